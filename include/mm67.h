@@ -1,0 +1,254 @@
+/* libmm67: matrix multiplication on NVIDIA GPUs. C99 or C++; no CUDA header is needed.
+ *
+ * A function that returns mm67_status gives MM67_OK or an error, which mm67_last_error() explains.
+ * The library never prints, exits or aborts. Every function is thread-safe unless it says
+ * otherwise.
+ */
+#ifndef MM67_H
+#define MM67_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MM67_VERSION_MAJOR 0
+#define MM67_VERSION_MINOR 1
+#define MM67_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define MM67_API __attribute__((visibility("default")))
+#else
+#define MM67_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The version of the library that is running, such as "0.1.0". */
+MM67_API const char *mm67_version(void);
+
+/* ---- Errors ---- */
+
+typedef int32_t mm67_status;
+enum {
+    MM67_OK = 0,
+    MM67_ERROR_ARGUMENT = 1,    /* the call breaks the contract; nothing was written */
+    MM67_ERROR_UNSUPPORTED = 2, /* valid, but not for this build, device or named kernel */
+    MM67_ERROR_NO_DEVICE = 3,   /* no driver, or no such GPU */
+    MM67_ERROR_NO_IMAGE = 4,    /* the GPU is there, but cannot run the code it was offered */
+    MM67_ERROR_MEMORY = 5,      /* host memory, device memory or scratch ran out */
+    MM67_ERROR_DEVICE = 6,      /* CUDA reported a fault */
+    MM67_ERROR_FORKED = 7,      /* the driver was started before fork(), in the parent */
+    MM67_ERROR_FILE = 8,        /* a file is unreadable, cut or corrupt */
+};
+
+/* This thread's last failure: the argument, its value and what to do. Never NULL; valid until the
+ * thread's next failure. */
+MM67_API const char *mm67_last_error(void);
+
+/* ---- Matrices ---- */
+
+typedef int32_t mm67_type;
+enum {
+    MM67_F32 = 1,
+    MM67_F64 = 2,
+    MM67_F16 = 3,
+    MM67_BF16 = 4,
+    MM67_F8E4M3 = 5,
+    MM67_F8E5M2 = 6,
+    MM67_I8 = 7,
+    MM67_I32 = 8,
+};
+
+/* Bytes in one element; 0 for an unknown type. */
+MM67_API size_t mm67_type_size(mm67_type type);
+/* "f32", "f64", "f16", "bf16", "e4m3", "e5m2", "i8" or "i32"; NULL for an unknown type. */
+MM67_API const char *mm67_type_name(mm67_type type);
+
+/* Converts `count` contiguous host elements, rounding once to nearest even. */
+MM67_API mm67_status mm67_convert(void *to, mm67_type to_type, const void *from,
+                                  mm67_type from_type, size_t count);
+
+/* Managed memory counts as the device's, pinned memory as the host's. */
+enum {
+    MM67_MEMORY_AUTO = 0, /* ask CUDA */
+    MM67_MEMORY_HOST = 1,
+    MM67_MEMORY_DEVICE = 2,
+};
+
+/* A view of memory that the caller owns: element (i, j) of matrix b is
+ * data[b * batch_stride + i * row_stride + j * col_stride]. Any element-aligned address and any
+ * non-negative strides work; a stride of 0 broadcasts an input. 64 bytes, frozen. */
+typedef struct mm67_matrix {
+    void *data;
+    int64_t rows, cols;
+    int64_t row_stride, col_stride; /* in elements */
+    int64_t batch, batch_stride;    /* batch >= 1; an input with batch 1 is shared by the batch */
+    mm67_type type;
+    int32_t memory; /* MM67_MEMORY_* */
+} mm67_matrix;
+
+/* Views of one dense matrix. For a leading dimension, set row_stride or col_stride afterwards. */
+MM67_API mm67_matrix mm67_row_major(const void *data, mm67_type type, int64_t rows, int64_t cols);
+MM67_API mm67_matrix mm67_col_major(const void *data, mm67_type type, int64_t rows, int64_t cols);
+/* The same memory with rows and columns exchanged. */
+MM67_API mm67_matrix mm67_transposed(mm67_matrix matrix);
+/* `batch` such matrices, `batch_stride` elements apart. */
+MM67_API mm67_matrix mm67_batched(mm67_matrix matrix, int64_t batch, int64_t batch_stride);
+
+/* ---- Contexts and devices ---- */
+
+/* One device. It serves many threads and streams at once. */
+typedef struct mm67_context mm67_context;
+
+enum {
+    /* The first usable GPU, else the CPU. MM67_DEVICE in the environment (cpu or an index) steers
+       it. */
+    MM67_DEVICE_AUTO = -1,
+    MM67_DEVICE_CPU = -2,
+};
+
+/* `device` is a CUDA device index or one of MM67_DEVICE_*. */
+MM67_API mm67_status mm67_context_create(mm67_context **ctx, int device);
+/* No call on `ctx` may be running; work already enqueued completes. NULL is allowed. */
+MM67_API void mm67_context_destroy(mm67_context *ctx);
+/* The GPU's index, or MM67_DEVICE_CPU. */
+MM67_API int mm67_context_device(const mm67_context *ctx);
+/* Why the context has that device, in words. Valid as long as the context. */
+MM67_API const char *mm67_context_reason(const mm67_context *ctx);
+/* Loads every kernel now, so that no later call pays for it. */
+MM67_API mm67_status mm67_context_warmup(mm67_context *ctx);
+
+enum { MM67_LOG_ERROR = 1, MM67_LOG_INFO = 2, MM67_LOG_DEBUG = 3 };
+typedef void mm67_log_fn(void *user, int level, const char *message);
+/* Sends messages up to `level` to `log` (NULL: nowhere), on the thread of the call that causes
+ * them. No other call on `ctx` may be running. */
+MM67_API void mm67_context_set_log(mm67_context *ctx, int level, mm67_log_fn *log, void *user);
+
+/* Capabilities and architectures are major * 10 + minor; CUDA versions major * 1000 + minor * 10.
+ */
+typedef struct mm67_device_info {
+    char name[256];
+    int32_t capability;
+    int32_t sm_count;
+    int32_t warp_size;
+    int32_t threads_per_block, threads_per_sm;
+    int32_t registers_per_block, registers_per_sm;
+    int32_t runtime_version; /* the CUDA that the library was built with */
+    int32_t driver_version;  /* the newest CUDA that the driver takes */
+    int32_t code_arch;       /* __CUDA_ARCH__ / 10 in a running kernel; 0 if none can run */
+    int32_t code_from_ptx;   /* 1 if the driver compiled that kernel, 0 if it was a cubin */
+    int32_t code_sm90a;      /* 1 if the Hopper kernels are loaded too */
+    uint64_t memory_bytes;
+    uint64_t shared_bytes_per_block, shared_bytes_per_block_optin, shared_bytes_per_sm;
+    uint64_t l2_bytes;
+} mm67_device_info;
+
+/* The number of visible GPUs. With none, *count is 0 and the status is MM67_ERROR_NO_DEVICE. */
+MM67_API mm67_status mm67_device_count(int *count);
+/* Fills the first `size` bytes of *info; pass sizeof *info. Works for a GPU that cannot run this
+ * build, too. */
+MM67_API mm67_status mm67_device_query(int device, mm67_device_info *info, size_t size);
+
+/* Memory on the context's device (ordinary memory on the CPU), aligned to 256 bytes. */
+MM67_API mm67_status mm67_alloc(mm67_context *ctx, void **data, size_t bytes);
+MM67_API mm67_status mm67_free(mm67_context *ctx, void *data);
+/* Copies in any direction, after the work already on `stream`, and returns when it is done. */
+MM67_API mm67_status mm67_copy(mm67_context *ctx, void *to, const void *from, size_t bytes,
+                               void *stream);
+/* Waits for the work on `stream`, and reports a fault in it. */
+MM67_API mm67_status mm67_wait(mm67_context *ctx, void *stream);
+
+/* ---- Products ---- */
+
+/* What the library may do with F32 inputs. It is permission, never a silent downgrade. */
+enum {
+    MM67_PRECISION_DEFAULT = 0, /* IEEE FP32 multiply-adds */
+    MM67_PRECISION_SPLIT = 1,   /* tensor cores on operands split to 22 bits */
+    MM67_PRECISION_TF32 = 2,    /* TF32 products */
+};
+
+enum {
+    /* A row of C has the same bits whatever m, its position and the batch around it. */
+    MM67_FLAG_BATCH_INVARIANT = 1 << 0,
+    /* Scratch comes from `workspace` or the call fails. */
+    MM67_FLAG_NO_ALLOC = 1 << 1,
+};
+
+enum {
+    MM67_ACTIVATION_NONE = 0,
+    MM67_ACTIVATION_RELU = 1,
+    MM67_ACTIVATION_GELU = 2, /* by erf */
+    MM67_ACTIVATION_GELU_TANH = 3,
+    MM67_ACTIVATION_SILU = 4,
+};
+
+/* Zero is the default in each field. Fields beyond `size` read as zero; non-zero bytes beyond the
+ * fields that the library knows are refused. */
+typedef struct mm67_options {
+    uint64_t size; /* sizeof(mm67_options) as the caller compiled it */
+    void *stream;  /* a cudaStream_t; NULL is the legacy default stream */
+    /* Device scratch, with any contents. If it is too small the context's pool serves. */
+    void *workspace;
+    uint64_t workspace_size;
+    int32_t precision; /* MM67_PRECISION_* */
+    uint32_t flags;    /* MM67_FLAG_* */
+    int32_t max_sms;   /* persistent kernels leave the other SMs free */
+    /* C = activation(alpha * row_scale[i] * col_scale[j] * (A B) + beta * C + bias), computed in
+     * FP32 (FP64 for F64) and rounded once. */
+    int32_t activation; /* MM67_ACTIVATION_* */
+    const char *kernel; /* run this kernel, or fail if it does not apply */
+    /* Each has that arithmetic's type or C's, and batch 1 or C's; 1 x 1 serves every element. */
+    const mm67_matrix *row_scale; /* m x 1 */
+    const mm67_matrix *col_scale; /* 1 x n */
+    const mm67_matrix *bias;      /* m x 1 or 1 x n */
+} mm67_options;
+
+/* clang-format off */
+#define MM67_OPTIONS_INIT {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+/* clang-format on */
+MM67_API void mm67_options_init(mm67_options *options, size_t size);
+
+/* C = alpha * A B + beta * C, for each matrix of the batch. `options` may be NULL.
+ *
+ * beta = 0 never reads C, and alpha = 0 never reads A or B. Nothing outside C's elements is
+ * written, and a refused call writes nothing. With every operand on the device the call enqueues on
+ * the stream and returns, and can be captured in a graph; with any on the host it finishes first.
+ * The same call gives the same bits on one GPU model and build. */
+MM67_API mm67_status mm67_gemm(mm67_context *ctx, double alpha, const mm67_matrix *a,
+                               const mm67_matrix *b, double beta, const mm67_matrix *c,
+                               const mm67_options *options);
+
+typedef struct mm67_gemm_info {
+    const char *kernel;      /* lives as long as the library */
+    uint64_t workspace_size; /* with this much, at any address, the call needs no pool */
+} mm67_gemm_info;
+
+/* What mm67_gemm would do with these arguments, or why it would refuse. Reads no element. Fills the
+ * first `size` bytes of *info; pass sizeof *info. */
+MM67_API mm67_status mm67_gemm_query(mm67_context *ctx, double alpha, const mm67_matrix *a,
+                                     const mm67_matrix *b, double beta, const mm67_matrix *c,
+                                     const mm67_options *options, mm67_gemm_info *info,
+                                     size_t size);
+
+/* ---- Kernels ---- */
+
+/* The name of the index-th kernel that the context's device can run, or NULL past the last. Only
+ * naive, coalesced, tiled, tiled-extern-fma and registers keep their names between releases. */
+MM67_API const char *mm67_kernel_name(const mm67_context *ctx, int index);
+
+typedef struct mm67_kernel_info {
+    int32_t registers;                  /* for each thread */
+    int32_t tile_m, tile_n, tile_k;     /* one block's step through the product */
+    uint64_t shared_bytes, local_bytes; /* static, for each block; for each thread */
+} mm67_kernel_info;
+
+/* Fills the first `size` bytes of *info; pass sizeof *info. */
+MM67_API mm67_status mm67_kernel_query(mm67_context *ctx, const char *name, mm67_kernel_info *info,
+                                       size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

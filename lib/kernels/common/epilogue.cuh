@@ -1,0 +1,142 @@
+// From a finished sum to an element of C. Every family goes through `finish`, whose roundings are
+// all explicit, so that equal sums give equal bits whichever kernel made them.
+#pragma once
+
+#include "core/problem.h"
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+namespace mm67
+{
+
+__device__ __forceinline__ int64_t offset_of(const mm67_operand &x, int64_t batch, int64_t row,
+                                             int64_t col)
+{
+    return batch * x.batch_stride + row * x.row_stride + col * x.col_stride;
+}
+
+// One element of C, a scale or a bias, in the arithmetic's type.
+template <typename Real>
+__device__ __forceinline__ Real load_element(const mm67_operand &x, int64_t offset)
+{
+    if (sizeof(Real) == 8 || x.type == MM67_F32)
+        return static_cast<const Real *>(x.data)[offset];
+    const uint16_t bits = static_cast<const uint16_t *>(x.data)[offset];
+    return x.type == MM67_F16 ? __half2float(__ushort_as_half(bits))
+                              : __uint_as_float(uint32_t(bits) << 16);
+}
+
+__device__ __forceinline__ void store_element(const mm67_operand &c, int64_t offset, float value)
+{
+    if (c.type == MM67_F32)
+        static_cast<float *>(c.data)[offset] = value;
+    else if (c.type == MM67_F16)
+        static_cast<__half *>(c.data)[offset] = __float2half_rn(value);
+    else
+        static_cast<__nv_bfloat16 *>(c.data)[offset] = __float2bfloat16_rn(value);
+}
+
+__device__ __forceinline__ void store_element(const mm67_operand &c, int64_t offset, double value)
+{
+    static_cast<double *>(c.data)[offset] = value;
+}
+
+// A product and a sum that the compiler may not contract into one multiply-add.
+__device__ __forceinline__ float multiply(float a, float b)
+{
+    return __fmul_rn(a, b);
+}
+
+__device__ __forceinline__ double multiply(double a, double b)
+{
+    return __dmul_rn(a, b);
+}
+
+__device__ __forceinline__ float add(float a, float b)
+{
+    return __fadd_rn(a, b);
+}
+
+__device__ __forceinline__ double add(double a, double b)
+{
+    return __dadd_rn(a, b);
+}
+
+// 1 / (1 + 2^t): two special-function instructions, each good to 2 ulp.
+__device__ __forceinline__ float logistic2(float t)
+{
+    float power, result;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(t));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(add(power, 1.0f)));
+    return result;
+}
+
+__device__ __forceinline__ double logistic2(double t)
+{
+    return 1 / (1 + exp2(t));
+}
+
+// The tanh GELU is written as x / (1 + e^(-2u)), since 1 + tanh(u) cancels for negative x.
+template <typename Real>
+__device__ __forceinline__ Real activate(int32_t activation, Real x)
+{
+    constexpr double log2_e = 1.4426950408889634;
+    constexpr double gelu_slope = -2 * 0.7978845608028654 * log2_e; // -2 sqrt(2 / pi) log2(e)
+    switch (activation) {
+    case MM67_ACTIVATION_RELU:
+        return x < 0 ? Real(0) : x; // keeps NaN, which fmax would drop
+    case MM67_ACTIVATION_GELU:
+        return multiply(x, multiply(Real(0.5), erfc(multiply(x, Real(-0.7071067811865476)))));
+    case MM67_ACTIVATION_GELU_TANH: {
+        const Real slope = fma(multiply(x, x), Real(0.044715 * gelu_slope), Real(gelu_slope));
+        return multiply(x, logistic2(multiply(x, slope)));
+    }
+    case MM67_ACTIVATION_SILU:
+        return multiply(x, logistic2(multiply(x, Real(-log2_e))));
+    default:
+        return x;
+    }
+}
+
+// The value of C's element (row, col), not yet rounded to C's type. Real is double for F64 and
+// float otherwise. Without MM67_IS_FUSED this is multiply(sum, alpha), then fma(beta, c, that) if
+// beta is not 0; a kernel's vectorised path must do exactly that.
+template <typename Real>
+__device__ __forceinline__ Real finish(const mm67_problem &p, Real sum, int64_t batch, int64_t row,
+                                       int64_t col)
+{
+    const auto element = [&](const mm67_operand &x) {
+        return load_element<Real>(x, offset_of(x, batch, row, col));
+    };
+    Real x = multiply(sum, Real(p.alpha));
+    if (p.row_scale.data)
+        x = multiply(x, element(p.row_scale));
+    if (p.col_scale.data)
+        x = multiply(x, element(p.col_scale));
+    if (p.beta != 0)
+        x = fma(Real(p.beta), element(p.c), x);
+    if (p.bias.data)
+        x = add(x, element(p.bias));
+    return activate(p.activation, x);
+}
+
+// Finishes and stores one element. This is some hundred instructions: call it from a rolled loop.
+template <typename Real>
+__device__ __forceinline__ void finish_and_store(const mm67_problem &p, Real sum, int64_t batch,
+                                                 int64_t row, int64_t col)
+{
+    store_element(p.c, offset_of(p.c, batch, row, col), finish(p, sum, batch, row, col));
+}
+
+// An I8 product: exact and wrapping into I32, or through FP32 into a floating-point C.
+__device__ __forceinline__ void finish_and_store(const mm67_problem &p, int32_t sum, int64_t batch,
+                                                 int64_t row, int64_t col)
+{
+    if (p.c.type != MM67_I32)
+        return finish_and_store(p, float(sum), batch, row, col);
+    uint32_t *c = static_cast<uint32_t *>(p.c.data) + offset_of(p.c, batch, row, col);
+    *c = uint32_t(sum) + (p.beta != 0 ? *c : 0);
+}
+
+} // namespace mm67

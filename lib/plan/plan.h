@@ -1,0 +1,20 @@
+/* The choice of a kernel: a pure function of the problem and the target. */
+#ifndef MM67_PLAN_PLAN_H
+#define MM67_PLAN_PLAN_H
+
+#include "plan/kernel.h"
+
+struct mm67_plan {
+    const struct mm67_family *family;
+    const struct mm67_kernel *kernel;
+    struct mm67_estimate estimate;
+};
+
+/* Takes the cheapest kernel that accepts the problem or, if `name` is not NULL, that one. */
+mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *problem,
+                             const struct mm67_target *target, const char *name);
+
+/* The index-th kernel that the target can run, in table order; NULL past the last. */
+const struct mm67_kernel *mm67_plan_kernel(const struct mm67_target *target, int index);
+
+#endif
