@@ -1,0 +1,33 @@
+/* What an element of C should be, in FP64, and how far rounding may take it from there. */
+#ifndef MM67_TESTS_SUPPORT_REFERENCE_H
+#define MM67_TESTS_SUPPORT_REFERENCE_H
+
+#include <mm67.h>
+#include <stdbool.h>
+
+struct test_value {
+    double value;
+    double bound; /* on the absolute error, before the one rounding to C's type */
+};
+
+/* The sum of a[l] * b[l] over k elements, with the componentwise bound of that type and precision
+ * for any order of summation. */
+struct test_value test_dot(const double *a, const double *b, int64_t k, mm67_type type,
+                           int32_t precision);
+
+/* One element's share of the epilogue. */
+struct test_terms {
+    double scale; /* alpha * row_scale * col_scale; 0 drops the product */
+    double beta, c, bias;
+    int32_t activation;
+    bool exact; /* the terms are small enough, and round enough, that only the activation rounds */
+};
+
+/* `type` is A's. */
+struct test_value test_finish(struct test_value sum, const struct test_terms *terms,
+                              mm67_type type);
+
+/* Whether `got` is some number within the bound, rounded to `type`. NaN matches NaN alone. */
+bool test_matches(double got, struct test_value want, mm67_type type);
+
+#endif
