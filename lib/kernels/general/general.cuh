@@ -1,0 +1,125 @@
+// The kernel that takes every valid problem, on every architecture: any type, strides and size.
+//
+// Tiling: a block of 16 x 16 threads walks over 64 x 64 tiles of C, a grid apart. A thread owns
+// four adjacent rows and four columns 16 apart, so that a warp's stores are contiguous. Shared
+// memory: one 16 x 64 slice each of A and B, k first, widened to the sum's type. Barriers: one
+// after the slices are written and one after they are read.
+//
+// Each element is one chain of multiply-adds in increasing k, so its bits depend on nothing but its
+// row of A and its column of B.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/general/general.h"
+
+#include <cuda_fp8.h>
+
+namespace mm67::general
+{
+
+constexpr int tile = MM67_GENERAL_TILE;
+constexpr int tile_k = MM67_GENERAL_TILE_K;
+constexpr int threads = MM67_GENERAL_THREADS;
+constexpr int side = 16;          // threads along each axis
+constexpr int span = tile / side; // a thread's elements along each axis
+static_assert(side * side == threads && tile * tile_k % threads == 0);
+
+// The padding spreads a column over the banks and keeps rows aligned for 16-byte loads.
+template <typename Sum>
+using Slice = Sum[tile_k][tile + 4];
+
+template <typename Sum>
+__device__ __forceinline__ Sum load_factor(const mm67_operand &x, int64_t offset)
+{
+    if (sizeof(Sum) == 8 || (x.type != MM67_F8E4M3 && x.type != MM67_F8E5M2))
+        return load_element<Sum>(x, offset);
+    const uint8_t bits = static_cast<const uint8_t *>(x.data)[offset];
+    return __half2float(x.type == MM67_F8E4M3 ? __nv_cvt_fp8_to_halfraw(bits, __NV_E4M3)
+                                              : __nv_cvt_fp8_to_halfraw(bits, __NV_E5M2));
+}
+
+template <>
+__device__ __forceinline__ int32_t load_factor(const mm67_operand &x, int64_t offset)
+{
+    return static_cast<const int8_t *>(x.data)[offset];
+}
+
+template <typename Real>
+__device__ __forceinline__ Real multiply_add(Real a, Real b, Real sum)
+{
+    return fma(a, b, sum);
+}
+
+__device__ __forceinline__ int32_t multiply_add(int32_t a, int32_t b, int32_t sum)
+{
+    return int32_t(uint32_t(a * b) + uint32_t(sum)); // wraps
+}
+
+// Copies the slice that starts at element `origin`, with zeros past its `lines` rows of A (or
+// columns of B) and its `depth` of k. Adjacent threads follow the shorter stride.
+template <typename Sum>
+__device__ __forceinline__ void load_slice(Slice<Sum> &slice, const mm67_operand &x, int64_t origin,
+                                           int64_t line_stride, int64_t k_stride, int64_t lines,
+                                           int64_t depth)
+{
+    const bool along_k = k_stride <= line_stride;
+#pragma unroll
+    for (int pass = 0; pass < tile * tile_k / threads; pass++) {
+        const int index = pass * threads + threadIdx.x;
+        const int line = along_k ? index / tile_k : index % tile;
+        const int l = along_k ? index % tile_k : index / tile;
+        slice[l][line] = line < lines && l < depth
+                             ? load_factor<Sum>(x, origin + line * line_stride + l * k_stride)
+                             : Sum(0);
+    }
+}
+
+template <typename Sum>
+__device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batch, int64_t row0,
+                                             int64_t col0)
+{
+    __shared__ __align__(16) Slice<Sum> a, b;
+    const int row = threadIdx.x / side * span;
+    const int col = threadIdx.x % side;
+
+    Sum sums[span * span] = {};
+    for (int64_t k0 = 0; k0 < p.k; k0 += tile_k) {
+        load_slice<Sum>(a, p.a, offset_of(p.a, batch, row0, k0), p.a.row_stride, p.a.col_stride,
+                        p.m - row0, p.k - k0);
+        load_slice<Sum>(b, p.b, offset_of(p.b, batch, k0, col0), p.b.col_stride, p.b.row_stride,
+                        p.n - col0, p.k - k0);
+        __syncthreads();
+#pragma unroll 4
+        for (int l = 0; l < tile_k; l++)
+#pragma unroll
+            for (int e = 0; e < span * span; e++)
+                sums[e] = multiply_add(a[l][row + e / span], b[l][col + e % span * side], sums[e]);
+        __syncthreads();
+    }
+
+    // Shifting the sums down keeps them in registers though the loop is rolled.
+#pragma unroll 1
+    for (int e = 0; e < span * span; e++) {
+        const int64_t i = row0 + row + e / span;
+        const int64_t j = col0 + col + e % span * side;
+        if (i < p.m && j < p.n)
+            finish_and_store(p, sums[0], batch, i, j);
+#pragma unroll
+        for (int next = 1; next < span * span; next++)
+            sums[next - 1] = sums[next];
+    }
+}
+
+// Sum is double for F64, int32_t for I8 and float for the rest. Any one-dimensional grid will do.
+template <typename Sum>
+__device__ __forceinline__ void product(const mm67_problem &p)
+{
+    const int64_t tiles_m = (p.m - 1) / tile + 1;
+    const int64_t tiles_n = (p.n - 1) / tile + 1;
+    for (int64_t index = blockIdx.x; index < tiles_m * tiles_n * p.batch; index += gridDim.x) {
+        const int64_t band = index / tiles_n;
+        compute_tile<Sum>(p, band / tiles_m, band % tiles_m * tile, index % tiles_n * tile);
+    }
+}
+
+} // namespace mm67::general
