@@ -1,0 +1,122 @@
+## One Makefile builds everything. Each directory adds to these lists in its local.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+ARFLAGS = cr
+pkgincludedir = $(includedir)/mm67
+
+## Host code and headers of libmm67.
+library_sources =
+## Whole-program units.
+cuda_sources =
+## The same, and ptxas must make no slow code of them.
+hot_sources =
+## Units that share device code.
+rdc_sources =
+## Hot units built for sm_90a alone.
+sm90a_sources =
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+lib_LTLIBRARIES = libmm67.la
+noinst_LTLIBRARIES = lib/libinternal.la
+check_LTLIBRARIES =
+include_HEADERS = include/mm67.h
+pkginclude_HEADERS =
+noinst_HEADERS =
+noinst_DATA =
+check_DATA =
+dist_man_MANS =
+dist_doc_DATA =
+pkgconfig_DATA = mm67.pc
+CUDA_MODULES =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = bootstrap examples/data
+
+## Flags
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(srcdir)/lib $(CUDA_CPPFLAGS)
+AM_CFLAGS = -std=c11 -fvisibility=hidden -pthread -Wall -Wextra $(werror)
+
+## Without exceptions and guarded statics, the host side of a kernel needs no C++ library.
+AM_CXXFLAGS = -fvisibility=hidden -fno-exceptions -fno-threadsafe-statics -Wall -Wextra $(werror)
+AM_NVCCFLAGS = -std=c++17 -Xfatbin=-compress-all $(nvcc_werror)
+
+if STRICT
+werror = -Werror
+nvcc_werror = -Werror=all-warnings
+hot_nvccflags = $(AM_NVCCFLAGS) --hot=error
+else
+hot_nvccflags = $(AM_NVCCFLAGS) --hot=warn
+endif
+
+## The library. Unit tests link libinternal.la, in which hidden symbols can still be reached.
+
+libmm67_la_SOURCES =
+libmm67_la_LIBADD = lib/libinternal.la
+libmm67_la_LDFLAGS = -version-info $(MM67_VERSION_INFO) -no-undefined
+EXTRA_libmm67_la_DEPENDENCIES =
+
+lib_libinternal_la_SOURCES = $(library_sources)
+lib_libinternal_la_LIBADD = $(kernel_libraries) $(MM67_CUDA_LIBS)
+lib_libinternal_la_DEPENDENCIES = $(kernel_libraries)
+noinst_LTLIBRARIES += $(kernel_libraries)
+
+kernel_libraries =
+if HAVE_CUDA
+kernel_libraries += lib/libwhole.la lib/libhot.la
+endif
+if CUDA_RDC
+kernel_libraries += lib/librdc.la
+endif
+if HAVE_SM90A
+kernel_libraries += lib/libsm90a.la
+endif
+
+lib_libwhole_la_SOURCES = $(cuda_sources)
+
+lib_libhot_la_SOURCES = $(hot_sources)
+lib_libhot_la_NVCCFLAGS = $(hot_nvccflags)
+
+lib_librdc_la_SOURCES = $(rdc_sources)
+lib_librdc_la_CUDA_MODE = lto
+
+lib_libsm90a_la_SOURCES = $(sm90a_sources)
+lib_libsm90a_la_NVCCFLAGS = $(hot_nvccflags)
+lib_libsm90a_la_CUDA_GENCODE = -gencode arch=compute_90a,code=sm_90a
+
+EXTRA_DIST += lib/kernels/common
+
+## Tests
+
+if !HAVE_CHECK
+$(check_PROGRAMS) $(check_LTLIBRARIES) check-local: | missing-check
+check-local:
+.PHONY: missing-check
+missing-check:
+	@echo "make check needs the Check unit-test library: install the package 'check'" \
+	    "(Fedora: check-devel), or set CHECK_CFLAGS and CHECK_LIBS, and run configure again." >&2
+	@exit 1
+endif
+
+include build-aux/cuda.am
+
+include lib/core/local.mk
+include lib/plan/local.mk
+include lib/gpu/local.mk
+include lib/cpu/local.mk
+include lib/image/local.mk
+include lib/module/local.mk
+include lib/blas/local.mk
+include lib/kernels/general/local.mk
+include lib/kernels/ladder/local.mk
+include lib/kernels/simt/local.mk
+include lib/kernels/mma/local.mk
+include lib/kernels/sm90/local.mk
+include tools/local.mk
+include tools/bench/local.mk
+include examples/local.mk
+include tests/local.mk

@@ -1,0 +1,113 @@
+# cudakit-link.m4: tests that run nvcc, and the proof that each way of linking works.
+# serial 1
+
+# CUDAKIT_COMPILE_IFELSE(SOURCE, [NVCC-FLAGS], [IF-IT-COMPILES], [IF-NOT])
+# ------------------------------------------------------------------------
+# Compiles SOURCE for the chosen architectures.
+AC_DEFUN([CUDAKIT_COMPILE_IFELSE],
+[cat >conftest.cu <<_CUDA_EOF
+$1
+_CUDA_EOF
+AS_IF([_CUDAKIT_NVCC([$CUDA_GENCODE $2 -c conftest.cu -o conftest.o])], [$3], [$4])
+rm -f conftest.cu conftest.o conftest.err])
+
+# _CUDAKIT_RUN(COMMAND)
+# ---------------------
+# A command that runs COMMAND and logs it. Its messages stay in conftest.err.
+AC_DEFUN([_CUDAKIT_RUN], [AC_REQUIRE([_CUDAKIT_RUN_FUNCTION])cudakit_run $1])
+AC_DEFUN([_CUDAKIT_RUN_FUNCTION],
+[cudakit_run ()
+{
+  AS_ECHO(["$as_me: $[]*"]) >&AS_MESSAGE_LOG_FD
+  "$[]@" >conftest.err 2>&1
+  cudakit_status=$?
+  cat conftest.err >&AS_MESSAGE_LOG_FD
+  return $cudakit_status
+}])
+
+# _CUDAKIT_NVCC(ARGUMENTS)
+# ------------------------
+# Flags are shell text, with quotes of their own, as they will be in the Makefile.
+AC_DEFUN([_CUDAKIT_NVCC],
+[eval "_CUDAKIT_RUN([\$SHELL \"\$ac_aux_dir/cuda-compile\" $NVCC $CUDA_CCBIN \
+  --begin-host $CPPFLAGS $CXXFLAGS -fPIC --end-host $NVCCFLAGS $1])"])
+
+# _CUDAKIT_LINK(OBJECTS, LIBRARIES)
+# ---------------------------------
+AC_DEFUN([_CUDAKIT_LINK],
+[eval "_CUDAKIT_RUN([$CC $CFLAGS $LDFLAGS -o conftest$EXEEXT $1 $2 $LIBS])"])
+
+# _CUDAKIT_FAIL(MESSAGE)
+# ----------------------
+# Ends a check, showing what the last command said.
+AC_DEFUN([_CUDAKIT_FAIL],
+[AC_MSG_RESULT([no])
+sed 's/^/  | /; 8q' conftest.err >&2
+AC_MSG_FAILURE([$1])])
+
+# _CUDAKIT_LINK_OPTIONS
+# ---------------------
+AC_DEFUN([_CUDAKIT_LINK_OPTIONS],
+[AC_ARG_WITH([cudart],
+  [AS_HELP_STRING([--with-cudart=static|shared], [how to link the CUDA runtime @<:@default: static@:>@])],
+  [], [with_cudart=static])
+AC_ARG_ENABLE([cuda-rdc],
+  [AS_HELP_STRING([--disable-cuda-rdc], [leave out what needs separate compilation of device code])],
+  [], [enable_cuda_rdc=yes])
+AC_ARG_ENABLE([cuda-lto],
+  [AS_HELP_STRING([--enable-cuda-lto], [optimise device code across units when linking])],
+  [], [enable_cuda_lto=no])
+AS_CASE([$with_cudart], [static|shared], [],
+  [AC_MSG_ERROR([--with-cudart is static or shared, not '$with_cudart'])])
+AS_CASE([$enable_cuda_rdc:$enable_cuda_lto], [yes:yes|yes:no|no:no], [],
+  [no:yes], [AC_MSG_ERROR([--enable-cuda-lto needs separate compilation: drop --disable-cuda-rdc])],
+  [AC_MSG_ERROR([--enable-cuda-rdc and --enable-cuda-lto take no value but yes or no])])])
+
+# _CUDAKIT_DEVICE_LINK(COMPILE-FLAGS, LINK-FLAGS)
+# -----------------------------------------------
+# A command that builds a program in which one unit calls a device function of another.
+AC_DEFUN([_CUDAKIT_DEVICE_LINK],
+[_CUDAKIT_NVCC([$1 -rdc=true -DSEPARATE -c conftest.cu -o conftest.o]) &&
+  _CUDAKIT_NVCC([$1 -rdc=true -c conftest2.cu -o conftest2.o]) &&
+  _CUDAKIT_NVCC([$CUDA_GENCODE $2 -dlink conftest.o conftest2.o -o conftest3.o]) &&
+  _CUDAKIT_LINK([conftest.o conftest2.o conftest3.o], [$CUDA_LIBS])])
+
+# _CUDAKIT_PROVE_LINKING
+# ----------------------
+# Builds programs and runs none, so no GPU is needed.
+AC_DEFUN([_CUDAKIT_PROVE_LINKING],
+[echo '__device__ int twice(int x) { return 2 * x; }' >conftest2.cu
+cat >conftest.cu <<_CUDA_EOF
+#ifdef SEPARATE
+__device__ int twice(int x);
+#else
+#include "conftest2.cu"
+#endif
+__global__ void kernel(int *p) { *p = twice(*p); }
+int main() { kernel<<<1, 1>>>(0); return cudaDeviceSynchronize(); }
+_CUDA_EOF
+
+AC_MSG_CHECKING([whether $CC links a CUDA program])
+AS_IF([_CUDAKIT_NVCC([$CUDA_GENCODE -c conftest.cu -o conftest.o])], [],
+  [_CUDAKIT_FAIL([nvcc cannot compile for $CUDA_IMAGES; change the architecture list])])
+AS_IF([_CUDAKIT_LINK([conftest.o], [$CUDA_LIBS])], [AC_MSG_RESULT([yes])],
+  [_CUDAKIT_FAIL([cannot link with $CUDA_LIBS.
+Install the toolkit's runtime libraries (conda-forge: cuda-cudart-dev and cuda-cudart-static).])])
+
+AS_IF([test "$enable_cuda_rdc" = yes],
+  [AC_MSG_CHECKING([whether device code links across units])
+   AS_IF([_CUDAKIT_DEVICE_LINK([$CUDA_GENCODE], [-cudadevrt=none])], [AC_MSG_RESULT([yes])],
+     [_CUDAKIT_FAIL([the device link fails; repair the toolkit, or use --disable-cuda-rdc])])])
+AS_IF([test "$enable_cuda_lto" = yes], [_CUDAKIT_PROVE_LTO])
+AC_SUBST([CUDA_LTO_FLAGS])dnl
+rm -f conftest.cu conftest2.cu conftest.o conftest2.o conftest3.o conftest.err conftest$EXEEXT])
+
+# _CUDAKIT_PROVE_LTO
+# ------------------
+AC_DEFUN([_CUDAKIT_PROVE_LTO],
+[AS_CASE([$CUDA_IMAGES], [*sm_*], [],
+  [AC_MSG_ERROR([--enable-cuda-lto makes cubins, but the list '$cudakit_list' asks for PTX alone])])
+AC_MSG_CHECKING([whether device LTO works])
+cudakit_lto_gencode=`AS_ECHO(["$CUDA_GENCODE"]) | sed 's/code=sm_/code=lto_/g'`
+AS_IF([_CUDAKIT_DEVICE_LINK([$cudakit_lto_gencode], [-dlto $CUDA_LTO_FLAGS])], [AC_MSG_RESULT([yes])],
+  [_CUDAKIT_FAIL([device LTO fails. It needs the toolkit's libnvvm; or drop --enable-cuda-lto])])])
