@@ -1,0 +1,426 @@
+#include "gemm/cases.h"
+
+#include "support/harness.h"
+
+/* A case being drawn. m and n are those of a row-major C until `settle` has run. */
+struct draw {
+    const struct subject *subject;
+    int index;
+    uint64_t state;
+    struct test_case spec;
+};
+
+static int between(struct draw *d, int64_t low, int64_t high)
+{
+    return (int)(low + test_random_below(&d->state, high - low + 1));
+}
+
+static bool one_in(struct draw *d, int odds)
+{
+    return between(d, 1, odds) == 1;
+}
+
+static struct test_layout *layout_at(struct draw *d, int operand)
+{
+    struct test_layout *const all[] = {&d->spec.a, &d->spec.b, &d->spec.c};
+    return all[operand];
+}
+
+/* Any sizes that end in the given tile of C, and a k that can go round a deep pipeline. */
+static void ragged_in(struct draw *d, int tiles_m, int tiles_n)
+{
+    const struct subject *s = d->subject;
+    d->spec.m = between(d, (tiles_m - 1) * s->tile_m + 1, tiles_m * s->tile_m);
+    d->spec.n = between(d, (tiles_n - 1) * s->tile_n + 1, tiles_n * s->tile_n);
+    d->spec.k = between(d, 1, (one_in(d, 3) ? 13 : 4) * (s->tile_k > 8 ? s->tile_k : 8));
+}
+
+static void ragged(struct draw *d)
+{
+    const int tiles_m = between(d, 1, 3);
+    ragged_in(d, tiles_m, between(d, 1, tiles_m == 3 ? 2 : 3));
+}
+
+static void any_scalars(struct draw *d)
+{
+    static const double alphas[] = {1, -1, 0.5, 2};
+    static const double betas[] = {0, 0, 1, -0.25};
+    d->spec.alpha = alphas[between(d, 0, 3)];
+    d->spec.beta = betas[between(d, 0, 3)];
+}
+
+static void any_vector(struct draw *d, struct test_vector *vector, enum test_extent extent)
+{
+    vector->extent = one_in(d, 6) ? TEST_SCALAR : extent;
+    vector->narrow = one_in(d, 2);
+    vector->layout.shared = one_in(d, 2);
+    vector->layout.offset = one_in(d, 4);
+    vector->layout.skip = one_in(d, 6);
+}
+
+/* Bits 0 to 2 of `parts` ask for the bias and the two scales. */
+static void fuse(struct draw *d, int activation, int parts)
+{
+    d->spec.activation = activation;
+    if (parts & 1)
+        any_vector(d, &d->spec.bias, one_in(d, 2) ? TEST_PER_ROW : TEST_PER_COL);
+    if (parts & 2)
+        any_vector(d, &d->spec.row_scale, TEST_PER_ROW);
+    if (parts & 4)
+        any_vector(d, &d->spec.col_scale, TEST_PER_COL);
+}
+
+static void sometimes_fuse(struct draw *d)
+{
+    const int activation = between(d, MM67_ACTIVATION_NONE, MM67_ACTIVATION_SILU);
+    if (one_in(d, 4))
+        fuse(d, activation, between(d, 1, 7));
+}
+
+static void misalign(struct draw *d, struct test_layout *layout)
+{
+    const int how = between(d, 0, 3);
+    layout->align = how == 0 ? 0 : 16;
+    layout->pad = how == 1 || how == 3 ? between(d, 1, 7) : 0;
+    layout->offset = how >= 2 ? between(d, 1, 7) : 0;
+}
+
+static void draw_tile(struct draw *d)
+{
+    d->spec.m = d->subject->tile_m;
+    d->spec.n = d->subject->tile_n;
+    d->spec.k = d->subject->tile_k;
+}
+
+static void draw_edges(struct draw *d)
+{
+    const int tiles = one_in(d, 4) ? 2 : 1;
+    d->spec.m = tiles * d->subject->tile_m + d->index % 3 - 1;
+    d->spec.n = tiles * d->subject->tile_n + d->index / 3 % 3 - 1;
+    d->spec.k = between(d, 1, 2) * d->subject->tile_k + d->index / 9 % 3 - 1;
+}
+
+static void draw_ragged(struct draw *d)
+{
+    ragged(d);
+    any_scalars(d);
+    d->spec.c.align = one_in(d, 2) ? 16 : 256;
+}
+
+/* Long enough in m or n to leave the first group of an L2-friendly order of tiles. */
+static void draw_long(struct draw *d)
+{
+    ragged_in(d, d->index % 2 ? 2 : 19, d->index % 2 ? 19 : 2);
+    d->spec.k = between(d, 1, 2 * d->subject->tile_k);
+    d->spec.max_sms = d->index < 2 ? 0 : 12;
+}
+
+/* Few SMs, so that each block takes several tiles and the last wave is partial. */
+static void draw_persistent(struct draw *d)
+{
+    static const int sms[] = {2, 1, 4, 3, 8, 5, 6, 7};
+    ragged_in(d, 3 + d->index % 3, 2 + d->index % 2);
+    any_scalars(d);
+    sometimes_fuse(d);
+    d->spec.max_sms = sms[d->index % TEST_COUNT(sms)];
+    d->spec.batch = d->index % 6 == 0 ? 2 : 1;
+}
+
+/* Few tiles and a long k, so that k is split. */
+static void draw_deep(struct draw *d)
+{
+    ragged_in(d, 1, 1 + d->index % 2);
+    any_scalars(d);
+    sometimes_fuse(d);
+    d->spec.k = d->index % 4 == 0 ? 2048 : between(d, 1000, 6000);
+    d->spec.batch = d->index % 4 == 2 ? 2 : 1;
+    d->spec.data = d->index % 8 == 7 ? TEST_POSITIVE : TEST_INTEGERS;
+    d->spec.c.pad = d->index % 4 == 3;
+    d->spec.workspace = d->index % 2 == 0;
+}
+
+/* Real numbers. At k of 1 to 3 the bound tells rounded factors from truncated ones. */
+static void draw_real(struct draw *d)
+{
+    ragged(d);
+    d->spec.k = d->index < 3 ? d->index + 1 : d->spec.k;
+    d->spec.data = d->index % 2 ? TEST_POSITIVE : TEST_NORMAL;
+    d->spec.alpha = d->index % 3 ? 0.7 : 1;
+    d->spec.beta = d->index % 4 == 3 ? -1.3 : 0;
+}
+
+static void draw_odd(struct draw *d)
+{
+    draw_ragged(d);
+    for (int operand = 0; operand < 3; operand++)
+        if ((d->index % 7 + 1) >> operand & 1)
+            misalign(d, layout_at(d, operand));
+    d->spec.workspace = one_in(d, 2);
+}
+
+static void draw_strides(struct draw *d)
+{
+    struct test_layout *layout = layout_at(d, d->index % 3);
+    const int how = layout == &d->spec.c ? 0 : d->index / 3 % 3;
+    draw_ragged(d);
+    layout->skip = how == 0 ? between(d, 1, 2) : 0;
+    layout->same_rows = how == 1;
+    layout->same_cols = how == 2;
+}
+
+static void draw_batch(struct draw *d)
+{
+    ragged_in(d, 1 + one_in(d, 2), 1 + (d->index % 3 == 0));
+    any_scalars(d);
+    d->spec.batch = between(d, 2, 5);
+    if (d->index % 3 == 2) { /* many small matrices */
+        d->spec.m = between(d, 1, 33);
+        d->spec.n = between(d, 1, 33);
+        d->spec.k = between(d, 1, 33);
+        d->spec.batch = between(d, 100, 300);
+    }
+    d->spec.a.shared = d->index % 4 & 1;
+    d->spec.b.shared = d->index % 4 & 2;
+    for (int operand = 0; operand < 3; operand++)
+        layout_at(d, operand)->gap = one_in(d, 6) ? 1 : 16 * between(d, 0, 1);
+}
+
+/* Vectors, and products that drop out. A and B are all NaN when alpha is 0. */
+static void draw_thin(struct draw *d)
+{
+    const int ones = d->index % 10;
+    draw_ragged(d);
+    d->spec.m = ones < 8 && ones & 1 ? 1 : d->spec.m;
+    d->spec.n = ones < 8 && ones & 2 ? 1 : d->spec.n;
+    d->spec.k = ones < 8 && ones & 4 ? 1 : d->spec.k;
+    d->spec.m = ones == 0 ? between(d, 2, 16) : d->spec.m;
+    d->spec.k = ones == 8 ? 0 : d->spec.k;
+    d->spec.alpha = ones == 9 ? 0 : d->spec.alpha;
+}
+
+static void draw_nonfinite(struct draw *d)
+{
+    draw_ragged(d);
+    d->spec.data = TEST_NONFINITE;
+    if (d->index % 3 == 2)
+        misalign(d, layout_at(d, between(d, 0, 1)));
+}
+
+/* Over 40 indices, each activation meets each set of parts. */
+static void draw_epilogue(struct draw *d)
+{
+    ragged_in(d, 1 + one_in(d, 2), 1 + (d->index % 3 == 0));
+    any_scalars(d);
+    fuse(d, d->index % 5, (d->index + 1) % 8);
+    d->spec.batch = one_in(d, 4) ? 2 : 1;
+    d->spec.c.pad = one_in(d, 5);
+    d->spec.k = between(d, 1, 40);
+    if (d->spec.activation && one_in(d, 2)) { /* arguments where the activations curve */
+        d->spec.data = TEST_NORMAL;
+        d->spec.alpha = 0.4;
+    }
+}
+
+/* Each activation on NaN, Inf and very large arguments. */
+static void draw_extreme(struct draw *d)
+{
+    ragged_in(d, 1, 2);
+    fuse(d, d->index % 5, 1);
+    d->spec.beta = 1;
+    d->spec.data = TEST_NONFINITE;
+}
+
+static void draw_mixed(struct draw *d)
+{
+    draw_ragged(d);
+    sometimes_fuse(d);
+    d->spec.batch = one_in(d, 4) ? between(d, 2, 3) : 1;
+    d->spec.data = (enum test_data)between(d, TEST_INTEGERS, TEST_NONFINITE);
+    d->spec.max_sms = one_in(d, 3) ? between(d, 1, 9) : 0;
+    d->spec.flags = one_in(d, 3) ? MM67_FLAG_BATCH_INVARIANT : 0;
+    d->spec.workspace = one_in(d, 3);
+    for (int operand = 0; operand < 3; operand++) {
+        struct test_layout *layout = layout_at(d, operand);
+        if (one_in(d, 4))
+            misalign(d, layout);
+        layout->skip = one_in(d, 16);
+        layout->shared = operand < 2 && one_in(d, 3);
+    }
+}
+
+enum { EACH_FORM = -1 };
+
+/* The plainest come first, so that the first failure is the easiest to read. */
+static const struct group {
+    const char *name;
+    void (*draw)(struct draw *);
+    int size, small_size;
+} groups[] = {
+    {"tile", draw_tile, EACH_FORM, 0},  {"edges", draw_edges, 27, 0},
+    {"long", draw_long, 3, 0},          {"persistent", draw_persistent, 8, 1},
+    {"deep", draw_deep, 8, 1},          {"ragged", draw_ragged, EACH_FORM, 2},
+    {"real", draw_real, 8, 0},          {"odd", draw_odd, 21, 3},
+    {"strides", draw_strides, 9, 0},    {"batch", draw_batch, 12, 1},
+    {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
+    {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},
+    {"mixed", draw_mixed, 16, 0},
+};
+_Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
+
+const char *group_name(int group)
+{
+    return group < TEST_COUNT(groups) ? groups[group].name : NULL;
+}
+
+int group_size(const struct subject *subject, int group)
+{
+    if (subject->small)
+        return groups[group].small_size;
+    if (groups[group].size == EACH_FORM)
+        return subject->form_count;
+    return groups[group].size * (subject->kernel ? 1 : 4); /* the planner has more ways to go */
+}
+
+/* I8 takes alpha 1 and beta 0 or 1. Into I32 it has no epilogue; into anything else, a scale. */
+static void obey_i8(struct test_case *spec)
+{
+    spec->alpha = 1;
+    spec->beta = spec->beta != 0;
+    if (spec->c_type == MM67_I32) {
+        spec->activation = MM67_ACTIVATION_NONE;
+        spec->row_scale = spec->col_scale = spec->bias = (struct test_vector){0};
+    } else if (!spec->row_scale.extent && !spec->col_scale.extent) {
+        spec->row_scale.extent = TEST_SCALAR;
+    }
+}
+
+enum { ATTEMPTS = 48, ATTEMPTS_A_STAGE = 8 };
+
+/* Later attempts give way to a choosy kernel: first to multiples of 16, then to small sizes. */
+static void give_way(struct draw *d, int attempt)
+{
+    int64_t *const sizes[] = {&d->spec.m, &d->spec.n, &d->spec.k};
+    for (int i = 0; i < 3; i++) {
+        if (attempt >= 2 * ATTEMPTS_A_STAGE && one_in(d, 2) && *sizes[i] > 1)
+            *sizes[i] = between(d, 2, 8 << between(d, 0, 3));
+        if (attempt / ATTEMPTS_A_STAGE % 2 == 1 && !one_in(d, 4))
+            *sizes[i] = (*sizes[i] + 15) / 16 * 16;
+    }
+}
+
+static void settle(struct test_case *spec, const struct form *form)
+{
+    spec->type = form->type;
+    spec->c_type = form->c_type;
+    spec->precision = form->precision;
+    spec->a.col_major = form->orders & 1;
+    spec->b.col_major = form->orders & 2;
+    spec->c.col_major = form->orders & 4;
+    if (spec->c.col_major) { /* kernels see its transpose */
+        const int64_t m = spec->m;
+        spec->m = spec->n;
+        spec->n = m;
+    }
+    if (spec->type == MM67_I8)
+        obey_i8(spec);
+}
+
+/* Only a kernel asked for by name may decline; any other error is kept, to fail when it runs. */
+static bool draw_accepted(struct draw *d, const struct group *group, const struct form *form,
+                          int attempt, struct test_product *probe)
+{
+    d->spec = (struct test_case){.kernel = d->subject->kernel,
+                                 .alpha = 1,
+                                 .seed = test_random(&d->state),
+                                 .a.align = 16,
+                                 .b.align = 16,
+                                 .c.align = 16};
+    group->draw(d);
+    give_way(d, attempt);
+    settle(&d->spec, form);
+    if (!d->spec.kernel)
+        return true;
+    mm67_gemm_info info;
+    mm67_status status = test_product_place(probe, &d->spec);
+    if (status == MM67_OK)
+        status = test_product_query(probe, &info);
+    return status != MM67_ERROR_UNSUPPORTED;
+}
+
+int case_make(const struct subject *subject, struct case_id id, struct test_product *probe,
+              struct test_case *spec)
+{
+    const struct group *group = &groups[id.group];
+    struct draw d = {.subject = subject, .index = id.index};
+    d.state = subject->seed << 32 ^ (uint64_t)id.group << 16 ^ (uint64_t)id.index;
+    for (int attempt = 0; attempt < ATTEMPTS && subject->form_count > 0; attempt++) {
+        const bool in_turn = group->size == EACH_FORM && !subject->small;
+        const int form = in_turn ? id.index : between(&d, 0, subject->form_count - 1);
+        if (draw_accepted(&d, group, &subject->forms[form], attempt, probe)) {
+            *spec = d.spec;
+            spec->tight = subject->small;
+            return form;
+        }
+    }
+    return -1;
+}
+
+static bool accepts_form(const struct subject *subject, const struct form *form,
+                         struct test_product *probe)
+{
+    struct draw d = {.subject = subject};
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
+        if (draw_accepted(&d, &groups[0], form, attempt, probe))
+            return true;
+    return false;
+}
+
+/* A kernel gets only the permission that it needs, and so the tightest bound. */
+static void find_forms(struct subject *subject, struct test_product *probe)
+{
+    static const mm67_type pairs[][2] = {
+        {MM67_BF16, MM67_BF16},   {MM67_BF16, MM67_F32},   {MM67_F16, MM67_F16},
+        {MM67_F16, MM67_F32},     {MM67_F32, MM67_F32},    {MM67_F64, MM67_F64},
+        {MM67_F8E4M3, MM67_BF16}, {MM67_F8E4M3, MM67_F16}, {MM67_F8E4M3, MM67_F32},
+        {MM67_F8E5M2, MM67_BF16}, {MM67_F8E5M2, MM67_F16}, {MM67_F8E5M2, MM67_F32},
+        {MM67_I8, MM67_I32},      {MM67_I8, MM67_F32},     {MM67_I8, MM67_BF16},
+        {MM67_I8, MM67_F16},
+    };
+    subject->form_count = 0;
+    for (int i = 0; i < 8 * TEST_COUNT(pairs); i++) {
+        struct form form = {pairs[i / 8][0], pairs[i / 8][1], MM67_PRECISION_DEFAULT, i % 8};
+        const int32_t last = form.type == MM67_F32 ? MM67_PRECISION_TF32 : MM67_PRECISION_DEFAULT;
+        for (; form.precision <= last; form.precision++) {
+            if (!accepts_form(subject, &form, probe))
+                continue;
+            subject->forms[subject->form_count++] = form;
+            if (subject->kernel)
+                break;
+        }
+    }
+}
+
+mm67_status subject_explore(struct subject *subject, struct test_product *probe)
+{
+    const bool on_cpu = mm67_context_device(probe->ctx) == MM67_DEVICE_CPU;
+    mm67_kernel_info info = {0};
+    const mm67_status status =
+        subject->kernel ? mm67_kernel_query(probe->ctx, subject->kernel, &info, sizeof info)
+                        : mm67_context_warmup(probe->ctx);
+    const int64_t usual = on_cpu ? 16 : 128;
+    subject->tile_m = info.tile_m > 1 && !on_cpu ? info.tile_m : usual;
+    subject->tile_n = info.tile_n > 1 && !on_cpu ? info.tile_n : usual;
+    subject->tile_k = info.tile_k > 1 && !on_cpu ? info.tile_k : usual / 2;
+    if (status == MM67_OK)
+        find_forms(subject, probe);
+    return status;
+}
+
+void form_name(const struct form *form, char name[NAME_BYTES])
+{
+    static const char *const precisions[] = {"", "-split", "-tf32"};
+    (void)snprintf(name, NAME_BYTES, "%s%s>%s/%c%c%c", mm67_type_name(form->type),
+                   precisions[form->precision], mm67_type_name(form->c_type),
+                   "RC"[form->orders & 1], "RC"[form->orders >> 1 & 1],
+                   "RC"[form->orders >> 2 & 1]);
+}
