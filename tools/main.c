@@ -16,7 +16,7 @@ static const struct command {
 } commands[] = {
     /* {"mul", mul_main, "multiply two matrices from .npy or Matrix Market files"}, */
 
-    /* {"bench", bench_main, "time products beside cuBLAS"}, */
+    {"bench", bench_main, "time products beside cuBLAS"},
 
     /* {"check", check_main, "test this build's kernels on this machine"}, */
 

@@ -1,0 +1,23 @@
+## mm67 bench. It opens the CUDA driver and cuBLAS at run time, so every build has all of it.
+mm67_SOURCES += \
+	tools/bench/cublas.c tools/bench/cublas.h \
+	tools/bench/driver.c tools/bench/driver.h \
+	tools/bench/main.c \
+	tools/bench/peer.c tools/bench/peer.h \
+	tools/bench/product.c tools/bench/product.h \
+	tools/bench/products.c \
+	tools/bench/race.c tools/bench/race.h \
+	tools/bench/report.c tools/bench/report.h \
+	tools/bench/rig.c tools/bench/rig.h \
+	tools/bench/settings.h \
+	tools/bench/shape.c tools/bench/shape.h \
+	tools/bench/util.c tools/bench/util.h
+
+## The shape list is compiled in, as a string.
+$(mm67_OBJECTS): tools/bench/shapes.inc
+tools/bench/shapes.inc: tools/bench/shapes.tsv
+	$(AM_V_GEN)$(MKDIR_P) tools/bench && \
+	sed -e '/^#/d' -e 's/.*/"&\\n"/' $(srcdir)/tools/bench/shapes.tsv >$@.tmp && mv $@.tmp $@
+
+CLEANFILES += tools/bench/shapes.inc
+EXTRA_DIST += tools/bench/shapes.tsv

@@ -1,0 +1,43 @@
+#include "bench/cublas.h"
+
+#include "bench/util.h"
+#include "cli.h"
+
+struct bench_cublas bench_cublas;
+
+const char *bench_cublas_open(const char *library)
+{
+    static const char *const usual[] = {
+        "libcublas.so.13",
+        "libcublas.so.12",
+        "/usr/local/cuda/lib64/libcublas.so",
+        "libcublas.so",
+        NULL,
+    };
+    /* libcublas depends on libcublasLt, so one handle finds both, of one version. */
+    static const struct bench_symbol symbols[] = {
+        {"cublasCreate_v2", &bench_cublas.create},
+        {"cublasDestroy_v2", &bench_cublas.destroy},
+        {"cublasGetVersion_v2", &bench_cublas.version},
+        {"cublasSetStream_v2", &bench_cublas.set_stream},
+        {"cublasSetWorkspace_v2", &bench_cublas.set_workspace},
+        {"cublasGemmEx", &bench_cublas.gemm},
+        {"cublasGemmStridedBatchedEx", &bench_cublas.gemm_batched},
+        {"cublasLtCreate", &bench_cublas.lt_create},
+        {"cublasLtDestroy", &bench_cublas.lt_destroy},
+        {"cublasLtMatmulDescCreate", &bench_cublas.operation_create},
+        {"cublasLtMatmulDescSetAttribute", &bench_cublas.operation_set},
+        {"cublasLtMatmulDescDestroy", &bench_cublas.operation_destroy},
+        {"cublasLtMatrixLayoutCreate", &bench_cublas.layout_create},
+        {"cublasLtMatrixLayoutSetAttribute", &bench_cublas.layout_set},
+        {"cublasLtMatrixLayoutDestroy", &bench_cublas.layout_destroy},
+        {"cublasLtMatmulPreferenceCreate", &bench_cublas.preference_create},
+        {"cublasLtMatmulPreferenceSetAttribute", &bench_cublas.preference_set},
+        {"cublasLtMatmulPreferenceDestroy", &bench_cublas.preference_destroy},
+        {"cublasLtMatmulAlgoGetHeuristic", &bench_cublas.heuristics},
+        {"cublasLtMatmul", &bench_cublas.matmul},
+    };
+    const char *const named[] = {library, NULL};
+
+    return bench_bind(library ? named : usual, symbols, CLI_COUNT(symbols));
+}

@@ -1,0 +1,40 @@
+/* The few calls of the CUDA driver that timing needs. The driver is opened at run time and its
+ * binary interface is declared here, so the command builds without a toolkit. */
+#ifndef MM67_BENCH_DRIVER_H
+#define MM67_BENCH_DRIVER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { BENCH_CU_STREAM_NON_BLOCKING = 1, BENCH_CU_STREAM_CAPTURE_MODE_RELAXED = 2 };
+
+struct bench_driver {
+    int (*init)(unsigned flags);
+    int (*error_string)(int result, const char **text);
+    int (*device_get)(int *device, int index);
+    int (*context_retain)(void **context, int device);
+    int (*context_set)(void *context);
+    int (*stream_create)(void **stream, unsigned flags);
+    int (*stream_destroy)(void *stream);
+    int (*begin_capture)(void *stream, int mode);
+    int (*end_capture)(void *stream, void **graph);
+    int (*graph_instantiate)(void **executable, void *graph, unsigned long long flags);
+    int (*graph_destroy)(void *graph);
+    int (*graph_launch)(void *executable, void *stream);
+    int (*executable_destroy)(void *executable);
+    int (*event_create)(void **event, unsigned flags);
+    int (*event_destroy)(void *event);
+    int (*event_record)(void *event, void *stream);
+    int (*event_elapsed)(float *milliseconds, void *start, void *end);
+    int (*memset_async)(void *data, unsigned char value, size_t bytes, void *stream);
+};
+
+extern struct bench_driver bench_cu;
+
+/* Fills bench_cu and makes the GPU's primary context current. It is the context that libmm67 and
+ * cuBLAS use, and it stays until the process ends. */
+bool bench_driver_open(int device);
+/* Reports a failed driver call. */
+bool bench_cu_ok(int result, const char *action);
+
+#endif

@@ -1,0 +1,29 @@
+/* cuBLAS as contenders: cublasGemmEx, and cuBLASLt's first heuristics, at our precision. */
+#ifndef MM67_BENCH_PEER_H
+#define MM67_BENCH_PEER_H
+
+#include "bench/cublas.h"
+#include "bench/race.h"
+
+enum { BENCH_HEURISTICS = 8, BENCH_MAX_PEERS = 1 + BENCH_HEURISTICS };
+
+struct bench_peer {
+    const struct bench_rig *rig;
+    void *handle, *lt;
+    struct bench_buffer workspace;
+    int version; /* major * 10000 + minor * 100 + patch */
+
+    /* Of the product that was last entered. */
+    const struct bench_shape *shape;
+    void *operation, *a_layout, *b_layout, *c_layout;
+    struct bench_heuristic heuristics[BENCH_HEURISTICS];
+};
+
+/* Needs bench_cublas_open(). bench_peer_close() follows either way. */
+bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig);
+void bench_peer_close(struct bench_peer *peer);
+/* Writes up to BENCH_MAX_PEERS contenders, valid until the next call, and returns their number. */
+int bench_peer_enter(struct bench_peer *peer, const struct bench_product *product,
+                     struct bench_contender *contenders);
+
+#endif

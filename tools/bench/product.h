@@ -1,0 +1,46 @@
+/* One shape's operands, and the check of a result against FP64.
+ *
+ * Each input repeats a table of normal random numbers whose length is a prime. So the device fills
+ * gigabytes by copying from itself, and the host knows any element without reading it back. */
+#ifndef MM67_BENCH_PRODUCT_H
+#define MM67_BENCH_PRODUCT_H
+
+#include "bench/rig.h"
+#include "bench/shape.h"
+
+struct bench_operands {
+    mm67_matrix a, b, c;
+};
+
+enum { BENCH_SAMPLE_RUNS = 64, BENCH_SAMPLE_WIDTH = 16 };
+
+/* Neighbouring elements in one row of C. */
+struct bench_sample {
+    int64_t offset; /* of the first, in elements */
+    double expected[BENCH_SAMPLE_WIDTH];
+};
+
+struct bench_product {
+    const struct bench_rig *rig;
+    const struct bench_shape *shape;
+    struct bench_operands first;
+    int sets;                      /* copies of the operands, to rotate through */
+    size_t a_step, b_step, c_step; /* bytes from one set to the next */
+    int width;                     /* of each sample */
+    double scale;                  /* the samples' norm if no terms cancelled by chance */
+    struct bench_sample samples[BENCH_SAMPLE_RUNS];
+};
+
+struct bench_verdict {
+    double error; /* normwise and relative, over the samples */
+    bool correct;
+};
+
+/* Lays the operands out in the rig's arena, fills the inputs and computes the samples. */
+bool bench_product_make(struct bench_product *product, struct bench_rig *rig,
+                        const struct bench_shape *shape);
+struct bench_operands bench_product_set(const struct bench_product *product, int set);
+/* Judges the first set's C, after the work on the rig's stream. */
+bool bench_product_check(const struct bench_product *product, struct bench_verdict *verdict);
+
+#endif

@@ -1,0 +1,202 @@
+/* The main mode: for each shape, the planner's kernel races any named ones and cuBLAS. */
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/peer.h"
+#include "bench/report.h"
+#include "bench/settings.h"
+#include "bench/util.h"
+#include "cli.h"
+
+struct session {
+    const struct bench_settings *settings;
+    struct bench_rig *rig;
+    struct bench_peer *peer; /* NULL without cuBLAS */
+    struct bench_report report;
+    struct bench_contender *contenders; /* room for every kernel and peer */
+    const struct bench_shape *shape;
+    int code;
+};
+
+enum { PLANNED, NAMED }; /* a contender's variant */
+
+static mm67_options options_for(const struct session *s, const char *kernel)
+{
+    mm67_options options = MM67_OPTIONS_INIT;
+
+    options.stream = s->rig->stream;
+    options.workspace = s->rig->workspace.data;
+    options.workspace_size = s->rig->workspace.bytes;
+    options.precision = s->shape->type->precision;
+    options.flags = s->settings->flags;
+    options.kernel = kernel;
+    return options;
+}
+
+static bool enqueue(const struct bench_contender *self, const struct bench_operands *x)
+{
+    const struct session *s = self->state;
+    mm67_options options = options_for(s, self->variant == NAMED ? self->name : NULL);
+
+    return bench_ok(mm67_gemm(s->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options));
+}
+
+/* `kernel` is NULL for the planner's choice. */
+static mm67_status enter(const struct session *s, const struct bench_product *product,
+                         const char *kernel, struct bench_contender *contender)
+{
+    const struct bench_operands *x = &product->first;
+    mm67_options options = options_for(s, kernel);
+    mm67_gemm_info info = {0};
+    mm67_status status =
+        mm67_gemm_query(s->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options, &info, sizeof info);
+
+    *contender = (struct bench_contender){.name = info.kernel,
+                                          .enqueue = enqueue,
+                                          .state = s,
+                                          .variant = kernel ? NAMED : PLANNED,
+                                          .workspace = info.workspace_size};
+    return status;
+}
+
+/* The first of the user's patterns that matches, or NULL. */
+static const char *pattern_for(const struct bench_words *patterns, const char *kernel)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        if (fnmatch(patterns->items[i], kernel, 0) == 0)
+            return patterns->items[i];
+    return NULL;
+}
+
+/* Returns the number of our contenders, the planner's first, or 0 after a failure. */
+static int enter_ours(struct session *s, const struct bench_product *product)
+{
+    struct bench_contender *all = s->contenders;
+    const char *name;
+    int count = 1;
+
+    if (!bench_ok(enter(s, product, NULL, &all[0])))
+        return 0;
+    for (int i = 0; (name = mm67_kernel_name(s->rig->ctx, i)); i++) {
+        const char *pattern = pattern_for(&s->settings->kernels, name);
+        if (!pattern || strcmp(name, all[0].name) == 0)
+            continue;
+        if (enter(s, product, name, &all[count]) == MM67_OK)
+            count++;
+        else if (strcmp(pattern, name) == 0)
+            cli_note("%s", mm67_last_error());
+    }
+    for (int i = 0; i < count; i++)
+        if (!bench_reserve(s->rig, &s->rig->workspace, all[i].workspace))
+            return 0;
+    return count;
+}
+
+static void fail_shape(struct session *s, const char *who, const char *what)
+{
+    const struct bench_shape *x = s->shape;
+
+    s->code = cli_fail(CLI_EXIT_FAILED, "%s %" PRId64 "x%" PRId64 "x%" PRId64 " %s: %s %s",
+                       x->type->name, x->m, x->n, x->k, bench_trans_name(x), who, what);
+}
+
+static void report_one(struct session *s, const struct bench_contender *ours,
+                       const struct bench_contender *peer)
+{
+    struct bench_row row = {s->shape, ours, peer, .planned = ours->variant == PLANNED};
+    mm67_kernel_info info = {0};
+
+    if (ours->out) {
+        fail_shape(s, ours->name, "did not run");
+        return;
+    }
+    if (s->report.resources) {
+        if (!bench_ok(mm67_kernel_query(s->rig->ctx, ours->name, &info, sizeof info)))
+            s->code = CLI_EXIT_FAILED;
+        row.resources = &info;
+    }
+    bench_report_row(&s->report, &row);
+    if (!ours->verdict.correct)
+        fail_shape(s, ours->name, "gave a wrong result");
+}
+
+/* False if the device has failed, so that no later shape can run. */
+static bool time_shape(struct session *s)
+{
+    struct bench_product product;
+    int ours = bench_product_make(&product, s->rig, s->shape) ? enter_ours(s, &product) : 0;
+
+    if (ours == 0) {
+        fail_shape(s, "this shape", "was not timed");
+        return true;
+    }
+    int count = ours + (s->peer ? bench_peer_enter(s->peer, &product, s->contenders + ours) : 0);
+    if (!bench_race(&product, &s->settings->method, s->contenders, count)) {
+        fail_shape(s, "the run", "ends here");
+        return false;
+    }
+    for (int i = 0; i < ours; i++)
+        report_one(s, &s->contenders[i], bench_best_peer(s->contenders, count));
+    return true;
+}
+
+static int check_patterns(const struct bench_words *patterns, const mm67_context *ctx)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        const char *name;
+        int index = 0;
+        while ((name = mm67_kernel_name(ctx, index)) && fnmatch(patterns->items[i], name, 0) != 0)
+            index++;
+        if (!name)
+            return cli_fail(CLI_EXIT_USAGE,
+                            "no kernel of this device matches '%s'; --list-kernels names them",
+                            patterns->items[i]);
+    }
+    return CLI_EXIT_OK;
+}
+
+static void run(struct session *s, const struct bench_shapes *shapes)
+{
+    const char *name;
+    int kernels = 0;
+
+    s->report = (struct bench_report){.json = s->settings->json,
+                                      .resources = s->settings->ladder,
+                                      .rivals = s->settings->kernels.count > 0,
+                                      .kernel_width = (int)strlen("kernel")};
+    for (; (name = mm67_kernel_name(s->rig->ctx, kernels)); kernels++)
+        if ((int)strlen(name) > s->report.kernel_width)
+            s->report.kernel_width = (int)strlen(name);
+    s->contenders =
+        bench_resize(NULL, (size_t)kernels + 1 + BENCH_MAX_PEERS, sizeof *s->contenders);
+
+    bench_report_begin(&s->report, s->rig, &s->settings->method, s->peer ? s->peer->version : 0);
+    for (size_t i = 0; i < shapes->count; i++) {
+        s->shape = &shapes->items[i];
+        if (!time_shape(s))
+            break;
+    }
+    bench_report_end(&s->report);
+    free(s->contenders);
+}
+
+int bench_products(const struct bench_settings *settings, struct bench_rig *rig,
+                   const struct bench_shapes *shapes, bool with_cublas)
+{
+    struct bench_peer peer;
+    struct session s = {.settings = settings, .rig = rig, .peer = with_cublas ? &peer : NULL};
+
+    if (!settings->ladder) /* a build may lack a rung */
+        s.code = check_patterns(&settings->kernels, rig->ctx);
+    if (s.code != CLI_EXIT_OK)
+        return s.code;
+    if (!s.peer || bench_peer_open(s.peer, rig))
+        run(&s, shapes);
+    else
+        s.code = CLI_EXIT_FAILED;
+    if (s.peer)
+        bench_peer_close(s.peer);
+    return s.code;
+}

@@ -1,0 +1,240 @@
+/* A race has three stages. Single calls load each contender's code and gauge its speed. A short
+ * trial refines that figure and thins out the peers. In the final each contender is a graph that
+ * rotates through the operand sets; its result is checked, and then all are replayed in rounds, in
+ * shuffled order, without a pause, so that they share the card's temperature and power limit. */
+#include "bench/race.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "bench/driver.h"
+#include "bench/util.h"
+#include "cli.h"
+
+enum { TRIAL_ROUNDS = 3, TRIAL_US = 1000, FINAL_PEERS = 3, MAX_LAUNCHES = 4096 };
+/* A peer this much slower than the best in the trial is out: twice the spread of a run on an H100.
+ */
+static const double trial_margin = 1.10;
+
+static bool enqueue_all(const struct bench_product *p, const struct bench_contender *c)
+{
+    for (int i = 0; i < c->launches; i++) {
+        struct bench_operands operands = bench_product_set(p, i % p->sets);
+        if (!c->enqueue(c, &operands))
+            return false;
+    }
+    return true;
+}
+
+static bool replay(const struct bench_product *p, const struct bench_contender *c)
+{
+    if (c->graph)
+        return bench_cu_ok(bench_cu.graph_launch(c->graph, p->rig->stream), "launch a graph");
+    return enqueue_all(p, c);
+}
+
+static bool finish(const struct bench_rig *rig)
+{
+    return bench_ok(mm67_wait(rig->ctx, rig->stream));
+}
+
+static void drop_graph(struct bench_contender *c)
+{
+    if (c->graph)
+        bench_cu.executable_destroy(c->graph);
+    c->graph = NULL;
+}
+
+/* Makes a replay of the contender last about `us`. */
+static bool stretch(const struct bench_product *p, struct bench_contender *c, double us)
+{
+    void *graph = NULL;
+
+    c->launches = (int)fmax(1, fmin(MAX_LAUNCHES, round(us / c->us)));
+    if (c->launches > p->sets) /* so that a replay does not start on sets that are still in L2 */
+        c->launches = (c->launches + p->sets / 2) / p->sets * p->sets;
+    if (!p->rig->gpu)
+        return true;
+
+    drop_graph(c);
+    if (!bench_cu_ok(bench_cu.begin_capture(p->rig->stream, BENCH_CU_STREAM_CAPTURE_MODE_RELAXED),
+                     "capture a graph"))
+        return false;
+    c->out = !enqueue_all(p, c);
+    int result = bench_cu.end_capture(p->rig->stream, &graph);
+    if (result == 0 && !c->out)
+        result = bench_cu.graph_instantiate(&c->graph, graph, 0);
+    if (graph)
+        bench_cu.graph_destroy(graph);
+    return c->out || bench_cu_ok(result, "capture a graph");
+}
+
+/* One replay in a schedule. */
+struct lap {
+    const struct bench_contender *contender;
+    void *start; /* an event */
+    double us;
+};
+
+static bool run_on_cpu(const struct bench_product *p, struct lap *laps, int count)
+{
+    for (int i = 0; i < count; i++) {
+        double start = cli_seconds();
+        if (!replay(p, laps[i].contender))
+            return false;
+        laps[i].us = (cli_seconds() - start) * 1e6;
+    }
+    return true;
+}
+
+/* laps[count] holds the last event. The host runs ahead, so its launch costs are hidden. */
+static bool run_on_gpu(const struct bench_product *p, struct lap *laps, int count)
+{
+    bool ok = true;
+
+    for (int i = 0; ok && i <= count; i++)
+        ok = bench_cu_ok(bench_cu.event_create(&laps[i].start, 0), "create an event");
+    for (int i = 0; ok && i <= count; i++)
+        ok = bench_cu_ok(bench_cu.event_record(laps[i].start, p->rig->stream), "record an event") &&
+             (i == count || replay(p, laps[i].contender));
+    ok = ok && finish(p->rig);
+    for (int i = 0; ok && i < count; i++) {
+        float ms = 0;
+        ok = bench_cu_ok(bench_cu.event_elapsed(&ms, laps[i].start, laps[i + 1].start),
+                         "read an event");
+        laps[i].us = ms * 1e3;
+    }
+    for (int i = 0; i <= count && laps[i].start; i++)
+        bench_cu.event_destroy(laps[i].start);
+    return ok;
+}
+
+/* Returns the number of laps. */
+static int schedule(struct lap *laps, const struct bench_contender *all, int count, int rounds)
+{
+    uint64_t state = 67;
+    int used = 0;
+
+    for (int round = 0; round < rounds; round++) {
+        int first = used;
+        for (int i = 0; i < count; i++) {
+            if (all[i].out)
+                continue;
+            int other = first + (int)(bench_random(&state) % (uint64_t)(used - first + 1));
+            laps[used] = (struct lap){.contender = &all[i]};
+            struct lap moved = laps[other];
+            laps[other] = laps[used];
+            laps[used++] = moved;
+        }
+    }
+    laps[used] = (struct lap){0};
+    return used;
+}
+
+/* Sets the time of each contender that is not out. */
+static bool run_rounds(const struct bench_product *p, struct bench_contender *all, int count,
+                       int rounds)
+{
+    struct lap *laps = bench_resize(NULL, (size_t)count * (size_t)rounds + 1, sizeof *laps);
+    double *times = bench_resize(NULL, (size_t)rounds, sizeof *times);
+    int used = schedule(laps, all, count, rounds);
+    bool ok = p->rig->gpu ? run_on_gpu(p, laps, used) : run_on_cpu(p, laps, used);
+
+    for (int i = 0; ok && i < count; i++) {
+        int found = 0;
+        for (int lap = 0; lap < used; lap++)
+            if (laps[lap].contender == &all[i])
+                times[found++] = laps[lap].us / all[i].launches;
+        if (found > 0)
+            all[i].us = bench_median(times, found);
+    }
+    free(times);
+    free(laps);
+    return ok;
+}
+
+const struct bench_contender *bench_best_peer(const struct bench_contender *all, int count)
+{
+    const struct bench_contender *best = NULL;
+
+    for (int i = 0; i < count; i++)
+        if (all[i].peer && !all[i].out && (!best || all[i].us < best->us))
+            best = &all[i];
+    return best;
+}
+
+static void thin_out_peers(struct bench_contender *all, int count)
+{
+    const struct bench_contender *best = bench_best_peer(all, count);
+
+    for (int i = 0; best && i < count; i++) {
+        int faster = 0;
+        for (int j = 0; j < count; j++)
+            faster += all[j].peer && !all[j].out && all[j].us < all[i].us;
+        if (all[i].peer && (faster >= FINAL_PEERS || all[i].us > best->us * trial_margin))
+            all[i].out = true;
+    }
+}
+
+static bool gauge(const struct bench_product *p, struct bench_contender *all, int count)
+{
+    for (int i = 0; i < count; i++) {
+        all[i].launches = 1;
+        all[i].out = !enqueue_all(p, &all[i]);
+        if (!finish(p->rig)) {
+            cli_note("the device failed while running %s", all[i].name);
+            return false;
+        }
+    }
+    return run_rounds(p, all, count, 1);
+}
+
+static bool stretch_all(const struct bench_product *p, struct bench_contender *all, int count,
+                        double us)
+{
+    for (int i = 0; i < count; i++)
+        if (!all[i].out && !stretch(p, &all[i], us))
+            return false;
+    return true;
+}
+
+static bool run_trial(const struct bench_product *p, const struct bench_method *method,
+                      struct bench_contender *all, int count)
+{
+    double us = fmin(TRIAL_US, method->graph_us);
+    bool fair = false;
+
+    /* A stall of the host while gauging leaves a graph so short that its launch weighs on it. */
+    for (int attempt = 0; attempt < 2 && !fair; attempt++) {
+        if (!stretch_all(p, all, count, us) || !run_rounds(p, all, count, TRIAL_ROUNDS))
+            return false;
+        fair = true;
+        for (int i = 0; i < count; i++)
+            fair &= all[i].out || all[i].launches * all[i].us > us / 4;
+    }
+    thin_out_peers(all, count);
+    return true;
+}
+
+static bool run_final(const struct bench_product *p, const struct bench_method *method,
+                      struct bench_contender *all, int count)
+{
+    if (!stretch_all(p, all, count, method->graph_us))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!all[i].out && !(bench_poison(p->rig, p->first.c.data, p->c_step) &&
+                             replay(p, &all[i]) && bench_product_check(p, &all[i].verdict)))
+            return false;
+    return run_rounds(p, all, count, method->rounds);
+}
+
+bool bench_race(const struct bench_product *p, const struct bench_method *method,
+                struct bench_contender *all, int count)
+{
+    bool ok = gauge(p, all, count) && run_trial(p, method, all, count) &&
+              run_final(p, method, all, count);
+
+    for (int i = 0; i < count; i++)
+        drop_graph(&all[i]);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* Times several ways to compute one product, under the same conditions. */
+#ifndef MM67_BENCH_RACE_H
+#define MM67_BENCH_RACE_H
+
+#include "bench/product.h"
+
+struct bench_method {
+    int rounds;
+    double graph_us; /* how long a contender runs in each round */
+};
+
+struct bench_contender {
+    const char *name;
+    /* Enqueues one product on the rig's stream. */
+    bool (*enqueue)(const struct bench_contender *self, const struct bench_operands *operands);
+    const void *state; /* enqueue's own, as is variant */
+    int variant;
+    bool peer;          /* only the fastest of the peers matters */
+    uint64_t workspace; /* bytes */
+
+    /* The race's results. */
+    bool out;  /* its call failed, or it is a peer that lost the trial */
+    double us; /* for each product: the median over the rounds */
+    struct bench_verdict verdict;
+
+    /* The race's own. */
+    void *graph;
+    int launches;
+};
+
+/* False after a failure of the device, which it reports. */
+bool bench_race(const struct bench_product *product, const struct bench_method *method,
+                struct bench_contender *contenders, int count);
+/* The fastest peer that is not out, or NULL. */
+const struct bench_contender *bench_best_peer(const struct bench_contender *contenders, int count);
+
+#endif

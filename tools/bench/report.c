@@ -1,0 +1,210 @@
+#include "bench/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bench/util.h"
+#include "cli.h"
+
+struct bench_group {
+    const char *name;
+    int count, compared; /* rows, and those with a peer */
+    double log_tflops, log_ratio, least_ratio;
+};
+
+void bench_json_real(const char *key, double value)
+{
+    printf(", \"%s\": ", key);
+    cli_json_real(stdout, value);
+}
+
+void bench_json_string(const char *key, const char *value)
+{
+    printf(", \"%s\": ", key);
+    cli_json_string(stdout, value);
+}
+
+static void json_flag(const char *key, bool value)
+{
+    printf(", \"%s\": %s", key, value ? "true" : "false");
+}
+
+void bench_json_shape(const struct bench_shape *s)
+{
+    printf("{\"group\": ");
+    cli_json_string(stdout, s->group);
+    printf(", \"type\": \"%s\", \"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64
+           ", \"trans\": \"%s\", \"batch\": %" PRId64,
+           s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+}
+
+void bench_print_machine(bool json, const struct bench_rig *rig, int cublas_version)
+{
+    char cublas[40];
+
+    snprintf(cublas, sizeof cublas, "%d.%d.%d", cublas_version / 10000, cublas_version / 100 % 100,
+             cublas_version % 100);
+    if (json) {
+        printf("{\"device\": ");
+        cli_json_string(stdout, rig->info.name);
+        bench_json_string("version", mm67_version());
+        bench_json_string("cublas", cublas_version ? cublas : NULL);
+    } else {
+        printf("# %s, libmm67 %s", rig->info.name, mm67_version());
+        if (cublas_version)
+            printf(", cuBLAS %s", cublas);
+        putchar('\n');
+    }
+}
+
+void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
+                        const struct bench_method *method, int cublas_version)
+{
+    r->peer = cublas_version != 0;
+    bench_print_machine(r->json, rig, cublas_version);
+    if (r->json) {
+        bench_json_real("rounds", method->rounds);
+        bench_json_real("graph_ms", method->graph_us / 1e3);
+        printf(", \"results\": [");
+        return;
+    }
+    printf("# medians of %d rounds of %g ms%s%s\n", method->rounds, method->graph_us / 1e3,
+           r->peer ? "; ratio = cuBLAS time / ours" : "",
+           r->rivals ? "; * is the planner's choice" : "");
+    printf("%-8s %-5s %6s %6s %6s %-5s %5s  %-*s %9s %8s %5s %8s %7s", "group", "type", "m", "n",
+           "k", "trans", "batch", r->kernel_width + 1, "kernel", "us", "TFLOP/s", "TB/s", "scratch",
+           "error");
+    if (r->resources)
+        printf(" %4s %6s %5s", "regs", "shared", "local");
+    if (r->peer)
+        printf("  %-6s %9s %7s %6s", "cuBLAS", "us", "error", "ratio");
+    putchar('\n');
+    fflush(stdout);
+}
+
+static double tflops(const struct bench_shape *shape, const struct bench_contender *c)
+{
+    return bench_flops(shape) / c->us / 1e6;
+}
+
+static double terabytes_a_second(const struct bench_row *row)
+{
+    return bench_bytes(row->shape) / row->ours->us / 1e6;
+}
+
+static void print_json_row(const struct bench_report *r, const struct bench_row *row)
+{
+    const struct bench_contender *ours = row->ours, *peer = row->peer;
+
+    printf("%s\n  ", r->rows ? "," : "");
+    bench_json_shape(row->shape);
+    bench_json_string("kernel", ours->name);
+    json_flag("planned", row->planned);
+    bench_json_real("us", ours->us);
+    bench_json_real("tflops", tflops(row->shape, ours));
+    bench_json_real("tb_s", terabytes_a_second(row));
+    printf(", \"workspace\": %" PRIu64, ours->workspace);
+    bench_json_real("error", ours->verdict.error);
+    json_flag("correct", ours->verdict.correct);
+    if (row->resources)
+        printf(", \"registers\": %d, \"shared_bytes\": %" PRIu64 ", \"local_bytes\": %" PRIu64,
+               row->resources->registers, row->resources->shared_bytes,
+               row->resources->local_bytes);
+    bench_json_string("peer", peer ? peer->name : NULL);
+    bench_json_real("peer_us", peer ? peer->us : NAN);
+    bench_json_real("peer_error", peer ? peer->verdict.error : NAN);
+    bench_json_real("ratio", peer ? peer->us / ours->us : NAN);
+    putchar('}');
+}
+
+static void print_table_row(const struct bench_report *r, const struct bench_row *row)
+{
+    const struct bench_shape *s = row->shape;
+    const struct bench_contender *ours = row->ours, *peer = row->peer;
+    double speed = tflops(s, ours);
+    char kernel[128], scratch[32] = "0";
+
+    snprintf(kernel, sizeof kernel, "%s%s", ours->name, r->rivals && row->planned ? "*" : "");
+    if (ours->workspace > 0)
+        snprintf(scratch, sizeof scratch, "%" PRIu64 "K", (ours->workspace + 1023) / 1024);
+    printf("%-8s %-5s %6" PRId64 " %6" PRId64 " %6" PRId64 " %-5s %5" PRId64
+           "  %-*s %9.2f %8.*f %5.2f %8s %7.1e",
+           s->group, s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch,
+           r->kernel_width + 1, kernel, ours->us, speed < 10 ? 3 : 1, speed,
+           terabytes_a_second(row), scratch, ours->verdict.error);
+    if (row->resources)
+        printf(" %4d %6" PRIu64 " %5" PRIu64, row->resources->registers,
+               row->resources->shared_bytes, row->resources->local_bytes);
+    if (peer)
+        printf("  %-6s %9.2f %7.1e %6.3f", peer->name, peer->us, peer->verdict.error,
+               peer->us / ours->us);
+    else if (r->peer)
+        printf("  %-6s %9s %7s %6s", "-", "-", "-", "-");
+    puts(ours->verdict.correct ? "" : "  WRONG");
+}
+
+static struct bench_group *find_group(struct bench_report *r, const char *name)
+{
+    for (size_t i = 0; i < r->group_count; i++)
+        if (strcmp(r->groups[i].name, name) == 0)
+            return &r->groups[i];
+    r->groups = bench_resize(r->groups, r->group_count + 1, sizeof *r->groups);
+    r->groups[r->group_count] = (struct bench_group){.name = name, .least_ratio = NAN};
+    return &r->groups[r->group_count++];
+}
+
+void bench_report_row(struct bench_report *r, const struct bench_row *row)
+{
+    (r->json ? print_json_row : print_table_row)(r, row);
+    fflush(stdout);
+    r->rows++;
+    if (!row->planned || !row->ours->verdict.correct)
+        return;
+
+    struct bench_group *group = find_group(r, row->shape->group);
+    group->count++;
+    group->log_tflops += log(tflops(row->shape, row->ours));
+    if (row->peer) {
+        double ratio = row->peer->us / row->ours->us;
+        group->compared++;
+        group->log_ratio += log(ratio);
+        group->least_ratio = fmin(group->least_ratio, ratio);
+    }
+}
+
+static void print_group(const struct bench_report *r, const struct bench_group *g)
+{
+    double speed = exp(g->log_tflops / g->count);
+    double ratio = g->compared ? exp(g->log_ratio / g->compared) : NAN;
+
+    if (r->json) {
+        printf("%s\n  {\"group\": ", g == r->groups ? "" : ",");
+        cli_json_string(stdout, g->name);
+        printf(", \"shapes\": %d", g->count);
+        bench_json_real("tflops", speed);
+        bench_json_real("ratio", ratio);
+        bench_json_real("least_ratio", g->least_ratio);
+        putchar('}');
+        return;
+    }
+    printf("%-8s %6d %8.*f", g->name, g->count, speed < 10 ? 3 : 1, speed);
+    if (g->compared)
+        printf(" %6.3f %6.3f", ratio, g->least_ratio);
+    putchar('\n');
+}
+
+void bench_report_end(struct bench_report *r)
+{
+    if (r->json)
+        printf("\n], \"groups\": [");
+    else if (r->group_count > 0)
+        printf("\n# geometric means\n%-8s %6s %8s%s\n", "group", "shapes", "TFLOP/s",
+               r->peer ? "  ratio  least" : "");
+    for (size_t i = 0; i < r->group_count; i++)
+        print_group(r, &r->groups[i]);
+    if (r->json)
+        puts("\n]}");
+    free(r->groups);
+}

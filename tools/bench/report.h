@@ -1,0 +1,41 @@
+/* Prints timed products as they arrive, as a table or as JSON, and then each group's mean. */
+#ifndef MM67_BENCH_REPORT_H
+#define MM67_BENCH_REPORT_H
+
+#include "bench/race.h"
+
+struct bench_row {
+    const struct bench_shape *shape;
+    const struct bench_contender *ours;
+    const struct bench_contender *peer; /* NULL if there is none */
+    bool planned;                       /* the planner's choice, which the means count */
+    const mm67_kernel_info *resources;  /* NULL if not wanted */
+};
+
+struct bench_group;
+
+struct bench_report {
+    bool json;
+    bool peer, resources; /* which columns the table has */
+    bool rivals;          /* there are other rows than the planner's */
+    int kernel_width;
+
+    size_t rows;
+    struct bench_group *groups;
+    size_t group_count;
+};
+
+/* `cublas_version` is 0 without the peer. */
+void bench_report_begin(struct bench_report *report, const struct bench_rig *rig,
+                        const struct bench_method *method, int cublas_version);
+void bench_report_row(struct bench_report *report, const struct bench_row *row);
+void bench_report_end(struct bench_report *report);
+
+/* For every mode. In JSON this opens the object, whose further members each start with a comma. */
+void bench_print_machine(bool json, const struct bench_rig *rig, int cublas_version);
+void bench_json_real(const char *key, double value);
+void bench_json_string(const char *key, const char *value);
+/* Opens an object with the shape's members. */
+void bench_json_shape(const struct bench_shape *shape);
+
+#endif

@@ -1,0 +1,31 @@
+/* The device under test, and the memory that all shapes of a run share. */
+#ifndef MM67_BENCH_RIG_H
+#define MM67_BENCH_RIG_H
+
+#include <stdbool.h>
+
+#include "mm67.h"
+
+struct bench_buffer {
+    char *data;
+    size_t bytes;
+};
+
+struct bench_rig {
+    mm67_context *ctx;
+    bool gpu;
+    mm67_device_info info; /* on the CPU, only the name and memory_bytes */
+    void *stream;
+    struct bench_buffer arena, workspace;
+};
+
+/* Returns an exit code. bench_rig_close() follows either way. */
+int bench_rig_open(struct bench_rig *rig, int device);
+void bench_rig_close(struct bench_rig *rig);
+
+/* Grows the buffer to at least `bytes`; its contents are then lost. */
+bool bench_reserve(const struct bench_rig *rig, struct bench_buffer *buffer, size_t bytes);
+/* Sets every bit, which makes a NaN of each floating-point type. */
+bool bench_poison(const struct bench_rig *rig, void *data, size_t bytes);
+
+#endif

@@ -1,0 +1,208 @@
+#include "bench/shape.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "bench/util.h"
+#include "cli.h"
+
+static const char built_in_list[] =
+#include "tools/bench/shapes.inc"
+    ;
+
+static const struct bench_type types[] = {
+    {"bf16", MM67_BF16, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
+    {"f16", MM67_F16, MM67_F16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
+    {"f32", MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT, 0x1p-24, 0x1p-24},
+    {"split", MM67_F32, MM67_F32, MM67_PRECISION_SPLIT, 0x1p-21, 0x1p-24},
+    {"tf32", MM67_F32, MM67_F32, MM67_PRECISION_TF32, 0x1p-10, 0x1p-24},
+    {"f64", MM67_F64, MM67_F64, MM67_PRECISION_DEFAULT, 0x1p-53, 0x1p-53},
+    {"e4m3", MM67_F8E4M3, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
+    {"e5m2", MM67_F8E5M2, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
+    {"i8", MM67_I8, MM67_I32, MM67_PRECISION_DEFAULT, 0, 0},
+};
+
+static const char *const trans_names[] = {"nn", "nt", "tn", "tt"};
+
+const char *bench_parse_type(const char *text, const struct bench_type **type)
+{
+    for (size_t i = 0; i < CLI_COUNT(types); i++) {
+        if (strcasecmp(text, types[i].name) == 0) {
+            *type = &types[i];
+            return NULL;
+        }
+    }
+    return "bf16, f16, f32, split, tf32, f64, e4m3, e5m2 or i8";
+}
+
+const char *bench_parse_trans(const char *text, struct bench_shape *shape)
+{
+    for (size_t i = 0; i < CLI_COUNT(trans_names); i++) {
+        if (strcasecmp(text, trans_names[i]) == 0) {
+            shape->trans_a = i / 2;
+            shape->trans_b = i % 2;
+            return NULL;
+        }
+    }
+    return "nn, nt, tn or tt";
+}
+
+/* Returns the text after a size, or NULL if it starts with none. cuBLAS takes sizes as int. */
+static const char *scan_size(const char *text, int64_t *size)
+{
+    char *end;
+
+    if (*text < '0' || *text > '9')
+        return NULL;
+    *size = strtoll(text, &end, 10);
+    return *size >= 1 && *size <= INT32_MAX ? end : NULL;
+}
+
+static const char *parse_size(const char *text, int64_t *size)
+{
+    const char *end = scan_size(text, size);
+    return end && !*end ? NULL : "a whole number from 1 to 2147483647";
+}
+
+const char *bench_parse_sizes(const char *text, struct bench_shape *shape)
+{
+    const char *at = scan_size(text, &shape->m);
+
+    shape->n = shape->k = shape->m;
+    if (at && *at) {
+        at = *at == 'x' ? scan_size(at + 1, &shape->n) : NULL;
+        at = at && *at == 'x' ? scan_size(at + 1, &shape->k) : NULL;
+    }
+    return at && !*at ? NULL : "MxNxK or N, with sizes from 1 to 2147483647";
+}
+
+const char *bench_trans_name(const struct bench_shape *shape)
+{
+    return trans_names[2 * shape->trans_a + shape->trans_b];
+}
+
+double bench_flops(const struct bench_shape *s)
+{
+    return 2.0 * (double)s->m * (double)s->n * (double)s->k * (double)s->batch;
+}
+
+double bench_bytes(const struct bench_shape *s)
+{
+    double inputs = (double)(s->m + s->n) * (double)s->k * (double)mm67_type_size(s->type->input);
+    double output = (double)s->m * (double)s->n * (double)mm67_type_size(s->type->output);
+    return (inputs + output) * (double)s->batch;
+}
+
+void bench_shapes_add(struct bench_shapes *list, const struct bench_shape *shape)
+{
+    if (list->count == list->capacity) {
+        list->capacity = list->capacity ? 2 * list->capacity : 64;
+        list->items = bench_resize(list->items, list->capacity, sizeof *list->items);
+    }
+    list->items[list->count++] = *shape;
+}
+
+enum { GROUP, TYPE, M, N, K, TRANS, BATCH, COLUMNS };
+static const char *const column_names[COLUMNS] = {"group", "type", "m", "n", "k", "trans", "batch"};
+
+static const char *parse_field(int column, const char *text, struct bench_shape *shape)
+{
+    switch (column) {
+    case GROUP:
+        if (snprintf(shape->group, sizeof shape->group, "%s", text) >= (int)sizeof shape->group)
+            return "a name of at most 63 bytes";
+        return NULL;
+    case TYPE:
+        return bench_parse_type(text, &shape->type);
+    case M:
+        return parse_size(text, &shape->m);
+    case N:
+        return parse_size(text, &shape->n);
+    case K:
+        return parse_size(text, &shape->k);
+    case TRANS:
+        return bench_parse_trans(text, shape);
+    default:
+        return parse_size(text, &shape->batch);
+    }
+}
+
+/* Splits at tabs where the line has a full set of them, so that a group's name may hold spaces, and
+ * else at any white space. Columns past the last are ignored. */
+static int split_fields(char *line, char *fields[COLUMNS])
+{
+    int tabs = 0, count = 0;
+    char *rest;
+
+    for (const char *c = line; *c; c++)
+        tabs += *c == '\t';
+    const char *separators = tabs >= COLUMNS - 1 ? "\t\r\n" : " \t\r\n";
+    for (char *field = strtok_r(line, separators, &rest); field && count < COLUMNS;
+         field = strtok_r(NULL, separators, &rest)) {
+        field += strspn(field, " ");
+        for (size_t end = strlen(field); end > 0 && field[end - 1] == ' '; end--)
+            field[end - 1] = '\0';
+        if (*field)
+            fields[count++] = field;
+    }
+    return count;
+}
+
+static int parse_line(struct bench_shapes *list, char *line, const char *path, long number)
+{
+    char *fields[COLUMNS];
+    struct bench_shape shape = {0};
+    int count = split_fields(line, fields);
+
+    if (count == 0 || fields[0][0] == '#')
+        return CLI_EXIT_OK;
+    if (count < COLUMNS)
+        return cli_fail(CLI_EXIT_USAGE, "%s:%ld: %d of the 7 columns: group type m n k trans batch",
+                        path, number, count);
+    if (strcasecmp(fields[TYPE], column_names[TYPE]) == 0)
+        return CLI_EXIT_OK; /* a heading */
+    for (int column = 0; column < COLUMNS; column++) {
+        const char *expected = parse_field(column, fields[column], &shape);
+        if (expected)
+            return cli_fail(CLI_EXIT_USAGE, "%s:%ld: %s is '%.80s', but must be %s", path, number,
+                            column_names[column], fields[column], expected);
+    }
+    bench_shapes_add(list, &shape);
+    return CLI_EXIT_OK;
+}
+
+static int parse_lines(struct bench_shapes *list, FILE *file, const char *path)
+{
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    char line[4096];
+
+    for (long number = 1; fgets(line, sizeof line, file); number++) {
+        if (!strchr(line, '\n') && !feof(file))
+            return cli_fail(CLI_EXIT_USAGE, "%s:%ld: not a line of UTF-8 text under %zu bytes",
+                            path, number, sizeof line);
+        size_t skip = strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0;
+        int code = parse_line(list, line + skip, path, number);
+        if (code != CLI_EXIT_OK)
+            return code;
+    }
+    if (ferror(file))
+        return cli_fail(CLI_EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+    return CLI_EXIT_OK;
+}
+
+int bench_shapes_read(struct bench_shapes *list, const char *path)
+{
+    if (path && strcmp(path, "-") == 0)
+        return parse_lines(list, stdin, "standard input");
+
+    const char *name = path ? path : "the built-in list";
+    FILE *file =
+        path ? fopen(path, "r") : fmemopen((void *)built_in_list, sizeof built_in_list - 1, "r");
+    if (!file)
+        return cli_fail(CLI_EXIT_USAGE, "cannot open %s: %s", name, strerror(errno));
+    int code = parse_lines(list, file, name);
+    fclose(file);
+    return code;
+}
