@@ -1,0 +1,226 @@
+! libmm67 for Fortran 2018. Names and meanings are those of mm67.h; a context is a type(c_ptr).
+! Compile this file with your program, and link with `pkg-config --libs mm67`.
+module mm67
+    use, intrinsic :: iso_c_binding
+    implicit none
+    private
+
+    integer(c_int32_t), parameter, public :: MM67_OK = 0
+    integer(c_int32_t), parameter, public :: MM67_ERROR_ARGUMENT = 1
+    integer(c_int32_t), parameter, public :: MM67_ERROR_UNSUPPORTED = 2
+    integer(c_int32_t), parameter, public :: MM67_ERROR_NO_DEVICE = 3
+    integer(c_int32_t), parameter, public :: MM67_ERROR_NO_IMAGE = 4
+    integer(c_int32_t), parameter, public :: MM67_ERROR_MEMORY = 5
+    integer(c_int32_t), parameter, public :: MM67_ERROR_DEVICE = 6
+    integer(c_int32_t), parameter, public :: MM67_ERROR_FORKED = 7
+    integer(c_int32_t), parameter, public :: MM67_ERROR_FILE = 8
+
+    integer(c_int32_t), parameter, public :: MM67_F32 = 1
+    integer(c_int32_t), parameter, public :: MM67_F64 = 2
+    integer(c_int32_t), parameter, public :: MM67_F16 = 3
+    integer(c_int32_t), parameter, public :: MM67_BF16 = 4
+    integer(c_int32_t), parameter, public :: MM67_F8E4M3 = 5
+    integer(c_int32_t), parameter, public :: MM67_F8E5M2 = 6
+    integer(c_int32_t), parameter, public :: MM67_I8 = 7
+    integer(c_int32_t), parameter, public :: MM67_I32 = 8
+
+    integer(c_int32_t), parameter, public :: MM67_MEMORY_AUTO = 0
+    integer(c_int32_t), parameter, public :: MM67_MEMORY_HOST = 1
+    integer(c_int32_t), parameter, public :: MM67_MEMORY_DEVICE = 2
+
+    integer(c_int), parameter, public :: MM67_DEVICE_AUTO = -1
+    integer(c_int), parameter, public :: MM67_DEVICE_CPU = -2
+
+    integer(c_int32_t), parameter, public :: MM67_PRECISION_DEFAULT = 0
+    integer(c_int32_t), parameter, public :: MM67_PRECISION_SPLIT = 1
+    integer(c_int32_t), parameter, public :: MM67_PRECISION_TF32 = 2
+
+    integer(c_int32_t), parameter, public :: MM67_FLAG_BATCH_INVARIANT = 1
+    integer(c_int32_t), parameter, public :: MM67_FLAG_NO_ALLOC = 2
+
+    integer(c_int32_t), parameter, public :: MM67_ACTIVATION_NONE = 0
+    integer(c_int32_t), parameter, public :: MM67_ACTIVATION_RELU = 1
+    integer(c_int32_t), parameter, public :: MM67_ACTIVATION_GELU = 2
+    integer(c_int32_t), parameter, public :: MM67_ACTIVATION_GELU_TANH = 3
+    integer(c_int32_t), parameter, public :: MM67_ACTIVATION_SILU = 4
+
+    type, bind(c), public :: mm67_matrix
+        type(c_ptr) :: data
+        integer(c_int64_t) :: rows, cols, row_stride, col_stride, batch, batch_stride
+        integer(c_int32_t) :: type, memory
+    end type mm67_matrix
+
+    ! A variable of this type starts out as MM67_OPTIONS_INIT does.
+    type, bind(c), public :: mm67_options
+        integer(c_int64_t) :: size = 80
+        type(c_ptr) :: stream = c_null_ptr, workspace = c_null_ptr
+        integer(c_int64_t) :: workspace_size = 0
+        integer(c_int32_t) :: precision = 0, flags = 0, max_sms = 0, activation = 0
+        type(c_ptr) :: kernel = c_null_ptr
+        type(c_ptr) :: row_scale = c_null_ptr, col_scale = c_null_ptr, bias = c_null_ptr
+    end type mm67_options
+
+    public :: mm67_version, mm67_last_error, mm67_view
+    public :: mm67_col_major, mm67_transposed, mm67_batched
+    public :: mm67_context_create, mm67_context_destroy, mm67_context_device, mm67_context_reason
+    public :: mm67_context_warmup, mm67_alloc, mm67_free, mm67_copy, mm67_wait, mm67_gemm
+
+    ! The view of a rank-2 array or array section, which must have the TARGET attribute.
+    interface mm67_view
+        module procedure view_f32, view_f64
+    end interface mm67_view
+
+    interface
+        type(mm67_matrix) function mm67_col_major(data, type, rows, cols) bind(c)
+            import
+            type(c_ptr), value :: data
+            integer(c_int32_t), value :: type
+            integer(c_int64_t), value :: rows, cols
+        end function mm67_col_major
+
+        type(mm67_matrix) function mm67_transposed(matrix) bind(c)
+            import
+            type(mm67_matrix), value :: matrix
+        end function mm67_transposed
+
+        type(mm67_matrix) function mm67_batched(matrix, batch, batch_stride) bind(c)
+            import
+            type(mm67_matrix), value :: matrix
+            integer(c_int64_t), value :: batch, batch_stride
+        end function mm67_batched
+
+        integer(c_int32_t) function mm67_context_create(ctx, device) bind(c)
+            import
+            type(c_ptr), intent(out) :: ctx
+            integer(c_int), value :: device
+        end function mm67_context_create
+
+        subroutine mm67_context_destroy(ctx) bind(c)
+            import
+            type(c_ptr), value :: ctx
+        end subroutine mm67_context_destroy
+
+        integer(c_int) function mm67_context_device(ctx) bind(c)
+            import
+            type(c_ptr), value :: ctx
+        end function mm67_context_device
+
+        integer(c_int32_t) function mm67_context_warmup(ctx) bind(c)
+            import
+            type(c_ptr), value :: ctx
+        end function mm67_context_warmup
+
+        integer(c_int32_t) function mm67_alloc(ctx, data, bytes) bind(c)
+            import
+            type(c_ptr), value :: ctx
+            type(c_ptr), intent(out) :: data
+            integer(c_size_t), value :: bytes
+        end function mm67_alloc
+
+        integer(c_int32_t) function mm67_free(ctx, data) bind(c)
+            import
+            type(c_ptr), value :: ctx, data
+        end function mm67_free
+
+        integer(c_int32_t) function mm67_copy(ctx, to, from, bytes, stream) bind(c)
+            import
+            type(c_ptr), value :: ctx, to, from, stream
+            integer(c_size_t), value :: bytes
+        end function mm67_copy
+
+        integer(c_int32_t) function mm67_wait(ctx, stream) bind(c)
+            import
+            type(c_ptr), value :: ctx, stream
+        end function mm67_wait
+
+        integer(c_int32_t) function mm67_gemm(ctx, alpha, a, b, beta, c, options) bind(c)
+            import
+            type(c_ptr), value :: ctx
+            real(c_double), value :: alpha, beta
+            type(mm67_matrix), intent(in) :: a, b, c
+            type(mm67_options), intent(in), optional :: options
+        end function mm67_gemm
+
+        type(c_ptr) function c_version() bind(c, name='mm67_version')
+            import
+        end function c_version
+
+        type(c_ptr) function c_last_error() bind(c, name='mm67_last_error')
+            import
+        end function c_last_error
+
+        type(c_ptr) function c_context_reason(ctx) bind(c, name='mm67_context_reason')
+            import
+            type(c_ptr), value :: ctx
+        end function c_context_reason
+
+        integer(c_size_t) function strlen(text) bind(c)
+            import
+            type(c_ptr), value :: text
+        end function strlen
+    end interface
+
+contains
+
+    function mm67_version() result(text)
+        character(:), allocatable :: text
+        text = from_c(c_version())
+    end function mm67_version
+
+    function mm67_last_error() result(text)
+        character(:), allocatable :: text
+        text = from_c(c_last_error())
+    end function mm67_last_error
+
+    function mm67_context_reason(ctx) result(text)
+        type(c_ptr), intent(in) :: ctx
+        character(:), allocatable :: text
+        text = from_c(c_context_reason(ctx))
+    end function mm67_context_reason
+
+    function from_c(address) result(text)
+        type(c_ptr), intent(in) :: address
+        character(:), allocatable :: text
+        character(kind=c_char), pointer :: letters(:)
+
+        call c_f_pointer(address, letters, [strlen(address)])
+        text = transfer(letters, repeat(' ', size(letters)))
+    end function from_c
+
+    ! A pointer dummy makes the compiler refuse an array that it would otherwise copy.
+    type(mm67_matrix) function view_f32(x) result(view)
+        real(c_float), pointer, intent(in) :: x(:, :)
+
+        view = mm67_col_major(c_null_ptr, MM67_F32, size(x, 1, c_int64_t), size(x, 2, c_int64_t))
+        if (view%rows == 0 .or. view%cols == 0) return
+        associate (i => lbound(x, 1), j => lbound(x, 2))
+            call locate(view, c_sizeof(x(i, j)), c_loc(x(i, j)), &
+                        c_loc(x(min(i + 1, ubound(x, 1)), j)), c_loc(x(i, min(j + 1, ubound(x, 2)))))
+        end associate
+    end function view_f32
+
+    type(mm67_matrix) function view_f64(x) result(view)
+        real(c_double), pointer, intent(in) :: x(:, :)
+
+        view = mm67_col_major(c_null_ptr, MM67_F64, size(x, 1, c_int64_t), size(x, 2, c_int64_t))
+        if (view%rows == 0 .or. view%cols == 0) return
+        associate (i => lbound(x, 1), j => lbound(x, 2))
+            call locate(view, c_sizeof(x(i, j)), c_loc(x(i, j)), &
+                        c_loc(x(min(i + 1, ubound(x, 1)), j)), c_loc(x(i, min(j + 1, ubound(x, 2)))))
+        end associate
+    end function view_f64
+
+    ! Takes the address and the strides from the first element and its two neighbours.
+    subroutine locate(view, element_bytes, first, below, right)
+        type(mm67_matrix), intent(inout) :: view
+        integer(c_size_t), intent(in) :: element_bytes
+        type(c_ptr), intent(in) :: first, below, right
+        integer(c_intptr_t) :: origin
+
+        origin = transfer(first, origin)
+        view%data = first
+        if (view%rows > 1) view%row_stride = (transfer(below, origin) - origin) / element_bytes
+        if (view%cols > 1) view%col_stride = (transfer(right, origin) - origin) / element_bytes
+    end subroutine locate
+
+end module mm67
