@@ -65,7 +65,9 @@ MM67_API size_t mm67_type_size(mm67_type type);
 /* "f32", "f64", "f16", "bf16", "e4m3", "e5m2", "i8" or "i32"; NULL for an unknown type. */
 MM67_API const char *mm67_type_name(mm67_type type);
 
-/* Converts `count` contiguous host elements, rounding once to nearest even. */
+/* Converts `count` contiguous host elements, rounding once to nearest even. Overflow gives Inf, or
+ * NaN in F8E4M3, which has no Inf; integers saturate and take NaN as 0. The arrays may not overlap.
+ */
 MM67_API mm67_status mm67_convert(void *to, mm67_type to_type, const void *from,
                                   mm67_type from_type, size_t count);
 
@@ -183,6 +185,14 @@ enum {
     MM67_ACTIVATION_SILU = 4,
 };
 
+/* A block of C that has just taken its final value. Later releases may add fields at the end. */
+typedef struct mm67_progress {
+    double fraction; /* of C's elements that are final; 1 in the last report */
+    int64_t first_batch, first_row, first_col;
+    int64_t batch, rows, cols;
+} mm67_progress;
+typedef void mm67_progress_fn(void *user, const mm67_progress *progress);
+
 /* Zero is the default in each field. Fields beyond `size` read as zero; non-zero bytes beyond the
  * fields that the library knows are refused. */
 typedef struct mm67_options {
@@ -202,10 +212,17 @@ typedef struct mm67_options {
     const mm67_matrix *row_scale; /* m x 1 */
     const mm67_matrix *col_scale; /* 1 x n */
     const mm67_matrix *bias;      /* m x 1 or 1 x n */
+    /* The most device memory, in bytes, that a product with host operands may use. */
+    uint64_t memory_budget;
+    /* Called on the caller's thread by a product that finishes before it returns: one with a host
+     * operand, or on the CPU. If such a product fails, a host C has changed in the reported blocks
+     * and nowhere else. */
+    mm67_progress_fn *progress;
+    void *progress_user;
 } mm67_options;
 
 /* clang-format off */
-#define MM67_OPTIONS_INIT {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define MM67_OPTIONS_INIT {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 MM67_API void mm67_options_init(mm67_options *options, size_t size);
 

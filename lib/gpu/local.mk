@@ -1,0 +1,17 @@
+library_sources += lib/gpu/gpu.h lib/gpu/launch.h
+
+if HAVE_CUDA
+library_sources += \
+    lib/gpu/device.c \
+    lib/gpu/gemm.c \
+    lib/gpu/host.c lib/gpu/host.h \
+    lib/gpu/launch.c \
+    lib/gpu/memory.c lib/gpu/memory.h \
+    lib/gpu/runtime.c lib/gpu/runtime.h \
+    lib/gpu/scratch.c lib/gpu/scratch.h
+else
+library_sources += lib/gpu/absent.c
+endif
+
+cuda_sources += lib/kernels/probe/any.cu
+sm90a_sources += lib/kernels/probe/sm90a.cu

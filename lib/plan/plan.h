@@ -14,6 +14,14 @@ struct mm67_plan {
 mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *problem,
                              const struct mm67_target *target, const char *name);
 
+/* The same choice, from this thread's memory of its recent ones where it can. */
+mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
+                             const struct mm67_target *target, const char *name);
+
+/* Sets the plan's family and kernel to the one of that name, if the target can run it. */
+mm67_status mm67_plan_find(struct mm67_plan *plan, const struct mm67_target *target,
+                           const char *name);
+
 /* The index-th kernel that the target can run, in table order; NULL past the last. */
 const struct mm67_kernel *mm67_plan_kernel(const struct mm67_target *target, int index);
 

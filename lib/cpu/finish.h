@@ -1,0 +1,11 @@
+#ifndef MM67_CPU_FINISH_H
+#define MM67_CPU_FINISH_H
+
+#include "core/problem.h"
+
+/* Turns `count` sums into elements of C, from (row, col) along the row: the function of
+ * kernels/common/epilogue.cuh. Overwrites `sums` and `scratch`, which is as long. */
+void mm67_cpu_finish(const struct mm67_problem *p, int64_t batch, int64_t row, int64_t col,
+                     int64_t count, double *sums, double *scratch);
+
+#endif

@@ -1,0 +1,207 @@
+/* A GPU's facts, and which of this build's code it loads. */
+#include "gpu/launch.h"
+#include "gpu/runtime.h"
+#include "gpu/scratch.h"
+#include "plan/plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern struct mm67_entry mm67_probe_entry, mm67_sm90_probe_entry;
+
+/* Loads the entry's unit, and no other. Launches nothing, so a capture can be under way. */
+static cudaError_t load(const struct mm67_entry *entry, struct cudaFuncAttributes *attributes)
+{
+    const cudaError_t error = cudaFuncGetAttributes(attributes, entry->function);
+    if (error != cudaSuccess)
+        cudaGetLastError();
+    return error;
+}
+
+static bool loads_sm90a(int capability)
+{
+    const struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
+    struct cudaFuncAttributes attributes;
+    return entry && capability == 90 && load(entry, &attributes) == cudaSuccess;
+}
+
+/* ---- For people ---- */
+
+static mm67_status read_properties(int device, mm67_device_info *info)
+{
+    struct cudaDeviceProp p;
+    MM67_TRY(mm67_cuda_check(cudaGetDeviceProperties(&p, device), "read the GPU's properties"));
+    *info = (mm67_device_info){.capability = p.major * 10 + p.minor,
+                               .sm_count = p.multiProcessorCount,
+                               .warp_size = p.warpSize,
+                               .threads_per_block = p.maxThreadsPerBlock,
+                               .threads_per_sm = p.maxThreadsPerMultiProcessor,
+                               .registers_per_block = p.regsPerBlock,
+                               .registers_per_sm = p.regsPerMultiprocessor,
+                               .runtime_version = CUDART_VERSION,
+                               .memory_bytes = p.totalGlobalMem,
+                               .shared_bytes_per_block = p.sharedMemPerBlock,
+                               .shared_bytes_per_block_optin = p.sharedMemPerBlockOptin,
+                               .shared_bytes_per_sm = p.sharedMemPerMultiprocessor,
+                               .l2_bytes = (uint64_t)p.l2CacheSize};
+    snprintf(info->name, sizeof info->name, "%s", p.name);
+    return mm67_cuda_check(cudaDriverGetVersion(&info->driver_version),
+                           "read the driver's version");
+}
+
+/* The runtime does not say whether the driver compiled a kernel. It did unless it chose code of an
+ * architecture for which the build holds a cubin that fits the card. */
+static bool came_from_ptx(const struct cudaFuncAttributes *loaded)
+{
+    char cubin[32];
+    snprintf(cubin, sizeof cubin, "sm_%d", loaded->ptxVersion);
+    const char *forced = getenv("CUDA_FORCE_PTX_JIT");
+    return loaded->binaryVersion != loaded->ptxVersion || !strstr(MM67_CUDA_GENCODE, cubin) ||
+           (forced && strcmp(forced, "1") == 0);
+}
+
+static mm67_status run_probe(int32_t *arch)
+{
+    void *result = NULL;
+    cudaStream_t stream = NULL;
+    void *arguments[] = {&result};
+    const dim3 one = {1, 1, 1};
+    cudaError_t error = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    if (error == cudaSuccess)
+        error = cudaMalloc(&result, sizeof *arch);
+    if (error == cudaSuccess)
+        error = cudaLaunchKernel(mm67_probe_entry.function, one, one, arguments, 0, stream);
+    if (error == cudaSuccess)
+        error = cudaMemcpyAsync(arch, result, sizeof *arch, cudaMemcpyDeviceToHost, stream);
+    if (error == cudaSuccess)
+        error = cudaStreamSynchronize(stream);
+    cudaFree(result);
+    if (stream)
+        cudaStreamDestroy(stream);
+    return mm67_cuda_check(error, "run a kernel");
+}
+
+static mm67_status describe(int device, mm67_device_info *info)
+{
+    MM67_TRY(read_properties(device, info));
+    struct cudaFuncAttributes loaded;
+    if (load(&mm67_probe_entry, &loaded) != cudaSuccess)
+        return MM67_OK;
+    info->code_from_ptx = came_from_ptx(&loaded);
+    info->code_sm90a = loads_sm90a(info->capability);
+    return run_probe(&info->code_arch);
+}
+
+mm67_status mm67_gpu_describe(int device, mm67_device_info *info)
+{
+    struct mm67_gpu gpu;
+    void *saved;
+    MM67_TRY(mm67_gpu_attach(&gpu, device));
+    MM67_TRY(mm67_gpu_enter(&gpu, &saved));
+    const enum cudaStreamCaptureMode mode = mm67_relax_capture();
+    const mm67_status status = describe(device, info);
+    mm67_restore_capture(mode);
+    mm67_gpu_leave(&gpu, saved);
+    return status;
+}
+
+/* ---- For the planner ---- */
+
+static mm67_status explain_no_image(int device, cudaError_t error)
+{
+    mm67_device_info info;
+    MM67_TRY(read_properties(device, &info));
+    return mm67_cuda_fail(error, "load this build on GPU %d; configure with --with-cuda-arch=%d",
+                          device, info.capability);
+}
+
+/* Attribute by attribute, since cudaGetDeviceProperties takes milliseconds. */
+static mm67_status read_target(int device, struct mm67_target *target)
+{
+    int major, minor, l2_bytes;
+    const struct {
+        int *value;
+        enum cudaDeviceAttr attribute;
+    } facts[] = {
+        {&major, cudaDevAttrComputeCapabilityMajor},
+        {&minor, cudaDevAttrComputeCapabilityMinor},
+        {&l2_bytes, cudaDevAttrL2CacheSize},
+        {&target->sm_count, cudaDevAttrMultiProcessorCount},
+        {&target->shared_per_block, cudaDevAttrMaxSharedMemoryPerBlockOptin},
+        {&target->shared_per_sm, cudaDevAttrMaxSharedMemoryPerMultiprocessor},
+    };
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
+        MM67_TRY(mm67_cuda_check(cudaDeviceGetAttribute(facts[i].value, facts[i].attribute, device),
+                                 "read the GPU's attributes"));
+    target->capability = major * 10 + minor;
+    target->l2_bytes = l2_bytes;
+
+    struct cudaFuncAttributes loaded;
+    const cudaError_t error = load(&mm67_probe_entry, &loaded);
+    if (error != cudaSuccess)
+        return explain_no_image(device, error);
+    target->code_arch = loaded.ptxVersion;
+    target->sm90a = loads_sm90a(target->capability);
+    return MM67_OK;
+}
+
+mm67_status mm67_gpu_open(struct mm67_gpu **gpu, int device)
+{
+    struct mm67_gpu opened = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    void *saved;
+    MM67_TRY(mm67_gpu_attach(&opened, device));
+    MM67_TRY(mm67_gpu_enter(&opened, &saved));
+    const mm67_status status = read_target(device, &opened.target);
+    mm67_gpu_leave(&opened, saved);
+    MM67_TRY(status);
+    *gpu = malloc(sizeof **gpu);
+    if (!*gpu)
+        return mm67_fail(MM67_ERROR_MEMORY, "no host memory for a context");
+    **gpu = opened;
+    return MM67_OK;
+}
+
+void mm67_gpu_close(struct mm67_gpu *gpu)
+{
+    void *saved;
+    if (mm67_driver_is_running() && mm67_gpu_enter(gpu, &saved) == MM67_OK) {
+        const enum cudaStreamCaptureMode mode = mm67_relax_capture();
+        mm67_pool_destroy(gpu);
+        mm67_restore_capture(mode);
+        mm67_gpu_leave(gpu, saved);
+    }
+    free(gpu);
+}
+
+const struct mm67_target *mm67_gpu_target(const struct mm67_gpu *gpu)
+{
+    return &gpu->target;
+}
+
+/* ---- Kernels ---- */
+
+mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_kernel *kernel,
+                                     mm67_kernel_info *info)
+{
+    void *saved;
+    MM67_TRY(mm67_gpu_enter(gpu, &saved));
+    struct cudaFuncAttributes loaded;
+    const cudaError_t error = load(kernel->entry, &loaded);
+    mm67_gpu_leave(gpu, saved);
+    if (error != cudaSuccess)
+        return mm67_cuda_fail(error, "load kernel %s", kernel->name);
+    info->registers = loaded.numRegs;
+    info->shared_bytes = loaded.sharedSizeBytes;
+    info->local_bytes = loaded.localSizeBytes;
+    return MM67_OK;
+}
+
+mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu)
+{
+    const struct mm67_kernel *kernel;
+    mm67_kernel_info unused;
+    for (int i = 0; (kernel = mm67_plan_kernel(&gpu->target, i)); i++)
+        MM67_TRY(mm67_gpu_describe_kernel(gpu, kernel, &unused));
+    return MM67_OK;
+}

@@ -1,0 +1,45 @@
+/* A product on the GPU: plan, find scratch, launch. With device operands and no scratch to
+ * allocate, this takes no lock and makes no allocation. */
+#include "core/normalise.h"
+#include "gpu/host.h"
+#include "gpu/launch.h"
+#include "gpu/memory.h"
+#include "gpu/scratch.h"
+#include "plan/plan.h"
+
+static mm67_status multiply(struct mm67_gpu *gpu, struct mm67_problem *p,
+                            const mm67_options *options, bool run, mm67_gemm_info *info)
+{
+    bool any_on_host;
+    MM67_TRY(mm67_locate_operands(gpu, p, &any_on_host));
+    if (any_on_host)
+        return mm67_host_gemm(gpu, p, options, run, info);
+
+    struct mm67_plan plan;
+    mm67_fold_batch(p);
+    MM67_TRY(mm67_plan_recall(&plan, p, &gpu->target, options->kernel));
+    *info = (mm67_gemm_info){plan.kernel->name, mm67_workspace_for(plan.estimate.workspace)};
+    if (!run)
+        return MM67_OK;
+
+    struct mm67_scratch scratch;
+    MM67_TRY(mm67_scratch_take(&scratch, gpu, options, plan.estimate.workspace));
+    const struct mm67_call call = {.problem = p,
+                                   .target = &gpu->target,
+                                   .gpu = gpu,
+                                   .stream = options->stream,
+                                   .workspace = scratch.data};
+    const mm67_status status = plan.family->launch(plan.kernel, &call);
+    mm67_scratch_return(scratch, options);
+    return status;
+}
+
+mm67_status mm67_gpu_gemm(struct mm67_gpu *gpu, struct mm67_problem *p, const mm67_options *options,
+                          bool run, mm67_gemm_info *info)
+{
+    void *saved;
+    MM67_TRY(mm67_gpu_enter(gpu, &saved));
+    const mm67_status status = multiply(gpu, p, options, run, info);
+    mm67_gpu_leave(gpu, saved);
+    return status;
+}

@@ -1,0 +1,64 @@
+#include "gpu/launch.h"
+
+#include "gpu/runtime.h"
+
+enum { PORTABLE_CLUSTER = 8 };
+
+/* Lifts the limits on shared memory and cluster size to the device's. Since that does not depend
+ * on the launch, threads may race to do it. */
+static cudaError_t prepare(const struct mm67_entry *entry, const struct mm67_target *target)
+{
+    struct cudaFuncAttributes loaded;
+    cudaError_t error = cudaFuncGetAttributes(&loaded, entry->function);
+    if (error == cudaSuccess)
+        error = cudaFuncSetAttribute(entry->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                     target->shared_per_block - (int)loaded.sharedSizeBytes);
+    if (error == cudaSuccess && loaded.ptxVersion >= 90)
+        error = cudaFuncSetAttribute(entry->function,
+                                     cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
+    return error;
+}
+
+static dim3 extent(const uint32_t size[3])
+{
+    return (dim3){size[0] ? size[0] : 1, size[1] ? size[1] : 1, size[2] ? size[2] : 1};
+}
+
+static cudaError_t enqueue(const struct mm67_call *call, const struct mm67_entry *entry,
+                           const struct mm67_geometry *geometry, const void *params)
+{
+    cudaLaunchAttribute attributes[2];
+    cudaLaunchConfig_t config = {.gridDim = extent(geometry->grid),
+                                 .blockDim = extent(geometry->block),
+                                 .dynamicSmemBytes = geometry->shared_bytes,
+                                 .stream = call->stream,
+                                 .attrs = attributes};
+    if (geometry->cluster > 1)
+        attributes[config.numAttrs++] = (cudaLaunchAttribute){
+            .id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {geometry->cluster, 1, 1}};
+    if (geometry->overlap && call->target->code_arch >= 90)
+        attributes[config.numAttrs++] =
+            (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                  .val.programmaticStreamSerializationAllowed = 1};
+    void *arguments[] = {(void *)params};
+    return cudaLaunchKernelExC(&config, entry->function, arguments);
+}
+
+mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
+                        const struct mm67_geometry *geometry, const void *params)
+{
+    const int device = call->gpu->device;
+    const uint64_t bit = device < 64 ? UINT64_C(1) << device : 0;
+    const bool plain = geometry->shared_bytes == 0 && geometry->cluster <= PORTABLE_CLUSTER;
+    if (plain || (__atomic_load_n(&entry->prepared, __ATOMIC_ACQUIRE) & bit)) {
+        if (enqueue(call, entry, geometry, params) == cudaSuccess)
+            return MM67_OK;
+        cudaGetLastError(); /* cudaDeviceReset undoes `prepare`, so try once more */
+    }
+    cudaError_t error = prepare(entry, call->target);
+    if (error == cudaSuccess) {
+        __atomic_fetch_or(&entry->prepared, bit, __ATOMIC_RELEASE);
+        error = enqueue(call, entry, geometry, params);
+    }
+    return error == cudaSuccess ? MM67_OK : mm67_cuda_fail(error, "launch %s", entry->symbol);
+}

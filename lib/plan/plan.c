@@ -1,0 +1,118 @@
+#include "plan/plan.h"
+
+#include "core/error.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Each refusal is NULL or a reason that follows "kernel NAME ". */
+
+static const char *target_refusal(const struct mm67_family *family,
+                                  const struct mm67_kernel *kernel, const struct mm67_target *t)
+{
+    if (family->needs_sm90a)
+        return t->sm90a ? NULL : "needs a GPU of capability 9.0 and a build for 90";
+#if MM67_HAVE_CUDA /* without it no row has an entry, and plans are made only to be tested */
+    if (!kernel->entry)
+        return "was left out of this build";
+#endif
+    if (kernel->min_arch <= t->code_arch)
+        return NULL;
+    return kernel->min_arch > t->capability
+               ? "needs a newer GPU"
+               : "needs code for a newer architecture; add this GPU to --with-cuda-arch";
+}
+
+/* The general family comes last. */
+static bool is_general(const struct mm67_family *family)
+{
+    const struct mm67_family *const *f = mm67_families;
+    while (*f != family)
+        f++;
+    return f[1] == NULL;
+}
+
+static const char *problem_refusal(const struct mm67_family *family,
+                                   const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                   const struct mm67_target *t)
+{
+    if (!(kernel->types & MM67_TYPE_BIT(p->a.type)))
+        return "does not take inputs of this type";
+    if (kernel->precision != MM67_PRECISION_DEFAULT && kernel->precision != p->precision)
+        return kernel->precision == MM67_PRECISION_SPLIT ? "needs MM67_PRECISION_SPLIT"
+                                                         : "needs MM67_PRECISION_TF32";
+    if ((p->flags & MM67_FLAG_BATCH_INVARIANT) && !family->invariant)
+        return "is not batch-invariant";
+    if (p->k == 0 && !is_general(family))
+        return "needs k and alpha not to be 0";
+    return family->refusal ? family->refusal(kernel, p, t) : NULL;
+}
+
+const struct mm67_kernel *mm67_plan_kernel(const struct mm67_target *target, int index)
+{
+    for (const struct mm67_family *const *f = mm67_families; *f; f++)
+        for (int i = 0; i < (*f)->count; i++)
+            if (!target_refusal(*f, &(*f)->kernels[i], target) && index-- == 0)
+                return &(*f)->kernels[i];
+    return NULL;
+}
+
+static mm67_status refuse(const char *name, const char *reason)
+{
+    return reason ? mm67_fail(MM67_ERROR_UNSUPPORTED, "kernel %s %s", name, reason) : MM67_OK;
+}
+
+static bool look_up(struct mm67_plan *plan, const char *name)
+{
+    for (const struct mm67_family *const *f = mm67_families; *f; f++)
+        for (int i = 0; i < (*f)->count; i++)
+            if (strcmp((*f)->kernels[i].name, name) == 0) {
+                *plan = (struct mm67_plan){.family = *f, .kernel = &(*f)->kernels[i]};
+                return true;
+            }
+    return false;
+}
+
+mm67_status mm67_plan_find(struct mm67_plan *plan, const struct mm67_target *target,
+                           const char *name)
+{
+    if (!look_up(plan, name))
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "no GPU kernel is named \"%s\"; mm67_kernel_name() lists them", name);
+    return refuse(name, target_refusal(plan->family, plan->kernel, target));
+}
+
+/* Replaces the plan by the family's cheapest kernel, if that is cheaper. */
+static void consider(struct mm67_plan *plan, const struct mm67_family *family,
+                     const struct mm67_problem *p, const struct mm67_target *t)
+{
+    for (int i = 0; i < family->count; i++) {
+        const struct mm67_kernel *kernel = &family->kernels[i];
+        if (target_refusal(family, kernel, t) || problem_refusal(family, kernel, p, t))
+            continue;
+        const struct mm67_estimate estimate = family->estimate(kernel, p, t);
+        if (estimate.microseconds < plan->estimate.microseconds)
+            *plan = (struct mm67_plan){family, kernel, estimate};
+    }
+}
+
+mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *problem,
+                             const struct mm67_target *target, const char *name)
+{
+    if (name) {
+        MM67_TRY(mm67_plan_find(plan, target, name));
+        MM67_TRY(refuse(name, problem_refusal(plan->family, plan->kernel, problem, target)));
+        plan->estimate = plan->family->estimate(plan->kernel, problem, target);
+        return MM67_OK;
+    }
+    *plan = (struct mm67_plan){.estimate.microseconds = INFINITY};
+    for (const struct mm67_family *const *f = mm67_families; *f; f++) {
+        consider(plan, *f, problem, target);
+        if (plan->kernel && (problem->flags & MM67_FLAG_BATCH_INVARIANT))
+            break; /* another family would give other bits */
+    }
+    if (!plan->kernel)
+        return mm67_fail(MM67_ERROR_UNSUPPORTED, "no kernel of this build takes this %s product",
+                         mm67_type_name(problem->a.type));
+    return MM67_OK;
+}

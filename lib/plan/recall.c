@@ -1,0 +1,97 @@
+/* Ranking the table takes longer than a launch, and programs repeat their shapes. So each thread
+ * remembers its recent plans, which needs no lock. */
+#include "core/error.h"
+#include "core/normalise.h"
+#include "plan/plan.h"
+
+#include <string.h>
+
+enum { SET_BITS = 4, WAYS = 2 };
+
+/* All that a plan may depend on, without padding. */
+struct key {
+    int64_t m, n, k, batch, l2_bytes;
+    int32_t capability, code_arch, sm90a, sm_count, shared_per_block, shared_per_sm;
+    int32_t max_sms;
+    uint32_t flags;
+    uint8_t alpha, beta, activation, precision;
+    uint32_t transposed;
+    struct {
+        int64_t row_stride, col_stride, batch_stride;
+        int32_t type, alignment;
+    } operands[MM67_ROLES];
+};
+
+static _Thread_local struct memory {
+    struct key key; /* m is 0 in an empty one */
+    struct mm67_plan plan;
+} recent[1 << SET_BITS][WAYS];
+
+static uint8_t class_of(double scalar)
+{
+    return scalar == 0 || scalar == 1 ? (uint8_t)scalar : 2;
+}
+
+static struct key key_of(const struct mm67_problem *p, const struct mm67_target *t)
+{
+    struct key key = {.m = p->m,
+                      .n = p->n,
+                      .k = p->k,
+                      .batch = p->batch,
+                      .l2_bytes = t->l2_bytes,
+                      .capability = t->capability,
+                      .code_arch = t->code_arch,
+                      .sm90a = t->sm90a,
+                      .sm_count = t->sm_count,
+                      .shared_per_block = t->shared_per_block,
+                      .shared_per_sm = t->shared_per_sm,
+                      .max_sms = p->max_sms,
+                      .flags = p->flags,
+                      .alpha = class_of(p->alpha),
+                      .beta = class_of(p->beta),
+                      .activation = (uint8_t)p->activation,
+                      .precision = (uint8_t)p->precision,
+                      .transposed = p->transposed};
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        const struct mm67_operand *x = mm67_operand_of(p, role);
+        key.operands[role].row_stride = x->row_stride;
+        key.operands[role].col_stride = x->col_stride;
+        key.operands[role].batch_stride = x->batch_stride;
+        key.operands[role].type = x->type;
+        key.operands[role].alignment =
+            x->data ? (int32_t)((uintptr_t)x->data % MM67_WORKSPACE_ALIGN) : -1;
+    }
+    return key;
+}
+
+static unsigned set_of(const struct key *key)
+{
+    const int64_t parts[] = {key->m,
+                             key->n,
+                             key->k,
+                             key->batch,
+                             key->operands[MM67_A].row_stride,
+                             key->operands[MM67_B].row_stride};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        hash = (hash + (uint64_t)parts[i]) * UINT64_C(0x9E3779B97F4A7C15); /* Fibonacci hashing */
+    return (unsigned)(hash >> (64 - SET_BITS));
+}
+
+mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
+                             const struct mm67_target *target, const char *name)
+{
+    if (name)
+        return mm67_plan_choose(plan, problem, target, name);
+    const struct key key = key_of(problem, target);
+    struct memory *set = recent[set_of(&key)];
+    for (int way = 0; way < WAYS; way++)
+        if (memcmp(&set[way].key, &key, sizeof key) == 0) {
+            *plan = set[way].plan;
+            return MM67_OK;
+        }
+    MM67_TRY(mm67_plan_choose(plan, problem, target, NULL));
+    memmove(set + 1, set, (WAYS - 1) * sizeof *set);
+    set[0] = (struct memory){key, *plan};
+    return MM67_OK;
+}

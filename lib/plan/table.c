@@ -1,0 +1,10 @@
+/* Every kernel family. Under MM67_FLAG_BATCH_INVARIANT the first that accepts a problem serves it,
+ * and the general family, which accepts them all, comes last. */
+#include "plan/kernel.h"
+
+extern const struct mm67_family mm67_general_family;
+
+const struct mm67_family *const mm67_families[] = {
+    &mm67_general_family,
+    NULL,
+};
