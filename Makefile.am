@@ -109,6 +109,7 @@ include lib/plan/local.mk
 include lib/gpu/local.mk
 include lib/cpu/local.mk
 include lib/image/local.mk
+include lib/driver/local.mk
 include lib/module/local.mk
 include lib/blas/local.mk
 include lib/kernels/general/local.mk

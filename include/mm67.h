@@ -268,4 +268,6 @@ MM67_API mm67_status mm67_kernel_query(mm67_context *ctx, const char *name, mm67
 }
 #endif
 
+#include "mm67/image.h"
+
 #endif

@@ -1,0 +1,143 @@
+#include "driver/driver.h"
+#include "core/error.h"
+#include "core/sized.h"
+#include "driver/diagnose.h"
+#include "image/verdict.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static struct mm67_driver the_driver;
+static bool forked;
+
+static void note_fork(void)
+{
+    forked = true;
+}
+
+/* The CUDA version is the same for many packages, whose compilers differ. */
+static void identify(struct mm67_driver *d)
+{
+    Dl_info where;
+    struct stat file;
+    void *symbol = dlsym(d->library, "cuInit");
+    char *path = symbol && dladdr(symbol, &where) ? realpath(where.dli_fname, NULL) : NULL;
+    if (path && stat(path, &file) == 0)
+        snprintf(d->identity, sizeof d->identity, "%lld %lld %s", (long long)file.st_size,
+                 (long long)file.st_mtime, path);
+    free(path);
+}
+
+static void start(void)
+{
+    struct mm67_driver *d = &the_driver;
+    d->library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!d->library)
+        return;
+#define LOOK_UP(name, suffix, ...) *(void **)&d->name = dlsym(d->library, #name suffix);
+    MM67_DRIVER_FUNCTIONS(LOOK_UP)
+#undef LOOK_UP
+    identify(d);
+    if (MM67_CU(d, cuDriverGetVersion, &d->version) != 0)
+        d->version = 0;
+    d->init_error = MM67_CU(d, cuInit, 0);
+    if (d->init_error == 0) {
+        pthread_atfork(NULL, NULL, note_fork);
+        d->init_error = MM67_CU(d, cuDeviceGetCount, &d->gpu_count);
+    }
+}
+
+mm67_status mm67_driver_open(const struct mm67_driver **driver)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    *driver = &the_driver;
+    if (forked)
+        return mm67_fail(MM67_ERROR_FORKED, "the CUDA driver was started before fork(), so this "
+                                            "child cannot use it; fork first, or exec");
+    pthread_once(&once, start);
+    return MM67_OK;
+}
+
+mm67_status mm67_driver_check(const struct mm67_driver *driver, int result, const char *doing)
+{
+    if (result == 0)
+        return MM67_OK;
+    const char *text = NULL;
+    if (MM67_CU(driver, cuGetErrorString, result, &text) != 0 || !text)
+        text = "unknown error";
+    return mm67_fail(result == MM67_CUDA_OUT_OF_MEMORY ? MM67_ERROR_MEMORY : MM67_ERROR_DEVICE,
+                     "%s failed: %s (CUDA error %d)", doing, text, result);
+}
+
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && strtol(value, NULL, 10) != 0;
+}
+
+uint32_t mm67_driver_judge_flags(void)
+{
+    return (is_set("CUDA_DISABLE_PTX_JIT") ? MM67_JUDGE_NO_JIT : 0u) |
+           (is_set("CUDA_FORCE_PTX_JIT") ? MM67_JUDGE_FORCE_JIT : 0u);
+}
+
+struct asker {
+    const struct mm67_driver *driver;
+    int device, error; /* the first that any question met */
+};
+
+static int32_t ask(struct asker *a, int attribute)
+{
+    int value = 0;
+    if (a->error == 0)
+        a->error = MM67_CU(a->driver, cuDeviceGetAttribute, &value, attribute, a->device);
+    return value;
+}
+
+static void ask_attributes(struct asker *a, mm67_device_info *info)
+{
+    info->capability = ask(a, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10;
+    info->capability += ask(a, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    info->sm_count = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    info->warp_size = ask(a, MM67_CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    info->threads_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    info->threads_per_sm = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    info->registers_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+    info->registers_per_sm = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+    info->shared_bytes_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    info->shared_bytes_per_block_optin =
+        ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    info->shared_bytes_per_sm =
+        ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    info->l2_bytes = ask(a, MM67_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+}
+
+mm67_status mm67_driver_query_device(int device, mm67_device_info *info, size_t size)
+{
+    const struct mm67_driver *d;
+    MM67_REQUIRE(info);
+    MM67_TRY(mm67_driver_open(&d));
+    if (d->gpu_count == 0)
+        return mm67_fail_no_gpu(0);
+    if (device < 0 || device >= d->gpu_count)
+        return mm67_fail(MM67_ERROR_NO_DEVICE, "device is %d, but the GPUs are numbered 0 to %d",
+                         device, d->gpu_count - 1);
+
+    mm67_device_info full = {.runtime_version = MM67_CUDA_VERSION, .driver_version = d->version};
+    struct asker a = {.driver = d};
+    size_t memory = 0;
+    a.error = MM67_CU(d, cuDeviceGet, &a.device, device);
+    if (a.error == 0)
+        a.error = MM67_CU(d, cuDeviceGetName, full.name, sizeof full.name - 1, a.device);
+    if (a.error == 0)
+        a.error = MM67_CU(d, cuDeviceTotalMem, &memory, a.device);
+    ask_attributes(&a, &full);
+    MM67_TRY(mm67_driver_check(d, a.error, "asking about the GPU"));
+    full.memory_bytes = memory;
+    mm67_copy_sized(info, size, &full, sizeof full);
+    return MM67_OK;
+}
