@@ -5,7 +5,7 @@
 
 struct bench_cublas bench_cublas;
 
-const char *bench_cublas_open(const char *library)
+bool bench_cublas_open(const char *library)
 {
     static const char *const usual[] = {
         "libcublas.so.13",
@@ -36,8 +36,21 @@ const char *bench_cublas_open(const char *library)
         {"cublasLtMatmulPreferenceDestroy", &bench_cublas.preference_destroy},
         {"cublasLtMatmulAlgoGetHeuristic", &bench_cublas.heuristics},
         {"cublasLtMatmul", &bench_cublas.matmul},
+        {"cublasXtCreate", &bench_cublas.xt_create},
+        {"cublasXtDestroy", &bench_cublas.xt_destroy},
+        {"cublasXtDeviceSelect", &bench_cublas.xt_select},
+        {"cublasXtSetBlockDim", &bench_cublas.xt_set_block},
+        {"cublasXtSetPinningMemMode", &bench_cublas.xt_set_pinning},
+        {"cublasXtSgemm", &bench_cublas.xt_sgemm},
+        {"cublasXtDgemm", &bench_cublas.xt_dgemm},
     };
     const char *const named[] = {library, NULL};
 
-    return bench_bind(library ? named : usual, symbols, CLI_COUNT(symbols));
+    const char *reason = bench_bind(library ? named : usual, symbols, CLI_COUNT(symbols));
+    if (reason && library)
+        cli_note("cannot load cuBLAS: %s", reason);
+    else if (reason)
+        cli_note("measuring libmm67 alone, as cuBLAS is missing (%s); --cublas names its file",
+                 reason);
+    return !reason;
 }

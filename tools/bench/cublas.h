@@ -3,6 +3,7 @@
 #ifndef MM67_BENCH_CUBLAS_H
 #define MM67_BENCH_CUBLAS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,7 +27,12 @@ enum {
     BENCH_CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET = 6,
     BENCH_CUBLASLT_MATMUL_DESC_TRANSA = 3,
     BENCH_CUBLASLT_MATMUL_DESC_TRANSB = 4,
+    BENCH_CUBLASLT_MATMUL_DESC_EPILOGUE = 7,
+    BENCH_CUBLASLT_MATMUL_DESC_BIAS_POINTER = 8,
     BENCH_CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1,
+    BENCH_CUBLASLT_EPILOGUE_RELU = 2,
+    BENCH_CUBLASLT_EPILOGUE_BIAS = 4,
+    BENCH_CUBLASLT_EPILOGUE_GELU = 32,
 };
 
 /* cublasLtMatmulHeuristicResult_t. */
@@ -37,6 +43,10 @@ struct bench_heuristic {
     float waves;
     int reserved[4];
 };
+
+typedef int bench_xt_gemm(void *handle, int trans_a, int trans_b, size_t m, size_t n, size_t k,
+                          const void *alpha, const void *a, size_t lda, const void *b, size_t ldb,
+                          const void *beta, void *c, size_t ldc);
 
 /* Each returns 0 for success. */
 struct bench_cublas {
@@ -71,12 +81,19 @@ struct bench_cublas {
                   const void *b, void *b_layout, const void *beta, const void *c, void *c_layout,
                   void *d, void *d_layout, const void *algorithm, void *workspace, size_t bytes,
                   void *stream);
+
+    int (*xt_create)(void **handle);
+    int (*xt_destroy)(void *handle);
+    int (*xt_select)(void *handle, int count, int *devices);
+    int (*xt_set_block)(void *handle, int size);
+    int (*xt_set_pinning)(void *handle, int enabled);
+    bench_xt_gemm *xt_sgemm, *xt_dgemm;
 };
 
 extern struct bench_cublas bench_cublas;
 
-/* Fills bench_cublas from `library`, or from the usual names if that is NULL. Returns NULL, or the
- * reason for failing. */
-const char *bench_cublas_open(const char *library);
+/* Fills bench_cublas from `library`, or from the usual names if that is NULL. Says why if it
+ * cannot. */
+bool bench_cublas_open(const char *library);
 
 #endif

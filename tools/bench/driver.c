@@ -38,6 +38,13 @@ bool bench_driver_open(int device)
         {"cuEventRecord", &bench_cu.event_record},
         {"cuEventElapsedTime", &bench_cu.event_elapsed},
         {"cuMemsetD8Async", &bench_cu.memset_async},
+        {"cuMemsetD16_v2", &bench_cu.memset_16},
+        {"cuStreamSynchronize", &bench_cu.stream_wait},
+        {"cuMemGetInfo_v2", &bench_cu.memory_info},
+        {"cuMemAlloc_v2", &bench_cu.alloc},
+        {"cuMemAllocHost_v2", &bench_cu.alloc_pinned},
+        {"cuMemFreeHost", &bench_cu.free_pinned},
+        {"cuMemcpyAsync", &bench_cu.copy_async},
     };
     const char *reason = bench_bind(sonames, symbols, CLI_COUNT(symbols));
     void *context;

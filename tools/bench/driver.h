@@ -27,6 +27,13 @@ struct bench_driver {
     int (*event_record)(void *event, void *stream);
     int (*event_elapsed)(float *milliseconds, void *start, void *end);
     int (*memset_async)(void *data, unsigned char value, size_t bytes, void *stream);
+    int (*memset_16)(void *data, unsigned short value, size_t count);
+    int (*stream_wait)(void *stream);
+    int (*memory_info)(size_t *free_bytes, size_t *total_bytes);
+    int (*alloc)(void **data, size_t bytes);
+    int (*alloc_pinned)(void **data, size_t bytes);
+    int (*free_pinned)(void *data);
+    int (*copy_async)(void *to, const void *from, size_t bytes, void *stream);
 };
 
 extern struct bench_driver bench_cu;

@@ -1,17 +1,29 @@
-## mm67 bench. It opens the CUDA driver and cuBLAS at run time, so every build has all of it.
+## mm67 bench. It opens the CUDA driver and cuBLAS at run time.
 mm67_SOURCES += \
+	tools/bench/bounds.c tools/bench/bounds.h \
 	tools/bench/cublas.c tools/bench/cublas.h \
 	tools/bench/driver.c tools/bench/driver.h \
+	tools/bench/footprint.c \
+	tools/bench/host.c \
 	tools/bench/main.c \
+	tools/bench/options.c \
+	tools/bench/pass.h \
 	tools/bench/peer.c tools/bench/peer.h \
 	tools/bench/product.c tools/bench/product.h \
 	tools/bench/products.c \
 	tools/bench/race.c tools/bench/race.h \
 	tools/bench/report.c tools/bench/report.h \
+	tools/bench/request.h \
 	tools/bench/rig.c tools/bench/rig.h \
+	tools/bench/select.c \
 	tools/bench/settings.h \
 	tools/bench/shape.c tools/bench/shape.h \
 	tools/bench/util.c tools/bench/util.h
+
+if HAVE_CUDA
+mm67_SOURCES += tools/bench/pass.cu
+mm67_LDADD += $(CUDART_LIBS)
+endif
 
 ## The shape list is compiled in, as a string.
 $(mm67_OBJECTS): tools/bench/shapes.inc

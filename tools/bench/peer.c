@@ -1,6 +1,7 @@
 /* cuBLAS is column-major, so it is asked for C^T = op(B)^T op(A)^T: our B is its first operand. */
 #include "bench/peer.h"
 
+#include "bench/pass.h"
 #include "cli.h"
 
 enum { WORKSPACE_BYTES = 64 << 20 };
@@ -16,41 +17,35 @@ static int cuda_type(mm67_type type)
     return types[type];
 }
 
-struct arithmetic {
-    int compute, scale_type;
-    const void *one, *zero;
-};
-
 /* The split precision is as accurate as plain FP32, so that is its peer. */
-static struct arithmetic arithmetic_of(const struct bench_type *type)
+struct bench_arithmetic bench_arithmetic_of(const struct bench_type *type)
 {
     static const float f32[] = {1, 0};
     static const double f64[] = {1, 0};
     static const int32_t i32[] = {1, 0};
 
     if (type->input == MM67_F64)
-        return (struct arithmetic){BENCH_CUBLAS_COMPUTE_64F, BENCH_CUDA_R_64F, f64, f64 + 1};
+        return (struct bench_arithmetic){BENCH_CUBLAS_COMPUTE_64F, BENCH_CUDA_R_64F, f64, f64 + 1};
     if (type->input == MM67_I8)
-        return (struct arithmetic){BENCH_CUBLAS_COMPUTE_32I, BENCH_CUDA_R_32I, i32, i32 + 1};
+        return (struct bench_arithmetic){BENCH_CUBLAS_COMPUTE_32I, BENCH_CUDA_R_32I, i32, i32 + 1};
     int compute = type->precision == MM67_PRECISION_TF32 ? BENCH_CUBLAS_COMPUTE_32F_FAST_TF32
                                                          : BENCH_CUBLAS_COMPUTE_32F;
-    return (struct arithmetic){compute, BENCH_CUDA_R_32F, f32, f32 + 1};
+    return (struct bench_arithmetic){compute, BENCH_CUDA_R_32F, f32, f32 + 1};
 }
 
-static int operation_of(bool transposed)
+int bench_cublas_operation(bool transposed)
 {
     return transposed ? BENCH_CUBLAS_OP_T : BENCH_CUBLAS_OP_N;
 }
 
-static bool enqueue_gemm(const struct bench_contender *self, const struct bench_operands *x)
+static bool call_gemm(const struct bench_peer *peer, const struct bench_operands *x)
 {
-    const struct bench_peer *peer = self->state;
-    const struct bench_shape *s = peer->shape;
-    struct arithmetic math = arithmetic_of(s->type);
-    int in = cuda_type(s->type->input), out = cuda_type(s->type->output);
+    const struct bench_shape *s = peer->product->shape;
+    struct bench_arithmetic math = bench_arithmetic_of(s->type);
+    int in = cuda_type(s->type->input), out = cuda_type(s->output);
     int m = (int)s->m, n = (int)s->n, k = (int)s->k;
     int lda = s->trans_a ? m : k, ldb = s->trans_b ? k : n;
-    int op_a = operation_of(s->trans_a), op_b = operation_of(s->trans_b);
+    int op_a = bench_cublas_operation(s->trans_a), op_b = bench_cublas_operation(s->trans_b);
 
     if (s->batch == 1)
         return bench_cublas.gemm(peer->handle, op_b, op_a, n, m, k, math.one, x->b.data, in, ldb,
@@ -62,15 +57,40 @@ static bool enqueue_gemm(const struct bench_contender *self, const struct bench_
                                      math.compute, BENCH_CUBLAS_GEMM_DEFAULT) == 0;
 }
 
-static bool enqueue_matmul(const struct bench_contender *self, const struct bench_operands *x)
+static bool call_matmul(const struct bench_peer *peer, const struct bench_lt_plan *plan, int index,
+                        const struct bench_operands *x)
+{
+    struct bench_arithmetic math = bench_arithmetic_of(peer->product->shape->type);
+
+    return bench_cublas.matmul(peer->lt, plan->operation, math.one, x->b.data, peer->b_layout,
+                               x->a.data, peer->a_layout, math.zero, x->c.data, peer->c_layout,
+                               x->c.data, peer->c_layout, plan->heuristics[index].algorithm,
+                               peer->workspace.data, WORKSPACE_BYTES, peer->rig->stream) == 0;
+}
+
+static bool call_pass(const struct bench_peer *peer, const struct bench_operands *x)
+{
+    const struct bench_product *p = peer->product;
+    struct bench_pass pass = {x->c, p->row_scale, p->col_scale, p->bias, p->epilogue.activation};
+
+    return !bench_is_fused(&p->epilogue) || bench_pass_launch(&pass, peer->rig->stream);
+}
+
+static bool enqueue_gemm(const struct bench_contender *self, const struct bench_operands *x)
+{
+    return call_gemm(self->state, x) && call_pass(self->state, x);
+}
+
+static bool enqueue_plain(const struct bench_contender *self, const struct bench_operands *x)
 {
     const struct bench_peer *peer = self->state;
-    struct arithmetic math = arithmetic_of(peer->shape->type);
+    return call_matmul(peer, &peer->plain, self->variant, x) && call_pass(peer, x);
+}
 
-    return bench_cublas.matmul(peer->lt, peer->operation, math.one, x->b.data, peer->b_layout,
-                               x->a.data, peer->a_layout, math.zero, x->c.data, peer->c_layout,
-                               x->c.data, peer->c_layout, peer->heuristics[self->variant].algorithm,
-                               peer->workspace.data, WORKSPACE_BYTES, peer->rig->stream) == 0;
+static bool enqueue_fused(const struct bench_contender *self, const struct bench_operands *x)
+{
+    const struct bench_peer *peer = self->state;
+    return call_matmul(peer, &peer->fused, self->variant, x);
 }
 
 /* The matrix as it lies in memory, read by columns. */
@@ -94,37 +114,54 @@ static bool set_option(void *operation, int attribute, int32_t value)
     return bench_cublas.operation_set(operation, attribute, &value, sizeof value) == 0;
 }
 
-static bool describe(struct bench_peer *peer, const struct bench_product *product)
+static bool describe_product(struct bench_lt_plan *plan, const struct bench_shape *s)
 {
-    const struct bench_shape *s = product->shape;
-    struct arithmetic math = arithmetic_of(s->type);
+    struct bench_arithmetic math = bench_arithmetic_of(s->type);
 
-    return bench_cublas.operation_create(&peer->operation, math.compute, math.scale_type) == 0 &&
-           set_option(peer->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSA,
-                      operation_of(s->trans_b)) &&
-           set_option(peer->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSB,
-                      operation_of(s->trans_a)) &&
-           make_layout(&peer->a_layout, &product->first.a, s->trans_a) &&
-           make_layout(&peer->b_layout, &product->first.b, s->trans_b) &&
-           make_layout(&peer->c_layout, &product->first.c, false);
+    return bench_cublas.operation_create(&plan->operation, math.compute, math.scale_type) == 0 &&
+           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSA,
+                      bench_cublas_operation(s->trans_b)) &&
+           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSB,
+                      bench_cublas_operation(s->trans_a));
+}
+
+/* False for an epilogue that cuBLASLt lacks. Its GELU is the tanh form. */
+static bool describe_epilogue(struct bench_lt_plan *plan, const struct bench_product *p)
+{
+    const struct bench_epilogue *e = &p->epilogue;
+    int32_t code = e->bias == BENCH_BIAS_ROW ? BENCH_CUBLASLT_EPILOGUE_BIAS : 0;
+
+    if (e->activation == MM67_ACTIVATION_RELU)
+        code |= BENCH_CUBLASLT_EPILOGUE_RELU;
+    else if (e->activation == MM67_ACTIVATION_GELU_TANH)
+        code |= BENCH_CUBLASLT_EPILOGUE_GELU;
+    else if (e->activation != MM67_ACTIVATION_NONE)
+        return false;
+    return code != 0 && !e->scales && e->bias != BENCH_BIAS_COLUMN &&
+           describe_product(plan, p->shape) &&
+           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_EPILOGUE, code) &&
+           bench_cublas.operation_set(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                      (const void *)&p->bias.data, sizeof p->bias.data) == 0;
+}
+
+static void release(void **object, int (*destroy)(void *))
+{
+    if (*object)
+        destroy(*object);
+    *object = NULL;
 }
 
 static void forget_product(struct bench_peer *peer)
 {
-    void **layouts[] = {&peer->a_layout, &peer->b_layout, &peer->c_layout};
-
-    for (size_t i = 0; i < CLI_COUNT(layouts); i++) {
-        if (*layouts[i])
-            bench_cublas.layout_destroy(*layouts[i]);
-        *layouts[i] = NULL;
-    }
-    if (peer->operation)
-        bench_cublas.operation_destroy(peer->operation);
-    peer->operation = NULL;
+    release(&peer->a_layout, bench_cublas.layout_destroy);
+    release(&peer->b_layout, bench_cublas.layout_destroy);
+    release(&peer->c_layout, bench_cublas.layout_destroy);
+    release(&peer->plain.operation, bench_cublas.operation_destroy);
+    release(&peer->fused.operation, bench_cublas.operation_destroy);
 }
 
 /* Returns their number, which is 0 for a product that cuBLASLt does not offer. */
-static int ask_heuristics(struct bench_peer *peer)
+static int ask_heuristics(const struct bench_peer *peer, struct bench_lt_plan *plan)
 {
     const uint64_t bytes = WORKSPACE_BYTES;
     void *preference;
@@ -134,35 +171,55 @@ static int ask_heuristics(struct bench_peer *peer)
         return 0;
     if (bench_cublas.preference_set(preference, BENCH_CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
                                     &bytes, sizeof bytes) ||
-        bench_cublas.heuristics(peer->lt, peer->operation, peer->b_layout, peer->a_layout,
+        bench_cublas.heuristics(peer->lt, plan->operation, peer->b_layout, peer->a_layout,
                                 peer->c_layout, peer->c_layout, preference, BENCH_HEURISTICS,
-                                peer->heuristics, &count))
+                                plan->heuristics, &count))
         count = 0;
     bench_cublas.preference_destroy(preference);
     return count;
 }
 
-int bench_peer_enter(struct bench_peer *peer, const struct bench_product *product,
+/* Appends a plan's heuristics to `count` contenders, and returns the new count. */
+static int enter_plan(struct bench_peer *peer, struct bench_lt_plan *plan, const char *suffix,
+                      struct bench_contender *contenders, int count)
+{
+    int found = ask_heuristics(peer, plan);
+
+    for (int i = 0; i < found; i++) {
+        if (plan->heuristics[i].state != 0)
+            continue;
+        snprintf(peer->names[count], sizeof peer->names[count], "Lt#%d%s", i + 1, suffix);
+        contenders[count] = (struct bench_contender){
+            .name = peer->names[count],
+            .enqueue = plan == &peer->fused ? enqueue_fused : enqueue_plain,
+            .state = peer,
+            .variant = i,
+            .peer = true};
+        count++;
+    }
+    return count;
+}
+
+int bench_peer_enter(struct bench_peer *peer, const struct bench_product *p,
                      struct bench_contender *contenders)
 {
-    static const char *const names[BENCH_HEURISTICS] = {"Lt#1", "Lt#2", "Lt#3", "Lt#4",
-                                                        "Lt#5", "Lt#6", "Lt#7", "Lt#8"};
-    struct bench_contender entry = {
-        .name = "GemmEx", .enqueue = enqueue_gemm, .state = peer, .peer = true};
-    int count = 0;
+    const char *suffix = bench_is_fused(&p->epilogue) ? "+pass" : "";
+    int count = 1;
 
     forget_product(peer);
-    peer->shape = product->shape;
-    contenders[count++] = entry;
+    peer->product = p;
+    snprintf(peer->names[0], sizeof peer->names[0], "GemmEx%s", suffix);
+    contenders[0] = (struct bench_contender){
+        .name = peer->names[0], .enqueue = enqueue_gemm, .state = peer, .peer = true};
 
-    int found = describe(peer, product) ? ask_heuristics(peer) : 0;
-    entry.enqueue = enqueue_matmul;
-    for (int i = 0; i < found; i++) {
-        entry.name = names[i];
-        entry.variant = i;
-        if (peer->heuristics[i].state == 0)
-            contenders[count++] = entry;
-    }
+    if (!make_layout(&peer->a_layout, &p->first.a, p->shape->trans_a) ||
+        !make_layout(&peer->b_layout, &p->first.b, p->shape->trans_b) ||
+        !make_layout(&peer->c_layout, &p->first.c, false))
+        return count;
+    if (describe_product(&peer->plain, p->shape))
+        count = enter_plan(peer, &peer->plain, suffix, contenders, count);
+    if (describe_epilogue(&peer->fused, p))
+        count = enter_plan(peer, &peer->fused, "", contenders, count);
     return count;
 }
 
@@ -190,10 +247,8 @@ bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig)
 void bench_peer_close(struct bench_peer *peer)
 {
     forget_product(peer);
-    if (peer->lt)
-        bench_cublas.lt_destroy(peer->lt);
-    if (peer->handle)
-        bench_cublas.destroy(peer->handle);
+    release(&peer->lt, bench_cublas.lt_destroy);
+    release(&peer->handle, bench_cublas.destroy);
     if (peer->workspace.data)
         mm67_free(peer->rig->ctx, peer->workspace.data);
 }

@@ -1,11 +1,17 @@
-/* cuBLAS as contenders: cublasGemmEx, and cuBLASLt's first heuristics, at our precision. */
+/* cuBLAS as contenders, at our precision: cublasGemmEx and cuBLASLt's first heuristics, each with a
+ * separate pass for any epilogue, and cuBLASLt's heuristics for that epilogue if it can fuse it. */
 #ifndef MM67_BENCH_PEER_H
 #define MM67_BENCH_PEER_H
 
 #include "bench/cublas.h"
 #include "bench/race.h"
 
-enum { BENCH_HEURISTICS = 8, BENCH_MAX_PEERS = 1 + BENCH_HEURISTICS };
+enum { BENCH_HEURISTICS = 8, BENCH_MAX_PEERS = 1 + 2 * BENCH_HEURISTICS };
+
+struct bench_lt_plan {
+    void *operation;
+    struct bench_heuristic heuristics[BENCH_HEURISTICS];
+};
 
 struct bench_peer {
     const struct bench_rig *rig;
@@ -14,10 +20,20 @@ struct bench_peer {
     int version; /* major * 10000 + minor * 100 + patch */
 
     /* Of the product that was last entered. */
-    const struct bench_shape *shape;
-    void *operation, *a_layout, *b_layout, *c_layout;
-    struct bench_heuristic heuristics[BENCH_HEURISTICS];
+    const struct bench_product *product;
+    void *a_layout, *b_layout, *c_layout;
+    struct bench_lt_plan plain, fused;
+    char names[BENCH_MAX_PEERS][24];
 };
+
+/* cuBLAS's arguments that depend on the type alone. */
+struct bench_arithmetic {
+    int compute, scale_type;
+    const void *one, *zero;
+};
+
+struct bench_arithmetic bench_arithmetic_of(const struct bench_type *type);
+int bench_cublas_operation(bool transposed);
 
 /* Needs bench_cublas_open(). bench_peer_close() follows either way. */
 bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig);

@@ -1,7 +1,7 @@
 #include "bench/product.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "bench/util.h"
 #include "cli.h"
@@ -75,6 +75,73 @@ static size_t padded_bytes(const mm67_matrix *x)
     return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
 }
 
+/* An element of a scale, which is near 1, or of the bias, which is as large as the product. */
+static double vector_element(const struct bench_product *p, const mm67_matrix *vector,
+                             int64_t index)
+{
+    uint64_t state = (uint64_t)index * 2 + (vector == &p->col_scale);
+    double x = normal_random(&state), stored;
+
+    x = vector == &p->bias ? x * sqrt((double)p->shape->k) : 1 + x / 8;
+    mm67_convert(&stored, vector->type, &x, MM67_F64, 1);
+    mm67_convert(&x, MM67_F64, &stored, vector->type, 1);
+    return x;
+}
+
+/* Puts a vector, if it has a shape, at *at, and moves *at past it. */
+static bool upload_vector(const struct bench_product *p, mm67_matrix *vector, char **at)
+{
+    size_t count = (size_t)(vector->rows * vector->cols), size = mm67_type_size(vector->type);
+
+    if (count == 0)
+        return true;
+    char *stored = bench_resize(NULL, count, size);
+    for (size_t i = 0; i < count; i++) {
+        double x = vector_element(p, vector, (int64_t)i);
+        mm67_convert(stored + i * size, vector->type, &x, MM67_F64, 1);
+    }
+    vector->data = *at;
+    *at += padded_bytes(vector);
+    bool ok = bench_ok(mm67_copy(p->rig->ctx, vector->data, stored, count * size, p->rig->stream));
+    free(stored);
+    return ok;
+}
+
+/* Returns the bytes that the epilogue's vectors take. */
+static size_t shape_vectors(struct bench_product *p)
+{
+    mm67_matrix row = mm67_row_major(NULL, p->shape->output, 1, p->shape->n);
+    mm67_matrix column = mm67_row_major(NULL, p->shape->output, p->shape->m, 1);
+
+    if (p->epilogue.scales) {
+        p->row_scale = column;
+        p->col_scale = row;
+    }
+    if (p->epilogue.bias != BENCH_BIAS_NONE)
+        p->bias = p->epilogue.bias == BENCH_BIAS_ROW ? row : column;
+    return padded_bytes(&p->row_scale) + padded_bytes(&p->col_scale) + padded_bytes(&p->bias);
+}
+
+static double apply_epilogue(const struct bench_product *p, double x, int64_t row, int64_t col)
+{
+    if (p->epilogue.scales)
+        x *= vector_element(p, &p->row_scale, row) * vector_element(p, &p->col_scale, col);
+    if (p->epilogue.bias != BENCH_BIAS_NONE)
+        x += vector_element(p, &p->bias, p->epilogue.bias == BENCH_BIAS_ROW ? col : row);
+    switch (p->epilogue.activation) {
+    case MM67_ACTIVATION_RELU:
+        return fmax(x, 0);
+    case MM67_ACTIVATION_GELU:
+        return x / 2 * erfc(-x * M_SQRT1_2);
+    case MM67_ACTIVATION_GELU_TANH:
+        return x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x)));
+    case MM67_ACTIVATION_SILU:
+        return x / (1 + exp(-x));
+    default:
+        return x;
+    }
+}
+
 /* One element of A B. Adds the squares of its terms to *squares. */
 static double dot(const struct bench_operands *x, int64_t batch, int64_t row, int64_t col,
                   double *squares)
@@ -122,7 +189,8 @@ static void take_samples(struct bench_product *p)
         p->samples[i].offset = (batch * s->m + row) * s->n + col;
         for (int j = 0; j < p->width; j++) {
             double value = dot(&p->first, batch, row, col + j, &squares);
-            if (s->type->output == MM67_I32)
+            value = apply_epilogue(p, value, row, col + j);
+            if (s->output == MM67_I32)
                 value = (int32_t)(uint32_t)(int64_t)value; /* wraps, as the library does */
             p->samples[i].expected[j] = value;
         }
@@ -130,7 +198,8 @@ static void take_samples(struct bench_product *p)
     p->scale = sqrt(squares);
 }
 
-bool bench_product_make(struct bench_product *p, struct bench_rig *rig, const struct bench_shape *s)
+bool bench_product_make(struct bench_product *p, struct bench_rig *rig, const struct bench_shape *s,
+                        const struct bench_epilogue *epilogue)
 {
     struct bench_operands *x = &p->first;
 
@@ -139,10 +208,10 @@ bool bench_product_make(struct bench_product *p, struct bench_rig *rig, const st
                  (double)rig->info.memory_bytes / 1e9);
         return false;
     }
-    *p = (struct bench_product){.rig = rig, .shape = s};
+    *p = (struct bench_product){.rig = rig, .shape = s, .epilogue = *epilogue};
     x->a = view(p, s->type->input, s->m, s->k, s->trans_a);
     x->b = view(p, s->type->input, s->k, s->n, s->trans_b);
-    x->c = view(p, s->type->output, s->m, s->n, false);
+    x->c = view(p, s->output, s->m, s->n, false);
     p->a_step = padded_bytes(&x->a);
     p->b_step = padded_bytes(&x->b);
     p->c_step = padded_bytes(&x->c);
@@ -152,13 +221,18 @@ bool bench_product_make(struct bench_product *p, struct bench_rig *rig, const st
     if (sets > MAX_SETS)
         sets = MAX_SETS;
     p->sets = (int)sets;
-    if (!bench_reserve(rig, &rig->arena, sets * set_bytes) || !make_table(s->type->input))
+    if (!bench_reserve(rig, &rig->arena, sets * set_bytes + shape_vectors(p)) ||
+        !make_table(s->type->input))
         return false;
     x->a.data = rig->arena.data;
     x->b.data = rig->arena.data + sets * p->a_step;
     x->c.data = rig->arena.data + sets * (p->a_step + p->b_step);
     take_samples(p);
-    return fill(rig, x->a.data, sets * p->a_step, 0, A_PERIOD) &&
+
+    char *vectors = rig->arena.data + sets * set_bytes;
+    return upload_vector(p, &p->row_scale, &vectors) && upload_vector(p, &p->col_scale, &vectors) &&
+           upload_vector(p, &p->bias, &vectors) &&
+           fill(rig, x->a.data, sets * p->a_step, 0, A_PERIOD) &&
            fill(rig, x->b.data, sets * p->b_step, A_PERIOD, B_PERIOD);
 }
 
@@ -172,11 +246,17 @@ struct bench_operands bench_product_set(const struct bench_product *p, int set)
     return x;
 }
 
-/* Rounding errors add up like a random walk, but tensor cores truncate, which adds a drift. */
+/* Errors in the sum add up like a random walk, but tensor cores truncate, which adds a drift. */
 static double tolerance(const struct bench_shape *s)
 {
+    static const double rounding[] = {
+        [MM67_F64] = 0x1p-51, [MM67_F32] = 0x1p-22, [MM67_F16] = 0x1p-11,
+        [MM67_BF16] = 0x1p-8, [MM67_I32] = 0,
+    };
     double k = (double)s->k;
-    return s->type->tolerance + s->type->sum_error * (4 * sqrt(k) + k / 16);
+
+    return rounding[s->output] + s->type->product_error +
+           s->type->sum_error * (4 * sqrt(k) + k / 16);
 }
 
 bool bench_product_check(const struct bench_product *p, struct bench_verdict *verdict)

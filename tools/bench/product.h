@@ -12,6 +12,19 @@ struct bench_operands {
     mm67_matrix a, b, c;
 };
 
+enum bench_bias { BENCH_BIAS_NONE, BENCH_BIAS_ROW /* 1 x n */, BENCH_BIAS_COLUMN /* m x 1 */ };
+
+struct bench_epilogue {
+    bool scales; /* for rows and for columns */
+    enum bench_bias bias;
+    int32_t activation;
+};
+
+static inline bool bench_is_fused(const struct bench_epilogue *e)
+{
+    return e->scales || e->bias != BENCH_BIAS_NONE || e->activation != MM67_ACTIVATION_NONE;
+}
+
 enum { BENCH_SAMPLE_RUNS = 64, BENCH_SAMPLE_WIDTH = 16 };
 
 /* Neighbouring elements in one row of C. */
@@ -23,6 +36,8 @@ struct bench_sample {
 struct bench_product {
     const struct bench_rig *rig;
     const struct bench_shape *shape;
+    struct bench_epilogue epilogue;
+    mm67_matrix row_scale, col_scale, bias; /* in C's type; data is NULL in those not asked for */
     struct bench_operands first;
     int sets;                      /* copies of the operands, to rotate through */
     size_t a_step, b_step, c_step; /* bytes from one set to the next */
@@ -38,7 +53,7 @@ struct bench_verdict {
 
 /* Lays the operands out in the rig's arena, fills the inputs and computes the samples. */
 bool bench_product_make(struct bench_product *product, struct bench_rig *rig,
-                        const struct bench_shape *shape);
+                        const struct bench_shape *shape, const struct bench_epilogue *epilogue);
 struct bench_operands bench_product_set(const struct bench_product *product, int set);
 /* Judges the first set's C, after the work on the rig's stream. */
 bool bench_product_check(const struct bench_product *product, struct bench_verdict *verdict);

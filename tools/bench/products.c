@@ -17,12 +17,19 @@ struct session {
     struct bench_report report;
     struct bench_contender *contenders; /* room for every kernel and peer */
     const struct bench_shape *shape;
+    struct bench_product product;
     int code;
 };
 
-enum { PLANNED, NAMED }; /* a contender's variant */
+/* A contender's variant. PLAIN is the planner's choice without the epilogue. */
+enum { PLANNED, NAMED, PLAIN };
 
-static mm67_options options_for(const struct session *s, const char *kernel)
+static const mm67_matrix *if_present(const mm67_matrix *vector)
+{
+    return vector->data ? vector : NULL;
+}
+
+static mm67_options options_for(const struct session *s, const struct bench_contender *c)
 {
     mm67_options options = MM67_OPTIONS_INIT;
 
@@ -31,33 +38,37 @@ static mm67_options options_for(const struct session *s, const char *kernel)
     options.workspace_size = s->rig->workspace.bytes;
     options.precision = s->shape->type->precision;
     options.flags = s->settings->flags;
-    options.kernel = kernel;
+    options.kernel = c->variant == NAMED ? c->name : NULL;
+    if (c->variant != PLAIN) {
+        options.row_scale = if_present(&s->product.row_scale);
+        options.col_scale = if_present(&s->product.col_scale);
+        options.bias = if_present(&s->product.bias);
+        options.activation = s->product.epilogue.activation;
+    }
     return options;
 }
 
 static bool enqueue(const struct bench_contender *self, const struct bench_operands *x)
 {
     const struct session *s = self->state;
-    mm67_options options = options_for(s, self->variant == NAMED ? self->name : NULL);
+    mm67_options options = options_for(s, self);
 
     return bench_ok(mm67_gemm(s->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options));
 }
 
-/* `kernel` is NULL for the planner's choice. */
-static mm67_status enter(const struct session *s, const struct bench_product *product,
-                         const char *kernel, struct bench_contender *contender)
+static mm67_status enter(const struct session *s, int variant, const char *kernel,
+                         struct bench_contender *c)
 {
-    const struct bench_operands *x = &product->first;
-    mm67_options options = options_for(s, kernel);
+    const struct bench_operands *x = &s->product.first;
     mm67_gemm_info info = {0};
+
+    *c = (struct bench_contender){
+        .name = kernel, .enqueue = enqueue, .state = s, .variant = variant};
+    mm67_options options = options_for(s, c);
     mm67_status status =
         mm67_gemm_query(s->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options, &info, sizeof info);
-
-    *contender = (struct bench_contender){.name = info.kernel,
-                                          .enqueue = enqueue,
-                                          .state = s,
-                                          .variant = kernel ? NAMED : PLANNED,
-                                          .workspace = info.workspace_size};
+    c->name = info.kernel;
+    c->workspace = info.workspace_size;
     return status;
 }
 
@@ -70,24 +81,27 @@ static const char *pattern_for(const struct bench_words *patterns, const char *k
     return NULL;
 }
 
-/* Returns the number of our contenders, the planner's first, or 0 after a failure. */
-static int enter_ours(struct session *s, const struct bench_product *product)
+/* Returns the number of our contenders, or 0 after a failure. They are in the order of
+ * their variants. */
+static int enter_ours(struct session *s)
 {
     struct bench_contender *all = s->contenders;
     const char *name;
     int count = 1;
 
-    if (!bench_ok(enter(s, product, NULL, &all[0])))
+    if (!bench_ok(enter(s, PLANNED, NULL, &all[0])))
         return 0;
     for (int i = 0; (name = mm67_kernel_name(s->rig->ctx, i)); i++) {
         const char *pattern = pattern_for(&s->settings->kernels, name);
         if (!pattern || strcmp(name, all[0].name) == 0)
             continue;
-        if (enter(s, product, name, &all[count]) == MM67_OK)
+        if (enter(s, NAMED, name, &all[count]) == MM67_OK)
             count++;
         else if (strcmp(pattern, name) == 0)
             cli_note("%s", mm67_last_error());
     }
+    if (bench_is_fused(&s->product.epilogue) && !bench_ok(enter(s, PLAIN, NULL, &all[count++])))
+        return 0;
     for (int i = 0; i < count; i++)
         if (!bench_reserve(s->rig, &s->rig->workspace, all[i].workspace))
             return 0;
@@ -103,9 +117,9 @@ static void fail_shape(struct session *s, const char *who, const char *what)
 }
 
 static void report_one(struct session *s, const struct bench_contender *ours,
-                       const struct bench_contender *peer)
+                       const struct bench_contender *peer, const struct bench_contender *plain)
 {
-    struct bench_row row = {s->shape, ours, peer, .planned = ours->variant == PLANNED};
+    struct bench_row row = {s->shape, ours, peer, plain, .planned = ours->variant == PLANNED};
     mm67_kernel_info info = {0};
 
     if (ours->out) {
@@ -125,20 +139,23 @@ static void report_one(struct session *s, const struct bench_contender *ours,
 /* False if the device has failed, so that no later shape can run. */
 static bool time_shape(struct session *s)
 {
-    struct bench_product product;
-    int ours = bench_product_make(&product, s->rig, s->shape) ? enter_ours(s, &product) : 0;
+    bool made = bench_product_make(&s->product, s->rig, s->shape, &s->settings->epilogue);
+    int ours = made ? enter_ours(s) : 0;
 
     if (ours == 0) {
         fail_shape(s, "this shape", "was not timed");
         return true;
     }
-    int count = ours + (s->peer ? bench_peer_enter(s->peer, &product, s->contenders + ours) : 0);
-    if (!bench_race(&product, &s->settings->method, s->contenders, count)) {
+    int count = ours + (s->peer ? bench_peer_enter(s->peer, &s->product, s->contenders + ours) : 0);
+    if (!bench_race(&s->product, &s->settings->method, s->contenders, count)) {
         fail_shape(s, "the run", "ends here");
         return false;
     }
+    const struct bench_contender *plain =
+        s->contenders[ours - 1].variant == PLAIN ? &s->contenders[--ours] : NULL;
     for (int i = 0; i < ours; i++)
-        report_one(s, &s->contenders[i], bench_best_peer(s->contenders, count));
+        report_one(s, &s->contenders[i], bench_best_peer(s->contenders, count),
+                   plain && !plain->out ? plain : NULL);
     return true;
 }
 
@@ -163,6 +180,8 @@ static void run(struct session *s, const struct bench_shapes *shapes)
     int kernels = 0;
 
     s->report = (struct bench_report){.json = s->settings->json,
+                                      .epilogue = &s->settings->epilogue,
+                                      .flags = s->settings->flags,
                                       .resources = s->settings->ladder,
                                       .rivals = s->settings->kernels.count > 0,
                                       .kernel_width = (int)strlen("kernel")};
@@ -170,7 +189,7 @@ static void run(struct session *s, const struct bench_shapes *shapes)
         if ((int)strlen(name) > s->report.kernel_width)
             s->report.kernel_width = (int)strlen(name);
     s->contenders =
-        bench_resize(NULL, (size_t)kernels + 1 + BENCH_MAX_PEERS, sizeof *s->contenders);
+        bench_resize(NULL, (size_t)kernels + 2 + BENCH_MAX_PEERS, sizeof *s->contenders);
 
     bench_report_begin(&s->report, s->rig, &s->settings->method, s->peer ? s->peer->version : 0);
     for (size_t i = 0; i < shapes->count; i++) {

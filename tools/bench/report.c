@@ -11,7 +11,7 @@
 struct bench_group {
     const char *name;
     int count, compared; /* rows, and those with a peer */
-    double log_tflops, log_ratio, least_ratio;
+    double log_tflops, log_ratio, least_ratio, log_cost;
 };
 
 void bench_json_real(const char *key, double value)
@@ -26,7 +26,7 @@ void bench_json_string(const char *key, const char *value)
     cli_json_string(stdout, value);
 }
 
-static void json_flag(const char *key, bool value)
+void bench_json_flag(const char *key, bool value)
 {
     printf(", \"%s\": %s", key, value ? "true" : "false");
 }
@@ -38,6 +38,7 @@ void bench_json_shape(const struct bench_shape *s)
     printf(", \"type\": \"%s\", \"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64
            ", \"trans\": \"%s\", \"batch\": %" PRId64,
            s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+    bench_json_string("out_type", mm67_type_name(s->output));
 }
 
 void bench_print_machine(bool json, const struct bench_rig *rig, int cublas_version)
@@ -59,11 +60,38 @@ void bench_print_machine(bool json, const struct bench_rig *rig, int cublas_vers
     }
 }
 
+static void print_conditions(const struct bench_report *r)
+{
+    static const char *const biases[] = {"none", "row", "column"};
+    const struct bench_epilogue *e = r->epilogue;
+    bool invariant = r->flags & MM67_FLAG_BATCH_INVARIANT;
+
+    if (r->json) {
+        bench_json_flag("batch_invariant", invariant);
+        bench_json_flag("scales", e->scales);
+        bench_json_string("bias", biases[e->bias]);
+        bench_json_string("activation", cli_activation_name(e->activation));
+        return;
+    }
+    if (invariant)
+        puts("# batch-invariant");
+    if (r->fused)
+        printf("# %sbias %s, activation %s; cost = our time / our time without them\n",
+               e->scales ? "scales, " : "", biases[e->bias], cli_activation_name(e->activation));
+}
+
+static int peer_width(const struct bench_report *r)
+{
+    return (int)strlen(r->fused ? "GemmEx+pass" : "GemmEx");
+}
+
 void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
                         const struct bench_method *method, int cublas_version)
 {
     r->peer = cublas_version != 0;
+    r->fused = bench_is_fused(r->epilogue);
     bench_print_machine(r->json, rig, cublas_version);
+    print_conditions(r);
     if (r->json) {
         bench_json_real("rounds", method->rounds);
         bench_json_real("graph_ms", method->graph_us / 1e3);
@@ -78,8 +106,10 @@ void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
            "error");
     if (r->resources)
         printf(" %4s %6s %5s", "regs", "shared", "local");
+    if (r->fused)
+        printf(" %6s", "cost");
     if (r->peer)
-        printf("  %-6s %9s %7s %6s", "cuBLAS", "us", "error", "ratio");
+        printf("  %-*s %9s %7s %6s", peer_width(r), "cuBLAS", "us", "error", "ratio");
     putchar('\n');
     fflush(stdout);
 }
@@ -94,6 +124,11 @@ static double terabytes_a_second(const struct bench_row *row)
     return bench_bytes(row->shape) / row->ours->us / 1e6;
 }
 
+static double epilogue_cost(const struct bench_row *row)
+{
+    return row->plain ? row->ours->us / row->plain->us : NAN;
+}
+
 static void print_json_row(const struct bench_report *r, const struct bench_row *row)
 {
     const struct bench_contender *ours = row->ours, *peer = row->peer;
@@ -101,17 +136,19 @@ static void print_json_row(const struct bench_report *r, const struct bench_row 
     printf("%s\n  ", r->rows ? "," : "");
     bench_json_shape(row->shape);
     bench_json_string("kernel", ours->name);
-    json_flag("planned", row->planned);
+    bench_json_flag("planned", row->planned);
     bench_json_real("us", ours->us);
     bench_json_real("tflops", tflops(row->shape, ours));
     bench_json_real("tb_s", terabytes_a_second(row));
     printf(", \"workspace\": %" PRIu64, ours->workspace);
     bench_json_real("error", ours->verdict.error);
-    json_flag("correct", ours->verdict.correct);
+    bench_json_flag("correct", ours->verdict.correct);
     if (row->resources)
         printf(", \"registers\": %d, \"shared_bytes\": %" PRIu64 ", \"local_bytes\": %" PRIu64,
                row->resources->registers, row->resources->shared_bytes,
                row->resources->local_bytes);
+    if (r->fused)
+        bench_json_real("epilogue_cost", epilogue_cost(row));
     bench_json_string("peer", peer ? peer->name : NULL);
     bench_json_real("peer_us", peer ? peer->us : NAN);
     bench_json_real("peer_error", peer ? peer->verdict.error : NAN);
@@ -137,11 +174,13 @@ static void print_table_row(const struct bench_report *r, const struct bench_row
     if (row->resources)
         printf(" %4d %6" PRIu64 " %5" PRIu64, row->resources->registers,
                row->resources->shared_bytes, row->resources->local_bytes);
+    if (r->fused)
+        printf(" %6.3f", epilogue_cost(row));
     if (peer)
-        printf("  %-6s %9.2f %7.1e %6.3f", peer->name, peer->us, peer->verdict.error,
+        printf("  %-*s %9.2f %7.1e %6.3f", peer_width(r), peer->name, peer->us, peer->verdict.error,
                peer->us / ours->us);
     else if (r->peer)
-        printf("  %-6s %9s %7s %6s", "-", "-", "-", "-");
+        printf("  %-*s %9s %7s %6s", peer_width(r), "-", "-", "-", "-");
     puts(ours->verdict.correct ? "" : "  WRONG");
 }
 
@@ -165,6 +204,7 @@ void bench_report_row(struct bench_report *r, const struct bench_row *row)
 
     struct bench_group *group = find_group(r, row->shape->group);
     group->count++;
+    group->log_cost += log(epilogue_cost(row));
     group->log_tflops += log(tflops(row->shape, row->ours));
     if (row->peer) {
         double ratio = row->peer->us / row->ours->us;
@@ -176,7 +216,7 @@ void bench_report_row(struct bench_report *r, const struct bench_row *row)
 
 static void print_group(const struct bench_report *r, const struct bench_group *g)
 {
-    double speed = exp(g->log_tflops / g->count);
+    double speed = exp(g->log_tflops / g->count), cost = exp(g->log_cost / g->count);
     double ratio = g->compared ? exp(g->log_ratio / g->compared) : NAN;
 
     if (r->json) {
@@ -184,12 +224,16 @@ static void print_group(const struct bench_report *r, const struct bench_group *
         cli_json_string(stdout, g->name);
         printf(", \"shapes\": %d", g->count);
         bench_json_real("tflops", speed);
+        if (r->fused)
+            bench_json_real("epilogue_cost", cost);
         bench_json_real("ratio", ratio);
         bench_json_real("least_ratio", g->least_ratio);
         putchar('}');
         return;
     }
     printf("%-8s %6d %8.*f", g->name, g->count, speed < 10 ? 3 : 1, speed);
+    if (r->fused)
+        printf(" %6.3f", cost);
     if (g->compared)
         printf(" %6.3f %6.3f", ratio, g->least_ratio);
     putchar('\n');
@@ -200,8 +244,8 @@ void bench_report_end(struct bench_report *r)
     if (r->json)
         printf("\n], \"groups\": [");
     else if (r->group_count > 0)
-        printf("\n# geometric means\n%-8s %6s %8s%s\n", "group", "shapes", "TFLOP/s",
-               r->peer ? "  ratio  least" : "");
+        printf("\n# geometric means\n%-8s %6s %8s%s%s\n", "group", "shapes", "TFLOP/s",
+               r->fused ? "   cost" : "", r->peer ? "  ratio  least" : "");
     for (size_t i = 0; i < r->group_count; i++)
         print_group(r, &r->groups[i]);
     if (r->json)

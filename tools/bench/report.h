@@ -7,17 +7,20 @@
 struct bench_row {
     const struct bench_shape *shape;
     const struct bench_contender *ours;
-    const struct bench_contender *peer; /* NULL if there is none */
-    bool planned;                       /* the planner's choice, which the means count */
-    const mm67_kernel_info *resources;  /* NULL if not wanted */
+    const struct bench_contender *peer;  /* NULL if there is none */
+    const struct bench_contender *plain; /* ours without the epilogue; NULL if there is none */
+    bool planned;                        /* the planner's choice, which the means count */
+    const mm67_kernel_info *resources;   /* NULL if not wanted */
 };
 
 struct bench_group;
 
 struct bench_report {
     bool json;
-    bool peer, resources; /* which columns the table has */
-    bool rivals;          /* there are other rows than the planner's */
+    const struct bench_epilogue *epilogue;
+    uint32_t flags;
+    bool peer, resources, fused; /* which columns the table has */
+    bool rivals;                 /* there are other rows than the planner's */
     int kernel_width;
 
     size_t rows;
@@ -34,6 +37,7 @@ void bench_report_end(struct bench_report *report);
 /* For every mode. In JSON this opens the object, whose further members each start with a comma. */
 void bench_print_machine(bool json, const struct bench_rig *rig, int cublas_version);
 void bench_json_real(const char *key, double value);
+void bench_json_flag(const char *key, bool value);
 void bench_json_string(const char *key, const char *value);
 /* Opens an object with the shape's members. */
 void bench_json_shape(const struct bench_shape *shape);

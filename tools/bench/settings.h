@@ -16,11 +16,25 @@ struct bench_settings {
     struct bench_words kernels; /* shell patterns */
     uint32_t flags;             /* MM67_FLAG_* */
     const char *cublas;         /* the library's file, or NULL for the usual ones */
+    struct bench_epilogue epilogue;
     bool no_peer, ladder, json;
+
+    /* For host operands. */
+    uint64_t memory_budget;
+    int xt_block; /* 0: search for the best */
+    bool with_cpu;
 };
 
-/* Times each shape on device operands. Returns an exit code. */
+/* The modes. Each returns an exit code; `with_cublas` says that bench_cublas is filled. */
+
+/* Times each shape on device operands. */
 int bench_products(const struct bench_settings *settings, struct bench_rig *rig,
                    const struct bench_shapes *shapes, bool with_cublas);
+
+/* Times each shape on pageable host memory. */
+int bench_host(const struct bench_settings *settings, struct bench_rig *rig,
+               const struct bench_shapes *shapes, bool with_cublas);
+/* Measures what each library costs a program. The driver must not have been started. */
+int bench_footprint(const struct bench_settings *settings);
 
 #endif

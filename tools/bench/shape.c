@@ -13,24 +13,25 @@ static const char built_in_list[] =
     ;
 
 static const struct bench_type types[] = {
-    {"bf16", MM67_BF16, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
-    {"f16", MM67_F16, MM67_F16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
-    {"f32", MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT, 0x1p-24, 0x1p-24},
+    {"bf16", MM67_BF16, MM67_BF16, MM67_PRECISION_DEFAULT, 0, 0x1p-24},
+    {"f16", MM67_F16, MM67_F16, MM67_PRECISION_DEFAULT, 0, 0x1p-24},
+    {"f32", MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT, 0, 0x1p-24},
     {"split", MM67_F32, MM67_F32, MM67_PRECISION_SPLIT, 0x1p-21, 0x1p-24},
     {"tf32", MM67_F32, MM67_F32, MM67_PRECISION_TF32, 0x1p-10, 0x1p-24},
-    {"f64", MM67_F64, MM67_F64, MM67_PRECISION_DEFAULT, 0x1p-53, 0x1p-53},
-    {"e4m3", MM67_F8E4M3, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
-    {"e5m2", MM67_F8E5M2, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-8, 0x1p-24},
+    {"f64", MM67_F64, MM67_F64, MM67_PRECISION_DEFAULT, 0, 0x1p-53},
+    {"e4m3", MM67_F8E4M3, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
+    {"e5m2", MM67_F8E5M2, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
     {"i8", MM67_I8, MM67_I32, MM67_PRECISION_DEFAULT, 0, 0},
 };
 
 static const char *const trans_names[] = {"nn", "nt", "tn", "tt"};
 
-const char *bench_parse_type(const char *text, const struct bench_type **type)
+const char *bench_parse_type(const char *text, struct bench_shape *shape)
 {
     for (size_t i = 0; i < CLI_COUNT(types); i++) {
         if (strcasecmp(text, types[i].name) == 0) {
-            *type = &types[i];
+            shape->type = &types[i];
+            shape->output = types[i].output;
             return NULL;
         }
     }
@@ -91,7 +92,7 @@ double bench_flops(const struct bench_shape *s)
 double bench_bytes(const struct bench_shape *s)
 {
     double inputs = (double)(s->m + s->n) * (double)s->k * (double)mm67_type_size(s->type->input);
-    double output = (double)s->m * (double)s->n * (double)mm67_type_size(s->type->output);
+    double output = (double)s->m * (double)s->n * (double)mm67_type_size(s->output);
     return (inputs + output) * (double)s->batch;
 }
 
@@ -115,7 +116,7 @@ static const char *parse_field(int column, const char *text, struct bench_shape 
             return "a name of at most 63 bytes";
         return NULL;
     case TYPE:
-        return bench_parse_type(text, &shape->type);
+        return bench_parse_type(text, shape);
     case M:
         return parse_size(text, &shape->m);
     case N:

@@ -9,10 +9,10 @@
 /* A word of the list's type column. */
 struct bench_type {
     const char *name;
-    mm67_type input, output;
+    mm67_type input, output; /* the latter unless the user names another */
     int32_t precision;
-    double tolerance; /* relative error from rounding the result and the products */
-    double sum_error; /* the accumulator's unit roundoff */
+    double product_error; /* relative error that the precision allows in each term */
+    double sum_error;     /* the accumulator's unit roundoff */
 };
 
 enum { BENCH_GROUP_MAX = 64 };
@@ -21,6 +21,7 @@ enum { BENCH_GROUP_MAX = 64 };
 struct bench_shape {
     char group[BENCH_GROUP_MAX];
     const struct bench_type *type;
+    mm67_type output;
     int64_t m, n, k, batch;
     bool trans_a, trans_b;
 };
@@ -31,7 +32,7 @@ struct bench_shapes {
 };
 
 /* Each parser returns NULL, or what the text should have been. */
-const char *bench_parse_type(const char *text, const struct bench_type **type);
+const char *bench_parse_type(const char *text, struct bench_shape *shape);
 /* "nn", "nt", "tn" or "tt". */
 const char *bench_parse_trans(const char *text, struct bench_shape *shape);
 /* "MxNxK", or "N" for a cube. */

@@ -42,14 +42,8 @@ uint64_t bench_random(uint64_t *state)
     return z ^ (z >> 31);
 }
 
-const char *bench_bind(const char *const *sonames, const struct bench_symbol *symbols, size_t count)
+const char *bench_bind_in(void *library, const struct bench_symbol *symbols, size_t count)
 {
-    void *library = NULL;
-
-    while (!library && *sonames)
-        library = dlopen(*sonames++, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return dlerror();
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, symbols[i].name);
         if (!function)
@@ -57,4 +51,13 @@ const char *bench_bind(const char *const *sonames, const struct bench_symbol *sy
         memcpy(symbols[i].pointer, (const void *)&function, sizeof function);
     }
     return NULL;
+}
+
+const char *bench_bind(const char *const *sonames, const struct bench_symbol *symbols, size_t count)
+{
+    void *library = NULL;
+
+    while (!library && *sonames)
+        library = dlopen(*sonames++, RTLD_NOW | RTLD_LOCAL);
+    return library ? bench_bind_in(library, symbols, count) : dlerror();
 }

@@ -21,6 +21,8 @@ struct bench_symbol {
     void *pointer;
 };
 
+/* Returns NULL, or the reason for failing. */
+const char *bench_bind_in(void *library, const struct bench_symbol *symbols, size_t count);
 /* Opens the first of the NULL-terminated `sonames` that loads, for the life of the process, and
  * binds every symbol. Returns NULL, or the reason for failing. */
 const char *bench_bind(const char *const *sonames, const struct bench_symbol *symbols,

@@ -1,0 +1,135 @@
+/* From a request to the list of shapes. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "bench/request.h"
+#include "cli.h"
+
+/* An empty list admits every word. */
+static bool admits(const struct bench_words *words, const char *word)
+{
+    for (size_t i = 0; i < words->count; i++)
+        if (strcasecmp(words->items[i], word) == 0)
+            return true;
+    return words->count == 0;
+}
+
+/* Adds the sizes in each type and layout that was asked for. */
+static void add_sizes(struct bench_shapes *list, const struct bench_request *r, const char *sizes)
+{
+    const char *default_type = r->host ? "f64" : r->settings.ladder ? "f32" : "bf16";
+    struct bench_shape shape = {.group = "sizes", .batch = r->batch ? r->batch : 1};
+
+    bench_parse_sizes(sizes, &shape);
+    for (size_t t = 0; t == 0 || t < r->types.count; t++) {
+        bench_parse_type(r->types.count ? r->types.items[t] : default_type, &shape);
+        for (size_t l = 0; l == 0 || l < r->layouts.count; l++) {
+            bench_parse_trans(r->layouts.count ? r->layouts.items[l] : "nn", &shape);
+            bench_shapes_add(list, &shape);
+        }
+    }
+}
+
+/* Adds the rows of a file that pass the filters. */
+static int add_file(struct bench_shapes *list, const struct bench_request *r, const char *path)
+{
+    size_t kept = list->count;
+    int code = bench_shapes_read(list, path);
+
+    for (size_t i = kept; i < list->count; i++) {
+        const struct bench_shape *s = &list->items[i];
+        if (admits(&r->groups, s->group) && admits(&r->types, s->type->name) &&
+            admits(&r->layouts, bench_trans_name(s)))
+            list->items[kept++] = *s;
+    }
+    list->count = kept;
+    return code;
+}
+
+static int check_selection(const struct bench_shapes *list, const struct bench_request *r)
+{
+    for (size_t g = 0; g < r->groups.count; g++) {
+        size_t i = 0;
+        while (i < list->count && strcasecmp(list->items[i].group, r->groups.items[g]) != 0)
+            i++;
+        if (i == list->count)
+            return cli_fail(CLI_EXIT_USAGE, "no shape of group '%s' is selected",
+                            r->groups.items[g]);
+    }
+    return list->count ? CLI_EXIT_OK : cli_fail(CLI_EXIT_USAGE, "no shape is selected");
+}
+
+static void add_defaults(struct bench_shapes *list, const struct bench_request *r, bool gpu)
+{
+    if (r->host) {
+        add_sizes(list, r, "8192");
+        add_sizes(list, r, "16384");
+    } else if (r->settings.ladder) {
+        add_sizes(list, r, "2048");
+    } else if (r->axes.count > 0) {
+        add_sizes(list, r, gpu ? "4096" : "512");
+    } else if (gpu) {
+        add_file(list, r, NULL);
+    } else { /* the built-in list would take hours */
+        add_sizes(list, r, "256");
+        add_sizes(list, r, "512");
+        add_sizes(list, r, "1024");
+    }
+}
+
+/* Visits five multiples of 128, which is an edge of most tiles, around one of the shape's sizes. At
+ * each it takes the edge, its two odd neighbours, and the next size that keeps rows aligned. */
+static void add_sweep(struct bench_shapes *list, struct bench_shape shape, int axis)
+{
+    static const int64_t step = 128, offsets[] = {-1, 0, 1, 16};
+    int64_t *size = axis == 'm' ? &shape.m : axis == 'n' ? &shape.n : &shape.k;
+    int64_t middle = (*size + step / 2) / step * step;
+
+    snprintf(shape.group, sizeof shape.group, "sweep-%c", axis);
+    for (int64_t edge = middle - 2 * step; edge <= middle + 2 * step; edge += step) {
+        for (size_t i = 0; i < CLI_COUNT(offsets); i++) {
+            *size = edge + offsets[i];
+            if (*size >= 1 && *size <= INT32_MAX)
+                bench_shapes_add(list, &shape);
+        }
+    }
+}
+
+static void sweep(struct bench_shapes *list, const struct bench_words *axes)
+{
+    struct bench_shapes swept = {0};
+
+    for (size_t i = 0; i < list->count; i++)
+        for (size_t axis = 0; axis < axes->count; axis++)
+            add_sweep(&swept, list->items[i], tolower((unsigned char)axes->items[axis][0]));
+    free(list->items);
+    *list = swept;
+}
+
+int bench_select_named(struct bench_shapes *list, const struct bench_request *r)
+{
+    int code = CLI_EXIT_OK;
+
+    for (int i = 0; i < r->size_count; i++)
+        add_sizes(list, r, r->sizes[i]);
+    for (size_t i = 0; i < r->files.count && code == CLI_EXIT_OK; i++)
+        code = add_file(list, r, r->files.items[i]);
+    if (r->files.count == 0 && r->groups.count > 0)
+        code = add_file(list, r, NULL);
+    if (code == CLI_EXIT_OK && r->files.count + r->groups.count > 0)
+        code = check_selection(list, r);
+    return code;
+}
+
+int bench_select_finish(struct bench_shapes *list, const struct bench_request *r, bool gpu)
+{
+    if (list->count == 0)
+        add_defaults(list, r, gpu);
+    int code = check_selection(list, r);
+    for (size_t i = 0; r->output && i < list->count; i++)
+        list->items[i].output = r->output;
+    if (r->axes.count > 0)
+        sweep(list, &r->axes);
+    return code;
+}
