@@ -30,6 +30,9 @@ struct mm67_problem {
     int32_t precision; /* MM67_PRECISION_DEFAULT unless A is F32 */
     uint32_t flags;
     int32_t max_sms;
+    /* A word on the device, or NULL: the kernels do nothing if it is 0. It lets an earlier kernel
+     * choose between two that are already enqueued. Only SPLIT sets it, on F32 problems. */
+    const uint32_t *gate;
     bool transposed; /* m counts the caller's columns, and n the caller's rows */
 };
 

@@ -40,4 +40,10 @@ __device__ __forceinline__ void release_next_grid()
 #endif
 }
 
+// See mm67_problem.gate. Call it after wait_for_prior_grids.
+__device__ __forceinline__ bool gate_closed(const mm67_problem &problem)
+{
+    return problem.gate && *problem.gate == 0;
+}
+
 } // namespace mm67
