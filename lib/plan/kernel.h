@@ -86,6 +86,24 @@ static inline int64_t mm67_round_up(int64_t a, int64_t b)
     return mm67_ceil_div(a, b) * b;
 }
 
+static inline int64_t mm67_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t mm67_max(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a * b * c * d bytes of scratch, rounded up to MM67_WORKSPACE_ALIGN. Broadcast operands can make
+ * that overflow, so it stops at a size that no allocation will meet. */
+static inline uint64_t mm67_scratch_bytes(int64_t a, int64_t b, int64_t c, int64_t d)
+{
+    const double bytes = (double)a * (double)b * (double)c * (double)d;
+    return bytes < 0x1p52 ? (uint64_t)mm67_round_up((int64_t)bytes, MM67_WORKSPACE_ALIGN) : UINT64_C(1) << 52;
+}
+
 /* The SMs that a persistent kernel may fill. */
 static inline int32_t mm67_usable_sms(const struct mm67_problem *p, const struct mm67_target *t)
 {

@@ -1,0 +1,6 @@
+cuda_sources += \
+	lib/kernels/pass/reduce.cu \
+	lib/kernels/pass/reduce.cuh \
+	lib/kernels/pass/reduce.h \
+	lib/kernels/pass/repack.cu \
+	lib/kernels/pass/repack.h
