@@ -114,6 +114,7 @@ include lib/module/local.mk
 include lib/blas/local.mk
 include lib/kernels/general/local.mk
 include lib/kernels/ladder/local.mk
+include lib/kernels/pass/local.mk
 include lib/kernels/simt/local.mk
 include lib/kernels/mma/local.mk
 include lib/kernels/sm90/local.mk

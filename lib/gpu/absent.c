@@ -2,6 +2,7 @@
 #include "core/error.h"
 #include "gpu/gpu.h"
 #include "gpu/launch.h"
+#include "gpu/tensor_map.h"
 
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -86,6 +87,12 @@ mm67_status mm67_gpu_gemm(struct mm67_gpu *gpu, struct mm67_problem *p, const mm
 
 mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
                         const struct mm67_geometry *geometry, const void *params)
+{
+    return absent();
+}
+
+mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
+                                 int32_t box_rows, bool round_to_tf32)
 {
     return absent();
 }

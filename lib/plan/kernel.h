@@ -101,7 +101,8 @@ static inline int64_t mm67_max(int64_t a, int64_t b)
 static inline uint64_t mm67_scratch_bytes(int64_t a, int64_t b, int64_t c, int64_t d)
 {
     const double bytes = (double)a * (double)b * (double)c * (double)d;
-    return bytes < 0x1p52 ? (uint64_t)mm67_round_up((int64_t)bytes, MM67_WORKSPACE_ALIGN) : UINT64_C(1) << 52;
+    return bytes < 0x1p52 ? (uint64_t)mm67_round_up((int64_t)bytes, MM67_WORKSPACE_ALIGN)
+                          : UINT64_C(1) << 52;
 }
 
 /* The SMs that a persistent kernel may fill. */

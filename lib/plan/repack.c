@@ -37,7 +37,8 @@ struct mm67_input mm67_input_b(const struct mm67_problem *p)
 bool mm67_is_vector_stride(int64_t extent, int64_t stride, int32_t element_bytes)
 {
     const int64_t bytes = stride * element_bytes;
-    return extent == 1 || (bytes > 0 && bytes <= max_stride_bytes && bytes % MM67_REPACK_VECTOR == 0);
+    return extent == 1 ||
+           (bytes > 0 && bytes <= max_stride_bytes && bytes % MM67_REPACK_VECTOR == 0);
 }
 
 struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only)
@@ -52,7 +53,8 @@ struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only)
             return (struct mm67_layout){.mn_major = true};
     }
     /* Shifting rows is faster than transposing, unless they are so short that padding dominates. */
-    return (struct mm67_layout){.mn_major = along_mn && x->lines >= MM67_REPACK_TILE, .repacked = true};
+    return (struct mm67_layout){.mn_major = along_mn && x->lines >= MM67_REPACK_TILE,
+                                .repacked = true};
 }
 
 /* Long rows start on cache lines, so that a 128-byte load touches only one. */
@@ -91,7 +93,8 @@ struct mm67_estimate mm67_repack_estimate(const struct mm67_problem *p, bool k_m
             continue;
         const struct mm67_repack_copy copy = copy_of(&inputs[i], layout.mn_major);
         estimate.workspace += bytes_of(&copy);
-        estimate.microseconds = pass_microseconds + 2 * (double)estimate.workspace / bytes_per_microsecond;
+        estimate.microseconds =
+            pass_microseconds + 2 * (double)estimate.workspace / bytes_per_microsecond;
     }
     return estimate;
 }
@@ -99,9 +102,11 @@ struct mm67_estimate mm67_repack_estimate(const struct mm67_problem *p, bool k_m
 static int64_t blocks_for(const struct mm67_repack_copy *c)
 {
     if (c->col_stride != 1)
-        return c->batch * mm67_ceil_div(c->rows, MM67_REPACK_TILE) * mm67_ceil_div(c->cols, MM67_REPACK_TILE);
+        return c->batch * mm67_ceil_div(c->rows, MM67_REPACK_TILE) *
+               mm67_ceil_div(c->cols, MM67_REPACK_TILE);
     /* Two vectors a thread halve the cost of starting blocks. */
-    return mm67_ceil_div((int64_t)bytes_of(c), INT64_C(2) * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
+    return mm67_ceil_div((int64_t)bytes_of(c),
+                         INT64_C(2) * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
 }
 
 /* `rows_are_rows`: the copy's rows are the operand's, and not its columns. */

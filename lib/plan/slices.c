@@ -6,12 +6,15 @@
 extern struct mm67_entry mm67_reduce_entry;
 
 /* Measured on an H100. */
-static const double pass_microseconds = 2.0, bytes_per_microsecond = 2.5e6, elements_per_microsecond = 1.2e5;
+static const double pass_microseconds = 2.0, bytes_per_microsecond = 2.5e6,
+                    elements_per_microsecond = 1.2e5;
 
 static struct mm67_operand sums_of(const struct mm67_problem *p, void *scratch)
 {
     const int64_t row_stride = mm67_round_up(p->n, 4);
-    const mm67_type type = p->a.type == MM67_F64 ? MM67_F64 : p->a.type == MM67_I8 ? MM67_I32 : MM67_F32;
+    const mm67_type type = p->a.type == MM67_F64  ? MM67_F64
+                           : p->a.type == MM67_I8 ? MM67_I32
+                                                  : MM67_F32;
     return (struct mm67_operand){.data = scratch,
                                  .row_stride = row_stride,
                                  .col_stride = 1,
@@ -23,9 +26,12 @@ static struct mm67_operand sums_of(const struct mm67_problem *p, void *scratch)
 struct mm67_estimate mm67_slices_estimate(const struct mm67_problem *p, int32_t slices)
 {
     const struct mm67_operand sums = sums_of(p, NULL);
-    const uint64_t bytes = mm67_scratch_bytes(p->batch, slices, sums.batch_stride, (int64_t)mm67_type_size(sums.type));
+    const uint64_t bytes =
+        mm67_scratch_bytes(p->batch, slices, sums.batch_stride, (int64_t)mm67_type_size(sums.type));
     const double elements = (double)(p->batch * p->m * p->n);
-    return (struct mm67_estimate){pass_microseconds + (double)bytes / bytes_per_microsecond + elements / elements_per_microsecond, bytes};
+    return (struct mm67_estimate){pass_microseconds + (double)bytes / bytes_per_microsecond +
+                                      elements / elements_per_microsecond,
+                                  bytes};
 }
 
 struct mm67_problem mm67_slices_problem(const struct mm67_problem *p, void *scratch)

@@ -2,9 +2,11 @@
  * and the general family, which accepts them all, comes last. */
 #include "plan/kernel.h"
 
+extern const struct mm67_family mm67_sm90_family;
 extern const struct mm67_family mm67_general_family;
 
 const struct mm67_family *const mm67_families[] = {
+    &mm67_sm90_family,
     &mm67_general_family,
     NULL,
 };

@@ -1,6 +1,8 @@
 cuda_sources += \
-	lib/kernels/pass/reduce.cu \
-	lib/kernels/pass/reduce.cuh \
-	lib/kernels/pass/reduce.h \
-	lib/kernels/pass/repack.cu \
-	lib/kernels/pass/repack.h
+    lib/kernels/pass/reduce.cu \
+    lib/kernels/pass/reduce.cuh \
+    lib/kernels/pass/reduce.h \
+    lib/kernels/pass/repack.cu \
+    lib/kernels/pass/repack.h
+
+library_sources += lib/plan/repack.c lib/plan/repack.h lib/plan/slices.c lib/plan/slices.h

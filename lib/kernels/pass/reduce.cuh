@@ -21,13 +21,14 @@ __device__ void reduce_slices(const mm67_reduce_params &params)
         const int64_t col = i - line * p.n, row = line - batch * p.m;
         const Addend *slice = static_cast<const Addend *>(params.sums.data) +
                               offset_of(params.sums, batch * params.slices, row, col);
-        Addend sum = 0;
+        constexpr Addend nothing = Addend(-0.0); // unlike 0, it leaves -0 as it is
+        Addend sum = nothing;
 #pragma unroll 1
         for (int left = params.slices; left > 0; left -= in_flight) {
             Addend addends[in_flight];
 #pragma unroll
             for (int s = 0; s < in_flight; s++, slice += params.sums.batch_stride)
-                addends[s] = s < left ? *slice : 0;
+                addends[s] = s < left ? *slice : nothing;
 #pragma unroll
             for (const Addend addend : addends)
                 sum += addend;

@@ -38,7 +38,8 @@ __device__ uint4 load_unaligned(const uint8_t *from, const uint8_t *begin, const
 
 __device__ void shift_rows(const mm67_repack_copy &c)
 {
-    const uint64_t row_bytes = c.cols * c.element_bytes, vectors = (row_bytes + vector - 1) / vector;
+    const uint64_t row_bytes = c.cols * c.element_bytes,
+                   vectors = (row_bytes + vector - 1) / vector;
     const uint64_t count = vectors * c.rows * c.batch, stride = uint64_t(gridDim.x) * threads;
     for (uint64_t i = uint64_t(blockIdx.x) * threads + threadIdx.x; i < count; i += stride) {
         const uint64_t line = i / vectors, byte = (i - line * vectors) * vector;
@@ -69,7 +70,8 @@ __device__ void gather_tiles(const mm67_repack_copy &c, uint32_t (&staged)[tile]
             staged[i][j] = i < rows && j < cols ? from[i * c.row_stride + j * c.col_stride] : 0;
         }
         __syncthreads();
-        Element *const to = static_cast<Element *>(c.to) + (batch * c.rows + row) * c.to_stride + col;
+        Element *const to =
+            static_cast<Element *>(c.to) + (batch * c.rows + row) * c.to_stride + col;
 #pragma unroll 8
         for (int i = across; i < across + tile; i += lines)
             if (i < rows && along < cols)

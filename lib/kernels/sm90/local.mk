@@ -1,0 +1,26 @@
+library_sources += \
+    lib/gpu/tensor_map.h \
+    lib/kernels/sm90/params.h \
+    lib/kernels/sm90/schedule.h \
+    lib/plan/sm90.c \
+    lib/plan/sm90.h \
+    lib/plan/sm90_config.c \
+    lib/plan/sm90_cost.c \
+    lib/plan/sm90_launch.c
+
+if HAVE_CUDA
+library_sources += lib/gpu/tensor_map.c
+endif
+
+sm90a_sources += \
+    lib/kernels/sm90/arithmetic.cuh \
+    lib/kernels/sm90/combine.cuh \
+    lib/kernels/sm90/direct_128.cu \
+    lib/kernels/sm90/direct_64.cu \
+    lib/kernels/sm90/finish.cuh \
+    lib/kernels/sm90/gemm.cuh \
+    lib/kernels/sm90/integer.cu \
+    lib/kernels/sm90/pipeline.cuh \
+    lib/kernels/sm90/producer.cuh \
+    lib/kernels/sm90/promoted.cu \
+    lib/kernels/sm90/store.cuh

@@ -1,0 +1,37 @@
+/* Descriptors for Hopper's copy engine. Needs no CUDA header. */
+#ifndef MM67_GPU_TENSOR_MAP_H
+#define MM67_GPU_TENSOR_MAP_H
+
+#include <mm67.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A CUtensorMap. */
+struct mm67_tensor_map {
+    uint64_t opaque[16];
+} __attribute__((aligned(64)));
+
+/* What the engine asks of addresses and strides, and the width of a box, in bytes. */
+enum { MM67_TMA_ALIGN = 16, MM67_TMA_ROW_BYTES = 128 };
+
+/* A batch of matrices whose rows are contiguous. */
+struct mm67_tensor {
+    void *data;
+    int64_t cols, rows, batch;
+    int64_t row_stride, batch_stride; /* in bytes */
+    int32_t element_bytes;
+};
+
+/* Describes boxes of `box_rows` rows, swizzled in shared memory. With `round_to_tf32`, loads round
+ * their FP32 elements. */
+mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
+                                 int32_t box_rows, bool round_to_tf32);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,132 @@
+// Warpgroup matrix multiply-add (sm_90a): D[64 x N] += A[64 x 32 bytes] B[32 bytes x N], with both
+// operands in shared memory. Sum i of lane l in warp w of the group is
+// D[16 w + l / 4 + 8 (i / 2 % 2)][8 (i / 4) + 2 (l % 4) + i % 2].
+#pragma once
+
+#include <mm67.h>
+
+namespace mm67
+{
+
+// An operand is what TMA wrote in rows of 128 swizzled bytes, from a 1024-byte boundary. This is
+// the low word of its descriptor: the address, and 8192 bytes between the slabs of 64 m or n of an
+// MN-major one. Adding (bytes >> 4) moves it.
+__device__ __forceinline__ uint32_t wgmma_operand(uint32_t address)
+{
+    return (8192 >> 4) << 16 | (address & 0x3ffff) >> 4;
+}
+
+// The high word: the 128-byte swizzle, and 1024 bytes between groups of 8 rows.
+#define MM67_WGMMA_HIGH "0x40000040"
+
+// Opens a group, after any other use of its sums.
+__device__ __forceinline__ void wgmma_begin()
+{
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void wgmma_commit()
+{
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// Waits for all but the last `Pending` groups.
+template <int Pending>
+__device__ __forceinline__ void wgmma_wait()
+{
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
+}
+
+// Waits for every group, and keeps the compiler from reading `d` any earlier.
+template <typename Sum, int Count>
+__device__ __forceinline__ void wgmma_finish(Sum (&d)[Count])
+{
+    wgmma_wait<0>();
+#pragma unroll
+    for (Sum &sum : d) {
+        if constexpr (Sum(0.5) != 0)
+            asm volatile("" : "+f"(sum)::"memory");
+        else
+            asm volatile("" : "+r"(sum)::"memory");
+    }
+}
+
+// Moves registers between warpgroups; every warp of a group must make the same call.
+template <int Count>
+__device__ __forceinline__ void shrink_registers()
+{
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+template <int Count>
+__device__ __forceinline__ void grow_registers()
+{
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Count));
+}
+
+// PTX wants every register spelt out. The three scalars are bound first, as if they were outputs,
+// so that the sums start at %3 whatever N is.
+// clang-format off
+#define MM67_SLOTS_32 "%3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18"
+#define MM67_SLOTS_64 MM67_SLOTS_32 ", %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34"
+#define MM67_SLOTS_96 MM67_SLOTS_64 ", %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50"
+#define MM67_SLOTS_128 MM67_SLOTS_96 ", %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66"
+#define MM67_SLOTS_160 MM67_SLOTS_128 ", %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82"
+#define MM67_SLOTS_192 MM67_SLOTS_160 ", %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98"
+#define MM67_SLOTS_224 MM67_SLOTS_192 ", %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114"
+#define MM67_SLOTS_256 MM67_SLOTS_224 ", %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129, %130"
+#define MM67_BIND4(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3])
+#define MM67_BIND16(c, i) MM67_BIND4(c, i), MM67_BIND4(c, i + 4), MM67_BIND4(c, i + 8), MM67_BIND4(c, i + 12)
+#define MM67_BIND_32(c) MM67_BIND16(c, 0)
+#define MM67_BIND_64(c) MM67_BIND_32(c), MM67_BIND16(c, 16)
+#define MM67_BIND_96(c) MM67_BIND_64(c), MM67_BIND16(c, 32)
+#define MM67_BIND_128(c) MM67_BIND_96(c), MM67_BIND16(c, 48)
+#define MM67_BIND_160(c) MM67_BIND_128(c), MM67_BIND16(c, 64)
+#define MM67_BIND_192(c) MM67_BIND_160(c), MM67_BIND16(c, 80)
+#define MM67_BIND_224(c) MM67_BIND_192(c), MM67_BIND16(c, 96)
+#define MM67_BIND_256(c) MM67_BIND_224(c), MM67_BIND16(c, 112)
+
+#define MM67_WGMMA_N(n, form, c, tail)                                                             \
+    if constexpr (Count == n / 2)                                                                  \
+        asm volatile("{\n.reg .pred keep;\n.reg .b64 a, b;\nsetp.ne.u32 keep, %2, 0;\n"            \
+                     "mov.b64 a, {%0, " MM67_WGMMA_HIGH "};\n"                                     \
+                     "mov.b64 b, {%1, " MM67_WGMMA_HIGH "};\n"                                     \
+                     "wgmma.mma_async.sync.aligned.m64n" #n form                                   \
+                     " {" MM67_SLOTS_##n "}, a, b, keep" tail ";\n}"                               \
+                     : "+r"(a), "+r"(b), "+r"(keep), MM67_BIND_##n(c))
+#define MM67_WGMMA(form, c, tail)                                                                  \
+    MM67_WGMMA_N(32, form, c, tail);  MM67_WGMMA_N(64, form, c, tail);                             \
+    MM67_WGMMA_N(96, form, c, tail);  MM67_WGMMA_N(128, form, c, tail);                            \
+    MM67_WGMMA_N(160, form, c, tail); MM67_WGMMA_N(192, form, c, tail);                            \
+    MM67_WGMMA_N(224, form, c, tail); MM67_WGMMA_N(256, form, c, tail)
+#define MM67_WGMMA_16BIT(form)                                                                     \
+    if constexpr (MnMajor == 0) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 0"); }                        \
+    if constexpr (MnMajor == 1) { MM67_WGMMA(form, "+f", ", 1, 1, 1, 0"); }                        \
+    if constexpr (MnMajor == 2) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 1"); }                        \
+    if constexpr (MnMajor == 3) { MM67_WGMMA(form, "+f", ", 1, 1, 1, 1"); }
+// clang-format on
+
+// d = a b + (keep ? d : 0), where N is 2 Count. MM67_F32 means TF32. Bits 0 and 1 of MnMajor say
+// that A and B have m or n, and not k, as their contiguous axis.
+template <mm67_type Type, int MnMajor, typename Sum, int Count>
+__device__ __forceinline__ void wgmma(Sum (&d)[Count], uint32_t a, uint32_t b, uint32_t keep)
+{
+    static_assert(Count % 16 == 0 && Count <= 128, "N is a multiple of 32, up to 256");
+    static_assert(!MnMajor || Type == MM67_F16 || Type == MM67_BF16, "only 16 bits transpose");
+    if constexpr (Type == MM67_F16) {
+        MM67_WGMMA_16BIT("k16.f32.f16.f16")
+    } else if constexpr (Type == MM67_BF16) {
+        MM67_WGMMA_16BIT("k16.f32.bf16.bf16")
+    } else if constexpr (Type == MM67_F32) {
+        MM67_WGMMA("k8.f32.tf32.tf32", "+f", ", 1, 1");
+    } else if constexpr (Type == MM67_F8E4M3) {
+        MM67_WGMMA("k32.f32.e4m3.e4m3", "+f", ", 1, 1");
+    } else if constexpr (Type == MM67_F8E5M2) {
+        MM67_WGMMA("k32.f32.e5m2.e5m2", "+f", ", 1, 1");
+    } else {
+        static_assert(Type == MM67_I8, "wgmma has no such type");
+        MM67_WGMMA("k32.s32.s8.s8", "+r", "");
+    }
+}
+
+} // namespace mm67

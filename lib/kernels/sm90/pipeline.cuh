@@ -1,0 +1,98 @@
+// The ring of stages between a block's producer and its consumers.
+#pragma once
+
+#include "kernels/common/mbarrier.cuh"
+#include "kernels/sm90/params.h"
+
+namespace mm67::sm90
+{
+
+// What the consumers are to do with the next `steps` stages.
+struct alignas(16) Job {
+    int32_t row, col, matrix; // of the block's corner of C
+    uint32_t steps;
+    uint32_t first_cluster, last_cluster;
+    uint32_t is_last;
+};
+
+// Jobs have a ring of their own, which saves the consumers from keeping them in registers. The
+// producer leads by at most a job a stage, and a consumer may still be storing the job before.
+constexpr uint32_t job_slots = 32;
+static_assert(job_slots >= MM67_SM90_MAX_STAGES + 2);
+
+struct Control {
+    uint64_t full[MM67_SM90_MAX_STAGES], empty[MM67_SM90_MAX_STAGES];
+    Job jobs[job_slots];
+};
+static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
+
+// 1024 bytes is the period of the swizzle. The kernel has no static shared memory to come first.
+extern __shared__ __align__(1024) unsigned char shared_memory[];
+
+__device__ __forceinline__ uint32_t shared_base()
+{
+    return uint32_t(__cvta_generic_to_shared(shared_memory));
+}
+
+__device__ __forceinline__ uint32_t cluster_size_log2(const mm67_sm90_params &p)
+{
+    return p.cluster_m_log2 + p.cluster_n_log2;
+}
+
+// The byte at which the stages end and the warps' buffers for C begin.
+__device__ __forceinline__ uint32_t buffers_offset(const mm67_sm90_params &p)
+{
+    return MM67_SM90_CONTROL_BYTES + p.stages * (p.a.bytes + p.b.bytes);
+}
+
+// The block's job of that number.
+__device__ __forceinline__ Job &job_at(uint32_t number)
+{
+    return reinterpret_cast<Control *>(shared_memory)->jobs[number % job_slots];
+}
+
+// Tells the compiler that a warp agrees on `value`. Control flow that it can prove uniform keeps
+// its state in uniform registers, which the sums leave free.
+__device__ __forceinline__ uint32_t uniform(uint32_t value)
+{
+    return __shfl_sync(~0u, value, 0);
+}
+
+// Read afresh each time, or what follows from it is hoisted into registers that are not there.
+__device__ __forceinline__ uint32_t lane_id()
+{
+    uint32_t lane;
+    asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+// A place in the ring.
+struct Stage {
+    uint32_t index = 0, parity = 0;
+
+    __device__ void advance(const mm67_sm90_params &p)
+    {
+        if (++index == p.stages) {
+            index = 0;
+            parity ^= 1;
+        }
+    }
+    __device__ uint32_t full() const
+    {
+        return shared_base() + offsetof(Control, full) + index * sizeof(uint64_t);
+    }
+    __device__ uint32_t empty() const
+    {
+        return shared_base() + offsetof(Control, empty) + index * sizeof(uint64_t);
+    }
+    __device__ uint32_t a(const mm67_sm90_params &p) const
+    {
+        return shared_base() + MM67_SM90_CONTROL_BYTES + index * (p.a.bytes + p.b.bytes);
+    }
+    __device__ uint32_t b(const mm67_sm90_params &p) const
+    {
+        return a(p) + p.a.bytes;
+    }
+};
+
+} // namespace mm67::sm90

@@ -1,0 +1,100 @@
+/* Which cluster multiplies what. Plain C, so that it is tested without a GPU.
+ *
+ * A tile here is a cluster's part of C, and a step is 128 bytes of k. The first `whole_tiles` are
+ * dealt out in turn. The rest would leave clusters idle, so their steps are laid end to end and cut
+ * into equal quotas (stream-K), and the clusters that share a tile add up their parts.
+ *
+ * A cluster walks its quota backwards, tile by tile. So the heads of all tiles run together, as do
+ * the tails, and share their operands in L2; and a head is in memory before its tail wants it. */
+#ifndef MM67_KERNELS_SM90_SCHEDULE_H
+#define MM67_KERNELS_SM90_SCHEDULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define MM67_SCHEDULE_FN static __device__ __forceinline__
+#else
+#define MM67_SCHEDULE_FN static inline
+#endif
+
+struct mm67_schedule {
+    uint32_t clusters;
+    uint32_t tiles_m, tiles_n; /* in one matrix */
+    uint32_t band;             /* rows of tiles that are walked together, for L2's sake */
+    uint32_t steps;            /* in one tile */
+    uint32_t whole_tiles;
+    uint32_t shared_steps; /* in all the other tiles */
+    uint32_t quota;        /* of those, for each cluster */
+};
+
+/* Some steps of one tile. */
+struct mm67_work {
+    uint32_t tile_m, tile_n, matrix;
+    uint32_t first_step, steps;
+    uint32_t first_cluster, last_cluster; /* that share the tile; equal if it is whole */
+};
+
+/* What one cluster has left. */
+struct mm67_cursor {
+    uint32_t tile;       /* its next whole tile */
+    uint32_t begin, end; /* its shared steps */
+};
+
+MM67_SCHEDULE_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+MM67_SCHEDULE_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule *s,
+                                                        uint32_t cluster)
+{
+    const struct mm67_cursor cursor = {
+        cluster, mm67_schedule_min(cluster * s->quota, s->shared_steps),
+        mm67_schedule_min((cluster + 1) * s->quota, s->shared_steps)};
+    return cursor;
+}
+
+MM67_SCHEDULE_FN bool mm67_schedule_done(const struct mm67_schedule *s,
+                                         const struct mm67_cursor *cursor)
+{
+    return cursor->tile >= s->whole_tiles && cursor->begin == cursor->end;
+}
+
+/* Tiles run down the columns of a band, and bands snake across the matrix. */
+MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
+                                          struct mm67_work *work)
+{
+    work->matrix = tile / (s->tiles_m * s->tiles_n);
+    tile -= work->matrix * s->tiles_m * s->tiles_n;
+    const uint32_t band = tile / (s->band * s->tiles_n);
+    tile -= band * s->band * s->tiles_n;
+    const uint32_t height = mm67_schedule_min(s->band, s->tiles_m - band * s->band);
+    const uint32_t column = tile / height;
+    work->tile_m = band * s->band + tile - column * height;
+    work->tile_n = band % 2 ? s->tiles_n - 1 - column : column;
+}
+
+MM67_SCHEDULE_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
+                                                     struct mm67_cursor *cursor)
+{
+    struct mm67_work work = {0, 0, 0, 0, s->steps, 0, 0};
+    uint32_t tile = cursor->tile;
+    if (tile < s->whole_tiles) {
+        cursor->tile += s->clusters;
+    } else {
+        const uint32_t shared_tile = (cursor->end - 1) / s->steps;
+        const uint32_t origin = shared_tile * s->steps;
+        const uint32_t begin = origin > cursor->begin ? origin : cursor->begin;
+        work.first_step = begin - origin;
+        work.steps = cursor->end - begin;
+        work.first_cluster = origin / s->quota;
+        work.last_cluster = (origin + s->steps - 1) / s->quota;
+        cursor->end = begin;
+        tile = s->whole_tiles + shared_tile;
+    }
+    mm67_schedule_place(s, tile, &work);
+    return work;
+}
+
+#endif

@@ -1,0 +1,118 @@
+/* The rows of the Hopper family. One kernel serves several types, and has a row for each. */
+#include "plan/sm90.h"
+
+#include "gpu/launch.h"
+#include "plan/repack.h"
+
+extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x192_entry,
+    mm67_sm90_direct_128x128_entry, mm67_sm90_direct_128x64_entry, mm67_sm90_direct_64x256_entry,
+    mm67_sm90_direct_64x128_entry, mm67_sm90_direct_64x64_entry, mm67_sm90_direct_64x32_entry,
+    mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
+    mm67_sm90_promoted_128x192_entry, mm67_sm90_promoted_128x128_entry,
+    mm67_sm90_promoted_64x64_entry;
+
+static const struct mm67_sm90_variant any_major = {0}, k_major = {.k_major_only = true},
+                                      promoted = {.k_major_only = true, .promoted = true};
+
+#define ROW(row_name, type_bits, permission, m, n, k, function, traits)                            \
+    {                                                                                              \
+        .name = (row_name), .types = (type_bits), .precision = (permission), .tile_m = (m),        \
+        .tile_n = (n), .tile_k = (k), .entry = MM67_IF_SM90A(&(function)), .variant = &(traits)    \
+    }
+#define BF16(name, m, n, entry, traits)                                                            \
+    ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, traits)
+#define F16(name, m, n, entry, traits)                                                             \
+    ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, traits)
+#define TF32(name, m, n, entry)                                                                    \
+    ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
+#define I8(name, m, n, entry) ROW(name, MM67_TYPE_BIT(MM67_I8), 0, m, n, 128, entry, k_major)
+#define F8(name, m, n, entry)                                                                      \
+    ROW(name, MM67_TYPE_BIT(MM67_F8E4M3) | MM67_TYPE_BIT(MM67_F8E5M2), 0, m, n, 128, entry,        \
+        promoted)
+
+static const struct mm67_kernel kernels[] = {
+    BF16("sm90_bf16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
+    BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
+    BF16("sm90_bf16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
+    BF16("sm90_bf16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
+    BF16("sm90_bf16_64x256x64", 64, 256, mm67_sm90_direct_64x256_entry, any_major),
+    BF16("sm90_bf16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
+    BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
+    BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
+    F16("sm90_f16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
+    F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
+    F16("sm90_f16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
+    F16("sm90_f16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
+    F16("sm90_f16_64x256x64", 64, 256, mm67_sm90_direct_64x256_entry, any_major),
+    F16("sm90_f16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
+    F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
+    F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
+    TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
+    TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
+    TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),
+    TF32("sm90_tf32_64x128x32", 64, 128, mm67_sm90_direct_64x128_entry),
+    TF32("sm90_tf32_64x64x32", 64, 64, mm67_sm90_direct_64x64_entry),
+    I8("sm90_i8_128x256x128", 128, 256, mm67_sm90_integer_128x256_entry),
+    I8("sm90_i8_128x128x128", 128, 128, mm67_sm90_integer_128x128_entry),
+    I8("sm90_i8_64x64x128", 64, 64, mm67_sm90_integer_64x64_entry),
+    F8("sm90_f8_128x192x128", 128, 192, mm67_sm90_promoted_128x192_entry),
+    F8("sm90_f8_128x128x128", 128, 128, mm67_sm90_promoted_128x128_entry),
+    F8("sm90_f8_64x64x128", 64, 64, mm67_sm90_promoted_64x64_entry),
+};
+
+static bool k_major_only(const struct mm67_kernel *kernel)
+{
+    return ((const struct mm67_sm90_variant *)kernel->variant)->k_major_only;
+}
+
+const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                              const struct mm67_target *target)
+{
+    (void)target;
+    /* TMA's coordinates and the schedule have 32 bits; this leaves room for overhang and slices. */
+    const int64_t limit = INT64_C(1) << 30;
+    if (p->m > limit || p->n > limit || p->k > limit)
+        return "needs m, n and k to be at most 2^30";
+    if (p->batch * mm67_ceil_div(p->m, kernel->tile_m) * mm67_ceil_div(p->n, kernel->tile_n) >
+        limit / 32)
+        return "needs C to have at most 2^25 tiles";
+    const struct mm67_input b = mm67_input_b(p);
+    if (kernel->tile_n % MM67_SM90_SLAB && mm67_layout_of(&b, k_major_only(kernel)).mn_major)
+        return "needs B to be contiguous along k";
+    return NULL;
+}
+
+static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                     const struct mm67_target *target)
+{
+    struct mm67_estimate total = mm67_repack_estimate(p, k_major_only(kernel));
+    struct mm67_sm90_config config;
+    total.microseconds += mm67_sm90_choose(kernel, p, target, &config);
+    total.workspace += mm67_sm90_workspace(kernel, p, &config);
+    return total;
+}
+
+static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    struct mm67_sm90_config config;
+    mm67_sm90_choose(kernel, call->problem, call->target, &config);
+
+    struct mm67_problem aligned = *call->problem;
+    char *const copies = (char *)call->workspace + mm67_sm90_workspace(kernel, &aligned, &config);
+    const mm67_status status = mm67_repack_launch(call, &aligned, k_major_only(kernel), copies);
+    if (status != MM67_OK)
+        return status;
+    struct mm67_call product = *call;
+    product.problem = &aligned;
+    return mm67_sm90_launch(kernel, &product, &config);
+}
+
+const struct mm67_family mm67_sm90_family = {
+    .kernels = kernels,
+    .count = sizeof kernels / sizeof *kernels,
+    .needs_sm90a = true,
+    .invariant = true,
+    .refusal = mm67_sm90_refusal,
+    .estimate = estimate,
+    .launch = launch,
+};

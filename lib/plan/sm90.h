@@ -1,0 +1,54 @@
+/* The Hopper family: sm90.c has its rows, sm90_cost.c chooses how to run one, and sm90_launch.c
+ * turns that choice into the kernel's parameters. */
+#ifndef MM67_PLAN_SM90_H
+#define MM67_PLAN_SM90_H
+
+#include "kernels/sm90/params.h"
+#include "plan/kernel.h"
+
+/* What a row's variant points to. */
+struct mm67_sm90_variant {
+    bool k_major_only; /* wgmma transposes only 16-bit operands */
+    bool promoted;     /* see arithmetic.cuh */
+};
+
+/* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
+struct mm67_sm90_config {
+    int32_t cluster_m, cluster_n; /* blocks: 1, 2 or 4 */
+    int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
+    int32_t stages, buffers;
+    bool a_streaming, b_streaming, c_streaming;
+    int32_t prefetch_steps;
+    struct mm67_schedule schedule;
+};
+
+const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_problem *,
+                              const struct mm67_target *);
+
+/* A config with that cluster and about that many slices, in which no tile is shared. */
+struct mm67_sm90_config mm67_sm90_config(const struct mm67_kernel *, const struct mm67_problem *,
+                                         const struct mm67_target *, int cluster_m, int cluster_n,
+                                         int slices);
+
+/* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
+void mm67_sm90_share(struct mm67_schedule *, uint32_t tiles, uint32_t quota);
+
+/* The cheapest config, and its time without repacking. */
+double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,
+                        const struct mm67_target *, struct mm67_sm90_config *);
+
+/* The bytes of A in a stage. */
+int32_t mm67_sm90_a_bytes(const struct mm67_kernel *, const struct mm67_problem *, int cluster_n);
+
+/* Whether TMA can store C. */
+bool mm67_sm90_c_is_mappable(const struct mm67_problem *);
+
+/* The scratch that mm67_sm90_launch needs. */
+uint64_t mm67_sm90_workspace(const struct mm67_kernel *, const struct mm67_problem *,
+                             const struct mm67_sm90_config *);
+
+/* A and B must need no repacking. */
+mm67_status mm67_sm90_launch(const struct mm67_kernel *, const struct mm67_call *,
+                             const struct mm67_sm90_config *);
+
+#endif

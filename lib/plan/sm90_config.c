@@ -1,0 +1,56 @@
+/* The ways in which a Hopper kernel can run a problem. */
+#include "plan/sm90.h"
+
+#include "plan/repack.h"
+
+/* Rows of C that one wave should cover, so that it is about square and its operands fit in L2. */
+enum { BAND_ROWS = 2048 };
+
+int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                          int cluster_n)
+{
+    /* Rows that C lacks are not loaded. wgmma multiplies whatever lies there, and nobody stores it.
+     */
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const struct mm67_input a = mm67_input_a(p);
+    const int64_t rows = mm67_round_up(p->m, INT64_C(8) * cluster_n);
+    const bool cut = rows < kernel->tile_m && !mm67_layout_of(&a, variant->k_major_only).mn_major;
+    return (cut ? (int32_t)rows : kernel->tile_m) * MM67_TMA_ROW_BYTES;
+}
+
+struct mm67_sm90_config mm67_sm90_config(const struct mm67_kernel *kernel,
+                                         const struct mm67_problem *p,
+                                         const struct mm67_target *target, int cluster_m,
+                                         int cluster_n, int slices)
+{
+    struct mm67_sm90_config config = {.cluster_m = cluster_m, .cluster_n = cluster_n};
+    struct mm67_schedule *s = &config.schedule;
+    const int64_t steps = mm67_ceil_div(p->k, kernel->tile_k),
+                  rows = (int64_t)kernel->tile_m * cluster_m;
+    s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1));
+    config.slices = slices ? (int32_t)mm67_ceil_div(steps, s->steps) : 0;
+    s->tiles_m = (uint32_t)mm67_ceil_div(p->m, rows);
+    s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster_n);
+    s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
+    s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * mm67_max(config.slices, 1));
+    s->clusters =
+        (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
+
+    const int32_t stage_bytes =
+        mm67_sm90_a_bytes(kernel, p, cluster_n) + kernel->tile_n * MM67_TMA_ROW_BYTES;
+    const int32_t buffer_bytes = kernel->tile_m / MM67_SM90_WARP_ROWS * MM67_SM90_BUFFER_BYTES;
+    const int32_t room = target->shared_per_block - MM67_SM90_CONTROL_BYTES;
+    config.stages = (int32_t)mm67_min((room - buffer_bytes) / stage_bytes, MM67_SM90_MAX_STAGES);
+    const int32_t spare = (room - config.stages * stage_bytes) / buffer_bytes;
+    config.buffers = spare >= 4 ? 4 : spare >= 2 ? 2 : 1;
+    return config;
+}
+
+void mm67_sm90_share(struct mm67_schedule *s, uint32_t tiles, uint32_t quota)
+{
+    s->whole_tiles -= tiles;
+    s->shared_steps = tiles * s->steps;
+    s->quota = quota;
+    if (s->whole_tiles == 0)
+        s->clusters = (uint32_t)mm67_ceil_div(s->shared_steps, quota);
+}
