@@ -26,9 +26,9 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_prob
                               const struct mm67_target *);
 
 /* A config with that cluster and about that many slices, in which no tile is shared. */
-struct mm67_sm90_config mm67_sm90_config(const struct mm67_kernel *, const struct mm67_problem *,
-                                         const struct mm67_target *, int cluster_m, int cluster_n,
-                                         int slices);
+struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
+                                            const struct mm67_target *, int cluster_m,
+                                            int cluster_n, int slices);
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 void mm67_sm90_share(struct mm67_schedule *, uint32_t tiles, uint32_t quota);

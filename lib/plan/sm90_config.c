@@ -18,10 +18,10 @@ int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_pr
     return (cut ? (int32_t)rows : kernel->tile_m) * MM67_TMA_ROW_BYTES;
 }
 
-struct mm67_sm90_config mm67_sm90_config(const struct mm67_kernel *kernel,
-                                         const struct mm67_problem *p,
-                                         const struct mm67_target *target, int cluster_m,
-                                         int cluster_n, int slices)
+struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
+                                            const struct mm67_problem *p,
+                                            const struct mm67_target *target, int cluster_m,
+                                            int cluster_n, int slices)
 {
     struct mm67_sm90_config config = {.cluster_m = cluster_m, .cluster_n = cluster_n};
     struct mm67_schedule *s = &config.schedule;

@@ -32,7 +32,7 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
     for (int shape = 0; shape < (sms > 1 ? 3 : 1); shape++) {
         const int cm = shape == 1 ? 2 : 1, cn = shape == 2 ? 2 : 1, clusters = sms / (cm * cn);
         struct mm67_sm90_config c[3] = {
-            mm67_sm90_config(kernel, p, target, cm, cn, p->c.col_stride > 1)};
+            mm67_sm90_configure(kernel, p, target, cm, cn, p->c.col_stride > 1)};
         int count = 1;
         const struct mm67_schedule *s = &c[0].schedule;
         const uint32_t rest = s->whole_tiles % clusters;
@@ -43,7 +43,7 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
                                      mm67_ceil_div(s->steps, 6)));
         }
         if (!invariant && s->whole_tiles * 2 <= (uint32_t)clusters)
-            c[count++] = mm67_sm90_config(kernel, p, target, cm, cn, clusters / s->whole_tiles);
+            c[count++] = mm67_sm90_configure(kernel, p, target, cm, cn, clusters / s->whole_tiles);
         for (int i = 0; i < count; i++) {
             const double time = cost(kernel, p, &c[i]);
             if (time < least) {
