@@ -1,5 +1,3 @@
-#include "config.h"
-
 #include "cli.h"
 
 #include <errno.h>

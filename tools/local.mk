@@ -3,3 +3,9 @@ bin_PROGRAMS += mm67
 mm67_SOURCES = tools/main.c tools/cli.c tools/cli.h
 mm67_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools
 mm67_LDADD = libmm67.la -lm
+
+array_sources = tools/array/array.c tools/array/array.h tools/array/convert.c tools/array/mtx.c \
+    tools/array/npy.c tools/array/parse.c tools/array/print.c
+mm67_SOURCES += $(array_sources) tools/mul/input.c tools/mul/input.h tools/mul/mul.c \
+    tools/mul/output.c tools/mul/output.h tools/mul/product.c tools/mul/product.h \
+    tools/mul/request.c tools/mul/request.h

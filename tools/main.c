@@ -1,6 +1,4 @@
 /* The mm67 command: picks a subcommand and runs it. */
-#include "config.h"
-
 #include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
@@ -14,7 +12,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    /* {"mul", mul_main, "multiply two matrices from .npy or Matrix Market files"}, */
+    {"mul", mul_main, "multiply two matrices from .npy or Matrix Market files"},
 
     {"bench", bench_main, "time products beside cuBLAS"},
 

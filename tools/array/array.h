@@ -1,0 +1,98 @@
+/* Arrays as files hold them: NumPy's .npy and Matrix Market. The readers work on bytes in memory,
+ * trust none of them, and print nothing. */
+#ifndef MM67_TOOLS_ARRAY_H
+#define MM67_TOOLS_ARRAY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "mm67.h"
+
+enum { ARRAY_MAX_RANK = 3 };
+
+enum array_format { ARRAY_NPY, ARRAY_MTX };
+
+enum array_kind {
+    ARRAY_TYPED, /* one of the library's types */
+    ARRAY_SIGNED,
+    ARRAY_UNSIGNED,
+    ARRAY_BOOL,
+    ARRAY_LONG_DOUBLE,
+    ARRAY_RAW, /* bytes of a type that the file does not name, as NumPy saves bfloat16 */
+};
+
+/* Dense and contiguous. Its size in bytes fits in int64_t, even with empty axes counted as 1. */
+struct array {
+    const void *data;
+    void *owned; /* `data` if array_free() must free it */
+    int rank;
+    int64_t shape[ARRAY_MAX_RANK];
+    bool fortran_order; /* the first axis varies fastest */
+    enum array_kind kind;
+    mm67_type type; /* for ARRAY_TYPED */
+    size_t element_size;
+    bool swapped; /* in the other byte order than this machine's */
+    enum array_format format;
+};
+
+/* Shared by the calls of one job. A function that returns false or NULL has filled `error`. */
+struct array_job {
+    uint64_t memory_left; /* bytes that may still be allocated */
+    char error[400];
+};
+
+__attribute__((format(printf, 2, 3))) bool array_fail(struct array_job *job, const char *format,
+                                                      ...);
+
+/* ---- array.c: shapes and memory ---- */
+
+void array_set_type(struct array *array, mm67_type type);
+/* Establishes the bound on the size; call it once shape and element_size are set. */
+bool array_check_size(const struct array *array, struct array_job *job);
+int64_t array_count(const struct array *array);
+size_t array_bytes(const struct array *array);
+/* Gives the array zeroed elements of its own. */
+bool array_allocate(struct array *array, struct array_job *job);
+void array_free(struct array *array, struct array_job *job);
+/* The last two axes as a matrix, and the first of three as the batch. One axis is a row. */
+mm67_matrix array_view(const struct array *array);
+
+/* Such as "2 x 3", or "a scalar". */
+struct array_shape_text {
+    char text[ARRAY_MAX_RANK * 24];
+};
+struct array_shape_text array_shape_text(const struct array *array);
+
+/* ---- convert.c ---- */
+
+/* The narrowest type to compute in: a float's own, and F64 for integers. 0 for ARRAY_RAW. */
+mm67_type array_natural_type(const struct array *array);
+/* Writes the elements to `to` in their order, rounded to `type`. Refuses a finite value that would
+ * overflow, and a fraction for an integer type. */
+bool array_store(void *to, mm67_type type, const struct array *array, struct array_job *job);
+/* Makes the elements aligned native values of `type`, copying them only if they are not. */
+bool array_convert(struct array *array, mm67_type type, struct array_job *job);
+
+/* ---- Reading. `array` may point into `bytes` afterwards, and needs array_free() on success ----
+ */
+
+/* Either format, told by the first bytes. */
+bool array_parse(struct array *array, const void *bytes, size_t size, struct array_job *job);
+bool npy_parse(struct array *array, const void *bytes, size_t size, struct array_job *job);
+bool mtx_parse(struct array *array, const char *text, size_t size, struct array_job *job);
+
+/* ---- Writing native ARRAY_TYPED elements. The caller checks the stream for errors ---- */
+
+#define NPY_MAGIC "\x93NUMPY"
+enum { NPY_HEADER_SIZE = 128 };
+/* What a .npy file holds for `type`: F32 for the floats that NumPy lacks, else the type itself. */
+mm67_type npy_stored_type(mm67_type type);
+void npy_format_header(char header[NPY_HEADER_SIZE], const struct array *array);
+void npy_write(FILE *out, const struct array *array);
+/* At most two axes; one is written as a column. */
+void mtx_write(FILE *out, const struct array *array);
+/* Aligned rows for people, with an empty line between the matrices of a batch. */
+void array_print(FILE *out, const struct array *array);
+
+#endif

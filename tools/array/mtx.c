@@ -1,0 +1,326 @@
+/* Reads Matrix Market text into a dense column-major array of F64:
+ *
+ *     %%MatrixMarket matrix coordinate real general
+ *     % comments
+ *     rows cols entries
+ *     row col value
+ *
+ * The array layout has no count of entries and no indices: values go column by column. A symmetric
+ * matrix lists one triangle, and a skew-symmetric one leaves out the diagonal too.
+ */
+#include "array.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_WORDS = 5,  /* the banner's */
+    MAX_WORD = 512, /* %f of the largest double takes 316 */
+};
+
+enum field { REAL, INTEGER, PATTERN };
+enum symmetry { GENERAL, SYMMETRIC, SKEW };
+
+struct word {
+    const char *text; /* not terminated */
+    size_t length;
+};
+#define WORD_FORMAT "'%.*s'"
+#define WORD_ARGS(word) (int)((word).length < 40 ? (word).length : 40), (word).text
+
+struct reader {
+    const char *at, *end;
+    struct array_job *job;
+
+    int64_t line; /* the number of the line in `words` */
+    struct word words[MAX_WORDS];
+    size_t word_count; /* may exceed MAX_WORDS */
+
+    bool coordinate;
+    enum field field;
+    enum symmetry symmetry;
+    int64_t rows, cols, entries;
+
+    double *values;
+    bool seen_triangle[2]; /* lower, upper */
+};
+
+__attribute__((format(printf, 2, 3))) static bool fail(const struct reader *r, const char *format,
+                                                       ...)
+{
+    char cause[sizeof r->job->error];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    return array_fail(r->job, "line %" PRId64 ": %s", r->line, cause);
+}
+
+/* ---- Lines and words ---- */
+
+static bool is_line_end(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+/* The length of the blank at the cursor, or 0. */
+static size_t blank_length(const struct reader *r)
+{
+    unsigned char c = (unsigned char)*r->at;
+    if (c == ' ' || c == '\t' || c == '\f' || c == 0x1a) /* DOS ends a file with Ctrl-Z */
+        return 1;
+    if (c == 0xc2 && r->end - r->at >= 2 && memcmp(r->at, "\xc2\xa0", 2) == 0)
+        return 2; /* no-break space */
+    if (c == 0xef && r->end - r->at >= 3 && memcmp(r->at, "\xef\xbb\xbf", 3) == 0)
+        return 3; /* byte-order mark */
+    return 0;
+}
+
+static void split_line(struct reader *r, bool drop_comment)
+{
+    bool in_word = false;
+    bool in_comment = false;
+    r->line++;
+    r->word_count = 0;
+    while (r->at < r->end && !is_line_end(*r->at)) {
+        size_t blank = blank_length(r);
+        in_comment |= drop_comment && *r->at == '%';
+        if (!blank && !in_comment) {
+            if (!in_word && r->word_count++ < MAX_WORDS)
+                r->words[r->word_count - 1] = (struct word){r->at, 0};
+            if (r->word_count <= MAX_WORDS)
+                r->words[r->word_count - 1].length++;
+        }
+        in_word = !blank;
+        r->at += blank ? blank : 1;
+    }
+    if (r->at < r->end)
+        r->at += r->end - r->at >= 2 && memcmp(r->at, "\r\n", 2) == 0 ? 2 : 1;
+}
+
+/* Moves to the next line that has words; false at the end of the text. */
+static bool next_line(struct reader *r, bool drop_comments)
+{
+    while (r->at < r->end) {
+        split_line(r, drop_comments);
+        if (r->word_count > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_word(struct word word, const char *text)
+{
+    return word.length == strlen(text) && strncasecmp(word.text, text, word.length) == 0;
+}
+
+static bool read_count(const struct reader *r, struct word word, int64_t *count)
+{
+    *count = 0;
+    for (size_t i = word.length > 1 && word.text[0] == '+'; i < word.length; i++) {
+        if (word.text[i] < '0' || word.text[i] > '9')
+            return fail(r, WORD_FORMAT " is not a size or an index", WORD_ARGS(word));
+        if (*count >= INT64_MAX / 10)
+            return fail(r, WORD_FORMAT " is too large for any memory", WORD_ARGS(word));
+        *count = *count * 10 + (word.text[i] - '0');
+    }
+    return true;
+}
+
+static bool read_value(const struct reader *r, struct word word, double *value)
+{
+    char text[MAX_WORD];
+    if (word.length >= sizeof text)
+        return fail(r, WORD_FORMAT "... is too long for a number", WORD_ARGS(word));
+    memcpy(text, word.text, word.length);
+    text[word.length] = '\0';
+
+    char *end;
+    errno = 0;
+    *value = strtod(text, &end);
+    if (*end == 'D' || *end == 'd') { /* Fortran's exponent */
+        *end = 'e';
+        *value = strtod(text, &end);
+    }
+    if (end != text + word.length)
+        return fail(r, WORD_FORMAT " is not a number%s", WORD_ARGS(word),
+                    *end == ',' ? "; write a decimal point, and no commas" : "");
+    if (errno == ERANGE && isinf(*value))
+        return fail(r, WORD_FORMAT " is beyond the range of f64", WORD_ARGS(word));
+    if (r->field == INTEGER && *value != trunc(*value))
+        return fail(r, WORD_FORMAT " is not an integer, though the banner says so",
+                    WORD_ARGS(word));
+    return true;
+}
+
+/* ---- The header ---- */
+
+static bool read_field(struct reader *r, struct word word)
+{
+    if (is_word(word, "real") || is_word(word, "double"))
+        r->field = REAL;
+    else if (is_word(word, "integer") || is_word(word, "unsigned-integer"))
+        r->field = INTEGER;
+    else if (is_word(word, "pattern") && r->coordinate)
+        r->field = PATTERN;
+    else
+        return fail(r,
+                    WORD_FORMAT " values are not supported: only real, integer and, with "
+                                "coordinate, pattern",
+                    WORD_ARGS(word));
+    return true;
+}
+
+static bool read_symmetry(struct reader *r, struct word word)
+{
+    if (is_word(word, "general"))
+        r->symmetry = GENERAL;
+    else if (is_word(word, "symmetric") || is_word(word, "hermitian"))
+        r->symmetry = SYMMETRIC;
+    else if (is_word(word, "skew-symmetric"))
+        r->symmetry = SKEW;
+    else
+        return fail(r, WORD_FORMAT " must be general, symmetric or skew-symmetric",
+                    WORD_ARGS(word));
+    return true;
+}
+
+static bool read_banner(struct reader *r)
+{
+    const struct word *words = r->words;
+    /* printf("%%MatrixMarket") loses a percent sign, and such files are about. */
+    if (!next_line(r, false) ||
+        !(is_word(words[0], "%%MatrixMarket") || is_word(words[0], "%MatrixMarket")))
+        return array_fail(r->job, "it is neither a .npy file nor Matrix Market text, which starts "
+                                  "with %%%%MatrixMarket");
+    if (r->word_count != MAX_WORDS || !is_word(words[1], "matrix"))
+        return fail(r, "the banner must be like '%%%%MatrixMarket matrix array real general'");
+    r->coordinate = is_word(words[2], "coordinate");
+    if (!r->coordinate && !is_word(words[2], "array"))
+        return fail(r, WORD_FORMAT " must be array or coordinate", WORD_ARGS(words[2]));
+    return read_field(r, words[3]) && read_symmetry(r, words[4]);
+}
+
+static size_t words_per_entry(const struct reader *r)
+{
+    return (r->coordinate ? 2U : 0U) + (r->field != PATTERN);
+}
+
+static bool read_sizes(struct reader *r, struct array *array)
+{
+    if (!next_line(r, true))
+        return fail(r, "the file is cut short before the matrix's size");
+    if (r->word_count != (r->coordinate ? 3 : 2))
+        return fail(r, "expected the numbers of %s",
+                    r->coordinate ? "rows, columns and entries" : "rows and columns");
+    if (!read_count(r, r->words[0], &r->rows) || !read_count(r, r->words[1], &r->cols) ||
+        (r->coordinate && !read_count(r, r->words[2], &r->entries)))
+        return false;
+
+    array->shape[0] = r->rows;
+    array->shape[1] = r->cols;
+    if (r->symmetry != GENERAL && r->rows != r->cols)
+        return fail(r, "%s is not square, so it cannot be symmetric", array_shape_text(array).text);
+    if (!array_check_size(array, r->job))
+        return false;
+    if (!r->coordinate && r->symmetry == GENERAL)
+        r->entries = r->rows * r->cols;
+    else if (!r->coordinate)
+        r->entries = r->rows * (r->rows + (r->symmetry == SKEW ? -1 : 1)) / 2;
+
+    /* Each word but the last takes two bytes or more. */
+    size_t left = (size_t)(r->end - r->at);
+    if ((uint64_t)r->entries > (left + 1) / (2 * words_per_entry(r)))
+        return fail(r, "the file is cut short: %" PRId64 " entries cannot be in the %zu bytes left",
+                    r->entries, left);
+    return true;
+}
+
+/* ---- The entries ---- */
+
+static bool read_index(const struct reader *r, int axis, int64_t *index)
+{
+    int64_t extent = axis == 0 ? r->rows : r->cols;
+    if (!read_count(r, r->words[axis], index))
+        return false;
+    if (*index < 1 || *index > extent)
+        return fail(r, "%s %" PRId64 " is outside 1 to %" PRId64, axis == 0 ? "row" : "column",
+                    *index, extent);
+    --*index;
+    return true;
+}
+
+/* Repeated entries add up, as in SciPy. */
+static bool add_entry(struct reader *r, int64_t row, int64_t col, double value)
+{
+    double *element = &r->values[row + col * r->rows];
+    bool mirrored = r->symmetry != GENERAL && row != col;
+    if (r->symmetry == SKEW && row == col && value != 0)
+        return fail(r, "a skew-symmetric matrix has only zeros on its diagonal");
+    if (mirrored) {
+        if (*element != 0 && r->seen_triangle[row > col])
+            return fail(r, "both triangles are listed; keep one, or say general in the banner");
+        r->seen_triangle[row < col] = true;
+    }
+    *element = *element == 0 ? value : *element + value; /* 0 + -0 would lose the sign */
+    if (mirrored)
+        r->values[col + row * r->rows] = r->symmetry == SKEW ? 0 - *element : *element;
+    return true;
+}
+
+static int64_t first_listed_row(const struct reader *r, int64_t col)
+{
+    return r->symmetry == GENERAL ? 0 : col + (r->symmetry == SKEW);
+}
+
+static bool read_entries(struct reader *r)
+{
+    static const char *const expected[] = {
+        [1] = "one value on each line, column by column",
+        [2] = "a row and a column",
+        [3] = "a row, a column and a value",
+    };
+    size_t words = words_per_entry(r);
+    int64_t row = first_listed_row(r, 0);
+    int64_t col = 0;
+
+    for (int64_t entry = 0; entry < r->entries; entry++) {
+        double value = 1;
+        if (!next_line(r, true))
+            return fail(r, "the file is cut short after %" PRId64 " of its %" PRId64 " entries",
+                        entry, r->entries);
+        if (r->word_count < words && r->at == r->end)
+            return fail(r, "the file is cut short inside an entry");
+        if (r->word_count != words)
+            return fail(r, "expected %s", expected[words]);
+        if ((r->coordinate && !(read_index(r, 0, &row) && read_index(r, 1, &col))) ||
+            (r->field != PATTERN && !read_value(r, r->words[words - 1], &value)) ||
+            !add_entry(r, row, col, value))
+            return false;
+        if (!r->coordinate && ++row == r->rows)
+            row = first_listed_row(r, ++col);
+    }
+    if (next_line(r, true))
+        return fail(r, "more follows the %" PRId64 " entries that the header announces",
+                    r->entries);
+    return true;
+}
+
+bool mtx_parse(struct array *array, const char *text, size_t size, struct array_job *job)
+{
+    struct reader r = {.at = text, .end = text + size, .job = job};
+    *array = (struct array){.rank = 2, .fortran_order = true, .format = ARRAY_MTX};
+    array_set_type(array, MM67_F64);
+    if (!read_banner(&r) || !read_sizes(&r, array) || !array_allocate(array, job))
+        return false;
+    r.values = array->owned;
+    if (read_entries(&r))
+        return true;
+    array_free(array, job);
+    return false;
+}

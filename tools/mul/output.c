@@ -1,0 +1,176 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "cli.h"
+
+/* The staged file has no name until it is complete, so even SIGKILL leaves nothing behind. On file
+ * systems that cannot do that, NFS for one, it has this name from the start. */
+static char staged_path[PATH_MAX + 32];
+static volatile sig_atomic_t staged_path_exists;
+
+static void discard_and_die(int signal_number)
+{
+    static const char cut[] = "mm67 mul: a file shrank or became unreadable while in use\n";
+    if (staged_path_exists)
+        unlink(staged_path);
+    if (signal_number == SIGBUS && write(STDERR_FILENO, cut, sizeof cut - 1) > 0)
+        _exit(CLI_EXIT_FAILED);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void catch_signals(void)
+{
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGBUS};
+    for (size_t i = 0; i < CLI_COUNT(fatal); i++) {
+        if (signal(fatal[i], discard_and_die) == SIG_IGN)
+            signal(fatal[i], SIG_IGN); /* under nohup */
+    }
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, and is reported */
+}
+
+static bool cannot(struct array_job *job, const char *action)
+{
+    return array_fail(job, "cannot %s: %s", action, strerror(errno));
+}
+
+static int create_staged(const char *directory)
+{
+    uint64_t unique;
+    if (getentropy(&unique, sizeof unique) != 0)
+        return -1;
+    snprintf(staged_path, sizeof staged_path, "%s/.mm67-%016" PRIx64, directory, unique);
+
+    int fd = -1;
+    if (access("/proc/self/fd", X_OK) == 0) /* name_staged() goes through it */
+        fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        fd = open(staged_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        staged_path_exists = fd >= 0;
+    }
+    return fd;
+}
+
+static bool name_staged(int fd)
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    if (!staged_path_exists)
+        staged_path_exists = linkat(AT_FDCWD, link, AT_FDCWD, staged_path, AT_SYMLINK_FOLLOW) == 0;
+    return staged_path_exists;
+}
+
+/* `old` describes the file to be replaced, if there is one. */
+static bool open_staged(struct output *output, const char *path, const struct stat *old,
+                        struct array_job *job)
+{
+    /* A symbolic link is kept, and the file that it points to is replaced. */
+    snprintf(output->path, sizeof output->path, "%s", path);
+    if (old && (!realpath(path, output->path) || access(path, W_OK) != 0))
+        return cannot(job, "replace it");
+    char copy[PATH_MAX];
+    memcpy(copy, output->path, sizeof copy);
+
+    int fd = create_staged(dirname(copy));
+    if (fd < 0)
+        return cannot(job, "create a file in its directory");
+    if (old) { /* as far as this user and this file system allow */
+        bool same_group =
+            fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+        fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
+    }
+    output->staged = true;
+    output->stream = fdopen(fd, "wb");
+    return output->stream || cannot(job, "open it");
+}
+
+static bool is_standard_output(const struct stat *file)
+{
+    struct stat out;
+    return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == file->st_dev &&
+           out.st_ino == file->st_ino;
+}
+
+bool output_open(struct output *output, const char *path, struct array_job *job)
+{
+    struct stat old;
+    *output = (struct output){0};
+    catch_signals();
+
+    bool exists = lstat(path, &old) == 0;
+    if (strcmp(path, "-") == 0 || (exists && stat(path, &old) == 0 && is_standard_output(&old))) {
+        output->stream = stdout;
+        return true;
+    }
+    if (!exists && (errno != ENOENT || !*path || path[strlen(path) - 1] == '/'))
+        return cannot(job, "create it");
+    if (!exists || S_ISREG(old.st_mode) || S_ISLNK(old.st_mode))
+        return open_staged(output, path, exists ? &old : NULL, job);
+    output->stream = fopen(path, "wbe");
+    return output->stream || cannot(job, "write to it");
+}
+
+bool output_has_room(const struct output *output, uint64_t size, struct array_job *job)
+{
+    struct statvfs disk;
+    if (!output->staged || fstatvfs(fileno(output->stream), &disk) != 0 || disk.f_blocks == 0)
+        return true;
+    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return size <= room ||
+           array_fail(job, "the result needs %.3g GiB, but its disk has %.3g GiB free",
+                      (double)size / 0x1p30, (double)room / 0x1p30);
+}
+
+void *output_map(struct output *output, size_t size, struct array_job *job)
+{
+    int fd = fileno(output->stream);
+    errno = posix_fallocate(fd, 0, (off_t)size); /* else a full disk would come as SIGBUS */
+    void *map = errno ? MAP_FAILED : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (map == MAP_FAILED) {
+        cannot(job, "make room for the result");
+        return NULL;
+    }
+    output->map_size = size;
+    output->map = map;
+    return map;
+}
+
+bool output_commit(struct output *output, struct array_job *job)
+{
+    if (output->stream == stdout) /* main() flushes and checks it */
+        return true;
+    int fd = fileno(output->stream);
+    if (fflush(output->stream) != 0 || ferror(output->stream))
+        return cannot(job, "write to it");
+    if (!output->staged)
+        return true;
+    if ((output->map && msync(output->map, output->map_size, MS_SYNC) != 0) || fsync(fd) != 0)
+        return cannot(job, "write to it");
+    if (!name_staged(fd) || rename(staged_path, output->path) != 0)
+        return cannot(job, "put it in place");
+    staged_path_exists = false;
+    return true;
+}
+
+void output_close(struct output *output)
+{
+    if (output->map)
+        munmap(output->map, output->map_size);
+    if (output->stream && output->stream != stdout)
+        fclose(output->stream);
+    if (staged_path_exists)
+        unlink(staged_path);
+    staged_path_exists = false;
+}

@@ -1,0 +1,187 @@
+#include "request.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli.h"
+
+static const char help[] =
+    "Usage: mm67 mul [OPTION]... A B [-o C]\n"
+    "Multiply the matrices in two files, each NumPy .npy or Matrix Market; - is\n"
+    "standard input. Shapes follow NumPy's @: one axis is a vector, three a batch.\n"
+    "\n"
+    "  C = activation(alpha * row-scale * col-scale * (A B) + beta * addend + bias)\n"
+    "\n"
+    "Output:\n"
+    "  -o, --output=FILE       write C to FILE (- is standard output); without it,\n"
+    "                          print a small C\n"
+    "      --format=FORMAT     npy or mtx (default: by FILE's name, else as A)\n"
+    "\n"
+    "Arithmetic:\n"
+    "  -t, --type=TYPE         round A and B to f64, f32, f16, bf16, e4m3, e5m2 or i8\n"
+    "                          (default: their own; f64 for integers and text)\n"
+    "      --out-type=TYPE     C's type (default: the same; f32 for 8-bit floats, i32\n"
+    "                          for plain i8); 16-bit floats may give f32\n"
+    "      --precision=MODE    for f32: default (IEEE), split or tf32\n"
+    "      --transpose-a       use the transpose of A\n"
+    "      --transpose-b       use the transpose of B\n"
+    "      --alpha=NUMBER      scale the product (default: 1)\n"
+    "  -c, --addend=FILE       add this matrix, of C's shape; it may be the output\n"
+    "      --beta=NUMBER       scale the addend (default: 1)\n"
+    "      --bias=FILE         add this row to each row, or column to each column\n"
+    "      --row-scale=FILE    a factor for each row of the product\n"
+    "      --col-scale=FILE    a factor for each column of the product\n"
+    "      --activation=NAME   none, relu, gelu, gelu-tanh or silu\n"
+    "\n"
+    "Running:\n"
+    "  -d, --device=DEVICE     auto (the default), cpu or a GPU's index\n"
+    "      --kernel=NAME       run this kernel, or fail if it does not apply\n"
+    "      --memory=SIZE       use at most this much GPU memory, such as 2G\n"
+    "  -q, --quiet             show no progress and no summary\n"
+    "  -v, --verbose           show the library's log\n";
+
+enum {
+    OPTION_FORMAT = 256,
+    OPTION_OUT_TYPE,
+    OPTION_PRECISION,
+    OPTION_TRANSPOSE_A,
+    OPTION_TRANSPOSE_B,
+    OPTION_ALPHA,
+    OPTION_BETA,
+    OPTION_BIAS,
+    OPTION_ROW_SCALE,
+    OPTION_COL_SCALE,
+    OPTION_ACTIVATION,
+    OPTION_KERNEL,
+    OPTION_MEMORY,
+};
+
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"format", required_argument, NULL, OPTION_FORMAT},
+    {"type", required_argument, NULL, 't'},
+    {"out-type", required_argument, NULL, OPTION_OUT_TYPE},
+    {"precision", required_argument, NULL, OPTION_PRECISION},
+    {"transpose-a", no_argument, NULL, OPTION_TRANSPOSE_A},
+    {"transpose-b", no_argument, NULL, OPTION_TRANSPOSE_B},
+    {"alpha", required_argument, NULL, OPTION_ALPHA},
+    {"addend", required_argument, NULL, 'c'},
+    {"beta", required_argument, NULL, OPTION_BETA},
+    {"bias", required_argument, NULL, OPTION_BIAS},
+    {"row-scale", required_argument, NULL, OPTION_ROW_SCALE},
+    {"col-scale", required_argument, NULL, OPTION_COL_SCALE},
+    {"activation", required_argument, NULL, OPTION_ACTIVATION},
+    {"device", required_argument, NULL, 'd'},
+    {"kernel", required_argument, NULL, OPTION_KERNEL},
+    {"memory", required_argument, NULL, OPTION_MEMORY},
+    {"quiet", no_argument, NULL, 'q'},
+    {"verbose", no_argument, NULL, 'v'},
+    CLI_OPTIONS_END,
+};
+
+static const char *const format_names[] = {[ARRAY_NPY] = "npy", [ARRAY_MTX] = "mtx"};
+
+static void apply_option(struct mul_request *request, int id, const char *value)
+{
+    switch (id) {
+    case 'o':
+        request->output = value;
+        break;
+    case OPTION_FORMAT:
+        request->format = (enum array_format)cli_parse_choice("--format", value, format_names,
+                                                              CLI_COUNT(format_names));
+        request->format_chosen = true;
+        break;
+    case 't':
+        request->type = cli_parse_type("--type", value);
+        break;
+    case OPTION_OUT_TYPE:
+        request->out_type = cli_parse_type("--out-type", value);
+        break;
+    case OPTION_PRECISION:
+        request->options.precision = cli_parse_precision("--precision", value);
+        break;
+    case OPTION_TRANSPOSE_A:
+    case OPTION_TRANSPOSE_B:
+        request->transpose[id == OPTION_TRANSPOSE_A ? MUL_A : MUL_B] = true;
+        break;
+    case OPTION_ALPHA:
+        request->alpha = cli_parse_real("--alpha", value);
+        break;
+    case 'c':
+        request->paths[MUL_ADDEND] = value;
+        break;
+    case OPTION_BETA:
+        request->beta = cli_parse_real("--beta", value);
+        break;
+    case OPTION_BIAS:
+        request->paths[MUL_BIAS] = value;
+        break;
+    case OPTION_ROW_SCALE:
+        request->paths[MUL_ROW_SCALE] = value;
+        break;
+    case OPTION_COL_SCALE:
+        request->paths[MUL_COL_SCALE] = value;
+        break;
+    case OPTION_ACTIVATION:
+        request->options.activation = cli_parse_activation("--activation", value);
+        break;
+    case 'd':
+        request->device = cli_parse_device("--device", value);
+        break;
+    case OPTION_KERNEL:
+        request->options.kernel = value;
+        break;
+    case OPTION_MEMORY:
+        request->options.memory_budget = cli_parse_bytes("--memory", value);
+        break;
+    case 'q':
+        request->quiet = true;
+        break;
+    case 'v':
+        request->verbose = true;
+        break;
+    default:
+        break;
+    }
+}
+
+static void choose_format(struct mul_request *request)
+{
+    if (request->format_chosen && !request->output)
+        request->output = "-";
+    const char *dot = request->output ? strrchr(request->output, '.') : NULL;
+    for (size_t i = 0; dot && !request->format_chosen && i < CLI_COUNT(format_names); i++) {
+        request->format = (enum array_format)i;
+        request->format_chosen = strcasecmp(dot + 1, format_names[i]) == 0;
+    }
+}
+
+struct mul_request mul_parse_request(int argc, char **argv)
+{
+    struct mul_request request = {
+        .alpha = 1, .beta = NAN, .device = MM67_DEVICE_AUTO, .options = MM67_OPTIONS_INIT};
+    for (int id; (id = cli_next_option(argc, argv, "o:t:c:d:qv", options, help)) != -1;)
+        apply_option(&request, id, optarg);
+
+    if (argc - optind < 2)
+        cli_usage_error("two files are needed, A and B");
+    if (argc - optind > 2)
+        cli_usage_error("extra operand '%s'; the output goes after -o", argv[optind + 2]);
+    request.paths[MUL_A] = argv[optind];
+    request.paths[MUL_B] = argv[optind + 1];
+
+    int from_stdin = 0;
+    for (int i = 0; i < MUL_OPERANDS; i++)
+        from_stdin += request.paths[i] && strcmp(request.paths[i], "-") == 0;
+    if (from_stdin > 1)
+        cli_usage_error("only one file can be standard input");
+
+    if (isnan(request.beta))
+        request.beta = request.paths[MUL_ADDEND] ? 1 : 0;
+    if (request.beta != 0 && !request.paths[MUL_ADDEND])
+        cli_usage_error("--beta scales a matrix that --addend=FILE must name");
+    choose_format(&request);
+    return request;
+}

@@ -1,0 +1,26 @@
+/* What the command line of `mm67 mul` asks for. */
+#ifndef MM67_TOOLS_MUL_REQUEST_H
+#define MM67_TOOLS_MUL_REQUEST_H
+
+#include "array/array.h"
+
+enum mul_operand { MUL_A, MUL_B, MUL_ADDEND, MUL_BIAS, MUL_ROW_SCALE, MUL_COL_SCALE, MUL_OPERANDS };
+
+struct mul_request {
+    const char *paths[MUL_OPERANDS]; /* NULL where absent */
+    bool transpose[2];               /* of MUL_A and MUL_B */
+    double alpha, beta;
+    mm67_type type, out_type; /* 0 leaves the choice to the inputs */
+    int device;
+    mm67_options options; /* all but the matrices and the progress callback */
+
+    const char *output; /* NULL prints the result */
+    bool format_chosen; /* by --format or the output's name; else A's serves */
+    enum array_format format;
+    bool quiet, verbose;
+};
+
+/* Exits after --help or bad usage. */
+struct mul_request mul_parse_request(int argc, char **argv);
+
+#endif
