@@ -1,0 +1,14 @@
+## A test program takes these two. It links the library's objects, hidden symbols included.
+TEST_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tests $(CHECK_CFLAGS)
+TEST_LDADD = tests/libsupport.la lib/libinternal.la $(CHECK_LIBS)
+
+check_LTLIBRARIES += tests/libsupport.la
+tests_libsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_libsupport_la_SOURCES = \
+    tests/support/data.c tests/support/data.h \
+    tests/support/harness.c tests/support/harness.h \
+    tests/support/product.c tests/support/product.h \
+    tests/support/reference.c tests/support/reference.h \
+    tests/support/verify.c
+
+include tests/gemm/local.mk
