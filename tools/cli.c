@@ -29,9 +29,18 @@ void cli_set_name(const char *name)
     program = name;
 }
 
+int cli_flush_stdout(void)
+{
+    static int error; /* a later flush, with nothing left to write, would not say why */
+    int cause = fflush(stdout) != 0 ? errno : EIO;
+    if (!error && ferror(stdout))
+        error = cause;
+    return error;
+}
+
 CLI_PRINTF(1, 0) static void say(const char *format, va_list args)
 {
-    fflush(stdout); /* keeps the order when both streams go to one place */
+    cli_flush_stdout(); /* keeps the order when both streams go to one place */
     fprintf(stderr, "%s: ", program);
     vfprintf(stderr, format, args);
     fputc('\n', stderr);

@@ -76,6 +76,9 @@ const char *cli_activation_name(int32_t activation);
 
 /* ---- Output ---- */
 
+/* 0, or the errno of the first failure to write stdout. */
+int cli_flush_stdout(void);
+
 /* A quoted JSON string, or null for NULL. Bytes that are not UTF-8 become U+FFFD. */
 void cli_json_string(FILE *out, const char *text);
 /* A JSON number of six significant digits, or null if `value` is not finite. */

@@ -1,5 +1,4 @@
 /* The mm67 command: picks a subcommand and runs it. */
-#include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,10 +42,9 @@ static void format_help(char *text, size_t size)
 /* Output lost to a full disk is a failure, however the program ends. */
 static void finish_stdout(void)
 {
-    errno = 0;
-    if (fflush(stdout) != 0 || ferror(stdout))
-        _exit(cli_fail(CLI_EXIT_FAILED, "cannot write to standard output: %s",
-                       strerror(errno ? errno : EIO)));
+    int error = cli_flush_stdout();
+    if (error)
+        _exit(cli_fail(CLI_EXIT_FAILED, "cannot write to standard output: %s", strerror(error)));
 }
 
 int main(int argc, char **argv)

@@ -30,8 +30,21 @@ struct word {
     const char *text; /* not terminated */
     size_t length;
 };
-#define WORD_FORMAT "'%.*s'"
-#define WORD_ARGS(word) (int)((word).length < 40 ? (word).length : 40), (word).text
+
+struct quoted {
+    char text[48];
+};
+
+static struct quoted quote(struct word word)
+{
+    enum { SHOWN = 40 };
+    char start[SHOWN + 1] = "";
+    for (size_t i = 0; i < word.length && i < SHOWN; i++)
+        start[i] = word.text[i] ? word.text[i] : '?';
+    struct quoted quoted;
+    snprintf(quoted.text, sizeof quoted.text, "'%s%s'", start, word.length > SHOWN ? "..." : "");
+    return quoted;
+}
 
 struct reader {
     const char *at, *end;
@@ -124,9 +137,9 @@ static bool read_count(const struct reader *r, struct word word, int64_t *count)
     *count = 0;
     for (size_t i = word.length > 1 && word.text[0] == '+'; i < word.length; i++) {
         if (word.text[i] < '0' || word.text[i] > '9')
-            return fail(r, WORD_FORMAT " is not a size or an index", WORD_ARGS(word));
+            return fail(r, "%s is not a size or an index", quote(word).text);
         if (*count >= INT64_MAX / 10)
-            return fail(r, WORD_FORMAT " is too large for any memory", WORD_ARGS(word));
+            return fail(r, "%s is too large for any memory", quote(word).text);
         *count = *count * 10 + (word.text[i] - '0');
     }
     return true;
@@ -136,7 +149,7 @@ static bool read_value(const struct reader *r, struct word word, double *value)
 {
     char text[MAX_WORD];
     if (word.length >= sizeof text)
-        return fail(r, WORD_FORMAT "... is too long for a number", WORD_ARGS(word));
+        return fail(r, "%s is too long for a number", quote(word).text);
     memcpy(text, word.text, word.length);
     text[word.length] = '\0';
 
@@ -148,13 +161,12 @@ static bool read_value(const struct reader *r, struct word word, double *value)
         *value = strtod(text, &end);
     }
     if (end != text + word.length)
-        return fail(r, WORD_FORMAT " is not a number%s", WORD_ARGS(word),
+        return fail(r, "%s is not a number%s", quote(word).text,
                     *end == ',' ? "; write a decimal point, and no commas" : "");
     if (errno == ERANGE && isinf(*value))
-        return fail(r, WORD_FORMAT " is beyond the range of f64", WORD_ARGS(word));
+        return fail(r, "%s is beyond the range of f64", quote(word).text);
     if (r->field == INTEGER && *value != trunc(*value))
-        return fail(r, WORD_FORMAT " is not an integer, though the banner says so",
-                    WORD_ARGS(word));
+        return fail(r, "%s is not an integer, though the banner says so", quote(word).text);
     return true;
 }
 
@@ -170,9 +182,9 @@ static bool read_field(struct reader *r, struct word word)
         r->field = PATTERN;
     else
         return fail(r,
-                    WORD_FORMAT " values are not supported: only real, integer and, with "
-                                "coordinate, pattern",
-                    WORD_ARGS(word));
+                    "%s values are not supported: only real, integer and, with "
+                    "coordinate, pattern",
+                    quote(word).text);
     return true;
 }
 
@@ -185,8 +197,7 @@ static bool read_symmetry(struct reader *r, struct word word)
     else if (is_word(word, "skew-symmetric"))
         r->symmetry = SKEW;
     else
-        return fail(r, WORD_FORMAT " must be general, symmetric or skew-symmetric",
-                    WORD_ARGS(word));
+        return fail(r, "%s must be general, symmetric or skew-symmetric", quote(word).text);
     return true;
 }
 
@@ -202,7 +213,7 @@ static bool read_banner(struct reader *r)
         return fail(r, "the banner must be like '%%%%MatrixMarket matrix array real general'");
     r->coordinate = is_word(words[2], "coordinate");
     if (!r->coordinate && !is_word(words[2], "array"))
-        return fail(r, WORD_FORMAT " must be array or coordinate", WORD_ARGS(words[2]));
+        return fail(r, "%s must be array or coordinate", quote(words[2]).text);
     return read_field(r, words[3]) && read_symmetry(r, words[4]);
 }
 

@@ -78,14 +78,15 @@ static int place_result(struct run *run)
 static int write_result(struct run *run)
 {
     const struct array *result = &run->product.result;
-    if (!run->request->output) {
+    if (!run->request->output)
         array_print(stdout, result);
-        return CLI_EXIT_OK;
-    }
-    if (run->format == ARRAY_MTX)
+    else if (run->format == ARRAY_MTX)
         mtx_write(run->output.stream, result);
     else if (!run->output.map)
         npy_write(run->output.stream, result);
+
+    if (!run->request->output || run->output.stream == stdout) /* main() reports the cause */
+        return cli_flush_stdout() == 0 ? CLI_EXIT_OK : CLI_EXIT_FAILED;
     return output_commit(&run->output, &run->product.job) ? CLI_EXIT_OK
                                                           : fail_output(run, CLI_EXIT_FAILED);
 }

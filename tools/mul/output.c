@@ -149,8 +149,6 @@ void *output_map(struct output *output, size_t size, struct array_job *job)
 
 bool output_commit(struct output *output, struct array_job *job)
 {
-    if (output->stream == stdout) /* main() flushes and checks it */
-        return true;
     int fd = fileno(output->stream);
     if (fflush(output->stream) != 0 || ferror(output->stream))
         return cannot(job, "write to it");

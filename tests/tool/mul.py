@@ -1,0 +1,157 @@
+"""mm67 mul as a user meets it: its messages, and the safety of its output file."""
+
+import os
+import pty
+import resource
+import select
+import shutil
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from command import MM67, TOP, CommandTest
+
+PRINTED = " 58   64\n139  154\n"
+WRITTEN = "%%MatrixMarket matrix array real general\n2 2\n58\n139\n64\n154\n"
+
+
+class MulTest(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        for name in ("a.mtx", "b.mtx"):
+            shutil.copy(TOP / "examples" / "data" / name, self.dir)
+        self.write_sparse("column.mtx", 200, 1)
+        self.write_sparse("row.mtx", 1, 200)
+        self.old = self.dir / "out" / "old.npy"
+        self.old.parent.mkdir()
+        self.old.write_text("precious")
+
+    def write_sparse(self, name: str, rows: int, cols: int) -> None:
+        (self.dir / name).write_text(
+            f"%%MatrixMarket matrix coordinate real general\n{rows} {cols} 1\n1 1 1000\n"
+        )
+
+    def assert_old_output_is_intact(self) -> None:
+        self.assertEqual(list(self.old.parent.iterdir()), [self.old])
+        self.assertEqual(self.old.read_text(), "precious")
+
+    def test_prints_the_result_and_names_device_and_kernel(self) -> None:
+        done = self.mm67("mul", "a.mtx", "b.mtx")
+        self.assertEqual(done.stdout, PRINTED)
+        device = "GPU" if os.environ.get("MM67_REQUIRE_GPU") == "1" else "(GPU|the CPU)"
+        self.assertRegex(done.stderr, rf"2 x 2 f64 .* on {device}.*, kernel \S+: .*FLOP/s")
+
+    def test_quiet_says_nothing(self) -> None:
+        self.assertEqual(self.mm67("mul", "-qdcpu", "a.mtx", "b.mtx").stderr, "")
+
+    def test_pipes(self) -> None:
+        text = (self.dir / "a.mtx").read_text()
+        done = self.mm67("mul", "-dcpu", "-", "b.mtx", "-o", "-", input=text)
+        self.assertEqual(done.stdout, WRITTEN)
+
+    def test_the_output_may_be_an_input(self) -> None:
+        self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-o", "c.npy")
+        self.mm67("mul", "-dcpu", "c.npy", "c.npy", "-c", "c.npy", "--alpha=0", "-o", "c.npy")
+        done = self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-c", "c.npy", "--beta=-2")
+        self.assertEqual(done.stdout, " -58   -64\n-139  -154\n")
+
+    def test_a_replaced_file_keeps_its_mode_and_the_link_to_it(self) -> None:
+        self.old.chmod(0o640)
+        (self.dir / "link.mtx").symlink_to(self.old)
+        self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-o", "link.mtx")
+        self.assertEqual(self.old.read_text(), WRITTEN)
+        self.assertEqual(self.old.stat().st_mode & 0o777, 0o640)
+        self.assertTrue((self.dir / "link.mtx").is_symlink())
+
+    def test_refusals_name_the_cause_and_keep_the_output(self) -> None:
+        self.write_sparse("tall.mtx", 20_000_000, 1)
+        self.write_sparse("vast.mtx", 10**8, 10**8)
+        (self.dir / "cut.mtx").write_text((self.dir / "b.mtx").read_text()[:-7])
+        cases = {
+            "a.mtx": "two files are needed",
+            "a.mtx b.mtx c.mtx": "extra operand 'c.mtx'",
+            "a.mtx b.mtx --nonsense": "--nonsense",
+            "- -": "only one file",
+            "a.mtx missing": "missing: No such file",
+            "a.mtx out": "out: Is a directory",
+            "a.mtx cut.mtx": "cut.mtx: line 5: the file is cut short",
+            "vast.mtx vast.mtx": "of memory is left",
+            "tall.mtx tall.mtx --transpose-b": "the result needs",
+            "tall.mtx tall.mtx --transpose-b --format=mtx": "of memory is left",
+            "a.mtx a.mtx": "3 columns but B (a.mtx, 2 x 3) has 2 rows; --transpose-b",
+            "a.mtx b.mtx --alpha=1,5": "--alpha is '1,5'",
+            "a.mtx b.mtx --beta=1": "--addend",
+            "a.mtx b.mtx -c a.mtx": "a.mtx is 2 x 3, but --addend",
+            "a.mtx b.mtx --bias=row.mtx": "row.mtx is 1 x 200, but --bias",
+            "a.mtx b.mtx --row-scale=column.mtx": "one value for each row",
+            "a.mtx b.mtx --type=f31": "one of f32, f64",
+            "a.mtx b.mtx --out-type=f16": "gives f64",
+            "a.mtx b.mtx --precision=split": "--type=f32",
+            "a.mtx b.mtx --memory=lots": "--memory is 'lots'",
+            "a.mtx b.mtx --device=-1": "--device is '-1'",
+            "column.mtx row.mtx --type=i8": "row 1, column 1 is 1000",
+            "a.mtx b.mtx -o nowhere/c.npy": "nowhere/c.npy: cannot create",
+            "a.mtx b.mtx -o out": "out: cannot write to it: Is a directory",
+        }
+        for args, cause in cases.items():
+            with self.subTest(args):
+                done = self.mm67("mul", "-dcpu", "-o", str(self.old), *args.split(), code=2)
+                self.assertIn(cause, done.stderr)
+                self.assert_old_output_is_intact()
+
+    def test_a_large_result_is_not_printed(self) -> None:
+        self.assertIn("give -o", self.mm67("mul", "column.mtx", "row.mtx", code=2).stderr)
+
+    def test_an_absent_device_fails(self) -> None:
+        self.mm67("mul", "--device=999", "a.mtx", "b.mtx", "-o", str(self.old), code=1)
+        self.assert_old_output_is_intact()
+
+    def test_a_failed_write_keeps_the_output(self) -> None:
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+        for option in ("--format=npy", "--format=mtx", "--type=bf16"):
+            args = ("-dcpu", "column.mtx", "row.mtx", option, "-o", str(self.old))
+            done = self.mm67("mul", *args, code=1, preexec_fn=limit)
+            self.assertIn("File too large", done.stderr)
+            self.assert_old_output_is_intact()
+
+    def test_a_full_standard_output_fails(self) -> None:
+        with open("/dev/full", "w") as full:
+            done = self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", stdout=full, code=1)
+        self.assertIn("No space left", done.stderr)
+
+    def start_slow_product(self, stderr: int) -> "subprocess.Popen[bytes]":
+        self.write_sparse("slow.mtx", 4000, 4000)
+        args = ("-dcpu", "--kernel=cpu_loops", "slow.mtx", "slow.mtx", "-o", str(self.old))
+        process = subprocess.Popen([MM67, "mul", *args], cwd=self.dir, stderr=stderr)
+        self.addCleanup(process.wait)
+        self.addCleanup(process.kill)
+        return process
+
+    def test_an_interrupted_run_leaves_nothing(self) -> None:
+        for signal_number in (signal.SIGTERM, signal.SIGKILL):
+            process = self.start_slow_product(subprocess.DEVNULL)
+            while str(self.old.parent) not in Path(f"/proc/{process.pid}/maps").read_text():
+                self.assertIsNone(process.poll())
+                time.sleep(0.01)
+            if signal_number == signal.SIGKILL:  # nothing can remove a name after that
+                for named in self.old.parent.glob(".mm67-*"):
+                    named.unlink()
+            process.send_signal(signal_number)
+            self.assertEqual(process.wait(), -signal_number)
+            self.assert_old_output_is_intact()
+
+    def test_progress_shows_on_a_terminal(self) -> None:
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        self.start_slow_product(terminal)
+        self.assertTrue(select.select([screen], [], [], 120)[0])
+        self.assertRegex(os.read(screen, 100), rb"^\rmm67 mul: +\d+%")
+
+
+if __name__ == "__main__":
+    unittest.main()
