@@ -12,3 +12,4 @@ tests_libsupport_la_SOURCES = \
     tests/support/verify.c
 
 include tests/gemm/local.mk
+include tests/tool/local.mk
