@@ -9,3 +9,9 @@ array_sources = tools/array/array.c tools/array/array.h tools/array/convert.c to
 mm67_SOURCES += $(array_sources) tools/mul/input.c tools/mul/input.h tools/mul/mul.c \
     tools/mul/output.c tools/mul/output.h tools/mul/product.c tools/mul/product.h \
     tools/mul/request.c tools/mul/request.h
+
+dist_man_MANS += tools/mm67.1
+
+## bash-completion loads a command's file by the command's name.
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = tools/completion/mm67

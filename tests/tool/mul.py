@@ -87,6 +87,8 @@ class MulTest(CommandTest):
             "a.mtx b.mtx --bias=row.mtx": "row.mtx is 1 x 200, but --bias",
             "a.mtx b.mtx --row-scale=column.mtx": "one value for each row",
             "a.mtx b.mtx --type=f31": "one of f32, f64",
+            "a.mtx b.mtx --type=i32": "only a result",
+            "a.mtx b.mtx --kernel=nonesuch": "--list-kernels",
             "a.mtx b.mtx --out-type=f16": "gives f64",
             "a.mtx b.mtx --precision=split": "--type=f32",
             "a.mtx b.mtx --memory=lots": "--memory is 'lots'",

@@ -176,6 +176,10 @@ class Arithmetic(NumpyTest):
             product = self.mul(a, b, f"--type={name}", row_scale=rows, col_scale=cols, bias=bias)
             self.assert_same(product, rows[:, None] * cols * (a @ b) + bias, "f4")
 
+    def test_scaled_integers_give_floats(self) -> None:
+        a, c = self.integers(8, 8), self.integers(8, 8)
+        self.assert_same(self.mul(a, a, "--type=i8", "--beta=0.5", addend=c), a @ a + c / 2, "f4")
+
     def test_a_product_larger_than_the_memory_budget(self) -> None:
         a, b = self.integers(1500, 700), self.integers(700, 1300)
         self.assert_same(self.mul(a, b, "--memory=8M"), a @ b)

@@ -103,10 +103,10 @@ static void show_log(void *user, int level, const char *message)
 static bool passed_over_gpu(const struct run *run)
 {
     const char *steered = getenv("MM67_DEVICE");
-    int gpus = 0;
+    mm67_driver_info driver; /* it counts GPUs that the runtime cannot reach, too */
     return run->request->device == MM67_DEVICE_AUTO &&
            mm67_context_device(run->ctx) == MM67_DEVICE_CPU && !(steered && *steered) &&
-           mm67_device_count(&gpus) == MM67_OK && gpus > 0;
+           mm67_driver_query(&driver, sizeof driver) == MM67_OK && driver.gpu_count > 0;
 }
 
 static int open_device(struct run *run)
@@ -170,8 +170,12 @@ static int multiply(struct run *run)
     mm67_gemm_info info;
     mm67_status status = mm67_gemm_query(run->ctx, request->alpha, &a, &b, request->beta, &c,
                                          &options, &info, sizeof info);
-    if (status != MM67_OK)
-        return cli_fail_status(status);
+    if (status != MM67_OK) {
+        int code = cli_fail_status(status);
+        if (options.kernel)
+            cli_note("'mm67 bench --list-kernels' lists the device's kernels");
+        return code;
+    }
     run->kernel = info.kernel;
 
     run->start = cli_seconds();

@@ -116,7 +116,9 @@ bool output_open(struct output *output, const char *path, struct array_job *job)
     }
     if (!exists && (errno != ENOENT || !*path || path[strlen(path) - 1] == '/'))
         return cannot(job, "create it");
-    if (!exists || S_ISREG(old.st_mode) || S_ISLNK(old.st_mode))
+    if (exists && S_ISLNK(old.st_mode)) /* stat() failed */
+        return cannot(job, "follow this link");
+    if (!exists || S_ISREG(old.st_mode))
         return open_staged(output, path, exists ? &old : NULL, job);
     output->stream = fopen(path, "wbe");
     return output->stream || cannot(job, "write to it");

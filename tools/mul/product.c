@@ -139,7 +139,8 @@ static mm67_type default_out_type(const struct mul_request *request, mm67_type t
 {
     bool fused = request->paths[MUL_BIAS] || request->paths[MUL_ROW_SCALE] ||
                  request->paths[MUL_COL_SCALE] || request->options.activation;
-    if (type == MM67_I8 && !fused && request->alpha == 1)
+    bool scaled = request->alpha != 1 || (request->beta != 0 && request->beta != 1);
+    if (type == MM67_I8 && !fused && !scaled)
         return MM67_I32;
     return mm67_type_size(type) == 1 ? MM67_F32 : type;
 }

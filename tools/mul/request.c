@@ -95,6 +95,8 @@ static void apply_option(struct mul_request *request, int id, const char *value)
         break;
     case 't':
         request->type = cli_parse_type("--type", value);
+        if (request->type == MM67_I32)
+            cli_usage_error("--type is i32, which only a result can have; use i8 or f64");
         break;
     case OPTION_OUT_TYPE:
         request->out_type = cli_parse_type("--out-type", value);
