@@ -13,3 +13,4 @@ tests_libsupport_la_SOURCES = \
 
 include tests/gemm/local.mk
 include tests/tool/local.mk
+include tests/bench/local.mk

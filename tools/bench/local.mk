@@ -32,4 +32,4 @@ tools/bench/shapes.inc: tools/bench/shapes.tsv
 	sed -e '/^#/d' -e 's/.*/"&\\n"/' $(srcdir)/tools/bench/shapes.tsv >$@.tmp && mv $@.tmp $@
 
 CLEANFILES += tools/bench/shapes.inc
-EXTRA_DIST += tools/bench/shapes.tsv
+EXTRA_DIST += tools/bench/shapes.tsv build-aux/plot-sweep.py

@@ -13,10 +13,10 @@ struct bench_contender {
     const char *name;
     /* Enqueues one product on the rig's stream. */
     bool (*enqueue)(const struct bench_contender *self, const struct bench_operands *operands);
-    const void *state; /* enqueue's own, as is variant */
-    int variant;
-    bool peer;          /* only the fastest of the peers matters */
+    const void *state;  /* enqueue's own, as is variant */
     uint64_t workspace; /* bytes */
+    int variant;
+    bool peer; /* only the fastest of the peers matters */
 
     /* The race's results. */
     bool out;  /* its call failed, or it is a peer that lost the trial */
@@ -30,8 +30,8 @@ struct bench_contender {
 
 /* False after a failure of the device, which it reports. */
 bool bench_race(const struct bench_product *product, const struct bench_method *method,
-                struct bench_contender *contenders, int count);
+                struct bench_contender *all, int count);
 /* The fastest peer that is not out, or NULL. */
-const struct bench_contender *bench_best_peer(const struct bench_contender *contenders, int count);
+const struct bench_contender *bench_best_peer(const struct bench_contender *all, int count);
 
 #endif

@@ -1,0 +1,186 @@
+"""mm67 bench as a user runs it, on the CPU."""
+
+import importlib.util
+import json
+import math
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tool"))
+from command import TOP, CommandTest
+
+QUICK = ("bench", "--device=cpu", "--rounds=1", "--graph-ms=0.01")
+TYPES = ["bf16", "f16", "f32", "split", "tf32", "f64", "e4m3", "e5m2", "i8"]
+ROWS = [
+    ("a", "f32", 5, 6, 7, "nt", 2),
+    ("b", "f64", 8, 8, 8, "nn", 1),
+    ("a", "bf16", 9, 3, 1, "tn", 1),
+]
+COLUMNS = ("group", "type", "m", "n", "k", "trans", "batch")
+LIST = "".join("\t".join(map(str, row)) + "\n" for row in ROWS)
+
+
+class BenchTest(CommandTest):
+    def report(self, *args: str, **how: Any) -> Any:
+        return json.loads(self.mm67(*QUICK, "--json", *args, **how).stdout)
+
+    def shapes(self, *args: str, **how: Any) -> list[tuple[Any, ...]]:
+        return [tuple(row[c] for c in COLUMNS) for row in self.report(*args, **how)["results"]]
+
+    def refused(self, cause: str, *args: str, **how: Any) -> None:
+        done = self.mm67("bench", "--device=cpu", *args, code=2, **how)
+        self.assertIn(cause, done.stderr)
+        self.assertEqual(done.stdout, "")
+
+    def test_every_type_and_layout_is_timed_and_correct(self) -> None:
+        layouts = ["nn", "nt", "tn", "tt"]
+        rows = self.report(
+            "-t", ",".join(TYPES), "--trans", ",".join(layouts), "--batch=2", "5x9x17"
+        )["results"]
+        self.assertEqual(
+            [(r["type"], r["trans"]) for r in rows], [(t, x) for t in TYPES for x in layouts]
+        )
+        for row in rows:
+            self.assertTrue(row["correct"])
+            self.assertAlmostEqual(row["tflops"] * row["us"] * 1e6 / (2 * 5 * 9 * 17 * 2), 1, 4)
+            self.assertIsNone(row["ratio"])
+
+    def test_error_is_that_of_the_output_type(self) -> None:
+        self.assertAlmostEqual(self.report("64")["results"][0]["error"], 1.7e-3, delta=3e-4)
+        self.assertLess(self.report("--out-type=f32", "64")["results"][0]["error"], 1e-6)
+
+    def test_means_are_geometric_and_of_the_planners_choice(self) -> None:
+        report = self.report("-f-", "--kernel=*", input=LIST)
+        for group, count in zip(report["groups"], (2, 1)):
+            speeds = [
+                r["tflops"]
+                for r in report["results"]
+                if r["planned"] and r["group"] == group["group"]
+            ]
+            self.assertEqual((group["shapes"], len(speeds)), (count, count))
+            self.assertAlmostEqual(group["tflops"] / math.prod(speeds) ** (1 / count), 1, 4)
+
+    def test_each_matching_kernel_has_one_row(self) -> None:
+        names = self.mm67(*QUICK, "--list-kernels").stdout.split()
+        rows = self.report("-tf32", "--kernel=cpu_*,cpu_loops", "8")["results"]
+        self.assertIn("cpu_loops", names)
+        self.assertCountEqual([r["kernel"] for r in rows], names)
+
+    def test_table_has_a_value_under_each_heading(self) -> None:
+        lines = self.mm67(*QUICK, "--bias", "-f-", input=LIST).stdout.splitlines()
+        heading, first, *_ = (line.split() for line in lines if not line.startswith("#"))
+        self.assertEqual(len(first), len(heading))
+        self.assertEqual([first[heading.index(c)] for c in COLUMNS], list(map(str, ROWS[0])))
+
+    def test_lists_as_people_save_them(self) -> None:
+        heading = "\t".join(COLUMNS) + "\n"
+        for text in (
+            LIST.rstrip(),
+            "\ufeff" + (heading + LIST).replace("\n", "\r\n"),
+            "# comment\n\n" + LIST.replace("\t", "  ").replace("f32", "F32"),
+            LIST.replace("\t", " \t ").replace("\n", "\t12.5\tnote\n\t\t\t\t\t\t\n"),
+        ):
+            with self.subTest(text):
+                (self.dir / "my, list").write_bytes(text.encode())
+                self.assertEqual(self.shapes("-f", "my, list"), ROWS)
+
+    def test_a_groups_name_stays_text(self) -> None:
+        name = 'up "proj" \\ %s é'
+        report = self.report("-f-", input=f"{name}\tf32\t2\t2\t2\tnn\t1\n", encoding="utf-8")
+        self.assertEqual([report[part][0]["group"] for part in ("results", "groups")], [name] * 2)
+
+    def test_filters(self) -> None:
+        self.assertEqual(self.shapes("-f-", "-ga", input=LIST), [ROWS[0], ROWS[2]])
+        self.assertEqual(self.shapes("-f-", "-tf64,bf16", "--trans=tn", input=LIST), [ROWS[2]])
+
+    def test_built_in_list_is_the_projects(self) -> None:
+        chosen = ("-gskinny", "-tf32")
+        self.assertEqual(self.shapes(*chosen), [("skinny", "f32", 1, 8192, 8192, "nt", 1)])
+        self.refused(
+            "no shape of group 'none'", "-f", str(TOP / "tools/bench/shapes.tsv"), "-gnone"
+        )
+
+    def test_sweep_crosses_tile_edges_on_one_axis(self) -> None:
+        rows = self.report("--sweep=k", "2x3x250")["results"]
+        self.assertEqual({(r["group"], r["m"], r["n"]) for r in rows}, {("sweep-k", 2, 3)})
+        self.assertEqual([r["k"] for r in rows[:6]], [1, 16, 127, 128, 129, 144])
+        self.assertEqual(rows[-1]["k"], 528)
+
+    @unittest.skipUnless(importlib.util.find_spec("matplotlib"), "needs Matplotlib")
+    def test_sweep_is_plotted_once_it_has_a_peer(self) -> None:
+        report = self.report("--sweep=n,k", "2x3x4")
+        source, svg = self.dir / "sweep.json", self.dir / "sweep.svg"
+        plot = [sys.executable, str(TOP / "build-aux/plot-sweep.py"), str(source), str(svg)]
+        source.write_text(json.dumps(report))
+        done = subprocess.run(plot, capture_output=True, text=True, check=False)
+        self.assertIn("no sweep that was timed beside cuBLAS", done.stderr)
+
+        for row in report["results"]:
+            row["ratio"] = 2
+        source.write_text(json.dumps(report))
+        subprocess.run(plot, check=True)
+        labels = set(ElementTree.parse(svg).getroot().itertext())
+        self.assertLessEqual({"n (m = 2, k = 4)", "k (m = 2, n = 3)"}, labels)
+
+    def test_epilogue_is_reported_with_its_cost(self) -> None:
+        report = self.report("--bias=column", "--scales", "--activation=silu", "20")
+        self.assertEqual(
+            (report["bias"], report["scales"], report["activation"]), ("column", True, "silu")
+        )
+        (row,) = report["results"]
+        self.assertTrue(row["correct"])
+        self.assertGreater(row["epilogue_cost"], 0)
+
+    def test_a_shape_that_cannot_run_fails_but_spares_the_rest(self) -> None:
+        done = self.mm67(*QUICK, "--json", "2000000000", "4", code=1)
+        self.assertIn("the operands take", done.stderr)
+        self.assertEqual([r["m"] for r in json.loads(done.stdout)["results"]], [4])
+
+    def test_modes_that_need_a_gpu_say_so(self) -> None:
+        for mode in ("--ladder", "--host", "--footprint"):
+            self.assertIn(f"{mode} needs a GPU", self.mm67("bench", "-dcpu", mode, code=1).stderr)
+
+    def test_bad_lists_name_the_line_and_the_cause(self) -> None:
+        for line, cause in (
+            ("a f32 1 2 3 nn", ":4: 6 of the 7 columns"),
+            ("a f33 1 2 3 nn 1", ":4: type is 'f33'"),
+            ("a f32 0 2 3 nn 1", ":4: m is '0'"),
+            ("a f32 1 2.5 3 nn 1", ":4: n is '2.5'"),
+            ("a f32 1 2 99999999999999999999 nn 1", ":4: k is '9999"),
+            ("a f32 1 2 3 n 1", ":4: trans is 'n'"),
+            ("a f32 1 2 3 nn -1", ":4: batch is '-1'"),
+            ("a" * 64 + " f32 1 2 3 nn 1", "at most 63 bytes"),
+            ("a" * 5000, ":4: not a line"),
+        ):
+            with self.subTest(cause):
+                self.refused(cause, "-f-", input=LIST + line + "\n")
+        self.refused("no shape is selected", "-f-", input="")
+        self.refused("cannot open absent", "-fabsent")
+        self.refused("cannot read .", "-f.")
+
+    def test_bad_usage(self) -> None:
+        for cause, *args in (
+            ("a shape is '4x4'", "4x4"),
+            ("a shape is '4x4x4x4'", "4x4x4x4"),
+            ("--type is 'f8'", "-tf32,f8", "4"),
+            ("--trans is 'x'", "--trans=x"),
+            ("--out-type is 'i8'", "--out-type=i8", "4"),
+            ("--sweep", "--sweep=q"),
+            ("--rounds", "--rounds=0"),
+            ("--graph-ms is '0'", "--graph-ms=0"),
+            ("--batch goes with sizes", "--batch=2"),
+            ("matches 'sm*'", "-ksm*", "4"),
+            ("go with --host", "--memory=1G"),
+            ("--host takes no", "--host", "--bias"),
+            ("--footprint takes only", "--footprint", "64"),
+        ):
+            with self.subTest(cause):
+                self.refused(cause, *args)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,33 @@
+## mm67 bench: its parts in C, and the command through Python's unittest.
+if HAVE_CHECK
+check_PROGRAMS += tests/bench/check tests/bench/race tests/bench/peer
+TESTS += tests/bench/check tests/bench/race tests/bench/peer tests/bench/bench.py
+endif
+
+bench_test_cppflags = $(TEST_CPPFLAGS) -I$(srcdir)/tools
+bench_test_ldadd = tests/bench/libparts.la $(TEST_LDADD)
+
+check_LTLIBRARIES += tests/bench/libparts.la
+tests_bench_libparts_la_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_libparts_la_SOURCES = \
+    tests/bench/abi.c tests/bench/fixture.c tests/bench/fixture.h \
+    tools/bench/driver.c tools/bench/product.c tools/bench/race.c tools/bench/rig.c \
+    tools/bench/shape.c tools/bench/util.c tools/cli.c
+$(tests_bench_libparts_la_OBJECTS): tools/bench/shapes.inc
+
+tests_bench_check_SOURCES = tests/bench/test_check.c
+tests_bench_check_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_check_LDADD = $(bench_test_ldadd)
+
+tests_bench_race_SOURCES = tests/bench/test_race.c
+tests_bench_race_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_race_LDADD = $(bench_test_ldadd)
+
+tests_bench_peer_SOURCES = tests/bench/test_peer.c tools/bench/cublas.c tools/bench/peer.c
+tests_bench_peer_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_peer_LDADD = $(bench_pass_object) $(bench_test_ldadd)
+if HAVE_CUDA
+bench_pass_object = tools/bench/pass.$(OBJEXT)
+endif
+
+EXTRA_DIST += tests/bench/bench.py

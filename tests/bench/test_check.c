@@ -1,0 +1,118 @@
+/* The benchmark's inputs are what its method says, and its check tells right from wrong. */
+#include <math.h>
+
+#include "bench/fixture.h"
+#include "support/data.h"
+
+static const struct bench_epilogue plain = {0};
+static const char *const types[] = {"bf16", "f16",  "f32",  "split", "tf32",
+                                    "f64",  "e4m3", "e5m2", "i8"};
+
+static bool is_correct(const struct bench_product *p)
+{
+    struct bench_verdict verdict;
+
+    ck_assert(bench_product_check(p, &verdict));
+    return verdict.correct;
+}
+
+START_TEST(inputs_are_normal_to_the_last_set)
+{
+    const struct bench_product *p = make_product("f32", "300", "nn", 1, plain);
+    struct bench_operands x = bench_product_set(p, p->sets - 1);
+    const mm67_matrix *input = _i ? &x.a : &x.b;
+    double sum = 0, squares = 0, fourths = 0, count = 300 * 300;
+
+    ck_assert_double_ge(p->sets * bench_bytes(p->shape), 199e6);
+    for (int i = 0; i < count; i++) {
+        double value = test_get(input, 0, i / 300, i % 300);
+        sum += value;
+        squares += pow(value, 2);
+        fourths += pow(value, 4);
+    }
+    ck_assert_double_eq_tol(sum / count, 0, 0.02);
+    ck_assert_double_eq_tol(squares / count, 1, 0.03);
+    ck_assert_double_eq_tol(fourths / count, 3, 0.2);
+}
+
+START_TEST(one_wrong_corner_is_found)
+{
+    const struct bench_product *p = make_product(types[_i], "37x45x50", "tn", 2, plain);
+    const mm67_matrix *c = &p->first.c;
+
+    for (int corner = 0; corner < 8; corner++) {
+        int64_t batch = corner & 1, row = corner & 2 ? 36 : 0, col = corner & 4 ? 44 : 0;
+        multiply(p, &p->first, plain);
+        ck_assert(is_correct(p));
+        test_set(c, batch, row, col, test_get(c, batch, row, col) + sqrt(50));
+        ck_assert(!is_correct(p));
+    }
+}
+
+START_TEST(an_unwritten_result_is_found)
+{
+    const struct bench_product *p = make_product(types[_i], "20", "nn", 1, plain);
+
+    multiply(p, &p->first, plain);
+    ck_assert(bench_poison(&rig, p->first.c.data, p->c_step));
+    ck_assert(!is_correct(p));
+}
+
+/* The inputs are longer than the tables that they repeat. */
+START_TEST(a_lost_tail_of_a_long_sum_is_found)
+{
+    const struct bench_product *p = make_product("bf16", "8x8x70000", "nt", 1, plain);
+    struct bench_operands cut = p->first;
+
+    multiply(p, &p->first, plain);
+    ck_assert(is_correct(p));
+    cut.a.cols = cut.b.rows = 70000 - 64;
+    multiply(p, &cut, plain);
+    ck_assert(!is_correct(p));
+}
+
+START_TEST(ten_bits_do_not_pass_for_f32)
+{
+    const struct bench_product *p = make_product("f32", "16x16x4096", "nn", 1, plain);
+    const mm67_matrix *a = &p->first.a;
+
+    for (int row = 0; row < a->rows; row++)
+        for (int col = 0; col < a->cols; col++)
+            test_set(a, 0, row, col, test_round(MM67_F16, test_get(a, 0, row, col)));
+    multiply(p, &p->first, plain);
+    ck_assert(!is_correct(p));
+}
+
+START_TEST(each_part_of_an_epilogue_is_checked)
+{
+    struct bench_epilogue all = {true, _i % 2 ? BENCH_BIAS_ROW : BENCH_BIAS_COLUMN, _i};
+    struct bench_epilogue partial[] = {
+        {false, all.bias, all.activation},
+        {true, BENCH_BIAS_NONE, all.activation},
+        {true, all.bias, all.activation - 1},
+    };
+    const struct bench_product *p = make_product("f32", "30x40x5", "nn", 2, all);
+
+    multiply(p, &p->first, all);
+    ck_assert(is_correct(p));
+    for (int i = 0; i < TEST_COUNT(partial); i++) {
+        multiply(p, &p->first, partial[i]);
+        ck_assert(!is_correct(p));
+    }
+}
+
+int main(void)
+{
+    Suite *suite = suite_create("bench check");
+    TCase *tests = test_add_tcase(suite, "cpu");
+
+    tcase_add_checked_fixture(tests, open_rig, close_rig);
+    tcase_add_loop_test(tests, inputs_are_normal_to_the_last_set, 0, 2);
+    tcase_add_loop_test(tests, one_wrong_corner_is_found, 0, TEST_COUNT(types));
+    tcase_add_loop_test(tests, an_unwritten_result_is_found, 0, TEST_COUNT(types));
+    tcase_add_test(tests, a_lost_tail_of_a_long_sum_is_found);
+    tcase_add_test(tests, ten_bits_do_not_pass_for_f32);
+    tcase_add_loop_test(tests, each_part_of_an_epilogue_is_checked, MM67_ACTIVATION_RELU,
+                        MM67_ACTIVATION_SILU + 1);
+    return test_run(suite);
+}

@@ -1,0 +1,100 @@
+/* On a GPU: every form in which the benchmark calls cuBLAS computes the product that libmm67 does.
+ */
+#include <stdio.h>
+
+#include "bench/fixture.h"
+#include "bench/peer.h"
+
+/* Returns the number of contenders that ran. */
+static int run_peers(struct bench_peer *peer, const struct bench_product *p, bool *fused)
+{
+    struct bench_contender all[BENCH_MAX_PEERS];
+    int count = bench_peer_enter(peer, p, all), ran = 0;
+
+    *fused = false;
+    for (int i = 0; i < count; i++) {
+        struct bench_verdict verdict;
+
+        ck_assert(bench_poison(&rig, p->first.c.data, p->c_step));
+        if (!all[i].enqueue(&all[i], &p->first))
+            continue;
+        ck_assert(bench_product_check(p, &verdict));
+        ck_assert_msg(verdict.correct, "%s in %s %s: error %g", all[i].name, p->shape->type->name,
+                      bench_trans_name(p->shape), verdict.error);
+        *fused |= !strstr(all[i].name, "+pass");
+        ran++;
+    }
+    return ran;
+}
+
+static void check_products(struct bench_peer *peer)
+{
+    static const char *const types[] = {"f32", "f64", "f16", "bf16", "tf32"};
+    static const char *const layouts[] = {"nn", "nt", "tn", "tt"};
+    const int usable = rig.info.capability >= 80 ? TEST_COUNT(types) : 3;
+    const struct bench_epilogue plain = {0};
+    bool fused;
+
+    for (int t = 0; t < usable; t++) {
+        for (int l = 0; l < TEST_COUNT(layouts); l++) {
+            const struct bench_product *p =
+                make_product(types[t], "48x80x64", layouts[l], 1 + (t + l) % 2, plain);
+            ck_assert_int_ge(run_peers(peer, p, &fused), 2);
+        }
+    }
+    if (rig.info.capability >= 89) {
+        ck_assert_int_ge(run_peers(peer, make_product("i8", "48x80x64", "nt", 1, plain), &fused),
+                         1);
+        ck_assert_int_ge(run_peers(peer, make_product("e4m3", "48x80x64", "nt", 1, plain), &fused),
+                         1);
+    }
+}
+
+static void check_epilogues(struct bench_peer *peer)
+{
+    static const struct {
+        const char *type, *sizes;
+        struct bench_epilogue epilogue;
+        bool fused; /* cuBLASLt offers it */
+    } cases[] = {
+        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_GELU_TANH}, true},
+        {"f32", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_RELU}, true},
+        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_SILU}, false},
+        {"f32", "33x65x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_GELU}, false},
+        {"f64", "1x66x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_SILU}, false},
+    };
+
+    for (int i = 0; i < TEST_COUNT(cases); i++) {
+        bool fused;
+        const struct bench_product *p =
+            make_product(cases[i].type, cases[i].sizes, "nt", 1 + i / 3, cases[i].epilogue);
+        ck_assert_int_ge(run_peers(peer, p, &fused), 2);
+        ck_assert_int_eq(fused, cases[i].fused);
+    }
+}
+
+/* One test, since each process pays for loading cuBLAS. */
+START_TEST(peers_compute_the_same_product)
+{
+    struct bench_peer peer;
+
+    ck_assert(bench_peer_open(&peer, &rig));
+    check_products(&peer);
+    check_epilogues(&peer);
+    bench_peer_close(&peer);
+}
+
+int main(void)
+{
+    if (!bench_cublas_open(NULL)) {
+        puts("SKIP: cuBLAS is not installed");
+        return TEST_SKIP;
+    }
+
+    Suite *suite = suite_create("bench peer");
+    TCase *tests = test_add_tcase(suite, "gpu");
+
+    tcase_add_checked_fixture(tests, open_rig, close_rig);
+    tcase_add_test(tests, peers_compute_the_same_product);
+    return test_run_on_gpus(suite);
+}
