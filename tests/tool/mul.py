@@ -88,7 +88,6 @@ class MulTest(CommandTest):
             "a.mtx b.mtx --row-scale=column.mtx": "one value for each row",
             "a.mtx b.mtx --type=f31": "one of f32, f64",
             "a.mtx b.mtx --type=i32": "only a result",
-            "a.mtx b.mtx --kernel=nonesuch": "--list-kernels",
             "a.mtx b.mtx --out-type=f16": "gives f64",
             "a.mtx b.mtx --precision=split": "--type=f32",
             "a.mtx b.mtx --memory=lots": "--memory is 'lots'",
@@ -108,6 +107,11 @@ class MulTest(CommandTest):
 
     def test_an_absent_device_fails(self) -> None:
         self.mm67("mul", "--device=999", "a.mtx", "b.mtx", "-o", str(self.old), code=1)
+        self.assert_old_output_is_intact()
+
+    def test_an_absent_kernel_fails(self) -> None:
+        done = self.mm67("mul", "--kernel=nonesuch", "a.mtx", "b.mtx", "-o", str(self.old), code=1)
+        self.assertIn("--list-kernels", done.stderr)
         self.assert_old_output_is_intact()
 
     def test_a_failed_write_keeps_the_output(self) -> None:
