@@ -53,6 +53,10 @@ class BenchTest(CommandTest):
         self.assertAlmostEqual(self.report("64")["results"][0]["error"], 1.7e-3, delta=3e-4)
         self.assertLess(self.report("--out-type=f32", "64")["results"][0]["error"], 1e-6)
 
+    def test_overflow_of_f16_is_not_a_wrong_result(self) -> None:
+        (row,) = self.report("-ti8", "--out-type=f16", "16x16x4096")["results"]
+        self.assertTrue(row["correct"])
+
     def test_means_are_geometric_and_of_the_planners_choice(self) -> None:
         report = self.report("-f-", "--kernel=*", input=LIST)
         for group, count in zip(report["groups"], (2, 1)):

@@ -259,6 +259,13 @@ static double tolerance(const struct bench_shape *s)
            s->type->sum_error * (4 * sqrt(k) + k / 16);
 }
 
+/* I8 products outgrow F16, and infinity is then the right answer. */
+static bool overflowed_rightly(mm67_type type, double found, double expected)
+{
+    const double largest_f16 = 65504;
+    return type == MM67_F16 && fabs(expected) > largest_f16 && found == expected * INFINITY;
+}
+
 bool bench_product_check(const struct bench_product *p, struct bench_verdict *verdict)
 {
     const mm67_matrix *c = &p->first.c;
@@ -274,6 +281,8 @@ bool bench_product_check(const struct bench_product *p, struct bench_verdict *ve
             !bench_ok(mm67_convert(found, MM67_F64, stored, c->type, width)))
             return false;
         for (size_t j = 0; j < width; j++) {
+            if (overflowed_rightly(c->type, found[j], sample->expected[j]))
+                continue;
             errors += (found[j] - sample->expected[j]) * (found[j] - sample->expected[j]);
             squares += sample->expected[j] * sample->expected[j];
         }
