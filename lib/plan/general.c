@@ -2,6 +2,7 @@
  * of its sums. */
 #include "kernels/general/general.h"
 #include "gpu/launch.h"
+#include "plan/tiles.h"
 
 extern struct mm67_entry mm67_general_f32_entry, mm67_general_f64_entry, mm67_general_i32_entry;
 
@@ -19,13 +20,6 @@ static const struct mm67_kernel kernels[] = {
     ROW(i32, MM67_TYPE_BIT(MM67_I8)),
 };
 
-/* No more than C has elements, so it cannot overflow. */
-static int64_t count_tiles(const struct mm67_problem *p)
-{
-    return mm67_ceil_div(p->m, MM67_GENERAL_TILE) * mm67_ceil_div(p->n, MM67_GENERAL_TILE) *
-           p->batch;
-}
-
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *target)
 {
@@ -34,7 +28,8 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     const double store_time = 3;
     const double step_time = p->a.type == MM67_F64 ? 2 : 1;
     const double steps = (double)mm67_ceil_div(p->k, kernel->tile_k);
-    const double waves = (double)mm67_ceil_div(count_tiles(p), mm67_usable_sms(p, target));
+    const double waves =
+        (double)mm67_ceil_div(mm67_count_tiles(kernel, p), mm67_usable_sms(p, target));
     return (struct mm67_estimate){launch_time + waves * (steps * step_time + store_time), 0};
 }
 
@@ -43,7 +38,7 @@ static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_ca
     const struct mm67_problem *p = call->problem;
     const int32_t sms = mm67_usable_sms(p, call->target);
     const int64_t most_blocks = sms < call->target->sm_count ? sms : INT32_MAX;
-    const int64_t tiles = count_tiles(p);
+    const int64_t tiles = mm67_count_tiles(kernel, p);
     const struct mm67_geometry geometry = {
         .grid = {(uint32_t)(tiles < most_blocks ? tiles : most_blocks)},
         .block = {MM67_GENERAL_THREADS},

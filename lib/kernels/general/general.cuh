@@ -9,6 +9,7 @@
 // row of A and its column of B.
 #pragma once
 
+#include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
 #include "kernels/general/general.h"
 
@@ -114,6 +115,8 @@ __device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batc
 template <typename Sum>
 __device__ __forceinline__ void product(const mm67_problem &p)
 {
+    if (gate_closed(p))
+        return;
     const int64_t tiles_m = (p.m - 1) / tile + 1;
     const int64_t tiles_n = (p.n - 1) / tile + 1;
     for (int64_t index = blockIdx.x; index < tiles_m * tiles_n * p.batch; index += gridDim.x) {
