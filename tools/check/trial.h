@@ -1,0 +1,36 @@
+/* One kernel against the CPU. The inputs are small integers, whose sums are exact in every type and
+ * precision, so the result must equal the reference rounded to C's type. */
+#ifndef MM67_TOOLS_CHECK_TRIAL_H
+#define MM67_TOOLS_CHECK_TRIAL_H
+
+#include <stdbool.h>
+
+#include "mm67.h"
+
+enum { TRIAL_LARGEST_SIZE = 4096, TRIAL_CAUSE_BYTES = 1024 };
+
+struct trial {
+    mm67_context *ctx;
+    int64_t m, n, k;
+    mm67_matrix a, b, c;
+    mm67_options options;
+    char cause[TRIAL_CAUSE_BYTES]; /* of the last failure */
+};
+
+/* A's and B's values, and their product; kept from one trial to the next of the same shape. */
+struct reference {
+    int64_t m, n, k;
+    int8_t *a, *b;
+    int32_t *c;
+};
+
+/* Finds a product of `type` that the kernel accepts: size^3 if it can, else a thinner or smaller
+ * one. MM67_ERROR_UNSUPPORTED means that there is none. */
+mm67_status trial_choose(struct trial *trial, const char *kernel, mm67_type type, int64_t size);
+
+/* Runs the chosen product. Returns whether C is right and the padding around it untouched. */
+bool trial_run(struct trial *trial, struct reference *reference);
+
+void reference_release(struct reference *reference);
+
+#endif
