@@ -15,3 +15,4 @@ dist_man_MANS += tools/mm67.1
 ## bash-completion loads a command's file by the command's name.
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = tools/completion/mm67
+mm67_SOURCES += tools/check/check.c tools/check/trial.c tools/check/trial.h

@@ -15,7 +15,7 @@ static const struct command {
 
     {"bench", bench_main, "time products beside cuBLAS"},
 
-    /* {"check", check_main, "test this build's kernels on this machine"}, */
+    {"check", check_main, "test this build's kernels on this machine"},
 
     /* {"info", info_main, "describe the GPUs, and whether this build runs on them"}, */
 

@@ -3,10 +3,12 @@
 #include "plan/kernel.h"
 
 extern const struct mm67_family mm67_sm90_family;
+extern const struct mm67_family mm67_ladder_family;
 extern const struct mm67_family mm67_general_family;
 
 const struct mm67_family *const mm67_families[] = {
     &mm67_sm90_family,
+    &mm67_ladder_family,
     &mm67_general_family,
     NULL,
 };
