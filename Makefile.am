@@ -22,19 +22,19 @@ EXTRA_PROGRAMS =
 lib_LTLIBRARIES = libmm67.la
 noinst_LTLIBRARIES = lib/libinternal.la
 check_LTLIBRARIES =
-include_HEADERS = include/mm67.h
+include_HEADERS = include/mm67.h include/mm67.f90
 pkginclude_HEADERS =
 noinst_HEADERS =
 noinst_DATA =
 check_DATA =
 dist_man_MANS =
-dist_doc_DATA =
+dist_doc_DATA = $(wildcard $(srcdir)/doc/*.md $(srcdir)/doc/*.svg)
 pkgconfig_DATA = mm67.pc
 CUDA_MODULES =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap examples/data
+EXTRA_DIST = bootstrap build-aux/quickstart build-aux/debian
 
 ## Flags
 
@@ -92,15 +92,27 @@ EXTRA_DIST += lib/kernels/common
 
 ## Tests
 
+TEST_EXTENSIONS = .test .tap
+TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
+
+## Named through a variable, so that Automake adds to its rule and does not drop it.
 if !HAVE_CHECK
-$(check_PROGRAMS) $(check_LTLIBRARIES) check-local: | missing-check
-check-local:
-.PHONY: missing-check
+check_target = check-am
+$(check_target): missing-check
+endif
 missing-check:
 	@echo "make check needs the Check unit-test library: install the package 'check'" \
 	    "(Fedora: check-devel), or set CHECK_CFLAGS and CHECK_LIBS, and run configure again." >&2
 	@exit 1
-endif
+.PHONY: missing-check
+
+## The CUDA kit, for other projects
+
+aclocaldir = $(datadir)/aclocal
+aclocal_DATA = m4/cudakit.m4 m4/cudakit-arch.m4 m4/cudakit-link.m4 m4/cudakit-toolkit.m4
+cudakitdir = $(datadir)/cudakit
+cudakit_DATA = build-aux/cuda.am build-aux/cuda.mk
+cudakit_SCRIPTS = build-aux/cuda-arch build-aux/cuda-compile
 
 include build-aux/cuda.am
 
@@ -122,3 +134,4 @@ include tools/local.mk
 include tools/bench/local.mk
 include examples/local.mk
 include tests/local.mk
+include tests/kit/local.mk

@@ -50,15 +50,21 @@ cuda_device_link = $(cuda_nvcc) --objdir-as-tempdir $(cuda_gencode) $(cuda_devrt
 
 # Recipes. `cuda_owner` is the name of the program, library or module that the file is made for.
 
-cuda_libtool = $(LIBTOOL) $(AM_V_lt) --tag=CC $(AM_LIBTOOLFLAGS) $(LIBTOOLFLAGS) --mode=compile
+cuda_libtool = $(LIBTOOL) $(AM_V_lt) --tag=CC $(AM_LIBTOOLFLAGS) $(LIBTOOLFLAGS)
 cuda_depfile = .cuda/$(subst /,-,$@).d
 cuda_depflags = -MMD -MP -MT $@ -MF $(cuda_depfile)
 cuda_mkdir = $(MKDIR_P) .cuda $(@D) &&
 
 cuda_compile_object = $(call cuda_say,NVCC)$(cuda_mkdir) \
     $(call cuda_compile,$(cuda_owner)) $(cuda_depflags) -c -o $@ $<
-cuda_compile_libtool_object = $(call cuda_say,NVCC)$(cuda_mkdir) $(cuda_libtool) \
+cuda_compile_libtool_object = $(call cuda_say,NVCC)$(cuda_mkdir) $(cuda_libtool) --mode=compile \
     $(call cuda_compile,$(cuda_owner)) $(CUDA_LIBTOOL_PIC) $(cuda_depflags) -c -o $@ $<
+
+# Automake defines no link command in a Makefile whose only sources are .cu files.
+CCLD ?= $(CC)
+AM_V_CCLD ?= $(call cuda_say,CCLD)
+LINK ?= $(if $(LIBTOOL),$(cuda_libtool) --mode=link) $(CCLD) $(AM_CFLAGS) $(CFLAGS) \
+    $(AM_LDFLAGS) $(LDFLAGS) -o $@
 
 # The objects that the .lo files $1 stand for.
 cuda_pic_objects = $(foreach lo,$1,$(dir $(lo))$(CUDA_LIBTOOL_OBJDIR)$(notdir $(lo:.lo=.o)))
@@ -67,7 +73,7 @@ cuda_pic_objects = $(foreach lo,$1,$(dir $(lo))$(CUDA_LIBTOOL_OBJDIR)$(notdir $(
 	$(call cuda_say,NVLINK)$(call cuda_device_link,$(cuda_owner)) -o $@ $(filter %.o,$^)
 
 %.dlink.lo:
-	$(call cuda_say,NVLINK)$(cuda_libtool) $(call cuda_device_link,$(cuda_owner)) \
+	$(call cuda_say,NVLINK)$(cuda_libtool) --mode=compile $(call cuda_device_link,$(cuda_owner)) \
 	    $(CUDA_LIBTOOL_PIC) -o $@ $(call cuda_pic_objects,$(filter %.lo,$^))
 
 # Rules made for each name
@@ -126,12 +132,13 @@ cuda_claim = $(if $(and $(cuda_owner_of_$2), \
 
 cuda_objects = $(filter $(foreach suffix,.o .lo,$(patsubst %.cu,%$(suffix), \
     $(filter %.cu,$($1_SOURCES) $(dist_$1_SOURCES) $(nodist_$1_SOURCES)))),$($1_OBJECTS))
-cuda_link_object = $(if $(cuda_has_device_link),$(basename $2)$(subst .,_,$(suffix $2)).dlink$(suffix $(firstword $3)))
+cuda_link_object = $(if $(cuda_has_device_link), \
+    $(basename $2)$(subst .,_,$(suffix $2)).dlink$(suffix $(firstword $3)))
 
 cuda_add_target = $(if $3,$(cuda_check_mode) \
     $(foreach object,$3,$(call cuda_claim,$1,$(object)) \
         $(call cuda_file_rules,$1,$(basename $(object)))) \
-    $(eval $(call cuda_target_rules,$1,$2,$3,$(cuda_link_object))))
+    $(eval $(call cuda_target_rules,$1,$2,$3,$(strip $(cuda_link_object)))))
 cuda_add_module = $(eval $(cuda_flags_rule)) $(call cuda_file_rules,$1,$(basename $2))
 
 cuda_targets := $(sort $(foreach list, \
@@ -147,4 +154,8 @@ mostlyclean-am: mostlyclean-cuda
 mostlyclean-cuda:
 	-rm -rf .cuda $(cuda_cleanfiles)
 
-.PHONY: ptx cubin cuda-force mostlyclean-cuda
+distclean-am: distclean-cuda
+distclean-cuda:
+	-rm -rf .cuda-nvvm
+
+.PHONY: ptx cubin cuda-force mostlyclean-cuda distclean-cuda

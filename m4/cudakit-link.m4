@@ -107,6 +107,11 @@ rm -f conftest.cu conftest2.cu conftest.o conftest2.o conftest3.o conftest.err c
 AC_DEFUN([_CUDAKIT_PROVE_LTO],
 [AS_CASE([$CUDA_IMAGES], [*sm_*], [],
   [AC_MSG_ERROR([--enable-cuda-lto makes cubins, but the list '$cudakit_list' asks for PTX alone])])
+dnl nvlink opens ../lib64/libnvvm.so from the libdevice directory, which nvcc lets us change only
+dnl when it ignores its profile. The toolkit that pip installs keeps that library with the others.
+AS_IF([test ! -f "$cudakit_top/nvvm/lib64/libnvvm.so" && test -f "$CUDA_LIBDIR/libnvvm.so"],
+  [rm -rf .cuda-nvvm && mkdir .cuda-nvvm && ln -s "$CUDA_LIBDIR" .cuda-nvvm/lib64
+   CUDA_LTO_FLAGS="--tools=$cudakit_top/bin -noprof -ldir=$ac_pwd/.cuda-nvvm/lib64 $cudakit_includes -L$CUDA_LIBDIR"])
 AC_MSG_CHECKING([whether device LTO works])
 cudakit_lto_gencode=`AS_ECHO(["$CUDA_GENCODE"]) | sed 's/code=sm_/code=lto_/g'`
 AS_IF([_CUDAKIT_DEVICE_LINK([$cudakit_lto_gencode], [-dlto $CUDA_LTO_FLAGS])], [AC_MSG_RESULT([yes])],

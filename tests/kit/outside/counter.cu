@@ -1,0 +1,6 @@
+__device__ int counter = 100;
+
+__global__ void count_threads()
+{
+    atomicAdd(&counter, 1);
+}

@@ -1,0 +1,6 @@
+int shapes_test(void);
+
+int main(void)
+{
+    return shapes_test();
+}
