@@ -92,7 +92,7 @@ EXTRA_DIST += lib/kernels/common
 
 ## Tests
 
-TEST_EXTENSIONS = .test .tap
+TEST_EXTENSIONS = .tap .py .sh
 TAP_LOG_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(srcdir)/build-aux/tap-driver.sh
 
 ## Named through a variable, so that Automake adds to its rule and does not drop it.
@@ -105,6 +105,14 @@ missing-check:
 	    "(Fedora: check-devel), or set CHECK_CFLAGS and CHECK_LIBS, and run configure again." >&2
 	@exit 1
 .PHONY: missing-check
+
+## distcheck builds as this directory does, unless DISTCHECK_CONFIGURE_FLAGS says otherwise.
+cuda_arch_list = $(patsubst sm_%,%-real,$(CUDA_IMAGES))
+if HAVE_CUDA
+AM_DISTCHECK_CONFIGURE_FLAGS = NVCC='$(NVCC)' --with-cuda-arch='$(cuda_arch_list)'
+else
+AM_DISTCHECK_CONFIGURE_FLAGS = --without-cuda
+endif
 
 ## The CUDA kit, for other projects
 

@@ -52,12 +52,15 @@ module mm67
 
     ! A variable of this type starts out as MM67_OPTIONS_INIT does.
     type, bind(c), public :: mm67_options
-        integer(c_int64_t) :: size = 80
+        integer(c_int64_t) :: size = 104
         type(c_ptr) :: stream = c_null_ptr, workspace = c_null_ptr
         integer(c_int64_t) :: workspace_size = 0
         integer(c_int32_t) :: precision = 0, flags = 0, max_sms = 0, activation = 0
         type(c_ptr) :: kernel = c_null_ptr
         type(c_ptr) :: row_scale = c_null_ptr, col_scale = c_null_ptr, bias = c_null_ptr
+        integer(c_int64_t) :: memory_budget = 0
+        type(c_funptr) :: progress = c_null_funptr
+        type(c_ptr) :: progress_user = c_null_ptr
     end type mm67_options
 
     public :: mm67_version, mm67_last_error, mm67_view

@@ -7,4 +7,4 @@ EXTRA_DIST += tests/kit/tap.bash tests/kit/arch.tap tests/kit/compile.tap tests/
 installcheck-local:
 	PKG_CONFIG_PATH='$(pkgconfigdir)' BINDIR='$(bindir)' EXAMPLES='$(examplesdir)' \
 	    ACLOCALDIR='$(aclocaldir)' CC='$(CC) $(CFLAGS) $(LDFLAGS)' CUDA_LIBDIR='$(CUDA_LIBDIR)' \
-	    CUDA_IMAGES='$(CUDA_IMAGES)' $(TAP_LOG_COMPILER) $(srcdir)/tests/kit/installed.tap
+	    ARCH_LIST='$(cuda_arch_list)' $(TAP_LOG_COMPILER) $(srcdir)/tests/kit/installed.tap

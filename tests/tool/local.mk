@@ -8,7 +8,6 @@ tests_tool_array_SOURCES = tests/tool/test_array.c $(array_sources)
 tests_tool_array_CPPFLAGS = $(TEST_CPPFLAGS) -I$(srcdir)/tools
 tests_tool_array_LDADD = $(TEST_LDADD)
 
-TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = env MM67=./mm67$(EXEEXT) $(SHELL) $(srcdir)/tests/tool/python.sh
 
 EXTRA_DIST += tests/tool/command.py tests/tool/fuzz_array.c tests/tool/mul.py \
