@@ -61,6 +61,14 @@ class Formats(NumpyTest):
         for left, right, result in (("f2", "f4", "f4"), ("f8", "f4", "f8"), ("f4", "i1", "f8")):
             self.assert_same(self.mul(a.astype(left), b.astype(right), "-dcpu"), a @ b, result)
 
+    def test_a_conversion_on_several_threads(self) -> None:
+        a, b = self.integers(1001, 1003).astype(">i2"), self.integers(1003, 2)
+        self.assert_same(self.mul(a, b, "-dcpu"), a @ b)
+        a[600, 7] = a[1000, 1002] = 128
+        np.save(self.dir / "a", a)
+        done = self.mm67("mul", "a.npy", "b.npy", "--type=i8", code=2)
+        self.assertIn("row 600, column 7 is 128", done.stderr)
+
     def test_format_versions(self) -> None:
         a = self.integers(4, 4)
         for version in ((1, 0), (2, 0), (3, 0)):

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { CHUNK = 1024 }; /* elements at a time, so that both buffers stay in the L1 cache */
@@ -94,9 +95,11 @@ static bool fits(double value, mm67_type type)
     return in_range || isnan(value) || (isinf(value) && type != MM67_F8E4M3);
 }
 
-static bool refuse_value(const struct array *array, int64_t index, double value, mm67_type type,
+static bool refuse_value(const struct array *array, int64_t index, mm67_type type,
                          struct array_job *job)
 {
+    double value;
+    decode(&value, array, (size_t)index, 1);
     mm67_matrix view = array_view(array);
     int64_t first = array->format == ARRAY_MTX; /* each format's own numbering */
     char matrix[32] = "";
@@ -127,6 +130,64 @@ static bool is_native(const struct array *array, mm67_type type)
     return array->kind == ARRAY_TYPED && array->type == type && !array->swapped;
 }
 
+/* One thread's share of a conversion. */
+struct part {
+    void *to;
+    const struct array *from;
+    size_t next, end; /* `next` stops at an element that does not fit */
+    pthread_t thread;
+    mm67_type type;
+    bool threaded;
+};
+
+static void *store_part(void *argument)
+{
+    struct part *part = argument;
+    while (part->next < part->end) {
+        double values[CHUNK];
+        size_t count = part->end - part->next < CHUNK ? part->end - part->next : CHUNK;
+        decode(values, part->from, part->next, count);
+        for (size_t i = 0; i < count; i++) {
+            if (!fits(values[i], part->type)) {
+                part->next += i;
+                return NULL;
+            }
+        }
+        mm67_convert((char *)part->to + part->next * mm67_type_size(part->type), part->type, values,
+                     MM67_F64, count);
+        part->next += count;
+    }
+    return NULL;
+}
+
+/* The index of the first element that does not fit, or the count. On one thread this would take far
+ * longer than the product does on a GPU. */
+static size_t store_in_parallel(void *to, mm67_type type, const struct array *from)
+{
+    enum { MAX_PARTS = 16, MIN_PART = 1 << 18 };
+    struct part parts[MAX_PARTS];
+    size_t total = (size_t)array_count(from);
+    size_t share = total / MAX_PARTS + MIN_PART;
+    size_t count = 0;
+    for (size_t first = 0; first < total; first += share) {
+        struct part *part = &parts[count++];
+        size_t end = total - first < share ? total : first + share;
+        *part = (struct part){.to = to, .from = from, .next = first, .end = end, .type = type};
+        part->threaded = end < total && pthread_create(&part->thread, NULL, store_part, part) == 0;
+        if (!part->threaded)
+            store_part(part);
+    }
+
+    size_t refused = total;
+    while (count-- > 0) {
+        if (parts[count].threaded)
+            pthread_join(parts[count].thread, NULL);
+        if (parts[count].next < parts[count].end)
+            refused = parts[count].next;
+    }
+    return refused;
+}
+
 bool array_store(void *to, mm67_type type, const struct array *array, struct array_job *job)
 {
     struct array from = *array;
@@ -136,19 +197,9 @@ bool array_store(void *to, mm67_type type, const struct array *array, struct arr
         memcpy(to, from.data, array_bytes(&from));
         return true;
     }
-
-    size_t total = (size_t)array_count(&from);
-    for (size_t first = 0; first < total; first += CHUNK) {
-        double values[CHUNK];
-        size_t count = total - first < CHUNK ? total - first : CHUNK;
-        decode(values, &from, first, count);
-        for (size_t i = 0; i < count; i++) {
-            if (!fits(values[i], type))
-                return refuse_value(&from, (int64_t)(first + i), values[i], type, job);
-        }
-        mm67_convert((char *)to + first * mm67_type_size(type), type, values, MM67_F64, count);
-    }
-    return true;
+    size_t refused = store_in_parallel(to, type, &from);
+    return refused == (size_t)array_count(&from) ||
+           refuse_value(&from, (int64_t)refused, type, job);
 }
 
 bool array_convert(struct array *array, mm67_type type, struct array_job *job)
