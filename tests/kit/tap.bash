@@ -85,7 +85,7 @@ exits() {
 copy_project() {
     cp -R "$top/tests/kit/$1" "$1"
     chmod -R u+w "$1"
-    mkdir "$1/build-aux"
+    mkdir "$1/build-aux" "$1/m4"
     cp "$3"/cuda* "$1/build-aux"
     ACLOCAL_PATH=$2 autoreconf --install --warnings=all,error "$1"
 }
