@@ -170,6 +170,11 @@ int test_line_of(const mm67_matrix *x, int64_t batch, int64_t index)
     return (int)(position < TEST_LINES ? position : test_random(&position) % TEST_LINES);
 }
 
+static int64_t count_lines(const mm67_matrix *x)
+{
+    return x->rows * x->batch < TEST_LINES ? x->rows * x->batch : TEST_LINES;
+}
+
 /* A quarter of the lines get one special value, at either end of k or anywhere. */
 static void plant_special(double *line, int index, int64_t k, mm67_type type, uint64_t *state)
 {
@@ -198,8 +203,9 @@ static void spread_lines(const mm67_matrix *x, const double *lines)
 {
     const size_t size = mm67_type_size(x->type);
     const size_t k = (size_t)x->cols;
-    unsigned char *encoded = test_calloc(TEST_LINES * k, size);
-    if (mm67_convert(encoded, x->type, lines, MM67_F64, TEST_LINES * k) != MM67_OK)
+    const size_t count = (size_t)count_lines(x) * k;
+    unsigned char *encoded = test_calloc(count, size);
+    if (mm67_convert(encoded, x->type, lines, MM67_F64, count) != MM67_OK)
         abort();
     for (int64_t batch = 0; batch < x->batch; batch++)
         for (int64_t row = 0; row < x->rows; row++) {
@@ -212,14 +218,19 @@ static void spread_lines(const mm67_matrix *x, const double *lines)
 }
 
 /* Fills A, or B's transpose, and returns its lines. */
-static double *fill_factor(const struct test_case *spec, const mm67_matrix *x, uint64_t *state)
+static double *fill_factor(const struct test_case *spec, int factor, const mm67_matrix *x,
+                           uint64_t *state)
 {
     const int64_t k = spec->k;
-    double *lines = test_calloc((size_t)(TEST_LINES * k), sizeof *lines);
-    for (int index = 0; index < TEST_LINES; index++) {
+    double *lines = test_calloc((size_t)(count_lines(x) * k), sizeof *lines);
+    for (int index = 0; index < count_lines(x); index++) {
         double *line = lines + index * k;
         for (int64_t l = 0; l < k; l++)
             line[l] = test_draw(state, spec->data, x->type);
+        if (spec->reshape)
+            spec->reshape(line, k, index, factor);
+        for (int64_t l = 0; spec->reshape && l < k; l++)
+            line[l] = test_round(x->type, line[l]);
         if (spec->data == TEST_NONFINITE)
             plant_special(line, index, k, x->type, state);
         for (int64_t l = 1; x->col_stride == 0 && l < k; l++)
@@ -235,10 +246,10 @@ static void fill_factors(struct test_product *p, uint64_t *state)
     const struct test_case *spec = &p->spec;
     const mm67_matrix a = test_operand_in(&p->a, p->a.before);
     const mm67_matrix b = mm67_transposed(test_operand_in(&p->b, p->b.before));
-    double *rows = fill_factor(spec, &a, state);
-    double *cols = fill_factor(spec, &b, state);
-    for (int i = 0; i < TEST_LINES && i < a.rows * a.batch; i++)
-        for (int j = 0; j < TEST_LINES && j < b.rows * b.batch; j++)
+    double *rows = fill_factor(spec, 0, &a, state);
+    double *cols = fill_factor(spec, 1, &b, state);
+    for (int i = 0; i < count_lines(&a); i++)
+        for (int j = 0; j < count_lines(&b); j++)
             p->sums[i][j] = test_dot(rows + i * spec->k, cols + j * spec->k, spec->k, spec->type,
                                      spec->precision);
     free(rows);

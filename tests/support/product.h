@@ -50,6 +50,8 @@ struct test_case {
     int32_t precision, max_sms, activation;
     uint32_t flags;
     enum test_data data;
+    /* If set, it may change each line of A (factor 0) and of B (1) once that is drawn. */
+    void (*reshape)(double *line, int64_t k, int index, int factor);
     struct test_layout a, b, c;
     struct test_vector row_scale, col_scale, bias;
     bool workspace; /* give the call exactly the scratch it asks for, dirty and misaligned */
@@ -87,6 +89,9 @@ void test_prepare(struct test_product *p, const struct test_case *spec); /* plac
 void test_assert_right(struct test_product *p);                          /* fetch and verify */
 void test_assert_untouched(struct test_product *p);                      /* fetch; C is as before */
 void test_check(mm67_context *ctx, const struct test_case *spec);        /* all of them */
+
+/* The bytes of C's last fetch, with its guard bands; the caller frees them. */
+unsigned char *test_copy_of_c(const struct test_product *p);
 
 /* One line, without its end. */
 void test_product_describe(const struct test_product *p, FILE *out);

@@ -97,7 +97,8 @@ static bool is_exact(const struct test_case *s)
     const bool addends = s->beta != 0 || s->bias.extent != TEST_ABSENT;
     const bool integers = s->data == TEST_INTEGERS || (s->data == TEST_NONFINITE && !addends);
     const int64_t longest = s->row_scale.extent || s->col_scale.extent ? 1 << 11 : 1 << 15;
-    return integers && s->k <= longest && is_small_dyadic(s->alpha) && is_small_dyadic(s->beta);
+    return integers && !s->reshape && s->k <= longest && is_small_dyadic(s->alpha) &&
+           is_small_dyadic(s->beta);
 }
 
 static struct test_value expect(const struct test_case *s, const struct inputs *in,
@@ -301,6 +302,11 @@ void test_assert_untouched(struct test_product *p)
 {
     ck_assert_ok(test_product_fetch(p));
     ck_assert_msg(is_intact("c", &p->c, false, stderr), "C was written");
+}
+
+unsigned char *test_copy_of_c(const struct test_product *p)
+{
+    return memcpy(test_calloc(p->c.bytes, 1), p->c.after, p->c.bytes);
 }
 
 void test_check(mm67_context *ctx, const struct test_case *spec)

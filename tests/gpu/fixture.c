@@ -1,0 +1,76 @@
+#include "gpu/fixture.h"
+
+const char *split_kernel(void)
+{
+    struct test_product p = {.ctx = test_context()};
+    struct test_case spec = {.type = MM67_F32, .m = 256, .n = 256, .k = 1024, .alpha = 1};
+    mm67_gemm_info info;
+    for (int i = 0; (spec.kernel = mm67_kernel_name(p.ctx, i)); i++) {
+        ck_assert_ok(test_product_place(&p, &spec));
+        if (test_product_query(&p, &info) == MM67_OK)
+            continue;
+        p.options.precision = MM67_PRECISION_SPLIT;
+        if (test_product_query(&p, &info) == MM67_OK)
+            break;
+    }
+    test_product_release(&p);
+    return spec.kernel;
+}
+
+struct test_case path_case(int path)
+{
+    static const struct test_case cases[PATHS] = {
+        [PATH_PLAIN] = {.type = MM67_BF16, .m = 256, .n = 192, .k = 320},
+        [PATH_ODD] = {.type = MM67_F16, .m = 251, .n = 259, .k = 1021},
+        [PATH_DEEP] = {.type = MM67_BF16, .c_type = MM67_F32, .m = 64, .n = 128, .k = 8192},
+        {.type = MM67_BF16, .m = 4, .n = 1024, .k = 2048, .b.col_major = true},
+        {.type = MM67_F16,
+         .m = 200,
+         .n = 136,
+         .k = 96,
+         .bias.extent = TEST_PER_COL,
+         .row_scale.extent = TEST_PER_ROW,
+         .activation = MM67_ACTIVATION_SILU},
+        {.type = MM67_F32, .m = 200, .n = 136, .k = 300, .c.col_major = true},
+        {.type = MM67_F32, .m = 96, .n = 128, .k = 6000},
+        {.type = MM67_F32, .m = 192, .n = 128, .k = 1024, .precision = MM67_PRECISION_TF32},
+        {.type = MM67_F64, .m = 16, .n = 16, .k = 16, .batch = 100},
+        {.type = MM67_F64, .m = 100, .n = 130, .k = 3000, .a.col_major = true},
+        {.type = MM67_F8E4M3, .c_type = MM67_BF16, .m = 128, .n = 256, .k = 1024},
+        {.type = MM67_I8, .m = 128, .n = 128, .k = 4096, .b.col_major = true},
+        [PATH_SPLIT] =
+            {.type = MM67_F32, .m = 256, .n = 128, .k = 1024, .precision = MM67_PRECISION_SPLIT},
+    };
+    struct test_case spec = cases[path];
+    spec.alpha = 1;
+    spec.seed = (uint64_t)path;
+    spec.kernel = path == PATH_SPLIT ? split_kernel() : NULL;
+    return spec;
+}
+
+void use_test_device(void)
+{
+    ck_assert_cuda(cudaSetDevice(test_device()));
+}
+
+cudaStream_t new_stream(void)
+{
+    cudaStream_t stream = NULL;
+    use_test_device();
+    ck_assert_cuda(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+cudaGraph_t capture(const struct test_product *p)
+{
+    cudaGraph_t graph = NULL;
+    ck_assert_cuda(cudaStreamBeginCapture(p->options.stream, cudaStreamCaptureModeGlobal));
+    ck_assert_ok(test_product_run(p));
+    ck_assert_cuda(cudaStreamEndCapture(p->options.stream, &graph));
+    return graph;
+}
+
+void fetch_c(struct test_product *p)
+{
+    ck_assert_ok(mm67_copy(p->ctx, p->c.after, p->c.device, p->c.bytes, p->options.stream));
+}

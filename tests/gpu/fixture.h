@@ -1,0 +1,45 @@
+/* What the tests of the GPU contract share. They link the library's own CUDA runtime. */
+#ifndef MM67_TESTS_GPU_FIXTURE_H
+#define MM67_TESTS_GPU_FIXTURE_H
+
+#include "support/harness.h"
+#include "support/product.h"
+
+#include <cuda_runtime_api.h>
+
+#define ck_assert_cuda(call)                                                                       \
+    do {                                                                                           \
+        const cudaError_t error_ = (call);                                                         \
+        ck_assert_msg(error_ == cudaSuccess, "%s: %s", #call, cudaGetErrorString(error_));         \
+    } while (0)
+
+/* Products that between them take each way from a call to the device: one launch, repacking, split
+ * k, a fused epilogue, each type and precision. Those before PATH_SPLIT can be made without a
+ * kernel having been chosen or loaded. */
+enum { PATH_PLAIN, PATH_ODD, PATH_DEEP, PATH_SPLIT = 12, PATHS };
+struct test_case path_case(int path);
+
+/* A kernel that runs only with MM67_PRECISION_SPLIT, or NULL. */
+const char *split_kernel(void);
+
+/* Makes the device under test current, for the test's own CUDA calls. */
+void use_test_device(void);
+
+/* A stream that does not wait for the default stream. */
+cudaStream_t new_stream(void);
+
+/* The calls that `p` makes on its stream, captured in CUDA's strictest mode. */
+cudaGraph_t capture(const struct test_product *p);
+
+/* Brings back C alone. */
+void fetch_c(struct test_product *p);
+
+void add_device_tests(Suite *suite);
+void add_stream_tests(Suite *suite);
+void add_memory_tests(Suite *suite);
+void add_bits_tests(Suite *suite);
+void add_split_tests(Suite *suite);
+void add_huge_tests(Suite *suite);
+void add_exhaustion_tests(Suite *suite);
+
+#endif
