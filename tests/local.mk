@@ -12,5 +12,6 @@ tests_libsupport_la_SOURCES = \
     tests/support/verify.c
 
 include tests/gemm/local.mk
+include tests/gpu/local.mk
 include tests/tool/local.mk
 include tests/bench/local.mk
