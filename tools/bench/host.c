@@ -85,6 +85,8 @@ static bool try_xt(struct session *s, struct xt_settings settings, double *best)
 
     set_xt(s, settings);
     double seconds = time_once(s, XT);
+    cli_note("cublasXt with blocks of %d, pinning %s: %.4f s", settings.block,
+             settings.pinning ? "on" : "off", seconds);
     if (seconds >= *best) {
         set_xt(s, before);
         return false;
@@ -107,8 +109,8 @@ static void tune_xt(struct session *s)
     time_once(s, XT); /* loads its kernels */
 
     /* A block too large for the GPU's memory fails, so go on down until one works. */
-    double best = time_once(s, XT);
-    for (int block = first / 2; block >= XT_MIN_BLOCK; block /= 2)
+    double best = INFINITY;
+    for (int block = first; block >= XT_MIN_BLOCK; block /= 2)
         if (!try_xt(s, (struct xt_settings){block, true}, &best) && isfinite(best))
             break;
     if (now->block == first && first < longest)
@@ -234,6 +236,7 @@ static int run(struct session *s, const struct bench_shapes *shapes, int cublas_
         if (settings->memory_budget)
             printf("# libmm67 may use %.3g GB of the GPU\n", (double)settings->memory_budget / 1e9);
     }
+    fflush(stdout);
     for (size_t i = 0; i < shapes->count; i++) {
         if (!time_shape(s, &shapes->items[i])) {
             code = CLI_EXIT_FAILED;
