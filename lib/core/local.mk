@@ -9,7 +9,7 @@ library_sources += \
     lib/core/options.c lib/core/options.h \
     lib/core/overlap.c lib/core/overlap.h \
     lib/core/problem.h \
-    lib/core/sized.h \
+    lib/core/sized.c lib/core/sized.h \
     lib/core/validate.c lib/core/validate.h
 
 EXTRA_DIST += lib/libmm67.map
@@ -17,3 +17,5 @@ if HAVE_VERSION_SCRIPT
 libmm67_la_LDFLAGS += -Wl,--version-script=$(srcdir)/lib/libmm67.map
 EXTRA_libmm67_la_DEPENDENCIES += lib/libmm67.map
 endif
+
+dist_man_MANS += doc/mm67.3

@@ -7,8 +7,6 @@
 
 _Static_assert(sizeof(void *) != 8 || sizeof(mm67_options) == 104, "no implicit padding");
 
-/* A larger size is an uninitialised struct, whose tail would be unsafe to read. */
-enum { LARGEST_SIZE = 4096 };
 enum { KNOWN_FLAGS = MM67_FLAG_BATCH_INVARIANT | MM67_FLAG_NO_ALLOC };
 
 void mm67_options_init(mm67_options *options, size_t size)
@@ -16,20 +14,6 @@ void mm67_options_init(mm67_options *options, size_t size)
     const uint64_t first_field = size;
     if (options)
         mm67_copy_sized(options, size, &first_field, sizeof first_field);
-}
-
-static mm67_status check_size(const mm67_options *given)
-{
-    if (given->size < sizeof given->size || given->size > LARGEST_SIZE)
-        return mm67_fail(MM67_ERROR_ARGUMENT,
-                         "options.size is %" PRIu64 "; start from MM67_OPTIONS_INIT", given->size);
-    for (size_t i = sizeof *given; i < given->size; i++)
-        if (((const unsigned char *)given)[i] != 0)
-            return mm67_fail(MM67_ERROR_ARGUMENT,
-                             "options has a non-zero byte at offset %zu, past the %zu bytes that "
-                             "libmm67 %s knows; that field needs a newer release",
-                             i, sizeof *given, mm67_version());
-    return MM67_OK;
 }
 
 static mm67_status check_fields(const mm67_options *o)
@@ -55,11 +39,6 @@ static mm67_status check_fields(const mm67_options *o)
 
 mm67_status mm67_options_read(mm67_options *options, const mm67_options *given)
 {
-    if (!given) {
-        *options = (mm67_options)MM67_OPTIONS_INIT;
-        return MM67_OK;
-    }
-    MM67_TRY(check_size(given));
-    mm67_copy_sized(options, sizeof *options, given, given->size);
+    MM67_TRY(mm67_read_sized("options", options, sizeof *options, given));
     return check_fields(options);
 }

@@ -2,6 +2,7 @@
 #ifndef MM67_CORE_SIZED_H
 #define MM67_CORE_SIZED_H
 
+#include <mm67.h>
 #include <string.h>
 
 /* Fills `size` bytes at `to` from a struct of `known` bytes, with zeros for fields that it lacks.
@@ -12,5 +13,9 @@ static inline void mm67_copy_sized(void *to, size_t size, const void *from, size
     if (size > known)
         memset((char *)to + known, 0, size - known);
 }
+
+/* Reads a struct that starts with its own uint64_t size into one of `known` bytes. NULL reads as
+ * zeros; a non-zero byte beyond the known ones is refused. `name` is the argument's. */
+mm67_status mm67_read_sized(const char *name, void *to, size_t known, const void *given);
 
 #endif

@@ -1,5 +1,5 @@
 /* gpu.h and launch.h in a build without CUDA. No GPU opens, so most of this is never reached. */
-#include "core/error.h"
+#include "driver/diagnose.h"
 #include "gpu/gpu.h"
 #include "gpu/launch.h"
 #include "gpu/tensor_map.h"
@@ -9,7 +9,7 @@
 
 static mm67_status absent(void)
 {
-    return mm67_fail(MM67_ERROR_NO_DEVICE, "this libmm67 was built without CUDA");
+    return mm67_fail_no_gpu(0);
 }
 
 mm67_status mm67_check_fork(void)

@@ -1,7 +1,9 @@
 /* A GPU's facts, and which of this build's code it loads. */
+#include "driver/diagnose.h"
 #include "gpu/launch.h"
 #include "gpu/runtime.h"
 #include "gpu/scratch.h"
+#include "gpu/transfer.h"
 #include "plan/plan.h"
 
 #include <stdio.h>
@@ -27,28 +29,6 @@ static bool loads_sm90a(int capability)
 }
 
 /* ---- For people ---- */
-
-static mm67_status read_properties(int device, mm67_device_info *info)
-{
-    struct cudaDeviceProp p;
-    MM67_TRY(mm67_cuda_check(cudaGetDeviceProperties(&p, device), "read the GPU's properties"));
-    *info = (mm67_device_info){.capability = p.major * 10 + p.minor,
-                               .sm_count = p.multiProcessorCount,
-                               .warp_size = p.warpSize,
-                               .threads_per_block = p.maxThreadsPerBlock,
-                               .threads_per_sm = p.maxThreadsPerMultiProcessor,
-                               .registers_per_block = p.regsPerBlock,
-                               .registers_per_sm = p.regsPerMultiprocessor,
-                               .runtime_version = CUDART_VERSION,
-                               .memory_bytes = p.totalGlobalMem,
-                               .shared_bytes_per_block = p.sharedMemPerBlock,
-                               .shared_bytes_per_block_optin = p.sharedMemPerBlockOptin,
-                               .shared_bytes_per_sm = p.sharedMemPerMultiprocessor,
-                               .l2_bytes = (uint64_t)p.l2CacheSize};
-    snprintf(info->name, sizeof info->name, "%s", p.name);
-    return mm67_cuda_check(cudaDriverGetVersion(&info->driver_version),
-                           "read the driver's version");
-}
 
 /* The runtime does not say whether the driver compiled a kernel. It did unless it chose code of an
  * architecture for which the build holds a cubin that fits the card. */
@@ -84,7 +64,7 @@ static mm67_status run_probe(int32_t *arch)
 
 static mm67_status describe(int device, mm67_device_info *info)
 {
-    MM67_TRY(read_properties(device, info));
+    MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
     struct cudaFuncAttributes loaded;
     if (load(&mm67_probe_entry, &loaded) != cudaSuccess)
         return MM67_OK;
@@ -111,9 +91,11 @@ mm67_status mm67_gpu_describe(int device, mm67_device_info *info)
 static mm67_status explain_no_image(int device, cudaError_t error)
 {
     mm67_device_info info;
-    MM67_TRY(read_properties(device, &info));
-    return mm67_cuda_fail(error, "load this build on GPU %d; configure with --with-cuda-arch=%d",
-                          device, info.capability);
+    const mm67_status status = mm67_cuda_fail(error, "load a kernel on GPU %d", device);
+    if (status != MM67_ERROR_NO_IMAGE)
+        return status;
+    MM67_TRY(mm67_driver_query_device(device, &info, sizeof info));
+    return mm67_fail_no_image(device, &info, (int)error);
 }
 
 /* Attribute by attribute, since cudaGetDeviceProperties takes milliseconds. */
@@ -168,6 +150,7 @@ void mm67_gpu_close(struct mm67_gpu *gpu)
     if (mm67_driver_is_running() && mm67_gpu_enter(gpu, &saved) == MM67_OK) {
         const enum cudaStreamCaptureMode mode = mm67_relax_capture();
         mm67_pool_destroy(gpu);
+        mm67_lanes_destroy(gpu);
         mm67_restore_capture(mode);
         mm67_gpu_leave(gpu, saved);
     }

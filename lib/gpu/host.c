@@ -1,115 +1,324 @@
-/* Host operands: each is copied to the device whole and dense, and C is copied back. */
+/* A product with host operands, as a pipeline over the steps of its tiling (plan/tiling.h).
+ *
+ * A step is fetched (its tiles are given slots and their uploads queued), launched when they have
+ * arrived, computed (the download of its tile of C is then queued), and retired. The calling thread
+ * moves four cursors through those stages, in order, and copies chunks when none can move. */
 #include "gpu/host.h"
 
-#include "core/normalise.h"
 #include "gpu/launch.h"
+#include "gpu/memory.h"
 #include "gpu/scratch.h"
-#include "plan/plan.h"
+#include "gpu/transfer.h"
+#include "plan/slices.h"
 
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
-struct extents {
-    int64_t batch, rows, cols;
+enum { WINDOW = 32 };          /* steps between the first cursor and the last */
+enum { DEFAULT_FRACTION = 4 }; /* of the device's memory, as a budget */
+
+struct slot {
+    char *data;
+    int64_t id, last_step; /* of the tile that it holds, and that uses it; -1 for none */
 };
 
-static struct extents extents_of(const struct mm67_problem *p, enum mm67_role role)
+struct flight {
+    struct mm67_step step;
+    void *slots[MM67_ROLES];
+    struct mm67_transfer uploads[MM67_ROLES], download;
+    cudaEvent_t computed;
+};
+
+struct pipeline {
+    struct mm67_gpu *gpu;
+    const mm67_options *options;
+    const struct mm67_tiling *tiling;
+    struct mm67_crew crew;
+    bool direct[MM67_ROLES];
+    void *sums, *workspace;
+    struct slot *slots[MM67_ROLES];
+    int64_t fetched, launched, computed, retired; /* steps that have passed each stage */
+    bool fetched_all;
+    int64_t reported; /* elements of C */
+    struct flight flights[WINDOW];
+    struct slot all_slots[];
+};
+
+static struct flight *flight_of(struct pipeline *pipe, int64_t step)
 {
-    const struct mm67_operand *x = mm67_operand_of(p, role);
-    return (struct extents){x->batch_stride ? p->batch : 1,
-                            !x->row_stride   ? 1
-                            : role == MM67_B ? p->k
-                                             : p->m,
-                            !x->col_stride   ? 1
-                            : role == MM67_A ? p->k
-                                             : p->n};
+    return &pipe->flights[step % WINDOW];
 }
 
-static void copy_elements(const struct mm67_operand *to, const struct mm67_operand *from,
-                          struct extents e)
+static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role role,
+                   enum mm67_direction direction)
 {
-    for (int64_t b = 0; b < e.batch; b++)
-        for (int64_t i = 0; i < e.rows; i++)
-            for (int64_t j = 0; j < e.cols; j++)
-                memcpy(mm67_element(to, b, i, j), mm67_element(from, b, i, j),
-                       mm67_type_size(to->type));
+    struct mm67_transfer *t = direction == MM67_UPLOAD ? &flight->uploads[role] : &flight->download;
+    t->box = mm67_tile_box(pipe->tiling, &flight->step, role);
+    t->device = flight->slots[role];
+    t->direction = direction;
+    /* A fault in the middle of a direct download would change C outside the reported blocks. */
+    t->direct = pipe->direct[role] && !(direction == MM67_DOWNLOAD && pipe->options->progress);
+    mm67_crew_submit(&pipe->crew, t);
 }
 
-static mm67_status transfer(const struct mm67_problem *p, const struct mm67_problem *staged,
-                            enum mm67_role role, bool upload, void *stream)
-{
-    const struct mm67_operand *host = mm67_operand_of(p, role);
-    const struct mm67_operand *device = mm67_operand_of(staged, role);
-    const struct extents e = extents_of(p, role);
-    const size_t bytes = (size_t)(e.batch * e.rows * e.cols) * mm67_type_size(host->type);
-    struct mm67_operand dense = *device;
-    dense.data = malloc(bytes);
-    if (!dense.data)
-        return mm67_fail(MM67_ERROR_MEMORY, "no host memory for %zu bytes", bytes);
-    if (upload)
-        copy_elements(&dense, host, e);
-    cudaError_t error =
-        cudaMemcpyAsync(upload ? device->data : dense.data, upload ? dense.data : device->data,
-                        bytes, cudaMemcpyDefault, stream);
-    if (error == cudaSuccess)
-        error = cudaStreamSynchronize(stream);
-    if (error == cudaSuccess && !upload)
-        copy_elements(host, &dense, e);
-    free(dense.data);
-    return mm67_cuda_check(error, "copy an operand");
-}
+/* ---- The stages. Each moves its cursor by one step, or says that it cannot yet. ---- */
 
-static uint64_t lay_out(struct mm67_problem *staged, const struct mm67_problem *p, uintptr_t base)
+static bool fetch(struct pipeline *pipe)
 {
-    *staged = *p;
-    uint64_t used = 0;
+    struct mm67_step step;
+    if (pipe->fetched - pipe->retired == WINDOW)
+        return false;
+    pipe->fetched_all = !mm67_tiling_step(pipe->tiling, pipe->fetched, &step);
+    if (pipe->fetched_all)
+        return false;
+
+    int64_t ids[MM67_ROLES];
+    struct slot *slots[MM67_ROLES] = {NULL};
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
-        struct mm67_operand *x = mm67_operand_of(staged, role);
+        ids[role] = mm67_tile_id(pipe->tiling, &step, role);
+        if (ids[role] < 0)
+            continue;
+        slots[role] = &pipe->slots[role][ids[role] % pipe->tiling->slots[role]];
+        const int64_t done_with = role == MM67_C ? pipe->retired : pipe->computed;
+        if (slots[role]->id != ids[role] && slots[role]->last_step >= done_with)
+            return false;
+    }
+
+    struct flight *flight = flight_of(pipe, pipe->fetched);
+    flight->step = step;
+    flight->download.taken = 0;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        struct slot *slot = slots[role];
+        flight->slots[role] = slot ? slot->data : NULL;
+        if (!slot)
+            continue;
+        if (slot->id != ids[role] && (role != MM67_C || pipe->tiling->problem->beta != 0))
+            submit(pipe, flight, role, MM67_UPLOAD);
+        slot->id = ids[role];
+        slot->last_step = pipe->fetched;
+    }
+    pipe->fetched++;
+    return true;
+}
+
+static bool can_launch(struct pipeline *pipe)
+{
+    bool arrived = pipe->launched < pipe->fetched;
+    for (enum mm67_role role = 0; role < MM67_ROLES && arrived; role++)
+        arrived = mm67_transfer_is_done(&flight_of(pipe, pipe->launched)->uploads[role]);
+    return arrived;
+}
+
+static mm67_status launch(struct pipeline *pipe)
+{
+    const struct mm67_tiling *tiling = pipe->tiling;
+    struct flight *flight = flight_of(pipe, pipe->launched++);
+    const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
+    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
+    const struct mm67_call call = {.problem = &product,
+                                   .target = &pipe->gpu->target,
+                                   .gpu = pipe->gpu,
+                                   .stream = pipe->options->stream,
+                                   .workspace = pipe->workspace};
+    struct mm67_plan plan;
+    MM67_TRY(mm67_plan_recall(&plan, &product, call.target, pipe->options->kernel));
+    if (plan.estimate.workspace > tiling->workspace_bytes)
+        return mm67_fail(MM67_ERROR_MEMORY, "kernel %s wants more scratch than was planned",
+                         plan.kernel->name);
+    MM67_TRY(plan.family->launch(plan.kernel, &call));
+    if (tiling->count[MM67_AXIS_K] > 1 && flight->step.finishes)
+        MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
+    if (!flight->computed)
+        MM67_TRY(mm67_cuda_check(
+            cudaEventCreateWithFlags(&flight->computed, cudaEventDisableTiming), "make an event"));
+    return mm67_cuda_check(cudaEventRecord(flight->computed, call.stream), "record an event");
+}
+
+static mm67_status collect_computed(struct pipeline *pipe)
+{
+    for (; pipe->computed < pipe->launched; pipe->computed++) {
+        struct flight *flight = flight_of(pipe, pipe->computed);
+        const cudaError_t state = cudaEventQuery(flight->computed);
+        if (state == cudaErrorNotReady) {
+            cudaGetLastError();
+            break;
+        }
+        MM67_TRY(mm67_cuda_check(state, "multiply a tile"));
+        if (flight->slots[MM67_C])
+            submit(pipe, flight, MM67_C, MM67_DOWNLOAD);
+    }
+    return MM67_OK;
+}
+
+static struct mm67_block block_of(const struct mm67_step *step)
+{
+    return (struct mm67_block){step->first[MM67_AXIS_BATCH], step->first[MM67_AXIS_M],
+                               step->first[MM67_AXIS_N],     step->size[MM67_AXIS_BATCH],
+                               step->size[MM67_AXIS_M],      step->size[MM67_AXIS_N]};
+}
+
+static bool retire(struct pipeline *pipe)
+{
+    const struct flight *flight = flight_of(pipe, pipe->retired);
+    if (pipe->retired == pipe->computed || !mm67_transfer_is_done(&flight->download))
+        return false;
+    if (flight->step.finishes)
+        mm67_report_progress(pipe->tiling->problem, pipe->options, block_of(&flight->step),
+                             &pipe->reported);
+    pipe->retired++;
+    return true;
+}
+
+static mm67_status flow(struct pipeline *pipe)
+{
+    for (;;) {
+        while (can_launch(pipe))
+            MM67_TRY(launch(pipe));
+        MM67_TRY(collect_computed(pipe));
+        while (retire(pipe))
+            continue;
+        while (fetch(pipe))
+            continue;
+        if (pipe->fetched_all && pipe->retired == pipe->fetched)
+            return MM67_OK;
+        if (!can_launch(pipe) && !mm67_crew_help(&pipe->crew))
+            sched_yield();
+        MM67_TRY(mm67_cuda_check(pipe->crew.error, "copy a tile"));
+    }
+}
+
+/* After a failure: the chunks of unfinished tiles that did reach C. */
+static void report_fragments(struct pipeline *pipe)
+{
+    for (int64_t step = pipe->retired; step < pipe->computed; step++) {
+        const struct flight *flight = flight_of(pipe, step);
+        const int rows = flight->download.box.by_columns ? 2 : 1, cols = 3 - rows;
+        struct mm67_chunk chunk;
+        for (int64_t i = 0; i < flight->download.taken; i++) {
+            if (!mm67_chunk_was_moved(&pipe->crew, &flight->download, i, &chunk))
+                continue;
+            const struct mm67_block tile = block_of(&flight->step);
+            const struct mm67_block block = {tile.first_batch + chunk.first[0],
+                                             tile.first_row + chunk.first[rows],
+                                             tile.first_col + chunk.first[cols],
+                                             chunk.extent[0],
+                                             chunk.extent[rows],
+                                             chunk.extent[cols]};
+            mm67_report_progress(pipe->tiling->problem, pipe->options, block, &pipe->reported);
+        }
+    }
+}
+
+/* ---- Setting up ---- */
+
+static void lay_out(struct pipeline *pipe, char *memory)
+{
+    const struct mm67_tiling *tiling = pipe->tiling;
+    pipe->workspace = memory;
+    pipe->sums = memory + tiling->workspace_bytes;
+    memory += tiling->workspace_bytes + tiling->sums_bytes;
+    struct slot *slot = pipe->all_slots;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        pipe->slots[role] = slot;
+        for (int64_t i = 0; i < tiling->slots[role]; i++, memory += tiling->slot_bytes[role])
+            *slot++ = (struct slot){memory, -1, -1};
+    }
+}
+
+static mm67_status start_crew(struct pipeline *pipe)
+{
+    const struct mm67_problem *p = pipe->tiling->problem;
+    double bytes[2] = {0, 0}; /* staged, direct */
+    for (enum mm67_role role = MM67_A; role <= MM67_C; role++) {
+        const struct mm67_operand *x = mm67_operand_of(p, role);
         if (x->memory != MM67_MEMORY_HOST)
             continue;
-        const struct extents e = extents_of(p, role);
-        *x = (struct mm67_operand){(void *)(base + used),
-                                   e.rows > 1 ? e.cols : 0,
-                                   e.cols > 1,
-                                   e.batch > 1 ? e.rows * e.cols : 0,
-                                   x->type,
-                                   MM67_MEMORY_DEVICE};
-        used += (uint64_t)mm67_round_up(
-            e.batch * e.rows * e.cols * (int64_t)mm67_type_size(x->type), MM67_WORKSPACE_ALIGN);
+        const int64_t rows = role == MM67_B ? p->k : p->m, cols = role == MM67_A ? p->k : p->n;
+        const size_t size = mm67_type_size(x->type);
+        const char *end = (char *)mm67_element(x, p->batch - 1, rows - 1, cols - 1) + size;
+        pipe->direct[role] = mm67_is_pinned(x->data, (size_t)(end - (char *)x->data));
+        bytes[pipe->direct[role]] +=
+            (double)(x->batch_stride ? p->batch : 1) * (double)rows * (double)cols * (double)size;
     }
-    return used;
+    return mm67_crew_start(&pipe->crew, pipe->gpu, bytes[0], bytes[1]);
+}
+
+static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *tiling,
+                                const mm67_options *options, void *memory)
+{
+    /* Earlier work on the stream may be writing the operands, or still using the memory. */
+    MM67_TRY(mm67_gpu_wait(gpu, options->stream));
+    size_t slots = 0;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++)
+        slots += (size_t)tiling->slots[role];
+    struct pipeline *pipe = calloc(1, sizeof *pipe + slots * sizeof(struct slot));
+    if (!pipe)
+        return mm67_fail(MM67_ERROR_MEMORY, "no host memory to track %zu tiles", slots);
+    pipe->gpu = gpu;
+    pipe->options = options;
+    pipe->tiling = tiling;
+    lay_out(pipe, memory);
+
+    mm67_status status = start_crew(pipe);
+    if (status == MM67_OK)
+        status = flow(pipe);
+    mm67_crew_stop(&pipe->crew);
+    if (status != MM67_OK) {
+        cudaStreamSynchronize(options->stream);
+        report_fragments(pipe);
+    }
+    for (int i = 0; i < WINDOW && pipe->flights[i].computed; i++)
+        cudaEventDestroy(pipe->flights[i].computed);
+    if (status != MM67_OK)
+        cudaGetLastError();
+    free(pipe);
+    return status;
+}
+
+/* Where the device has less than the budget to spare, fewer slots give the same bits. */
+static mm67_status take_memory(struct mm67_scratch *scratch, struct mm67_gpu *gpu,
+                               struct mm67_tiling *tiling, const mm67_options *options)
+{
+    for (;;) {
+        const uint64_t bytes = mm67_tiling_bytes(tiling);
+        const mm67_status status = mm67_scratch_take(scratch, gpu, options, bytes);
+        if (status != MM67_ERROR_MEMORY)
+            return status;
+        mm67_tiling_spend(tiling, bytes / 2);
+        if (mm67_tiling_bytes(tiling) >= bytes)
+            return status;
+    }
+}
+
+static mm67_status refuse_capture(void *stream)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    MM67_TRY(mm67_cuda_check(cudaStreamIsCapturing(stream, &capture), "use options.stream"));
+    if (capture != cudaStreamCaptureStatusNone)
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "options.stream is being captured, but a product with a host operand "
+                         "finishes before it returns; put every operand on the device");
+    return MM67_OK;
 }
 
 mm67_status mm67_host_gemm(struct mm67_gpu *gpu, const struct mm67_problem *p,
                            const mm67_options *options, bool run, mm67_gemm_info *info)
 {
-    struct mm67_problem staged;
-    struct mm67_plan plan;
-    const uint64_t bytes = lay_out(&staged, p, MM67_WORKSPACE_ALIGN);
-    MM67_TRY(mm67_plan_recall(&plan, &staged, &gpu->target, options->kernel));
-    *info =
-        (mm67_gemm_info){plan.kernel->name, mm67_workspace_for(bytes + plan.estimate.workspace)};
+    const uint64_t budget =
+        options->memory_budget ? options->memory_budget : gpu->memory_bytes / DEFAULT_FRACTION;
+    struct mm67_tiling tiling;
+    MM67_TRY(mm67_tiling_choose(&tiling, p, &gpu->target, options->kernel,
+                                budget < gpu->memory_bytes ? budget : gpu->memory_bytes));
+    *info = (mm67_gemm_info){tiling.kernel, mm67_workspace_for(mm67_tiling_bytes(&tiling))};
     if (!run)
         return MM67_OK;
+
+    MM67_TRY(refuse_capture(options->stream));
     struct mm67_scratch scratch;
-    MM67_TRY(mm67_scratch_take(&scratch, gpu, options, bytes + plan.estimate.workspace));
-    lay_out(&staged, p, (uintptr_t)scratch.data);
-    mm67_status status = mm67_gpu_wait(gpu, options->stream);
-    for (enum mm67_role role = 0; role < MM67_ROLES && status == MM67_OK; role++)
-        if (mm67_operand_of(p, role)->memory == MM67_MEMORY_HOST &&
-            (role != MM67_C || p->beta != 0))
-            status = transfer(p, &staged, role, true, options->stream);
-    const struct mm67_call call = {&staged, &gpu->target, gpu, options->stream,
-                                   (char *)scratch.data + bytes};
-    if (status == MM67_OK)
-        status = plan.family->launch(plan.kernel, &call);
-    if (status == MM67_OK)
-        status = p->c.memory == MM67_MEMORY_HOST
-                     ? transfer(p, &staged, MM67_C, false, options->stream)
-                     : mm67_gpu_wait(gpu, options->stream);
+    MM67_TRY(take_memory(&scratch, gpu, &tiling, options));
+    const enum cudaStreamCaptureMode mode = mm67_relax_capture();
+    const mm67_status status = run_pipeline(gpu, &tiling, options, scratch.data);
+    mm67_restore_capture(mode);
     mm67_scratch_return(scratch, options);
-    int64_t done = 0;
-    if (status == MM67_OK)
-        mm67_report_progress(p, options, (struct mm67_block){0, 0, 0, p->batch, p->m, p->n}, &done);
     return status;
 }

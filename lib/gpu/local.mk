@@ -8,7 +8,8 @@ library_sources += \
     lib/gpu/launch.c \
     lib/gpu/memory.c lib/gpu/memory.h \
     lib/gpu/runtime.c lib/gpu/runtime.h \
-    lib/gpu/scratch.c lib/gpu/scratch.h
+    lib/gpu/scratch.c lib/gpu/scratch.h \
+    lib/gpu/transfer.c lib/gpu/transfer.h
 else
 library_sources += lib/gpu/absent.c
 endif

@@ -19,6 +19,11 @@ bool mm67_is_device_memory(const struct mm67_gpu *gpu, const void *data)
            (found.type == cudaMemoryTypeDevice && found.device == gpu->device);
 }
 
+bool mm67_is_pinned(const void *data, size_t bytes)
+{
+    return inquire(data).type == cudaMemoryTypeHost && mm67_is_one_allocation(data, bytes);
+}
+
 static mm67_status locate(const struct mm67_gpu *gpu, struct mm67_problem *p, enum mm67_role role)
 {
     struct mm67_operand *x = mm67_operand_of(p, role);

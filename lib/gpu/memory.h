@@ -11,4 +11,7 @@ mm67_status mm67_locate_operands(const struct mm67_gpu *gpu, struct mm67_problem
 /* Whether a kernel on this GPU may use the address: its own memory, or managed. */
 bool mm67_is_device_memory(const struct mm67_gpu *gpu, const void *data);
 
+/* Whether the host memory lies within one pinned allocation, as a copy engine needs. */
+bool mm67_is_pinned(const void *data, size_t bytes);
+
 #endif

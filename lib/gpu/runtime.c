@@ -1,7 +1,10 @@
 /* Starting the driver, and sharing a thread with a caller who uses CUDA too. */
 #include "gpu/runtime.h"
 
+#include "driver/diagnose.h"
+
 #include <cuda.h>
+#include <dlfcn.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -16,6 +19,7 @@ static struct {
     CUresult (*retain_primary)(CUcontext *, CUdevice);
     CUresult (*get_current)(CUcontext *);
     CUresult (*set_current)(CUcontext);
+    CUresult (*pointer_attribute)(void *, CUpointer_attribute, CUdeviceptr);
 } driver;
 
 static mm67_status status_of(cudaError_t error)
@@ -24,6 +28,9 @@ static mm67_status status_of(cudaError_t error)
     case cudaErrorMemoryAllocation:
         return MM67_ERROR_MEMORY;
     case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorInvalidKernelImage:
+    case cudaErrorInvalidPtx:
     case cudaErrorSymbolNotFound:
     case cudaErrorUnsupportedPtxVersion:
     case cudaErrorJitCompilationDisabled:
@@ -64,6 +71,16 @@ static void mark_forked(void)
     forked = true;
 }
 
+static bool driver_came_first; /* something else loaded it, and may have started it */
+
+static void look_for_driver(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    driver_came_first = library != NULL;
+    if (library)
+        dlclose(library);
+}
+
 static void start_once(void)
 {
     *(void **)&driver.device_get = mm67_driver_function("cuDeviceGet");
@@ -71,6 +88,7 @@ static void start_once(void)
     *(void **)&driver.retain_primary = mm67_driver_function("cuDevicePrimaryCtxRetain");
     *(void **)&driver.get_current = mm67_driver_function("cuCtxGetCurrent");
     *(void **)&driver.set_current = mm67_driver_function("cuCtxSetCurrent");
+    *(void **)&driver.pointer_attribute = mm67_driver_function("cuPointerGetAttribute");
     pthread_atfork(NULL, NULL, mark_forked);
     started = true;
 }
@@ -93,17 +111,32 @@ mm67_status mm67_gpu_count(int *count)
 {
     *count = 0;
     MM67_TRY(mm67_check_fork());
+    static pthread_once_t looked = PTHREAD_ONCE_INIT;
+    pthread_once(&looked, look_for_driver);
     int found = 0;
     const cudaError_t error = cudaGetDeviceCount(&found);
     if (error != cudaSuccess || found == 0) {
         cudaGetLastError();
-        return mm67_fail(MM67_ERROR_NO_DEVICE, "no GPU was found: %s (CUDA error %d)",
-                         cudaGetErrorString(error), (int)error);
+        /* This is all that the driver says of a fork that we did not see. */
+        if (error == cudaErrorInitializationError && driver_came_first)
+            mark_forked();
+        MM67_TRY(mm67_check_fork());
+        return mm67_fail_no_gpu((int)error);
     }
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_once);
     *count = found;
     return MM67_OK;
+}
+
+bool mm67_is_one_allocation(const void *data, size_t bytes)
+{
+    unsigned long long ids[2];
+    const CUdeviceptr ends[2] = {(uintptr_t)data, (uintptr_t)data + bytes - 1};
+    for (int i = 0; i < 2; i++)
+        if (driver.pointer_attribute(&ids[i], CU_POINTER_ATTRIBUTE_BUFFER_ID, ends[i]))
+            return false;
+    return ids[0] == ids[1];
 }
 
 mm67_status mm67_gpu_attach(struct mm67_gpu *gpu, int device)

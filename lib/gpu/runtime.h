@@ -14,8 +14,9 @@ struct mm67_gpu {
     void *primary; /* the device's primary CUcontext */
     uint64_t memory_bytes;
     struct mm67_target target;
-    pthread_mutex_t lock;        /* for making the pool */
-    _Atomic(cudaMemPool_t) pool; /* NULL until first needed */
+    pthread_mutex_t lock;         /* for making the pool, and for the lanes */
+    struct mm67_lane *idle_lanes; /* transfer.c's */
+    _Atomic(cudaMemPool_t) pool;  /* NULL until first needed */
 };
 
 /* Records a CUDA error as "cannot DOING: ..." and clears it from the runtime. */
@@ -34,6 +35,9 @@ bool mm67_driver_is_running(void);
 /* A function of the driver in its CUDA 12.0 form, such as "cuTensorMapEncodeTiled", or NULL. Slow:
  * keep the result. */
 void *mm67_driver_function(const char *name);
+
+/* Whether CUDA allocated or registered these bytes all at once. */
+bool mm67_is_one_allocation(const void *data, size_t bytes);
 
 /* Sets the fields before `target`, for a GPU that need not be able to run this build. */
 mm67_status mm67_gpu_attach(struct mm67_gpu *gpu, int device);

@@ -3,4 +3,6 @@ library_sources += \
     lib/plan/kernel.h \
     lib/plan/plan.c lib/plan/plan.h \
     lib/plan/recall.c \
-    lib/plan/table.c
+    lib/plan/table.c \
+    lib/plan/tile.c \
+    lib/plan/tiling.c lib/plan/tiling.h

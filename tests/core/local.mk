@@ -1,0 +1,22 @@
+check_PROGRAMS += tests/core/core
+TESTS += tests/core/core
+tests_core_core_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_core_LDADD = $(TEST_LDADD)
+tests_core_core_SOURCES = \
+    tests/core/context.c \
+    tests/core/convert.c \
+    tests/core/core.c tests/core/core.h \
+    tests/core/normalise.c \
+    tests/core/overlap.c \
+    tests/core/plan.c \
+    tests/core/tiling.c \
+    tests/core/validate.c
+
+if HAVE_CUDA
+check_PROGRAMS += tests/core/host
+TESTS += tests/core/host
+endif
+tests_core_host_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_host_LDADD = $(TEST_LDADD)
+tests_core_host_LDFLAGS = -Wl,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync
+tests_core_host_SOURCES = tests/core/host.c

@@ -1,0 +1,194 @@
+/* What mm67_gemm refuses, and in which words. The addresses are not mapped, so a call that touched
+ * C or anything else would crash. */
+#include "core.h"
+
+#include <stdio.h>
+
+static struct test_call call;
+static mm67_options *const options = &call.arguments.options;
+
+static void reset(void)
+{
+    test_call_init(&call, MM67_F32, 4, 5, 6, 2);
+}
+
+static mm67_status multiply(const mm67_options *given)
+{
+    const struct mm67_arguments *x = &call.arguments;
+    return mm67_gemm(test_context(), x->alpha, x->a, x->b, x->beta, x->c, given);
+}
+
+static mm67_status query(const mm67_options *given)
+{
+    const struct mm67_arguments *x = &call.arguments;
+    mm67_gemm_info info;
+    return mm67_gemm_query(test_context(), x->alpha, x->a, x->b, x->beta, x->c, given, &info,
+                           sizeof info);
+}
+
+#define REFUSED(change, text)                                                                      \
+    do {                                                                                           \
+        reset();                                                                                   \
+        change;                                                                                    \
+        ck_assert_fails(multiply(options), MM67_ERROR_ARGUMENT, text);                             \
+        ck_assert_fails(query(options), MM67_ERROR_ARGUMENT, text);                                \
+    } while (0)
+
+#define ACCEPTED(change)                                                                           \
+    do {                                                                                           \
+        reset();                                                                                   \
+        change;                                                                                    \
+        ck_assert_ok(query(options));                                                              \
+    } while (0)
+
+START_TEST(views)
+{
+    REFUSED(call.arguments.b = NULL, "b is NULL");
+    REFUSED(call.a.data = NULL, "a.data is NULL");
+    REFUSED(call.c.data = (char *)call.c.data + 2, "aligned to 4 bytes");
+    REFUSED(call.a.rows = -4, "a.rows is -4");
+    REFUSED(call.b.col_stride = -1, "b.col_stride is -1");
+    REFUSED(call.c.batch_stride = -20, "c.batch_stride is -20");
+    REFUSED(call.c.batch = 0, "c.batch is 0");
+    REFUSED(call.a.type = 9, "a.type is 9");
+    REFUSED(call.b.memory = 3, "b.memory is 3");
+    REFUSED(call.a.row_stride = INT64_MAX / 2, "a overflows");
+    REFUSED(call.b.batch_stride = INT64_MAX / 3, "b overflows");
+    REFUSED(call.c.data = (void *)(UINTPTR_MAX - 15), "c overflows");
+    ACCEPTED(call.a.row_stride = call.a.col_stride = call.b.batch_stride = 0);
+}
+END_TEST
+
+START_TEST(shapes)
+{
+    REFUSED(call.b.rows = 7, "b.rows is 7 but a.cols is 6");
+    REFUSED(call.c.rows = 3, "c.rows is 3 but a.rows is 4");
+    REFUSED(call.c.cols = 0, "c.cols is 0 but b.cols is 5");
+    REFUSED(call.a.batch = 3, "a.batch is 3 but c.batch is 2");
+    REFUSED(call.c.batch = 1, "a.batch is 2 but c.batch is 1");
+    ACCEPTED(call.a.batch = 1);
+}
+END_TEST
+
+START_TEST(what_is_not_read_may_be_anything)
+{
+    ACCEPTED(call.arguments.alpha = 0; call.a.data = NULL; call.b.data = call.c.data);
+    ACCEPTED(call.a.cols = call.b.rows = 0; call.a.data = call.b.data = NULL);
+    ACCEPTED(call.a.rows = call.c.rows = 0; call.c.data = NULL);
+    ck_assert_ok(multiply(NULL));
+}
+END_TEST
+
+START_TEST(types)
+{
+    static const char *const valid = "f32>f32 f64>f64 f16>f32 f16>f16 bf16>f32 bf16>bf16 "
+                                     "e4m3>f32 e4m3>f16 e4m3>bf16 e5m2>f32 e5m2>f16 e5m2>bf16 "
+                                     "i8>f32 i8>f16 i8>bf16 i8>i32 ";
+    char accepted[512] = "";
+    size_t length = 0;
+    reset();
+    for (call.a.type = MM67_F32; call.a.type <= MM67_I32; call.a.type++)
+        for (call.c.type = MM67_F32; call.c.type <= MM67_I32; call.c.type++) {
+            call.b.type = call.a.type;
+            if (query(NULL) == MM67_OK)
+                length +=
+                    (size_t)snprintf(accepted + length, sizeof accepted - length, "%s>%s ",
+                                     mm67_type_name(call.a.type), mm67_type_name(call.c.type));
+        }
+    ck_assert_str_eq(accepted, valid);
+    REFUSED(call.b.type = MM67_F16, "b.type is f16 but a.type is f32");
+    REFUSED(call.c.type = MM67_F64, "c.type is f64, but a product of f32 gives f32");
+}
+END_TEST
+
+START_TEST(exact_products)
+{
+#define EXACT test_call_init(&call, MM67_I8, 4, 5, 6, 1)
+    REFUSED(EXACT; call.arguments.alpha = 2, "alpha is 2");
+    REFUSED(EXACT; call.arguments.beta = 0.5, "beta is 0.5");
+    REFUSED(EXACT; options->activation = MM67_ACTIVATION_RELU, "activation");
+    ACCEPTED(EXACT; call.arguments.beta = 1);
+    ACCEPTED(EXACT; call.c.type = MM67_BF16; call.arguments.alpha = 2);
+}
+END_TEST
+
+START_TEST(scales_and_bias)
+{
+    const mm67_matrix column = mm67_row_major(test_address(3), MM67_F32, 4, 1);
+    const mm67_matrix row = mm67_row_major(test_address(3), MM67_F32, 1, 5);
+    const mm67_matrix one = mm67_row_major(test_address(3), MM67_F32, 1, 1);
+    mm67_matrix x = row;
+    ACCEPTED(options->row_scale = &column; options->col_scale = options->bias = &row);
+    ACCEPTED(options->row_scale = options->col_scale = &one; options->bias = &column);
+    REFUSED(options->row_scale = &row, "options.row_scale is 1 x 5");
+    REFUSED(options->col_scale = &column, "options.col_scale is 4 x 1");
+    REFUSED(options->bias = &x; x.rows = 4, "options.bias is 4 x 5");
+    REFUSED(options->bias = &x; x = row; x.type = MM67_F16, "options.bias.type is f16");
+    REFUSED(options->bias = &x; x = row; x.batch = 3, "options.bias.batch is 3");
+    REFUSED(options->bias = &x; x = row; x.data = call.c.data, "overlaps options.bias");
+}
+END_TEST
+
+START_TEST(overlaps)
+{
+    REFUSED(call.c.row_stride = 4, "c overlaps itself");
+    REFUSED(call.c.batch_stride = 0, "c overlaps itself");
+    REFUSED(call.b.data = call.c.data, "overlaps b");
+
+    /* The update of an LU factorisation, and the same with a column too many. */
+    for (int width = 64; width <= 65; width++) {
+        test_call_init(&call, MM67_F64, 936, 936, width, 1);
+        double *lu = test_address(0);
+        call.a.row_stride = call.b.row_stride = call.c.row_stride = 1000;
+        call.a.data = lu + 64 * 1000;
+        call.b.data = lu + 64;
+        call.c.data = lu + 64 * 1000 + 64;
+        ck_assert_int_eq(query(NULL), width == 64 ? MM67_OK : MM67_ERROR_ARGUMENT);
+    }
+}
+END_TEST
+
+START_TEST(option_values)
+{
+    REFUSED(options->precision = 3, "options.precision is 3");
+    REFUSED(options->activation = -1, "options.activation is -1");
+    REFUSED(options->flags = 0x10, "options.flags is 0x10");
+    REFUSED(options->max_sms = -1, "options.max_sms is -1");
+    REFUSED(options->workspace_size = 8, "options.workspace is NULL");
+    reset();
+    options->kernel = "naive";
+    ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "naive");
+}
+END_TEST
+
+START_TEST(options_of_other_releases)
+{
+    REFUSED(options->size = 0, "options.size is 0");
+    REFUSED(options->size = 1 << 30, "options.size is 1073741824");
+    ACCEPTED(options->precision = 99; options->size = offsetof(mm67_options, precision));
+
+    union {
+        mm67_options options;
+        unsigned char bytes[sizeof(mm67_options) + 16];
+    } newer;
+    memset(&newer, 0xFF, sizeof newer);
+    mm67_options_init(&newer.options, sizeof newer);
+    ck_assert_uint_eq(newer.options.size, sizeof newer);
+    ck_assert_ok(query(&newer.options));
+    newer.bytes[sizeof newer - 1] = 1;
+    ck_assert_fails(query(&newer.options), MM67_ERROR_ARGUMENT, "newer release");
+}
+END_TEST
+
+void add_validate_tests(TCase *tcase)
+{
+    tcase_add_test(tcase, views);
+    tcase_add_test(tcase, shapes);
+    tcase_add_test(tcase, what_is_not_read_may_be_anything);
+    tcase_add_test(tcase, types);
+    tcase_add_test(tcase, exact_products);
+    tcase_add_test(tcase, scales_and_bias);
+    tcase_add_test(tcase, overlaps);
+    tcase_add_test(tcase, option_values);
+    tcase_add_test(tcase, options_of_other_releases);
+}
