@@ -15,3 +15,5 @@ include tests/gemm/local.mk
 include tests/gpu/local.mk
 include tests/tool/local.mk
 include tests/bench/local.mk
+include tests/core/local.mk
+include tests/blas/local.mk

@@ -1,0 +1,31 @@
+# shellcheck shell=sh
+# Sourced by the scripts that run other people's programs on libmm67-blas.
+
+skip() {
+    echo "SKIP: $*"
+    exit 77
+}
+
+fail() {
+    echo "FAIL: $*"
+    exit 1
+}
+
+library=${MM67_BLAS_LIBRARY:-$PWD/.libs/libmm67-blas.so}
+test -f "$library" || skip "there is no shared libmm67-blas to preload"
+LD_LIBRARY_PATH=$(dirname "$library")${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+# A sanitizer's run-time library must come first, and the programs' own leaks are not our concern.
+preload="$(ldd "$library" | awk '$1 ~ /^libasan/ { print $3 }') $(basename "$library")"
+ASAN_OPTIONS=detect_leaks=0
+
+# Every call goes through mm67_gemm, which takes the CPU if it must and may.
+MM67_BLAS_THRESHOLD=0
+MM67_BLAS_STATS=1
+if [ "${MM67_REQUIRE_GPU:-0}" = 1 ]; then
+    export MM67_DEVICE="${MM67_DEVICE:-0}"
+fi
+export preload ASAN_OPTIONS LD_LIBRARY_PATH MM67_BLAS_THRESHOLD MM67_BLAS_STATS
+
+work=$(mktemp -d) || exit 99
+trap 'rm -rf "$work"' EXIT
