@@ -9,7 +9,7 @@ int main(void)
 {
     const float a[2][3] = {{1, 2, 3}, {4, 5, 6}};
     const float b[3][2] = {{7, 8}, {9, 10}, {11, 12}};
-    float c[2][2];
+    float c[2][2] = {{0}};
 
     const mm67_matrix a_view = mm67_row_major(a, MM67_F32, 2, 3);
     const mm67_matrix b_view = mm67_row_major(b, MM67_F32, 3, 2);

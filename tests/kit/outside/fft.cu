@@ -24,7 +24,7 @@ int main()
     void *load = nullptr;
     cufftHandle plan = 0;
     if (cudaMalloc(&signal, length * sizeof *signal) == cudaSuccess &&
-        cudaMemcpyFromSymbol(&load, callback, sizeof load) == cudaSuccess &&
+        cudaMemcpyFromSymbol(static_cast<void *>(&load), callback, sizeof load) == cudaSuccess &&
         cufftPlan1d(&plan, length, CUFFT_C2C, 1) == CUFFT_SUCCESS &&
         cufftXtSetCallback(plan, &load, CUFFT_CB_LD_COMPLEX, nullptr) == CUFFT_SUCCESS &&
         cufftExecC2C(plan, signal, signal, CUFFT_FORWARD) == CUFFT_SUCCESS)
