@@ -141,5 +141,6 @@ include lib/kernels/sm90/local.mk
 include tools/local.mk
 include tools/bench/local.mk
 include examples/local.mk
+include examples/loader/local.mk
 include tests/local.mk
 include tests/kit/local.mk

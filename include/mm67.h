@@ -269,5 +269,6 @@ MM67_API mm67_status mm67_kernel_query(mm67_context *ctx, const char *name, mm67
 #endif
 
 #include "mm67/image.h"
+#include "mm67/module.h"
 
 #endif

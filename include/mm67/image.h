@@ -20,7 +20,7 @@ enum { MM67_IMAGE_CUBIN = 1, MM67_IMAGE_PTX = 2, MM67_IMAGE_LTO = 3 };
 
 enum {
     MM67_IMAGE_BARE = 1 << 0,  /* a file of its own, outside any fatbin */
-    MM67_IMAGE_EMPTY = 1 << 1, /* a cubin with neither code nor variables */
+    MM67_IMAGE_EMPTY = 1 << 1, /* a cubin with nothing to run */
     /* Only the host file around a fatbin shows these two, so its reader sets them. */
     MM67_IMAGE_LINK_OUTPUT = 1 << 2, /* made by a device link */
     MM67_IMAGE_LINK_INPUT = 1 << 3,  /* kept so that the driver can repeat that link */
@@ -55,7 +55,7 @@ MM67_API mm67_status mm67_image_scan_library(mm67_image_fn *visit, void *user);
 
 /* From best to worst. */
 enum {
-    MM67_VERDICT_NONE = 0, /* there is no device code to run */
+    MM67_VERDICT_NONE = 0, /* there are no images */
     MM67_VERDICT_NATIVE = 1,
     MM67_VERDICT_JIT = 2,     /* runs after the driver has compiled PTX */
     MM67_VERDICT_PARTIAL = 3, /* some modules have no usable image */

@@ -114,10 +114,6 @@ mm67_status mm67_fail_no_image(int device, const mm67_device_info *info, int cud
                          "GPU %d (%s) has code in this build, but loading it gave CUDA error %d. "
                          "See `mm67 info`",
                          device, info->name, cuda_error);
-    return mm67_fail(MM67_ERROR_NO_IMAGE,
-                     "GPU %d (%s) cannot run this build (CUDA error %d): %s. Fix: %s%s%s%s%s",
-                     device, info->name, cuda_error, verdict.reason, verdict.driver_remedy,
-                     *verdict.driver_remedy && *verdict.code_remedy ? "; or " : "",
-                     verdict.code_remedy, *verdict.configure_option ? ": ./configure " : "",
-                     verdict.configure_option);
+    return mm67_fail_verdict(&verdict, "GPU %d (%s) cannot run this build (CUDA error %d)", device,
+                             info->name, cuda_error);
 }

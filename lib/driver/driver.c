@@ -62,6 +62,23 @@ mm67_status mm67_driver_open(const struct mm67_driver **driver)
     return MM67_OK;
 }
 
+static mm67_status status_of(int result)
+{
+    switch (result) {
+    case MM67_CUDA_OUT_OF_MEMORY:
+        return MM67_ERROR_MEMORY;
+    case MM67_CUDA_INVALID_IMAGE:
+    case MM67_CUDA_INVALID_PTX:
+        return MM67_ERROR_FILE;
+    case MM67_CUDA_NO_KERNEL_IMAGE:
+    case MM67_CUDA_UNSUPPORTED_PTX_VERSION:
+    case MM67_CUDA_JIT_DISABLED:
+        return MM67_ERROR_NO_IMAGE;
+    default:
+        return MM67_ERROR_DEVICE;
+    }
+}
+
 mm67_status mm67_driver_check(const struct mm67_driver *driver, int result, const char *doing)
 {
     if (result == 0)
@@ -69,8 +86,7 @@ mm67_status mm67_driver_check(const struct mm67_driver *driver, int result, cons
     const char *text = NULL;
     if (MM67_CU(driver, cuGetErrorString, result, &text) != 0 || !text)
         text = "unknown error";
-    return mm67_fail(result == MM67_CUDA_OUT_OF_MEMORY ? MM67_ERROR_MEMORY : MM67_ERROR_DEVICE,
-                     "%s failed: %s (CUDA error %d)", doing, text, result);
+    return mm67_fail(status_of(result), "%s failed: %s (CUDA error %d)", doing, text, result);
 }
 
 static bool is_set(const char *variable)
@@ -85,35 +101,44 @@ uint32_t mm67_driver_judge_flags(void)
            (is_set("CUDA_FORCE_PTX_JIT") ? MM67_JUDGE_FORCE_JIT : 0u);
 }
 
-struct asker {
-    const struct mm67_driver *driver;
-    int device, error; /* the first that any question met */
-};
+struct mm67_asker mm67_ask_about(const struct mm67_driver *driver, int index)
+{
+    struct mm67_asker asker = {.driver = driver};
+    asker.error = MM67_CU(driver, cuDeviceGet, &asker.device, index);
+    return asker;
+}
 
-static int32_t ask(struct asker *a, int attribute)
+int32_t mm67_ask(struct mm67_asker *asker, int attribute)
 {
     int value = 0;
-    if (a->error == 0)
-        a->error = MM67_CU(a->driver, cuDeviceGetAttribute, &value, attribute, a->device);
+    if (asker->error == 0)
+        asker->error =
+            MM67_CU(asker->driver, cuDeviceGetAttribute, &value, attribute, asker->device);
     return value;
 }
 
-static void ask_attributes(struct asker *a, mm67_device_info *info)
+int32_t mm67_ask_capability(struct mm67_asker *asker)
 {
-    info->capability = ask(a, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) * 10;
-    info->capability += ask(a, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    info->sm_count = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    info->warp_size = ask(a, MM67_CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-    info->threads_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    info->threads_per_sm = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-    info->registers_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
-    info->registers_per_sm = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
-    info->shared_bytes_per_block = ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    int32_t major = mm67_ask(asker, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    return major * 10 + mm67_ask(asker, MM67_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+static void ask_attributes(struct mm67_asker *a, mm67_device_info *info)
+{
+    info->capability = mm67_ask_capability(a);
+    info->sm_count = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    info->warp_size = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+    info->threads_per_block = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    info->threads_per_sm = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    info->registers_per_block = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK);
+    info->registers_per_sm = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR);
+    info->shared_bytes_per_block =
+        mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
     info->shared_bytes_per_block_optin =
-        ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+        mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     info->shared_bytes_per_sm =
-        ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
-    info->l2_bytes = ask(a, MM67_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+        mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    info->l2_bytes = mm67_ask(a, MM67_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
 }
 
 mm67_status mm67_driver_query_device(int device, mm67_device_info *info, size_t size)
@@ -128,9 +153,8 @@ mm67_status mm67_driver_query_device(int device, mm67_device_info *info, size_t 
                          device, d->gpu_count - 1);
 
     mm67_device_info full = {.runtime_version = MM67_CUDA_VERSION, .driver_version = d->version};
-    struct asker a = {.driver = d};
+    struct mm67_asker a = mm67_ask_about(d, device);
     size_t memory = 0;
-    a.error = MM67_CU(d, cuDeviceGet, &a.device, device);
     if (a.error == 0)
         a.error = MM67_CU(d, cuDeviceGetName, full.name, sizeof full.name - 1, a.device);
     if (a.error == 0)

@@ -77,6 +77,17 @@ mm67_status mm67_driver_open(const struct mm67_driver **driver);
 /* MM67_OK for result 0. Otherwise fails with "<doing> failed: <the driver's words>". */
 mm67_status mm67_driver_check(const struct mm67_driver *driver, int result, const char *doing);
 
+/* Questions about one GPU, of which the first to fail silences the rest. */
+struct mm67_asker {
+    const struct mm67_driver *driver;
+    int device; /* a CUdevice */
+    int error;
+};
+
+struct mm67_asker mm67_ask_about(const struct mm67_driver *driver, int index);
+int32_t mm67_ask(struct mm67_asker *asker, int attribute);
+int32_t mm67_ask_capability(struct mm67_asker *asker);
+
 /* The MM67_JUDGE_* flags that the environment asks for. */
 uint32_t mm67_driver_judge_flags(void);
 

@@ -3,12 +3,26 @@
 #include "image/format.h"
 #include "image/versions.h"
 
-#include <elf.h>
-#include <stddef.h>
 #include <string.h>
 
-#define FIELD(span, type, member)                                                                  \
-    mm67_span_uint(span, offsetof(type, member), sizeof(((type *)0)->member))
+/* The offset and width of each. */
+#define E_MACHINE 18, 2
+#define E_VERSION 20, 4
+#define E_PHOFF 32, 8
+#define E_SHOFF 40, 8
+#define E_FLAGS 48, 4
+#define E_PHENTSIZE 54, 2
+#define E_PHNUM 56, 2
+#define E_SHENTSIZE 58, 2
+#define E_SHNUM 60, 2
+#define SH_TYPE 4, 4
+#define SH_FLAGS 8, 8
+#define SH_OFFSET 24, 8
+#define SH_SIZE 32, 8
+#define N_TYPE 8, 4
+
+enum { ELF_HEADER = 64, SECTION_HEADER = 64, EI_CLASS = 4, ELFCLASS64 = 2, EI_ABIVERSION = 8 };
+enum { SHT_NULL = 0, SHT_NOTE = 7, SHT_NOBITS = 8, SHT_LOPROC = 0x70000000, SHF_ALLOC = 2 };
 
 enum { MACHINE_CUDA = 190 };
 enum { OLD_ABI_FLAG_A = 0x800 };                  /* in e_flags, up to ABI version 7 */
@@ -18,8 +32,8 @@ enum { NOTE_CUINFO = 1000, CUINFO_TOOLKIT = 28 }; /* .note.nv.cuinfo, and 130 in
 
 bool mm67_is_cubin(struct mm67_span s)
 {
-    return s.size >= offsetof(Elf64_Ehdr, e_version) && memcmp(s.bytes, ELFMAG, SELFMAG) == 0 &&
-           FIELD(s, Elf64_Ehdr, e_machine) == MACHINE_CUDA;
+    return s.size >= 20 && memcmp(s.bytes, "\177ELF", 4) == 0 &&
+           mm67_span_uint(s, E_MACHINE) == MACHINE_CUDA;
 }
 
 /* `toolkit` is major * 10 + minor. A cubin runs on every driver of its toolkit's major version. */
@@ -37,11 +51,11 @@ static bool has_contents(uint64_t type)
 
 static mm67_status read_section(struct mm67_span s, struct mm67_span header, mm67_image *image)
 {
-    uint64_t type = FIELD(header, Elf64_Shdr, sh_type);
-    uint64_t offset = FIELD(header, Elf64_Shdr, sh_offset);
-    uint64_t size = FIELD(header, Elf64_Shdr, sh_size);
+    uint64_t type = mm67_span_uint(header, SH_TYPE);
+    uint64_t offset = mm67_span_uint(header, SH_OFFSET);
+    uint64_t size = mm67_span_uint(header, SH_SIZE);
 
-    if ((FIELD(header, Elf64_Shdr, sh_flags) & SHF_ALLOC) && size > 0)
+    if ((mm67_span_uint(header, SH_FLAGS) & SHF_ALLOC) && size > 0)
         image->flags &= ~(uint32_t)MM67_IMAGE_EMPTY;
     if (!has_contents(type))
         return MM67_OK;
@@ -52,21 +66,21 @@ static mm67_status read_section(struct mm67_span s, struct mm67_span header, mm6
     if (type == SHT_CUDA_COMPAT && size >= 3 && mm67_span_uint(data, 0, 3) == COMPAT_A)
         image->suffix = 'a';
     if (type == SHT_NOTE && size >= CUINFO_TOOLKIT + 2 &&
-        FIELD(data, Elf64_Nhdr, n_type) == NOTE_CUINFO)
+        mm67_span_uint(data, N_TYPE) == NOTE_CUINFO)
         set_toolkit(image, mm67_span_uint(data, CUINFO_TOOLKIT, 2));
     return MM67_OK;
 }
 
 static mm67_status read_sections(struct mm67_span s, mm67_image *image)
 {
-    const uint64_t entry = sizeof(Elf64_Shdr);
-    uint64_t table = FIELD(s, Elf64_Ehdr, e_shoff);
-    uint64_t count = FIELD(s, Elf64_Ehdr, e_shnum);
+    const uint64_t entry = SECTION_HEADER;
+    uint64_t table = mm67_span_uint(s, E_SHOFF);
+    uint64_t count = mm67_span_uint(s, E_SHNUM);
 
     if (count == 0 && mm67_span_holds(s, table, entry)) /* too many for the header's 16 bits */
-        count = FIELD(mm67_span_part(s, table, entry), Elf64_Shdr, sh_size);
-    if (FIELD(s, Elf64_Ehdr, e_shentsize) != entry || count == 0)
-        return mm67_span_corrupt(s, offsetof(Elf64_Ehdr, e_shentsize), "a cubin has no sections");
+        count = mm67_span_uint(mm67_span_part(s, table, entry), SH_SIZE);
+    if (mm67_span_uint(s, E_SHENTSIZE) != entry || count == 0)
+        return mm67_span_corrupt(s, 0, "a cubin has no sections");
     if (count > s.size / entry || !mm67_span_holds(s, table, count * entry))
         return mm67_span_corrupt(s, s.size, "a cubin ends before its section table does");
 
@@ -80,27 +94,27 @@ mm67_status mm67_cubin_read(struct mm67_span s, mm67_image *image)
 {
     if (!mm67_is_cubin(s) || s.bytes[EI_CLASS] != ELFCLASS64)
         return mm67_span_corrupt(s, 0, "this is no 64-bit cubin");
-    if (s.size < sizeof(Elf64_Ehdr))
+    if (s.size < ELF_HEADER)
         return mm67_span_corrupt(s, s.size, "a cubin ends inside its header");
 
     *image = mm67_bare_image(s, MM67_IMAGE_CUBIN);
     image->flags |= MM67_IMAGE_EMPTY;
-    uint64_t flags = FIELD(s, Elf64_Ehdr, e_flags);
+    uint64_t flags = mm67_span_uint(s, E_FLAGS);
     if (s.bytes[EI_ABIVERSION] <= 7) {
         image->arch = (int32_t)(flags & 0xff);
         image->suffix = flags & OLD_ABI_FLAG_A ? 'a' : 0;
-        set_toolkit(image, FIELD(s, Elf64_Ehdr, e_version));
+        set_toolkit(image, mm67_span_uint(s, E_VERSION));
     } else {
         image->arch = (int32_t)(flags >> 8 & 0xff);
         image->driver_version = image->arch < 100 ? 13000 : 12000;
     }
     if (!mm67_arch_is_plausible((uint64_t)image->arch))
-        return mm67_span_corrupt(s, offsetof(Elf64_Ehdr, e_flags), "a cubin names no architecture");
+        return mm67_span_corrupt(s, 0, "a cubin names no architecture");
 
     mm67_status status = read_sections(s, image);
     if (status == MM67_OK &&
-        !mm67_span_holds(s, FIELD(s, Elf64_Ehdr, e_phoff),
-                         FIELD(s, Elf64_Ehdr, e_phnum) * FIELD(s, Elf64_Ehdr, e_phentsize)))
+        !mm67_span_holds(s, mm67_span_uint(s, E_PHOFF),
+                         mm67_span_uint(s, E_PHNUM) * mm67_span_uint(s, E_PHENTSIZE)))
         return mm67_span_corrupt(s, s.size, "a cubin ends before its program headers do");
     return status;
 }

@@ -1,10 +1,7 @@
 #include "image/diagnosis.h"
+#include "image/text.h"
 #include "image/verdict.h"
 #include "image/versions.h"
-
-#include <stdio.h>
-
-#define SAY(array, ...) snprintf(array, sizeof(array), __VA_ARGS__)
 
 #define PASS_GPU_IN                                                                                \
     "start it with `docker run --gpus all` (this needs the NVIDIA Container Toolkit)"
@@ -22,61 +19,69 @@ static const char *how_to_install(const struct mm67_machine *m)
 
 static const char *no_driver(const struct mm67_machine *m, mm67_driver_info *d)
 {
-    SAY(d->cause, "no NVIDIA driver is installed (libcuda.so.1 cannot be loaded)%s",
-        m->hardware ? ", though the machine has an NVIDIA GPU" : "");
-    SAY(d->remedy, "%s%s", how_to_install(m), m->hardware ? "" : "; " FREE_GPUS);
+    MM67_APPEND(d->cause, "no NVIDIA driver is installed (libcuda.so.1 cannot be loaded)%s",
+                m->hardware ? ", though the machine has an NVIDIA GPU" : "");
+    MM67_APPEND(d->remedy, "%s%s", how_to_install(m), m->hardware ? "" : "; " FREE_GPUS);
     return "no-driver";
 }
 
 static const char *stub_driver(mm67_driver_info *d)
 {
-    SAY(d->cause, "the libcuda.so.1 that was loaded is the toolkit's stub library, not a driver");
-    SAY(d->remedy, "take the toolkit's stubs directory out of LD_LIBRARY_PATH, the rpath and "
-                   "ld.so.conf; it is for linking only");
+    MM67_APPEND(d->cause,
+                "the libcuda.so.1 that was loaded is the toolkit's stub library, not a driver");
+    MM67_APPEND(d->remedy,
+                "take the toolkit's stubs directory out of LD_LIBRARY_PATH, the rpath and "
+                "ld.so.conf; it is for linking only");
     return "stub-driver";
 }
 
 static const char *container(mm67_driver_info *d)
 {
-    SAY(d->cause, "the host has an NVIDIA GPU, but it was not passed into this container");
-    SAY(d->remedy, PASS_GPU_IN "; in Kubernetes, request nvidia.com/gpu");
+    MM67_APPEND(d->cause, "the host has an NVIDIA GPU, but it was not passed into this container");
+    MM67_APPEND(d->remedy, PASS_GPU_IN "; in Kubernetes, request nvidia.com/gpu");
     return "container";
 }
 
 static const char *old_driver(const struct mm67_machine *m, mm67_driver_info *d)
 {
-    SAY(d->cause,
+    MM67_APPEND(
+        d->cause,
         "the driver is too old: it takes up to CUDA %d.%d, and libmm67 was built with %d.%d",
         MM67_CUDA_PARTS(m->driver_version), MM67_CUDA_PARTS(m->runtime_version));
-    SAY(d->remedy, "install %s%s", mm67_driver_label(mm67_cuda_major(m->runtime_version)).text,
+    MM67_APPEND(
+        d->remedy, "install %s%s", mm67_driver_label(mm67_cuda_major(m->runtime_version)).text,
         m->driver_version >= 12000 ? ", or rebuild libmm67 with CUDA 12 (--with-cuda=DIR)" : "");
     return "old-driver";
 }
 
 static const char *hidden(const struct mm67_machine *m, mm67_driver_info *d)
 {
-    SAY(d->cause, "CUDA_VISIBLE_DEVICES is \"%.100s\", so every GPU is hidden", m->visible_devices);
-    SAY(d->remedy, "unset CUDA_VISIBLE_DEVICES, or set it to an index that `nvidia-smi -L` lists; "
-                   "under Slurm, ask for a GPU with --gpus=1");
+    MM67_APPEND(d->cause, "CUDA_VISIBLE_DEVICES is \"%.100s\", so every GPU is hidden",
+                m->visible_devices);
+    MM67_APPEND(d->remedy,
+                "unset CUDA_VISIBLE_DEVICES, or set it to an index that `nvidia-smi -L` lists; "
+                "under Slurm, ask for a GPU with --gpus=1");
     return "hidden";
 }
 
 static const char *no_access(mm67_driver_info *d)
 {
-    SAY(d->cause, "this user may not open the GPU's device files");
-    SAY(d->remedy, "join the group that `ls -l /dev/nvidia*` shows, often video, and log in again");
+    MM67_APPEND(d->cause, "this user may not open the GPU's device files");
+    MM67_APPEND(d->remedy,
+                "join the group that `ls -l /dev/nvidia*` shows, often video, and log in again");
     return "no-access";
 }
 
 static const char *no_device(const struct mm67_machine *m, mm67_driver_info *d)
 {
-    SAY(d->cause, "the driver is installed, but finds no device");
+    MM67_APPEND(d->cause, "the driver is installed, but finds no device");
     if (m->hardware)
-        SAY(d->remedy, "run `nvidia-smi`; if it fails, the kernel module is not loaded: reboot, "
-                       "and see `sudo dmesg` (Secure Boot refuses an unsigned module)");
+        MM67_APPEND(d->remedy,
+                    "run `nvidia-smi`; if it fails, the kernel module is not loaded: reboot, "
+                    "and see `sudo dmesg` (Secure Boot refuses an unsigned module)");
     else
-        SAY(d->remedy, "%s; " FREE_GPUS,
-            m->container ? how_to_install(m) : "check that `lspci` shows the card");
+        MM67_APPEND(d->remedy, "%s; " FREE_GPUS,
+                    m->container ? how_to_install(m) : "check that `lspci` shows the card");
     return "no-device";
 }
 
@@ -84,22 +89,22 @@ static const char *driver_fault(const struct mm67_machine *m, mm67_driver_info *
 {
     if (m->init_error == MM67_CUDA_DRIVER_MISMATCH ||
         m->init_error == MM67_CUDA_COMPAT_NOT_SUPPORTED) {
-        SAY(d->cause,
-            "libcuda.so.1 and the kernel module are of different versions (CUDA error %d)",
-            (int)m->init_error);
-        SAY(d->remedy, "reboot if the driver was upgraded; otherwise take any cuda/compat "
-                       "directory off the library path");
+        MM67_APPEND(d->cause,
+                    "libcuda.so.1 and the kernel module are of different versions (CUDA error %d)",
+                    (int)m->init_error);
+        MM67_APPEND(d->remedy, "reboot if the driver was upgraded; otherwise take any cuda/compat "
+                               "directory off the library path");
     } else {
-        SAY(d->cause, "the driver does not start (CUDA error %d)", (int)m->init_error);
-        SAY(d->remedy, "run `nvidia-smi` and see `sudo dmesg`; a reboot often helps");
+        MM67_APPEND(d->cause, "the driver does not start (CUDA error %d)", (int)m->init_error);
+        MM67_APPEND(d->remedy, "run `nvidia-smi` and see `sudo dmesg`; a reboot often helps");
     }
     return "driver-fault";
 }
 
 static const char *cpu_build(mm67_driver_info *d)
 {
-    SAY(d->cause, "libmm67 was built without CUDA");
-    SAY(d->remedy, "install the CUDA toolkit, then configure and build libmm67 again");
+    MM67_APPEND(d->cause, "libmm67 was built without CUDA");
+    MM67_APPEND(d->remedy, "install the CUDA toolkit, then configure and build libmm67 again");
     return "cpu-build";
 }
 

@@ -32,11 +32,17 @@ bool mm67_is_fatbin(struct mm67_span s)
     return s.size >= 4 && mm67_span_uint(s, 0, 4) == FATBIN_MAGIC;
 }
 
-/* What the entry's version says of a cubin that is compressed. Version 1.7 serves CUDA 11 and 12
- * alike; 1.8 serves CUDA 13, and CUDA 12 from sm_100 up. */
-static int32_t packed_cubin_driver(int major, int minor, int32_t arch)
+/* What its entry says of a cubin that is compressed. Version 1.7 serves CUDA 11 and 12 alike; 1.8
+ * serves CUDA 13, and CUDA 12 from sm_100 up. A kernel that does nothing makes a cubin of 1544
+ * bytes in the first (12.1, sm_50) and 2856 in the second (13.0, sm_75), so much less holds no
+ * kernel. */
+static void infer_packed_cubin(int major, int minor, mm67_image *image)
 {
-    return major * 10 + minor >= 18 && arch < 100 ? 13000 : mm67_cuda_major(mm67_first_cuda(arch));
+    bool modern = major * 10 + minor >= 18;
+    image->driver_version =
+        modern && image->arch < 100 ? 13000 : mm67_cuda_major(mm67_first_cuda(image->arch));
+    if (image->unpacked_size < (modern ? 2048 : 1024))
+        image->flags = MM67_IMAGE_EMPTY;
 }
 
 static mm67_status read_entry(struct mm67_span header, struct mm67_span payload, mm67_image *image)
@@ -60,7 +66,7 @@ static mm67_status read_entry(struct mm67_span header, struct mm67_span payload,
     if (image->kind == MM67_IMAGE_PTX) {
         image->driver_version = mm67_ptx_cuda(major, minor);
     } else if (image->kind == MM67_IMAGE_CUBIN && packed) {
-        image->driver_version = packed_cubin_driver(major, minor, image->arch);
+        infer_packed_cubin(major, minor, image);
     } else if (image->kind == MM67_IMAGE_CUBIN) {
         mm67_image inner;
         MM67_TRY(mm67_cubin_read(payload, &inner));

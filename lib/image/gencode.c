@@ -3,24 +3,7 @@
 #include "image/verdict.h"
 #include "image/versions.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-/* Reads one name of a code= list, such as "sm_90a". */
-static bool read_code(const char *text, int32_t toolkit, mm67_image *image)
-{
-    bool ptx = strncmp(text, "compute_", 8) == 0;
-    if (!ptx && strncmp(text, "sm_", 3) != 0)
-        return false;
-
-    char *end;
-    long arch = strtol(strchr(text, '_') + 1, &end, 10);
-    *image = (mm67_image){.kind = ptx ? MM67_IMAGE_PTX : MM67_IMAGE_CUBIN,
-                          .arch = (int32_t)arch,
-                          .suffix = *end == 'a' || *end == 'f' ? *end : 0,
-                          .driver_version = ptx ? toolkit : mm67_cuda_major(toolkit)};
-    return mm67_arch_is_plausible((uint64_t)arch);
-}
 
 mm67_status mm67_gencode_scan(const char *gencode, int32_t toolkit, mm67_image_fn *visit,
                               void *user)
@@ -30,8 +13,11 @@ mm67_status mm67_gencode_scan(const char *gencode, int32_t toolkit, mm67_image_f
         for (at += strlen(",code"); *at && *at != ' ';) {
             at += strspn(at, separators);
             mm67_image image;
-            if (read_code(at, toolkit, &image))
+            if (mm67_image_from_label(at, &image)) {
+                bool ptx = image.kind == MM67_IMAGE_PTX;
+                image.driver_version = ptx ? toolkit : mm67_cuda_major(toolkit);
                 MM67_TRY(visit(user, &image));
+            }
             at += strcspn(at, " =,[]\\\"");
         }
     }

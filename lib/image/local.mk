@@ -10,6 +10,7 @@ library_sources += \
     lib/image/ptx.c \
     lib/image/scan.c \
     lib/image/tally.h \
+    lib/image/text.h \
     lib/image/verdict.c \
     lib/image/verdict.h \
     lib/image/versions.c \

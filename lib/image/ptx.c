@@ -1,4 +1,5 @@
 /* PTX is text that opens with ".version 9.0" and ".target sm_90a". */
+#include "core/error.h"
 #include "image/format.h"
 #include "image/versions.h"
 
@@ -121,11 +122,11 @@ mm67_status mm67_ptx_read(struct mm67_span s, mm67_image *image)
     return status;
 }
 
-/* These end with their line; every other statement with a semicolon or a closing brace. */
+/* These end with their line, as does the rest of .target's list. Every other statement ends with a
+ * semicolon or a closing brace. */
 static bool accept_line_directive(struct text *t)
 {
-    return accept(t, ".address_size") || accept(t, ".target") || accept(t, ".file") ||
-           accept(t, "@@DWARF");
+    return accept(t, ",") || accept(t, ".target") || accept(t, ".file") || accept(t, "@@DWARF");
 }
 
 mm67_status mm67_ptx_check_whole(struct mm67_span s)
@@ -134,11 +135,16 @@ mm67_status mm67_ptx_check_whole(struct mm67_span s)
     uint64_t depth = 0;
     bool open = false;
 
-    skip_past(&t, ".target");
-    skip_past(&t, "\n");
+    mm67_image image;
+    MM67_TRY(read_header(&t, &image));
     for (skip_blanks(&t); peek(&t) >= 0; skip_blanks(&t)) {
         if (!open && accept_line_directive(&t)) {
             skip_past(&t, "\n");
+            continue;
+        }
+        if (!open && accept(&t, ".address_size")) {
+            skip_blanks(&t);
+            open = read_number(&t) < 0;
             continue;
         }
         int c = t.s.bytes[t.at++];

@@ -154,7 +154,7 @@ mm67_verdict mm67_judge(const mm67_image *images, size_t count,
     };
     if (t.failed)
         verdict.outcome = t.native + t.jit ? MM67_VERDICT_PARTIAL : MM67_VERDICT_FAILS;
-    else if (t.native + t.jit)
+    else if (count > 0)
         verdict.outcome = t.jit ? MM67_VERDICT_JIT : MM67_VERDICT_NATIVE;
     mm67_word_verdict(&t, platform, &verdict);
     return verdict;

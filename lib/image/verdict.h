@@ -35,6 +35,10 @@ int mm67_image_rank(const mm67_image *image, const struct mm67_platform *platfor
 mm67_verdict mm67_judge(const mm67_image *images, size_t count,
                         const struct mm67_platform *platform);
 
+/* Fails with MM67_ERROR_NO_IMAGE: the text, then the verdict's reason and remedies. */
+mm67_status mm67_fail_verdict(const mm67_verdict *verdict, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Visits the images that a list of nvcc's -gencode options makes, as module 0. */
 mm67_status mm67_gencode_scan(const char *gencode, int32_t toolkit, mm67_image_fn *visit,
                               void *user);

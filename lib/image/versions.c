@@ -1,6 +1,8 @@
 #include "image/versions.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 /* From NVIDIA's release notes. CUDA 12.7 was a driver without a toolkit. */
 static const struct release {
@@ -73,6 +75,19 @@ struct mm67_label mm67_image_label(const mm67_image *image)
                                                          : "lto";
     snprintf(label.text, sizeof label.text, "%s_%d%s", prefix, (int)image->arch, suffix);
     return label;
+}
+
+bool mm67_image_from_label(const char *text, mm67_image *image)
+{
+    bool ptx = strncmp(text, "compute_", 8) == 0;
+    if (!ptx && strncmp(text, "sm_", 3) != 0)
+        return false;
+    char *end;
+    long arch = strtol(strchr(text, '_') + 1, &end, 10);
+    *image = (mm67_image){.kind = ptx ? MM67_IMAGE_PTX : MM67_IMAGE_CUBIN,
+                          .arch = (int32_t)arch,
+                          .suffix = *end == 'a' || *end == 'f' ? *end : 0};
+    return mm67_arch_is_plausible((uint64_t)arch);
 }
 
 struct mm67_label mm67_driver_label(int32_t version)

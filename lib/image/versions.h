@@ -34,6 +34,8 @@ struct mm67_label {
 };
 /* "sm_90a", "compute_75" or "lto_80". */
 struct mm67_label mm67_image_label(const mm67_image *image);
+/* The reverse, for a cubin's or PTX's label at the start of `text`. */
+bool mm67_image_from_label(const char *text, mm67_image *image);
 /* "a driver for CUDA 13.0 (package 580 or later)". */
 struct mm67_label mm67_driver_label(int32_t version);
 

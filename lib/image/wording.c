@@ -1,24 +1,12 @@
 /* A verdict's reason, error and remedies. */
+#include "core/error.h"
 #include "image/tally.h"
+#include "image/text.h"
 #include "image/versions.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
-
-/* Adds to the text in a char array, as far as it fits. */
-#define APPEND(array, ...) append(array, sizeof(array), __VA_ARGS__)
-
-__attribute__((format(printf, 3, 4))) static void append(char *text, size_t size,
-                                                         const char *format, ...)
-{
-    size_t used = strlen(text);
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text + used, size - used, format, args);
-    va_end(args);
-}
 
 static bool holds_only_lto(const struct mm67_fate *fate)
 {
@@ -49,11 +37,11 @@ static const char *surprise(const struct mm67_fate *fate, int32_t capability)
 static void explain_no_code(const struct mm67_fate *fate, int32_t capability, mm67_verdict *v)
 {
     enum { LISTED = 8 };
-    APPEND(v->reason, "no cubin or PTX fits capability %d.%d; there is only",
-           MM67_ARCH_PARTS(capability));
+    MM67_APPEND(v->reason, "no cubin or PTX fits capability %d.%d; there is only",
+                MM67_ARCH_PARTS(capability));
     for (size_t i = 0; i < fate->count && i < LISTED; i++)
-        APPEND(v->reason, " %s", mm67_image_label(&fate->images[i]).text);
-    APPEND(v->reason, "%s%s", fate->count > LISTED ? " ..." : "", surprise(fate, capability));
+        MM67_APPEND(v->reason, " %s", mm67_image_label(&fate->images[i]).text);
+    MM67_APPEND(v->reason, "%s%s", fate->count > LISTED ? " ..." : "", surprise(fate, capability));
 }
 
 /* Returns the CUDA error. */
@@ -65,28 +53,30 @@ static int32_t explain_failure(const struct mm67_tally *t, const struct mm67_pla
     int32_t no_image = linked ? MM67_CUDA_NOT_FOUND : MM67_CUDA_NO_KERNEL_IMAGE;
 
     if (p->driver_version && t->runtime > p->driver_version) {
-        APPEND(v->reason, "it was built with CUDA %d, and the driver takes up to CUDA %d.%d",
-               (int)(t->runtime / 1000), MM67_CUDA_PARTS(p->driver_version));
+        MM67_APPEND(v->reason, "it was built with CUDA %d, and the driver takes up to CUDA %d.%d",
+                    (int)(t->runtime / 1000), MM67_CUDA_PARTS(p->driver_version));
         if (fate->obstacle == MM67_NO_CODE) {
-            APPEND(v->reason, "; also, ");
+            MM67_APPEND(v->reason, "; also, ");
             explain_no_code(fate, p->capability, v);
         }
         return MM67_CUDA_INSUFFICIENT_DRIVER;
     }
     switch (fate->obstacle) {
     case MM67_JIT_FORCED:
-        APPEND(v->reason, "CUDA_FORCE_PTX_JIT rules out the %s cubin, and no PTX fits",
-               mm67_image_label(fate->image).text);
+        MM67_APPEND(v->reason, "CUDA_FORCE_PTX_JIT rules out the %s cubin, and no PTX fits",
+                    mm67_image_label(fate->image).text);
         return no_image;
     case MM67_JIT_DISABLED:
-        APPEND(v->reason, "only the %s PTX is left to run, and CUDA_DISABLE_PTX_JIT rules it out",
-               mm67_image_label(fate->image).text);
+        MM67_APPEND(v->reason,
+                    "only the %s PTX is left to run, and CUDA_DISABLE_PTX_JIT rules it out",
+                    mm67_image_label(fate->image).text);
         return MM67_CUDA_JIT_DISABLED;
     case MM67_DRIVER_TOO_OLD:
-        APPEND(v->reason, "the %s %s needs CUDA %d.%d, and the driver takes up to CUDA %d.%d",
-               mm67_image_label(fate->image).text,
-               fate->image->kind == MM67_IMAGE_PTX ? "PTX" : "cubin",
-               MM67_CUDA_PARTS(fate->image->driver_version), MM67_CUDA_PARTS(p->driver_version));
+        MM67_APPEND(v->reason, "the %s %s needs CUDA %d.%d, and the driver takes up to CUDA %d.%d",
+                    mm67_image_label(fate->image).text,
+                    fate->image->kind == MM67_IMAGE_PTX ? "PTX" : "cubin",
+                    MM67_CUDA_PARTS(fate->image->driver_version),
+                    MM67_CUDA_PARTS(p->driver_version));
         return fate->image->kind == MM67_IMAGE_PTX ? MM67_CUDA_UNSUPPORTED_PTX_VERSION
                                                    : MM67_CUDA_INVALID_IMAGE;
     default:
@@ -100,18 +90,18 @@ static void explain_success(const struct mm67_tally *t, const struct mm67_platfo
 {
     const mm67_image *image = t->example.image;
     if (image->kind == MM67_IMAGE_PTX)
-        APPEND(v->reason, "the driver compiles the %s PTX at first use",
-               mm67_image_label(image).text);
+        MM67_APPEND(v->reason, "the driver compiles the %s PTX at first use",
+                    mm67_image_label(image).text);
     else if (t->example.relinked)
-        APPEND(v->reason, "the driver links the %s objects at first use",
-               mm67_image_label(image).text);
+        MM67_APPEND(v->reason, "the driver links the %s objects at first use",
+                    mm67_image_label(image).text);
     else
-        APPEND(v->reason,
-               t->native > 1 ? "every module has a cubin that fits, such as %s"
-                             : "the %s cubin fits",
-               mm67_image_label(image).text);
+        MM67_APPEND(v->reason,
+                    t->native > 1 ? "every module has a cubin that fits, such as %s"
+                                  : "the %s cubin fits",
+                    mm67_image_label(image).text);
     if (!p->driver_version && t->oldest_driver)
-        APPEND(v->reason, ", given %s", mm67_driver_label(t->oldest_driver).text);
+        MM67_APPEND(v->reason, ", given %s", mm67_driver_label(t->oldest_driver).text);
 }
 
 static void advise_rebuild(const struct mm67_tally *t, int32_t capability, mm67_verdict *v)
@@ -119,15 +109,16 @@ static void advise_rebuild(const struct mm67_tally *t, int32_t capability, mm67_
     int arch = (int)capability;
     int32_t first = mm67_first_cuda(capability), last = mm67_last_cuda_major(capability);
 
-    APPEND(v->code_remedy, "rebuild with native code for capability %d.%d", MM67_ARCH_PARTS(arch));
+    MM67_APPEND(v->code_remedy, "rebuild with native code for capability %d.%d",
+                MM67_ARCH_PARTS(arch));
     if (last)
-        APPEND(v->code_remedy, ", using CUDA %d or earlier (CUDA %d dropped it)", (int)last,
-               (int)last + 1);
+        MM67_APPEND(v->code_remedy, ", using CUDA %d or earlier (CUDA %d dropped it)", (int)last,
+                    (int)last + 1);
     else if (first > t->runtime && first > 12000)
-        APPEND(v->code_remedy, ", using CUDA %d.%d or later", MM67_CUDA_PARTS(first));
-    APPEND(v->configure_option, "--with-cuda-arch=%d", arch);
-    APPEND(v->cmake_option, "-DCMAKE_CUDA_ARCHITECTURES=%d", arch);
-    APPEND(v->nvcc_option, "-gencode arch=compute_%d,code=sm_%d", arch, arch);
+        MM67_APPEND(v->code_remedy, ", using CUDA %d.%d or later", MM67_CUDA_PARTS(first));
+    MM67_APPEND(v->configure_option, "--with-cuda-arch=%d", arch);
+    MM67_APPEND(v->cmake_option, "-DCMAKE_CUDA_ARCHITECTURES=%d", arch);
+    MM67_APPEND(v->nvcc_option, "-gencode arch=compute_%d,code=sm_%d", arch, arch);
 }
 
 static void advise(const struct mm67_tally *t, const struct mm67_platform *p, mm67_verdict *v)
@@ -136,16 +127,16 @@ static void advise(const struct mm67_tally *t, const struct mm67_platform *p, mm
     bool from_ptx = fate->image && fate->image->kind == MM67_IMAGE_PTX;
 
     if (!v->driver_fits) {
-        APPEND(v->driver_remedy, "install %s", mm67_driver_label(t->oldest_driver).text);
+        MM67_APPEND(v->driver_remedy, "install %s", mm67_driver_label(t->oldest_driver).text);
         if (mm67_first_cuda(p->capability) <= p->driver_version)
-            APPEND(v->driver_remedy, ", or rebuild with CUDA %d.%d",
-                   MM67_CUDA_PARTS(p->driver_version));
+            MM67_APPEND(v->driver_remedy, ", or rebuild with CUDA %d.%d",
+                        MM67_CUDA_PARTS(p->driver_version));
     }
     if (fate->obstacle == MM67_JIT_FORCED || (from_ptx && (p->flags & MM67_JUDGE_FORCE_JIT))) {
-        APPEND(v->code_remedy, "unset CUDA_FORCE_PTX_JIT");
+        MM67_APPEND(v->code_remedy, "unset CUDA_FORCE_PTX_JIT");
     } else if (fate->obstacle == MM67_NO_CODE || fate->relinked || from_ptx) {
         if (fate->obstacle == MM67_JIT_DISABLED)
-            APPEND(v->code_remedy, "unset CUDA_DISABLE_PTX_JIT, or ");
+            MM67_APPEND(v->code_remedy, "unset CUDA_DISABLE_PTX_JIT, or ");
         advise_rebuild(t, p->capability, v);
     }
 }
@@ -154,14 +145,32 @@ void mm67_word_verdict(const struct mm67_tally *t, const struct mm67_platform *p
 {
     uint64_t all = t->native + t->jit + t->failed, worst = t->failed ? t->failed : t->jit;
     if (all == 0) {
-        APPEND(v->reason, "there is no device code to run");
+        MM67_APPEND(v->reason, v->outcome ? "its modules hold no kernels, so none can fail"
+                                          : "there is no device code");
         return;
     }
     if (worst > 0 && worst < all)
-        APPEND(v->reason, "for %" PRIu64 " of %" PRIu64 " modules, ", worst, all);
+        MM67_APPEND(v->reason, "for %" PRIu64 " of %" PRIu64 " modules, ", worst, all);
     if (t->failed)
         v->cuda_error = explain_failure(t, p, v);
     else
         explain_success(t, p, v);
     advise(t, p, v);
+}
+
+mm67_status mm67_fail_verdict(const mm67_verdict *v, const char *format, ...)
+{
+    char text[MM67_MESSAGE_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+
+    MM67_APPEND(text, ": %s.", v->reason);
+    if (*v->driver_remedy)
+        MM67_APPEND(text, " For the driver: %s.", v->driver_remedy);
+    if (*v->code_remedy)
+        MM67_APPEND(text, " For the code: %s%s%s", v->code_remedy,
+                    *v->configure_option ? "; configure with " : "", v->configure_option);
+    return mm67_fail(MM67_ERROR_NO_IMAGE, "%s", text);
 }
