@@ -140,6 +140,7 @@ include lib/kernels/mma/local.mk
 include lib/kernels/sm90/local.mk
 include tools/local.mk
 include tools/bench/local.mk
+include tools/image/local.mk
 include examples/local.mk
 include examples/loader/local.mk
 include tests/local.mk

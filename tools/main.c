@@ -17,9 +17,9 @@ static const struct command {
 
     {"check", check_main, "test this build's kernels on this machine"},
 
-    /* {"info", info_main, "describe the GPUs, and whether this build runs on them"}, */
+    {"info", info_main, "describe the GPUs, and whether this build runs on them"},
 
-    /* {"inspect", inspect_main, "list a binary's GPU code, and where it can run"}, */
+    {"inspect", inspect_main, "list a binary's GPU code, and where it can run"},
 
     {NULL, NULL, NULL},
 };
