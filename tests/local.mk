@@ -17,3 +17,6 @@ include tests/tool/local.mk
 include tests/bench/local.mk
 include tests/core/local.mk
 include tests/blas/local.mk
+include tests/image/local.mk
+include tests/module/local.mk
+include tests/fuzz/local.mk
