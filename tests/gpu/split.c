@@ -218,11 +218,14 @@ START_TEST(a_permutation_keeps_22_bits)
                                        .n = 256,
                                        .k = 1024,
                                        .reshape = i ? permutation_b : identity_a});
-        for (int row = 0; row < TEST_LINES; row++)
-            for (int col = 0; col < TEST_LINES; col++)
-                p.sums[row][col].bound = 0x1p-22 * fabs(p.sums[row][col].value);
         ck_assert_ok(test_product_run(&p));
         test_assert_right(&p);
+        const mm67_matrix c = test_operand_in(&p.c, p.c.after);
+        for (int e = 0; e < TEST_LINES * TEST_LINES; e++) {
+            const double want = p.sums[e / TEST_LINES][e % TEST_LINES].value;
+            const double got = test_get(&c, 0, e / TEST_LINES, e % TEST_LINES);
+            ck_assert_msg(fabs(got - want) <= 0x1p-22 * fabs(want), "%a became %a", want, got);
+        }
     }
     test_product_release(&p);
 }

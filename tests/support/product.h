@@ -45,13 +45,13 @@ struct test_case {
     int64_t batch; /* 0 means 1 */
     double alpha, beta;
     uint64_t seed;
+    /* If set, it may change each line of A (factor 0) and of B (1) once that is drawn. */
+    void (*reshape)(double *line, int64_t k, int index, int factor);
     mm67_type type;
     mm67_type c_type; /* 0: `type`, or F32 for 8-bit floats and I32 for I8 */
     int32_t precision, max_sms, activation;
     uint32_t flags;
     enum test_data data;
-    /* If set, it may change each line of A (factor 0) and of B (1) once that is drawn. */
-    void (*reshape)(double *line, int64_t k, int index, int factor);
     struct test_layout a, b, c;
     struct test_vector row_scale, col_scale, bias;
     bool workspace; /* give the call exactly the scratch it asks for, dirty and misaligned */

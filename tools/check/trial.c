@@ -110,7 +110,7 @@ static int8_t *small_integers(int64_t count, unsigned short seed)
 {
     static const int8_t choices[] = {-4, -3, -2, -1, 1, 2, 3, 4};
     unsigned short state[3] = {seed, seed, seed};
-    int8_t *values = malloc((size_t)count);
+    int8_t *values = calloc((size_t)count, 1);
     for (int64_t i = 0; values && i < count; i++)
         values[i] = choices[nrand48(state) >> 28];
     return values;
