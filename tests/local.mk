@@ -13,6 +13,7 @@ tests_libsupport_la_SOURCES = \
 
 include tests/gemm/local.mk
 include tests/gpu/local.mk
+include tests/judges/local.mk
 include tests/tool/local.mk
 include tests/bench/local.mk
 include tests/core/local.mk

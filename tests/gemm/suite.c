@@ -33,6 +33,10 @@ static const char *name_at(int index)
 
 START_TEST(kernel_matches_reference)
 {
+    /* Check's handlers signal the test's process group, which without a fork is the caller's. */
+    (void)signal(SIGALRM, SIG_DFL);
+    (void)signal(SIGINT, SIG_DFL);
+    (void)signal(SIGTERM, SIG_DFL);
     progress->next = _i + 1;
     (void)snprintf(progress->kernel, sizeof progress->kernel, "%s", name_at(_i));
     const struct outcome outcome =

@@ -59,10 +59,10 @@ static int probe_gpus(void)
         return PROBE_BROKEN;
     }
     if (required && strcmp(required, "1") == 0) {
-        printf("FAIL: MM67_REQUIRE_GPU=1, but there is no GPU: %s\n", mm67_last_error());
+        printf("FAIL: MM67_REQUIRE_GPU=1, but %s\n", mm67_last_error());
         return PROBE_BROKEN;
     }
-    printf("SKIP: no GPU: %s\n", mm67_last_error());
+    printf("SKIP: %s\n", mm67_last_error());
     return PROBE_NONE;
 }
 
