@@ -1,5 +1,6 @@
 """mm67 mul as a user meets it: its messages, and the safety of its output file."""
 
+import contextlib
 import os
 import pty
 import resource
@@ -138,14 +139,15 @@ class MulTest(CommandTest):
         return process
 
     def test_an_interrupted_run_leaves_nothing(self) -> None:
-        for signal_number in (signal.SIGTERM, signal.SIGKILL):
+        signals = [signal.SIGTERM]
+        with contextlib.suppress(OSError):  # only a file without a name can vanish on SIGKILL
+            os.close(os.open(self.old.parent, os.O_TMPFILE | os.O_RDWR))
+            signals.append(signal.SIGKILL)
+        for signal_number in signals:
             process = self.start_slow_product(subprocess.DEVNULL)
             while str(self.old.parent) not in Path(f"/proc/{process.pid}/maps").read_text():
                 self.assertIsNone(process.poll())
                 time.sleep(0.01)
-            if signal_number == signal.SIGKILL:  # nothing can remove a name after that
-                for named in self.old.parent.glob(".mm67-*"):
-                    named.unlink()
             process.send_signal(signal_number)
             self.assertEqual(process.wait(), -signal_number)
             self.assert_old_output_is_intact()
