@@ -20,6 +20,8 @@ VERDICTS = {
     "mixed": ("executable", "partial209 jit partial209 partial209"),
     "rdc-75": ("executable", "native jit jit jit"),
     "rdc-75-virtual": ("executable", "jit jit jit jit"),
+    "rdc-75-real": ("executable", "native fails500 fails500 fails500"),
+    "rdc-mixed": ("executable", "native fails500 jit fails500"),
     "rdc-real": ("executable", "native fails500 native fails500"),
     "rdc-linked-75": ("executable", "native fails500 jit fails500"),
     "librdc.so": ("shared library", "native jit jit jit"),

@@ -13,7 +13,7 @@ from typing import Any
 from fixtures import FIXTURES, MM67, ImageTest, run_tests, skip
 
 PROGRAMS = ["80-real", "90a-real", "75-virtual", "mixed"]
-PROGRAMS += ["rdc-75", "rdc-75-virtual", "rdc-real", "rdc-linked-75"]
+PROGRAMS += ["rdc-75", "rdc-75-virtual", "rdc-75-real", "rdc-mixed", "rdc-real", "rdc-linked-75"]
 
 
 def ask(env: dict[str, str], *args: str) -> list[Any]:
@@ -49,6 +49,7 @@ class LaunchTest(ImageTest):
         paths = [FIXTURES / name for name in PROGRAMS]
         usual = self.confirm(paths, environment())
         without_jit = self.confirm(paths, environment(CUDA_DISABLE_PTX_JIT="1"))
+        # What is said to be native ran again, and what is said to need PTX no longer did.
         self.assertEqual([v == "native" for v in usual], [v == "native" for v in without_jit])
 
     def test_forced_jit(self) -> None:
