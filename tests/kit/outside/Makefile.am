@@ -1,5 +1,6 @@
 include build-aux/cuda.am
 
+ARFLAGS = cr
 LDADD = $(CUDA_LIBS)
 TESTS = $(bin_PROGRAMS)
 noinst_HEADERS = verdict.cuh
