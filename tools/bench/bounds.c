@@ -13,6 +13,7 @@
 enum {
     CHUNK = 4 << 20, /* a thread's share of the pinned buffer */
     MAX_THREADS = 32,
+    ATTEMPTS = 3, /* a limit is the best that the machine can do */
     PINNED_BYTES = MAX_THREADS * CHUNK,
     MAX_SIDE = 8192, /* the compute rate has levelled off by here, and the operands fit a GPU */
 };
@@ -97,11 +98,15 @@ static bool time_transfer(struct bench_rig *gpu, const struct bench_product *p, 
                      "create a stream"))
         return false;
 
-    double start = cli_seconds();
-    bool ok = enqueue_transfer(gpu->arena.data, pinned, p->a_step + p->b_step, gpu->stream) &&
-              enqueue_transfer(pinned + half, gpu->arena.data + half, p->c_step, down);
-    ok &= bench_ok(mm67_wait(gpu->ctx, gpu->stream)) && bench_ok(mm67_wait(gpu->ctx, down));
-    *seconds = cli_seconds() - start;
+    bool ok = true;
+    *seconds = INFINITY;
+    for (int attempt = 0; ok && attempt < ATTEMPTS; attempt++) {
+        double start = cli_seconds();
+        ok = enqueue_transfer(gpu->arena.data, pinned, p->a_step + p->b_step, gpu->stream) &&
+             enqueue_transfer(pinned + half, gpu->arena.data + half, p->c_step, down);
+        ok &= bench_ok(mm67_wait(gpu->ctx, gpu->stream)) && bench_ok(mm67_wait(gpu->ctx, down));
+        *seconds = fmin(*seconds, cli_seconds() - start);
+    }
     bench_cu.stream_destroy(down);
     return ok;
 }
@@ -127,7 +132,7 @@ static bool time_compute(struct bench_rig *gpu, const struct bench_product *whol
     if (!bench_product_make(&corner, gpu, &shape, &whole->epilogue))
         return false;
     *seconds = INFINITY;
-    for (int attempt = 0; attempt < 3; attempt++) {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         double start = cli_seconds();
         if (!bench_ok(mm67_gemm(gpu->ctx, 1, &x->a, &x->b, 0, &x->c, &options)) ||
             !bench_ok(mm67_wait(gpu->ctx, gpu->stream)))
