@@ -178,12 +178,15 @@ static void print_sums(struct binary *binary)
     const mm67_image *end = binary->images + binary->count;
     for (const mm67_image *first = binary->images, *next = first; first < end; first = next) {
         uint64_t size = 0, unpacked = 0;
+        uint32_t shared_flags = first->flags;
         for (; next < end && by_architecture(first, next) == 0; next++) {
             size += next->size;
             unpacked += next->unpacked_size;
+            shared_flags &= next->flags;
         }
-        printf("  %-13s %-5s %6td %11s %11s\n", show_image(first).text, show_kind(first),
-               next - first, show_bytes(size).text, show_bytes(unpacked).text);
+        printf("  %-13s %-5s %6td %11s %11s%s\n", show_image(first).text, show_kind(first),
+               next - first, show_bytes(size).text, show_bytes(unpacked).text,
+               shared_flags & MM67_IMAGE_EMPTY ? "  empty" : "");
     }
 }
 
