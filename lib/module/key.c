@@ -3,19 +3,34 @@
 #include <stdio.h>
 #include <string.h>
 
+/* It can be undone, since the factor (2^64 over the golden ratio) is odd. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
+    return hash ^ hash >> 32;
+}
+
+static uint64_t word_at(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Four chains overlap the multiplier's latency: hashing is most of what a cached load adds. */
 uint64_t mm67_hash(uint64_t seed, const void *bytes, size_t size)
 {
-    uint64_t hash = seed ^ size;
-    for (size_t at = 0; at < size; at += 8) {
-        uint64_t word = 0;
-        if (size - at >= 8)
-            memcpy(&word, (const char *)bytes + at, 8);
-        else
-            memcpy(&word, (const char *)bytes + at, size - at);
-        /* Each step can be undone, since the factor (2^64 over the golden ratio) is odd. */
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
-        hash ^= hash >> 32;
+    const char *at = bytes, *end = at + size;
+    uint64_t a = seed, b = size, c = 0, d = 0;
+    for (; end - at >= 32; at += 32) {
+        a = mix(a, word_at(at));
+        b = mix(b, word_at(at + 8));
+        c = mix(c, word_at(at + 16));
+        d = mix(d, word_at(at + 24));
     }
+    uint64_t hash = mix(mix(mix(mix(0, a), b), c), d);
+    for (; at < end; at++)
+        hash = mix(hash, (unsigned char)*at);
     return hash;
 }
 

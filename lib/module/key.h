@@ -19,7 +19,7 @@ struct mm67_key {
 void mm67_key_init(struct mm67_key *key, const struct mm67_driver *driver, int32_t capability,
                    const mm67_module_options *options, const char *ptx, size_t ptx_size);
 
-/* Fast, and sure to change with any one 8-byte word. It is no defence against a forger. */
+/* Fast, and sure to change with any one byte. It is no defence against a forger. */
 uint64_t mm67_hash(uint64_t seed, const void *bytes, size_t size);
 
 #endif
