@@ -21,8 +21,9 @@ struct mm67_fate {
     const mm67_image *images;
     size_t count;
     enum mm67_obstacle obstacle;
-    const mm67_image *image; /* the one that runs or comes closest; NULL with MM67_NO_CODE */
-    bool relinked;           /* the driver has to repeat a device link */
+    const mm67_image *image;       /* the one that runs or comes closest; NULL with MM67_NO_CODE */
+    bool relinked;                 /* the driver has to repeat a device link */
+    enum mm67_obstacle best_input; /* if so, of the input that fares best */
 };
 
 struct mm67_tally {

@@ -81,15 +81,18 @@ static struct mm67_fate relink_fate(const mm67_image *images, size_t count,
                                     const struct mm67_platform *p)
 {
     struct mm67_fate worst = {0}, fate;
+    enum mm67_obstacle best = MM67_NO_CODE;
     for (size_t i = 0; i < count; i += fate.count) {
         fate = module_fate(images + i, count - i, p);
         if (!(images[i].flags & MM67_IMAGE_LINK_INPUT))
             continue;
+        best = fate.obstacle > best ? fate.obstacle : best;
         if (!worst.images || fate.obstacle < worst.obstacle ||
             (fate.obstacle == worst.obstacle && fate.image && fate.image->kind == MM67_IMAGE_PTX))
             worst = fate;
     }
     worst.relinked = true;
+    worst.best_input = best;
     return worst;
 }
 
@@ -133,7 +136,7 @@ static struct mm67_tally tally_modules(const mm67_image *images, size_t count,
             continue;
         bool output = images[i].flags & MM67_IMAGE_LINK_OUTPUT;
         linked |= output;
-        bool relinks = output && relink.images && relink.obstacle > fate.obstacle;
+        bool relinks = output && relink.images && relink.best_input > fate.obstacle;
         count_module(&tally, relinks ? relink : fate, p);
     }
     if (relink.images && !linked) /* a link for PTX alone leaves no output */

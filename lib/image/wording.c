@@ -44,6 +44,17 @@ static void explain_no_code(const struct mm67_fate *fate, int32_t capability, mm
     MM67_APPEND(v->reason, "%s%s", fate->count > LISTED ? " ..." : "", surprise(fate, capability));
 }
 
+/* The driver links the inputs that fit. If they refer to one that does not, that fails first. */
+static void warn_of_earlier_error(const struct mm67_fate *fate, mm67_verdict *v)
+{
+    static const int errors[] = {[MM67_JIT_DISABLED] = MM67_CUDA_JIT_DISABLED,
+                                 [MM67_DRIVER_TOO_OLD] = MM67_CUDA_UNSUPPORTED_PTX_VERSION,
+                                 [MM67_NO_OBSTACLE] = MM67_CUDA_INVALID_SOURCE};
+    if (errors[fate->best_input])
+        MM67_APPEND(v->reason, "; other inputs of its device link fit, so the error may be %d",
+                    errors[fate->best_input]);
+}
+
 /* Returns the CUDA error. */
 static int32_t explain_failure(const struct mm67_tally *t, const struct mm67_platform *p,
                                mm67_verdict *v)
@@ -81,6 +92,7 @@ static int32_t explain_failure(const struct mm67_tally *t, const struct mm67_pla
                                                    : MM67_CUDA_INVALID_IMAGE;
     default:
         explain_no_code(fate, p->capability, v);
+        warn_of_earlier_error(fate, v);
         return no_image;
     }
 }

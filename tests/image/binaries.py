@@ -21,6 +21,7 @@ VERDICTS = {
     "rdc-75": ("executable", "native jit jit jit"),
     "rdc-75-virtual": ("executable", "jit jit jit jit"),
     "rdc-75-real": ("executable", "native fails500 fails500 fails500"),
+    "rdc-half-ptx": ("executable", "native fails500 fails500 fails500"),
     "rdc-mixed": ("executable", "native fails500 jit fails500"),
     "rdc-real": ("executable", "native fails500 native fails500"),
     "rdc-linked-75": ("executable", "native fails500 jit fails500"),

@@ -13,7 +13,8 @@ from typing import Any
 from fixtures import FIXTURES, MM67, ImageTest, run_tests, skip
 
 PROGRAMS = ["80-real", "90a-real", "75-virtual", "mixed"]
-PROGRAMS += ["rdc-75", "rdc-75-virtual", "rdc-75-real", "rdc-mixed", "rdc-real", "rdc-linked-75"]
+PROGRAMS += ["rdc-75", "rdc-75-virtual", "rdc-75-real", "rdc-half-ptx"]
+PROGRAMS += ["rdc-mixed", "rdc-real", "rdc-linked-75"]
 
 
 def ask(env: dict[str, str], *args: str) -> list[Any]:
@@ -42,7 +43,8 @@ class LaunchTest(ImageTest):
             with self.subTest(path.name):
                 failures = {"native": 0, "jit": 0, "partial": 1, "fails": 2}[gpu["verdict"]]
                 self.assertEqual(sum(error != 0 for error in errors), failures)
-                self.assertIn(gpu["cuda_error"], errors)
+                earlier = re.search(r"the error may be (\d+)", gpu["reason"])
+                self.assertIn(int(earlier[1]) if earlier else gpu["cuda_error"], errors)
         return [report["gpus"][0]["verdict"] for report in reports]
 
     def test_each_verdict(self) -> None:

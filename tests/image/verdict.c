@@ -65,6 +65,8 @@ static const struct {
     {"out sm_75 | in sm_75 compute_75 | in sm_75 compute_75", 13000, 90, 0, 0, JIT, 0,
      "compute_75"},
     {"out sm_75 | in sm_75 compute_75 | in sm_75", 13000, 90, 0, 0, FAILS, 500, "only sm_75"},
+    {"out sm_75 | in compute_75 | in sm_75", 13000, 90, 0, 0, FAILS, 500, "may be 300"},
+    {"out sm_75 | in compute_75 | in sm_75", 13000, 90, 0, NO_JIT, FAILS, 500, "may be 223"},
     {"in compute_75 | in compute_75", 13000, 90, 0, 0, JIT, 0, "compute_75"},
     {"out sm_75 | in sm_75 compute_75 | sm_80", 13000, 90, 0, 0, PARTIAL, 209, "only sm_80"},
 };
