@@ -25,10 +25,10 @@ struct mm67_tensor {
     int32_t element_bytes;
 };
 
-/* Describes boxes of `box_rows` rows, swizzled in shared memory. With `round_to_tf32`, loads round
- * their FP32 elements. */
+/* Describes boxes that take MM67_TMA_ROW_BYTES swizzled bytes a row in shared memory, even if they
+ * are narrower. With `round_to_tf32`, loads round their FP32 elements. */
 mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
-                                 int32_t box_rows, bool round_to_tf32);
+                                 int32_t box_cols, int32_t box_rows, bool round_to_tf32);
 
 #ifdef __cplusplus
 }

@@ -4,12 +4,12 @@
 #include "gpu/launch.h"
 #include "plan/repack.h"
 
-extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x192_entry,
-    mm67_sm90_direct_128x128_entry, mm67_sm90_direct_128x64_entry, mm67_sm90_direct_64x256_entry,
-    mm67_sm90_direct_64x128_entry, mm67_sm90_direct_64x64_entry, mm67_sm90_direct_64x32_entry,
-    mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
-    mm67_sm90_promoted_128x192_entry, mm67_sm90_promoted_128x128_entry,
-    mm67_sm90_promoted_64x64_entry;
+extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x224_entry,
+    mm67_sm90_direct_128x192_entry, mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry,
+    mm67_sm90_direct_128x128_entry, mm67_sm90_direct_128x96_entry, mm67_sm90_direct_128x64_entry,
+    mm67_sm90_direct_64x128_entry, mm67_sm90_direct_64x96_entry, mm67_sm90_direct_64x64_entry,
+    mm67_sm90_direct_64x32_entry, mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry,
+    mm67_sm90_integer_64x64_entry, mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
 
 static const struct mm67_sm90_variant any_major = {0}, k_major = {.k_major_only = true},
                                       promoted = {.k_major_only = true, .promoted = true};
@@ -32,19 +32,27 @@ static const struct mm67_sm90_variant any_major = {0}, k_major = {.k_major_only 
 
 static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
+    BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry, any_major),
     BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
+    BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry, any_major),
+    BF16("sm90_bf16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry, any_major),
     BF16("sm90_bf16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
+    BF16("sm90_bf16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry, any_major),
     BF16("sm90_bf16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
-    BF16("sm90_bf16_64x256x64", 64, 256, mm67_sm90_direct_64x256_entry, any_major),
     BF16("sm90_bf16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
+    BF16("sm90_bf16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry, any_major),
     BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
     BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
     F16("sm90_f16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
+    F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry, any_major),
     F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
+    F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry, any_major),
+    F16("sm90_f16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry, any_major),
     F16("sm90_f16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
+    F16("sm90_f16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry, any_major),
     F16("sm90_f16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
-    F16("sm90_f16_64x256x64", 64, 256, mm67_sm90_direct_64x256_entry, any_major),
     F16("sm90_f16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
+    F16("sm90_f16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry, any_major),
     F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
     F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
     TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
@@ -55,7 +63,6 @@ static const struct mm67_kernel kernels[] = {
     I8("sm90_i8_128x256x128", 128, 256, mm67_sm90_integer_128x256_entry),
     I8("sm90_i8_128x128x128", 128, 128, mm67_sm90_integer_128x128_entry),
     I8("sm90_i8_64x64x128", 64, 64, mm67_sm90_integer_64x64_entry),
-    F8("sm90_f8_128x192x128", 128, 192, mm67_sm90_promoted_128x192_entry),
     F8("sm90_f8_128x128x128", 128, 128, mm67_sm90_promoted_128x128_entry),
     F8("sm90_f8_64x64x128", 64, 64, mm67_sm90_promoted_64x64_entry),
 };
@@ -76,9 +83,6 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
     if (p->batch * mm67_ceil_div(p->m, kernel->tile_m) * mm67_ceil_div(p->n, kernel->tile_n) >
         limit / 32)
         return "needs C to have at most 2^25 tiles";
-    const struct mm67_input b = mm67_input_b(p);
-    if (kernel->tile_n % MM67_SM90_SLAB && mm67_layout_of(&b, k_major_only(kernel)).mn_major)
-        return "needs B to be contiguous along k";
     return NULL;
 }
 

@@ -17,8 +17,9 @@ struct mm67_sm90_config {
     int32_t cluster_m, cluster_n; /* blocks: 1, 2 or 4 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers;
-    bool a_streaming, b_streaming, c_streaming;
-    int32_t prefetch_steps;
+    int a_streaming, b_streaming, c_streaming;
+    int32_t prefetch_steps, turns;
+    uint64_t *trace;
     struct mm67_schedule schedule;
 };
 
@@ -40,8 +41,21 @@ double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,
 /* The bytes of A in a stage. */
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *, const struct mm67_problem *, int cluster_n);
 
+int32_t mm67_sm90_b_bytes(const struct mm67_kernel *, const struct mm67_problem *);
+
+/* Offsets in shared memory; gemm.cuh has the map. */
+struct mm67_sm90_memory {
+    int32_t buffers, vectors, end;
+};
+
+struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *, const struct mm67_problem *,
+                                         const struct mm67_sm90_config *);
+
+/* Whether a tile can be rounded to C's type as soon as it is done; see held.cuh. */
+bool mm67_sm90_packs(const struct mm67_problem *);
+
 /* Whether TMA can store C. */
-bool mm67_sm90_c_is_mappable(const struct mm67_problem *);
+bool mm67_sm90_c_is_aligned(const struct mm67_problem *);
 
 /* The scratch that mm67_sm90_launch needs. */
 uint64_t mm67_sm90_workspace(const struct mm67_kernel *, const struct mm67_problem *,

@@ -18,6 +18,38 @@ int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_pr
     return (cut ? (int32_t)rows : kernel->tile_m) * MM67_TMA_ROW_BYTES;
 }
 
+int32_t mm67_sm90_b_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const struct mm67_input b = mm67_input_b(p);
+    const bool slabs = mm67_layout_of(&b, variant->k_major_only).mn_major;
+    return (int32_t)mm67_round_up(kernel->tile_n, slabs ? MM67_SM90_SLAB : 1) * MM67_TMA_ROW_BYTES;
+}
+
+struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
+                                         const struct mm67_problem *p,
+                                         const struct mm67_sm90_config *config)
+{
+    const int32_t stage =
+        mm67_sm90_a_bytes(kernel, p, config->cluster_n) + mm67_sm90_b_bytes(kernel, p);
+    const int32_t warp_bytes = config->buffers * MM67_SM90_BUFFER_BYTES;
+    const bool vectors =
+        !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
+    struct mm67_sm90_memory memory;
+    memory.buffers = MM67_SM90_CONTROL_BYTES + config->stages * stage;
+    memory.vectors = memory.buffers + kernel->tile_m / MM67_SM90_WARP_ROWS * warp_bytes;
+    memory.end = memory.vectors + vectors * MM67_SM90_VECTOR_SLOTS *
+                                      (kernel->tile_m + kernel->tile_n) * 2 *
+                                      (int32_t)sizeof(float);
+    return memory;
+}
+
+bool mm67_sm90_packs(const struct mm67_problem *p)
+{
+    return mm67_type_size(p->c.type) == 2 && p->beta == 0 &&
+           (p->activation == MM67_ACTIVATION_NONE || p->activation == MM67_ACTIVATION_RELU);
+}
+
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_problem *p,
                                             const struct mm67_target *target, int cluster_m,
@@ -29,20 +61,21 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                   rows = (int64_t)kernel->tile_m * cluster_m;
     s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1));
     config.slices = slices ? (int32_t)mm67_ceil_div(steps, s->steps) : 0;
+    s->slices = (uint32_t)mm67_max(config.slices, 1);
     s->tiles_m = (uint32_t)mm67_ceil_div(p->m, rows);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster_n);
     s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
-    s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * mm67_max(config.slices, 1));
+    s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
 
-    const int32_t stage_bytes =
-        mm67_sm90_a_bytes(kernel, p, cluster_n) + kernel->tile_n * MM67_TMA_ROW_BYTES;
-    const int32_t buffer_bytes = kernel->tile_m / MM67_SM90_WARP_ROWS * MM67_SM90_BUFFER_BYTES;
-    const int32_t room = target->shared_per_block - MM67_SM90_CONTROL_BYTES;
-    config.stages = (int32_t)mm67_min((room - buffer_bytes) / stage_bytes, MM67_SM90_MAX_STAGES);
-    const int32_t spare = (room - config.stages * stage_bytes) / buffer_bytes;
-    config.buffers = spare >= 4 ? 4 : spare >= 2 ? 2 : 1;
+    config.stages = MM67_SM90_MAX_STAGES;
+    config.buffers = 1;
+    while (mm67_sm90_memory(kernel, p, &config).end > target->shared_per_block)
+        config.stages--;
+    config.buffers = 2;
+    if (mm67_sm90_memory(kernel, p, &config).end > target->shared_per_block)
+        config.buffers = 1;
     return config;
 }
 
@@ -53,4 +86,12 @@ void mm67_sm90_share(struct mm67_schedule *s, uint32_t tiles, uint32_t quota)
     s->quota = quota;
     if (s->whole_tiles == 0)
         s->clusters = (uint32_t)mm67_ceil_div(s->shared_steps, quota);
+}
+
+bool mm67_sm90_c_is_aligned(const struct mm67_problem *p)
+{
+    const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
+    return (uintptr_t)p->c.data % MM67_TMA_ALIGN == 0 &&
+           mm67_is_vector_stride(p->m, p->c.row_stride, bytes) &&
+           mm67_is_vector_stride(p->batch, p->c.batch_stride, bytes);
 }

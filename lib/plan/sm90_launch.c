@@ -1,5 +1,6 @@
 #include "plan/sm90.h"
 
+#include "core/error.h"
 #include "gpu/launch.h"
 #include "plan/repack.h"
 #include "plan/slices.h"
@@ -49,18 +50,21 @@ static uint64_t fresh_tag(void)
     return (x ^ x >> 31) << MM67_SM90_COUNT_BITS;
 }
 
-/* Describes A or B, whose tile of `tile_bytes` is loaded by `sharers` blocks together. */
-static mm67_status map_input(struct mm67_tensor_map *map, struct mm67_sm90_input *input,
+/* Describes A or B, whose tile is loaded by `sharers` blocks together. */
+static mm67_status map_input(struct mm67_sm90_params *params, int operand,
                              const struct mm67_kernel *kernel, const struct mm67_input *x,
-                             int32_t tile_bytes, int32_t sharers)
+                             int32_t sharers)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
+    struct mm67_sm90_input *input = &params->inputs[operand];
     const bool mn_major = mm67_layout_of(x, variant->k_major_only).mn_major;
-    const int32_t rows = tile_bytes / MM67_TMA_ROW_BYTES;
+    const int32_t lines = (int32_t)input->bytes / MM67_TMA_ROW_BYTES,
+                  narrow = mn_major ? lines % MM67_SM90_SLAB : 0;
     input->mn_major = mn_major;
-    input->boxes = mn_major ? rows / MM67_SM90_SLAB : 1;
-    input->box_rows = (mn_major ? MM67_SM90_SLAB : rows) / sharers;
-    input->bytes = tile_bytes;
+    input->last_box = mn_major ? (lines - 1) / MM67_SM90_SLAB * MM67_SM90_SLAB : 0;
+    input->box_rows = (mn_major ? MM67_SM90_SLAB : lines) / sharers;
+    for (int i = 0; i < sharers; i++)
+        input->sharers |= 1u << (operand == MM67_SM90_A ? i << params->cluster_m_log2 : i);
     input->batch_mask = x->batch > 1 ? UINT32_MAX : 0;
     const struct mm67_tensor tensor = {.data = x->data,
                                        .cols = mn_major ? x->lines : x->k,
@@ -70,34 +74,38 @@ static mm67_status map_input(struct mm67_tensor_map *map, struct mm67_sm90_input
                                                      x->element_bytes,
                                        .batch_stride = x->batch_stride * x->element_bytes,
                                        .element_bytes = x->element_bytes};
-    return mm67_tensor_map_init(map, &tensor, (int32_t)input->box_rows,
-                                kernel->precision == MM67_PRECISION_TF32);
+    if (narrow)
+        MM67_TRY(mm67_tensor_map_init(&params->maps[MM67_SM90_B_NARROW], &tensor, narrow,
+                                      (int32_t)input->box_rows, false));
+    return mm67_tensor_map_init(&params->maps[operand], &tensor, (int32_t)params->step_k,
+                                (int32_t)input->box_rows, kernel->precision == MM67_PRECISION_TF32);
 }
 
-bool mm67_sm90_c_is_mappable(const struct mm67_problem *p)
-{
-    const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
-    return (uintptr_t)p->c.data % MM67_TMA_ALIGN == 0 &&
-           mm67_is_vector_stride(p->m, p->c.row_stride, bytes) &&
-           mm67_is_vector_stride(p->batch, p->c.batch_stride, bytes);
-}
-
-static mm67_status map_output(struct mm67_sm90_params *params)
+static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
 {
     const struct mm67_problem *p = &params->problem;
     const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
-    params->plain = bytes == 2 && p->beta == 0 && !MM67_IS_FUSED(p);
-    params->c_mapped = mm67_sm90_c_is_mappable(p);
-    if (!params->c_mapped)
+    params->alpha = (float)p->alpha;
+    params->beta = (float)p->beta;
+    params->c_is_wide = bytes == 4;
+    params->packs = mm67_sm90_packs(p);
+    if (mm67_sm90_c_is_aligned(p))
+        params->c_mapped_cols = (int32_t)(p->n - p->n % (MM67_TMA_ALIGN / bytes));
+    if (params->c_mapped_cols == 0)
         return MM67_OK;
     const struct mm67_tensor tensor = {.data = p->c.data,
-                                       .cols = p->n,
+                                       .cols = params->c_mapped_cols,
                                        .rows = p->m,
-                                       .batch = p->batch * params->slices,
+                                       .batch = p->batch * params->schedule.slices,
                                        .row_stride = p->c.row_stride * bytes,
                                        .batch_stride = p->c.batch_stride * bytes,
                                        .element_bytes = bytes};
-    return mm67_tensor_map_init(&params->c_map, &tensor, MM67_SM90_WARP_ROWS, false);
+    const int32_t cols = MM67_TMA_ROW_BYTES / bytes;
+    if (tile_n % cols)
+        MM67_TRY(mm67_tensor_map_init(&params->maps[MM67_SM90_C_NARROW], &tensor, tile_n % cols,
+                                      MM67_SM90_WARP_ROWS, false));
+    return mm67_tensor_map_init(&params->maps[MM67_SM90_C], &tensor, cols, MM67_SM90_WARP_ROWS,
+                                false);
 }
 
 mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67_call *call,
@@ -105,48 +113,45 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
 {
     const struct mm67_problem *p = call->problem;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
+    const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster_n),
+                  b_bytes = mm67_sm90_b_bytes(kernel, p);
     struct mm67_sm90_params params = {
-        .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
-        .schedule = config->schedule,
-        .a.streaming = config->a_streaming,
-        .b.streaming = config->b_streaming,
-        .c_streaming = config->c_streaming,
-        .cluster_m_log2 = config->cluster_m / 2,
-        .cluster_n_log2 = config->cluster_n / 2,
+        .cluster_m_log2 = __builtin_ctz(config->cluster_m),
+        .cluster_n_log2 = __builtin_ctz(config->cluster_n),
         .stages = config->stages,
-        .buffers = config->buffers,
+        .stage_bytes = a_bytes + b_bytes,
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
-        .slices = (uint32_t)mm67_max(config->slices, 1),
         .prefetch_steps = config->prefetch_steps,
+        .turns = config->turns,
+        .trace = config->trace,
+        .buffers = config->buffers,
+        .c_streaming = config->c_streaming,
+        .inputs = {{.bytes = a_bytes, .streaming = config->a_streaming},
+                   {.bytes = kernel->tile_n * MM67_TMA_ROW_BYTES,
+                    .streaming = config->b_streaming}},
+        .schedule = config->schedule,
+        .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
     };
+    const struct mm67_sm90_memory memory = mm67_sm90_memory(kernel, p, config);
+    params.buffers_offset = memory.buffers;
+    params.vectors_offset = memory.vectors < memory.end ? memory.vectors : 0;
+    mm67_schedule_prepare(&params.schedule);
     if (config->schedule.shared_steps) {
         params.arrivals = call->workspace;
         params.parts = (char *)call->workspace + arrivals_bytes(kernel, config);
         params.tag = fresh_tag();
     }
+    MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster_n));
+    MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster_m));
+    MM67_TRY(map_output(&params, kernel->tile_n));
+    params.form = MM67_SM90_FORM(p->a.type, params.inputs[MM67_SM90_A].mn_major +
+                                                2 * params.inputs[MM67_SM90_B].mn_major);
 
-    mm67_status status =
-        map_input(&params.a_map, &params.a, kernel, &a,
-                  mm67_sm90_a_bytes(kernel, p, config->cluster_n), config->cluster_n);
-    if (status == MM67_OK)
-        status = map_input(&params.b_map, &params.b, kernel, &b,
-                           kernel->tile_n * MM67_TMA_ROW_BYTES, config->cluster_m);
-    if (status == MM67_OK)
-        status = map_output(&params);
-    if (status != MM67_OK)
-        return status;
-    params.form = MM67_SM90_FORM(p->a.type, params.a.mn_major + 2 * params.b.mn_major);
-
-    const struct mm67_geometry geometry = {
-        .grid = {(uint32_t)blocks_of(config)},
-        .block = {MM67_SM90_THREADS(kernel->tile_m)},
-        .cluster = config->cluster_m * config->cluster_n,
-        .shared_bytes = MM67_SM90_CONTROL_BYTES +
-                        config->stages * (params.a.bytes + params.b.bytes) +
-                        consumer_warps(kernel) * config->buffers * MM67_SM90_BUFFER_BYTES,
-        .overlap = true};
-    status = mm67_launch(call, kernel->entry, &geometry, &params);
-    if (status == MM67_OK && config->slices)
-        status = mm67_slices_launch(call, p, config->slices, call->workspace);
-    return status;
+    const struct mm67_geometry geometry = {.grid = {(uint32_t)blocks_of(config)},
+                                           .block = {MM67_SM90_THREADS(kernel->tile_m)},
+                                           .cluster = config->cluster_m * config->cluster_n,
+                                           .shared_bytes = memory.end,
+                                           .overlap = true};
+    MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &params));
+    return config->slices ? mm67_slices_launch(call, p, config->slices, call->workspace) : MM67_OK;
 }

@@ -16,15 +16,20 @@ __device__ __forceinline__ int64_t offset_of(const mm67_operand &x, int64_t batc
     return batch * x.batch_stride + row * x.row_stride + col * x.col_stride;
 }
 
+// The value of an F16 or a BF16.
+__device__ __forceinline__ float widen(mm67_type type, uint16_t bits)
+{
+    return type == MM67_F16 ? __half2float(__ushort_as_half(bits))
+                            : __uint_as_float(uint32_t(bits) << 16);
+}
+
 // One element of C, a scale or a bias, in the arithmetic's type.
 template <typename Real>
 __device__ __forceinline__ Real load_element(const mm67_operand &x, int64_t offset)
 {
     if (sizeof(Real) == 8 || x.type == MM67_F32)
         return static_cast<const Real *>(x.data)[offset];
-    const uint16_t bits = static_cast<const uint16_t *>(x.data)[offset];
-    return x.type == MM67_F16 ? __half2float(__ushort_as_half(bits))
-                              : __uint_as_float(uint32_t(bits) << 16);
+    return widen(x.type, static_cast<const uint16_t *>(x.data)[offset]);
 }
 
 __device__ __forceinline__ void store_element(const mm67_operand &c, int64_t offset, float value)
@@ -63,18 +68,50 @@ __device__ __forceinline__ double add(double a, double b)
     return __dadd_rn(a, b);
 }
 
-// 1 / (1 + 2^t): two special-function instructions, each good to 2 ulp.
+// Single instructions, each good to 2 ulp.
+__device__ __forceinline__ float power_of_2(float x)
+{
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+__device__ __forceinline__ float reciprocal(float x)
+{
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+// 1 / (1 + 2^t)
 __device__ __forceinline__ float logistic2(float t)
 {
-    float power, result;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(t));
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(add(power, 1.0f)));
-    return result;
+    return reciprocal(add(power_of_2(t), 1.0f));
 }
 
 __device__ __forceinline__ double logistic2(double t)
 {
     return 1 / (1 + exp2(t));
+}
+
+// The normal distribution's tail beyond |x| is t 2^(P(t) - x^2 log2(e) / 2), where t is
+// 1 / (1 + 0.35 |x|) and P is a minimax fit, good to 7.3e-8 of the tail until that underflows. It
+// takes a third of erfcf's instructions and registers.
+__device__ __forceinline__ float normal_cdf(float x)
+{
+    constexpr float fit[] = {0.219358146f, -1.05628836f,   1.88005292f,   -1.30669582f,
+                             0.107606575f, -0.0852902681f, 0.0833295733f, 0.557044208f,
+                             1.4411279f,   -2.84024477f};
+    const float t = reciprocal(fmaf(fabsf(x), 0.35f, 1));
+    float exponent = fit[0];
+#pragma unroll
+    for (int i = 1; i < 10; i++)
+        exponent = fmaf(exponent, t, fit[i]);
+    const float tail = multiply(t, power_of_2(fmaf(multiply(x, -0.72134752f), x, exponent)));
+    return x < 0 ? tail : add(1.0f, -tail);
+}
+
+__device__ __forceinline__ double normal_cdf(double x)
+{
+    return 0.5 * erfc(x * -0.7071067811865476);
 }
 
 // The tanh GELU is written as x / (1 + e^(-2u)), since 1 + tanh(u) cancels for negative x.
@@ -87,7 +124,7 @@ __device__ __forceinline__ Real activate(int32_t activation, Real x)
     case MM67_ACTIVATION_RELU:
         return x < 0 ? Real(0) : x; // keeps NaN, which fmax would drop
     case MM67_ACTIVATION_GELU:
-        return multiply(x, multiply(Real(0.5), erfc(multiply(x, Real(-0.7071067811865476)))));
+        return multiply(x, normal_cdf(x));
     case MM67_ACTIVATION_GELU_TANH: {
         const Real slope = fma(multiply(x, x), Real(0.044715 * gelu_slope), Real(gelu_slope));
         return multiply(x, logistic2(multiply(x, slope)));
@@ -109,15 +146,13 @@ __device__ __forceinline__ Real finish(const mm67_problem &p, Real sum, int64_t 
     const auto element = [&](const mm67_operand &x) {
         return load_element<Real>(x, offset_of(x, batch, row, col));
     };
-    Real x = multiply(sum, Real(p.alpha));
-    if (p.row_scale.data)
-        x = multiply(x, element(p.row_scale));
-    if (p.col_scale.data)
-        x = multiply(x, element(p.col_scale));
+    const auto element_or = [&](const mm67_operand &x, Real neutral) {
+        return x.data ? element(x) : neutral;
+    };
+    Real x = multiply(sum, multiply(Real(p.alpha), element_or(p.row_scale, 1)));
+    x = fma(x, element_or(p.col_scale, 1), element_or(p.bias, -Real(0)));
     if (p.beta != 0)
         x = fma(Real(p.beta), element(p.c), x);
-    if (p.bias.data)
-        x = add(x, element(p.bias));
     return activate(p.activation, x);
 }
 

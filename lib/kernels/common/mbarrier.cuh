@@ -25,10 +25,21 @@ __device__ __forceinline__ void mbarrier_arrive_expecting(uint32_t barrier, uint
                  : "memory");
 }
 
-// `barrier` is this block's, or comes from address_in_block.
 __device__ __forceinline__ void mbarrier_arrive(uint32_t barrier)
 {
-    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+// Arrives, without a branch, on a barrier of any block of the cluster.
+__device__ __forceinline__ void mbarrier_arrive_if(bool condition, uint32_t barrier)
+{
+    asm volatile("{\n"
+                 ".reg .pred p;\n"
+                 "setp.ne.u32 p, %1, 0;\n"
+                 "@p mbarrier.arrive.shared::cluster.b64 _, [%0];\n"
+                 "}" ::"r"(barrier),
+                 "r"(uint32_t(condition))
+                 : "memory");
 }
 
 // Waits for the end of the phase of that parity. On a new barrier, parity 1 has already ended.
@@ -51,12 +62,27 @@ __device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t 
     return mapped;
 }
 
-// A barrier over every thread of the cluster, which orders nothing but what was fenced before it.
-__device__ __forceinline__ void cluster_sync_relaxed()
+// The two halves of a barrier over every thread of the cluster, for converged warps. It orders
+// nothing but what was fenced before it.
+__device__ __forceinline__ void cluster_arrive()
 {
-    asm volatile("barrier.cluster.arrive.relaxed.aligned;\n"
-                 "barrier.cluster.wait.aligned;" ::
-                     : "memory");
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void cluster_wait()
+{
+    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+}
+
+// One of the block's 16 hardware barriers, among `threads` threads that wait or only arrive.
+__device__ __forceinline__ void named_barrier_sync(uint32_t id, uint32_t threads)
+{
+    asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads));
+}
+
+__device__ __forceinline__ void named_barrier_arrive(uint32_t id, uint32_t threads)
+{
+    asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads));
 }
 
 // True in one lane of a converged warp. Unlike lane == 0, it lets ptxas keep the branch uniform.

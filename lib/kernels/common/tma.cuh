@@ -1,5 +1,6 @@
 // The tensor memory accelerator (sm_90): boxes of a three-dimensional tensor, copied between global
-// and shared memory. x is the contiguous axis. Loads give zero outside the tensor; stores clip.
+// and shared memory. x is the contiguous axis. Loads give zero outside the tensor. Stores
+// clip too, but along x only to the next 16 bytes.
 #pragma once
 
 #include "gpu/tensor_map.h"
@@ -19,13 +20,13 @@ __device__ __forceinline__ void tma_prefetch(const mm67_tensor_map &map, int x, 
                  "r"(x), "r"(y), "r"(z));
 }
 
-// An L2 policy: for data that is used once, or the ordinary one.
+// An L2 policy: for data that is used once, or none. None is not createpolicy's evict_normal: any
+// policy stops L2 from answering several SMs' requests for a line together, which cost up to 30%.
 __device__ __forceinline__ uint64_t l2_policy(bool streaming)
 {
-    uint64_t first, normal;
+    uint64_t first;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-    return streaming ? first : normal;
+    return streaming ? first : uint64_t(1) << 60;
 }
 
 __device__ __forceinline__ void tma_load(uint32_t to, const mm67_tensor_map &map, int x, int y,
@@ -59,13 +60,18 @@ __device__ __forceinline__ void tma_store(const mm67_tensor_map &map, int x, int
                                           uint32_t from, uint64_t policy)
 {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint"
-                 " [%0, {%1, %2, %3}], [%4], %5;\n"
-                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 " [%0, {%1, %2, %3}], [%4], %5;" ::"l"(&map),
                  "r"(x), "r"(y), "r"(z), "r"(from), "l"(policy)
                  : "memory");
 }
 
-// Waits until all but this thread's last `Pending` stores have read their shared memory.
+// Makes a group of this thread's stores since the last one.
+__device__ __forceinline__ void tma_store_commit()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Waits until all but this thread's last `Pending` groups have read their shared memory.
 template <int Pending>
 __device__ __forceinline__ void tma_store_wait()
 {
@@ -74,10 +80,10 @@ __device__ __forceinline__ void tma_store_wait()
 
 // Four 8 x 8 matrices of 16-bit elements, a register of each from every lane. Lane l gives the
 // address of row l % 8 of matrix l / 8.
-__device__ __forceinline__ void store_matrices(uint32_t row, const uint32_t *words)
+__device__ __forceinline__ void store_matrices(uint32_t row, const float *words)
 {
     asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
-                 "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 "f"(words[0]), "f"(words[1]), "f"(words[2]), "f"(words[3])
                  : "memory");
 }
 

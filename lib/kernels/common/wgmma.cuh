@@ -8,6 +8,10 @@
 namespace mm67
 {
 
+// Sums are float, or int32_t for I8.
+template <typename Sum>
+constexpr bool is_real = Sum(0.5) != 0;
+
 // An operand is what TMA wrote in rows of 128 swizzled bytes, from a 1024-byte boundary. This is
 // the low word of its descriptor: the address, and 8192 bytes between the slabs of 64 m or n of an
 // MN-major one. Adding (bytes >> 4) moves it.
@@ -44,7 +48,7 @@ __device__ __forceinline__ void wgmma_finish(Sum (&d)[Count])
     wgmma_wait<0>();
 #pragma unroll
     for (Sum &sum : d) {
-        if constexpr (Sum(0.5) != 0)
+        if constexpr (is_real<Sum>)
             asm volatile("" : "+f"(sum)::"memory");
         else
             asm volatile("" : "+r"(sum)::"memory");
@@ -67,24 +71,40 @@ __device__ __forceinline__ void grow_registers()
 // PTX wants every register spelt out. The three scalars are bound first, as if they were outputs,
 // so that the sums start at %3 whatever N is.
 // clang-format off
-#define MM67_SLOTS_32 "%3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18"
-#define MM67_SLOTS_64 MM67_SLOTS_32 ", %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, %32, %33, %34"
-#define MM67_SLOTS_96 MM67_SLOTS_64 ", %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50"
-#define MM67_SLOTS_128 MM67_SLOTS_96 ", %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, %64, %65, %66"
-#define MM67_SLOTS_160 MM67_SLOTS_128 ", %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, %80, %81, %82"
-#define MM67_SLOTS_192 MM67_SLOTS_160 ", %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, %96, %97, %98"
-#define MM67_SLOTS_224 MM67_SLOTS_192 ", %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, %112, %113, %114"
-#define MM67_SLOTS_256 MM67_SLOTS_224 ", %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, %128, %129, %130"
-#define MM67_BIND4(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3])
-#define MM67_BIND16(c, i) MM67_BIND4(c, i), MM67_BIND4(c, i + 4), MM67_BIND4(c, i + 8), MM67_BIND4(c, i + 12)
-#define MM67_BIND_32(c) MM67_BIND16(c, 0)
-#define MM67_BIND_64(c) MM67_BIND_32(c), MM67_BIND16(c, 16)
-#define MM67_BIND_96(c) MM67_BIND_64(c), MM67_BIND16(c, 32)
-#define MM67_BIND_128(c) MM67_BIND_96(c), MM67_BIND16(c, 48)
-#define MM67_BIND_160(c) MM67_BIND_128(c), MM67_BIND16(c, 64)
-#define MM67_BIND_192(c) MM67_BIND_160(c), MM67_BIND16(c, 80)
-#define MM67_BIND_224(c) MM67_BIND_192(c), MM67_BIND16(c, 96)
-#define MM67_BIND_256(c) MM67_BIND_224(c), MM67_BIND16(c, 112)
+#define MM67_SLOTS_16 "%3, %4, %5, %6, %7, %8, %9, %10"
+#define MM67_SLOTS_32 MM67_SLOTS_16 ", %11, %12, %13, %14, %15, %16, %17, %18"
+#define MM67_SLOTS_48 MM67_SLOTS_32 ", %19, %20, %21, %22, %23, %24, %25, %26"
+#define MM67_SLOTS_64 MM67_SLOTS_48 ", %27, %28, %29, %30, %31, %32, %33, %34"
+#define MM67_SLOTS_80 MM67_SLOTS_64 ", %35, %36, %37, %38, %39, %40, %41, %42"
+#define MM67_SLOTS_96 MM67_SLOTS_80 ", %43, %44, %45, %46, %47, %48, %49, %50"
+#define MM67_SLOTS_112 MM67_SLOTS_96 ", %51, %52, %53, %54, %55, %56, %57, %58"
+#define MM67_SLOTS_128 MM67_SLOTS_112 ", %59, %60, %61, %62, %63, %64, %65, %66"
+#define MM67_SLOTS_144 MM67_SLOTS_128 ", %67, %68, %69, %70, %71, %72, %73, %74"
+#define MM67_SLOTS_160 MM67_SLOTS_144 ", %75, %76, %77, %78, %79, %80, %81, %82"
+#define MM67_SLOTS_176 MM67_SLOTS_160 ", %83, %84, %85, %86, %87, %88, %89, %90"
+#define MM67_SLOTS_192 MM67_SLOTS_176 ", %91, %92, %93, %94, %95, %96, %97, %98"
+#define MM67_SLOTS_208 MM67_SLOTS_192 ", %99, %100, %101, %102, %103, %104, %105, %106"
+#define MM67_SLOTS_224 MM67_SLOTS_208 ", %107, %108, %109, %110, %111, %112, %113, %114"
+#define MM67_SLOTS_240 MM67_SLOTS_224 ", %115, %116, %117, %118, %119, %120, %121, %122"
+#define MM67_SLOTS_256 MM67_SLOTS_240 ", %123, %124, %125, %126, %127, %128, %129, %130"
+#define MM67_BIND(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3]), \
+                        c(d[i + 4]), c(d[i + 5]), c(d[i + 6]), c(d[i + 7])
+#define MM67_BIND_16(c) MM67_BIND(c, 0)
+#define MM67_BIND_32(c) MM67_BIND_16(c), MM67_BIND(c, 8)
+#define MM67_BIND_48(c) MM67_BIND_32(c), MM67_BIND(c, 16)
+#define MM67_BIND_64(c) MM67_BIND_48(c), MM67_BIND(c, 24)
+#define MM67_BIND_80(c) MM67_BIND_64(c), MM67_BIND(c, 32)
+#define MM67_BIND_96(c) MM67_BIND_80(c), MM67_BIND(c, 40)
+#define MM67_BIND_112(c) MM67_BIND_96(c), MM67_BIND(c, 48)
+#define MM67_BIND_128(c) MM67_BIND_112(c), MM67_BIND(c, 56)
+#define MM67_BIND_144(c) MM67_BIND_128(c), MM67_BIND(c, 64)
+#define MM67_BIND_160(c) MM67_BIND_144(c), MM67_BIND(c, 72)
+#define MM67_BIND_176(c) MM67_BIND_160(c), MM67_BIND(c, 80)
+#define MM67_BIND_192(c) MM67_BIND_176(c), MM67_BIND(c, 88)
+#define MM67_BIND_208(c) MM67_BIND_192(c), MM67_BIND(c, 96)
+#define MM67_BIND_224(c) MM67_BIND_208(c), MM67_BIND(c, 104)
+#define MM67_BIND_240(c) MM67_BIND_224(c), MM67_BIND(c, 112)
+#define MM67_BIND_256(c) MM67_BIND_240(c), MM67_BIND(c, 120)
 
 #define MM67_WGMMA_N(n, form, c, tail)                                                             \
     if constexpr (Count == n / 2)                                                                  \
@@ -94,11 +114,15 @@ __device__ __forceinline__ void grow_registers()
                      "wgmma.mma_async.sync.aligned.m64n" #n form                                   \
                      " {" MM67_SLOTS_##n "}, a, b, keep" tail ";\n}"                               \
                      : "+r"(a), "+r"(b), "+r"(keep), MM67_BIND_##n(c))
-#define MM67_WGMMA(form, c, tail)                                                                  \
-    MM67_WGMMA_N(32, form, c, tail);  MM67_WGMMA_N(64, form, c, tail);                             \
-    MM67_WGMMA_N(96, form, c, tail);  MM67_WGMMA_N(128, form, c, tail);                            \
-    MM67_WGMMA_N(160, form, c, tail); MM67_WGMMA_N(192, form, c, tail);                            \
-    MM67_WGMMA_N(224, form, c, tail); MM67_WGMMA_N(256, form, c, tail)
+#define MM67_WGMMA(...)                                                                            \
+    MM67_WGMMA_N(32, __VA_ARGS__); MM67_WGMMA_N(48, __VA_ARGS__);                                  \
+    MM67_WGMMA_N(64, __VA_ARGS__); MM67_WGMMA_N(80, __VA_ARGS__);                                  \
+    MM67_WGMMA_N(96, __VA_ARGS__); MM67_WGMMA_N(112, __VA_ARGS__);                                 \
+    MM67_WGMMA_N(128, __VA_ARGS__); MM67_WGMMA_N(144, __VA_ARGS__);                                \
+    MM67_WGMMA_N(160, __VA_ARGS__); MM67_WGMMA_N(176, __VA_ARGS__);                                \
+    MM67_WGMMA_N(192, __VA_ARGS__); MM67_WGMMA_N(208, __VA_ARGS__);                                \
+    MM67_WGMMA_N(224, __VA_ARGS__); MM67_WGMMA_N(240, __VA_ARGS__);                                \
+    MM67_WGMMA_N(256, __VA_ARGS__)
 #define MM67_WGMMA_16BIT(form)                                                                     \
     if constexpr (MnMajor == 0) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 0"); }                        \
     if constexpr (MnMajor == 1) { MM67_WGMMA(form, "+f", ", 1, 1, 1, 0"); }                        \
@@ -111,7 +135,7 @@ __device__ __forceinline__ void grow_registers()
 template <mm67_type Type, int MnMajor, typename Sum, int Count>
 __device__ __forceinline__ void wgmma(Sum (&d)[Count], uint32_t a, uint32_t b, uint32_t keep)
 {
-    static_assert(Count % 16 == 0 && Count <= 128, "N is a multiple of 32, up to 256");
+    static_assert(Count % 8 == 0 && Count >= 16 && Count <= 128, "N is 32, 48, ... or 256");
     static_assert(!MnMajor || Type == MM67_F16 || Type == MM67_BF16, "only 16 bits transpose");
     if constexpr (Type == MM67_F16) {
         MM67_WGMMA_16BIT("k16.f32.f16.f16")

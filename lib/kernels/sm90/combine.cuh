@@ -6,6 +6,7 @@
 // counts only under the launch's random 56-bit tag, and the last warp takes the tag off again.
 #pragma once
 
+#include "kernels/common/wgmma.cuh"
 #include "kernels/sm90/pipeline.cuh"
 
 namespace mm67::sm90
@@ -51,18 +52,10 @@ __device__ __forceinline__ uint32_t arrive(uint64_t *counter, uint64_t seen, uin
 template <typename Sum>
 __device__ __forceinline__ Sum add_bits(Sum sum, uint32_t bits)
 {
-    if constexpr (Sum(0.5) != 0)
+    if constexpr (is_real<Sum>)
         return sum + __uint_as_float(bits);
     else
         return Sum(uint32_t(sum) + bits);
-}
-
-template <typename Sum>
-__device__ __forceinline__ uint32_t bits_of(Sum sum)
-{
-    uint32_t bits;
-    memcpy(&bits, &sum, sizeof bits);
-    return bits;
 }
 
 // Returns whether this warp now holds the whole sums. `warp` counts the block's consumer warps.
@@ -89,8 +82,9 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const Job &jo
         uint4 *const part = part_of(self);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            __stcg(part + i / 4 * 32, {bits_of(sums[i]), bits_of(sums[i + 1]), bits_of(sums[i + 2]),
-                                       bits_of(sums[i + 3])});
+            __stcg(part + i / 4 * 32,
+                   {copy_of<uint32_t>(sums[i]), copy_of<uint32_t>(sums[i + 1]),
+                    copy_of<uint32_t>(sums[i + 2]), copy_of<uint32_t>(sums[i + 3])});
         __syncwarp();
         if (uniform(arrive(counter, seen, p.tag) != others))
             return false;

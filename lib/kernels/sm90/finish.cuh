@@ -1,189 +1,98 @@
-// The whole epilogue on a warp's sums: `finish` of common/epilogue.cuh, operation for operation,
-// but a piece at a time, so that each choice is made once for 32 values. The loop over pieces stays
-// rolled, which keeps one copy of each activation in the kernel.
+// The part of the epilogue that waits for memory or takes long: beta and the smooth activations.
+// It is `finish` of common/epilogue.cuh, operation for operation, on 16 x 64 values at a time.
 #pragma once
 
-#include "kernels/sm90/store.cuh"
+#include "kernels/sm90/writer.cuh"
 
 namespace mm67::sm90
 {
 
-// x[i] = op(x[i], the vector's value there), for a scale or a bias.
-template <int Count, typename Op>
-__device__ __forceinline__ void apply_vector(const mm67_problem &p, const mm67_operand &vector,
-                                             Place at, float (&x)[Count], Op op)
+constexpr int piece_cols = 64, piece_sums = piece_cols / 2;
+using Piece = float[piece_sums]; // in wgmma's order; for an I32 C, the bits of integers
+
+// Brings what add_c will read into L2.
+template <int TileN>
+__device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corner)
 {
-    const int lane = lane_id();
-    const auto load = [&](int row, int col) {
-        return load_element<float>(vector,
-                                   offset_of(vector, at.matrix, min(at.row + row, int(p.m) - 1),
-                                             min(at.col + col, int(p.n) - 1)));
-    };
-    if (vector.col_stride == 0) {
-        const float value[2] = {load(lane / 4, 0), load(lane / 4 + 8, 0)};
-#pragma unroll
-        for (int i = 0; i < Count; i++)
-            x[i] = op(x[i], value[i / 2 % 2]);
-    } else {
-        const float value[2] = {load(0, 2 * lane), load(0, 2 * lane + 1)};
-#pragma unroll
-        for (int i = 0; i < Count / 2; i++) {
-            const float mine = __shfl_sync(~0u, value[i % 2], i / 2 * 4 + lane % 4);
-            float *const pair = x + i / 2 * 4 + i % 2;
-            pair[0] = op(pair[0], mine);
-            pair[2] = op(pair[2], mine);
-        }
-    }
+    if (!p.c_mapped_cols || !elect_one())
+        return;
+#pragma unroll 1
+    for (int i = 0; i < TileN; i += p.c_is_wide ? 32 : 64)
+        tma_prefetch(p.maps[MM67_SM90_C], corner.col + i, corner.row, corner.matrix);
 }
 
-// The bits of C's present elements, in the order of the sums; anything for those outside C.
-template <typename Element, int Count>
-__device__ __forceinline__ void load_c(const mm67_sm90_params &params, Place at,
-                                       uint32_t (&bits)[Count])
+// x[i] = op(x[i], C's present element there), for the 32 columns at `at`.
+template <typename Element, typename Op>
+__device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at, float *x, Op op)
 {
     struct alignas(2 * sizeof(Element)) Pair {
         Element first, second;
     };
     const mm67_problem &p = params.problem;
     const int lane = lane_id(), col = at.col + lane % 4 * 2;
-    const Element *rows[2];
+    const auto row_of = [&](int half) {
+        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+        return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
+    };
+    const Element *const rows[2] = {row_of(0), row_of(1)};
+    if (at.col + 32 <= params.c_mapped_cols) {
 #pragma unroll
-    for (int i = 0; i < 2; i++)
-        rows[i] = static_cast<const Element *>(p.c.data) +
-                  offset_of(p.c, at.matrix, min(at.row + lane / 4 + 8 * i, int(p.m) - 1), 0) + col;
-
-    if (params.c_mapped && at.col + 2 * Count <= p.n) {
-#pragma unroll
-        for (int i = 0; i < Count; i += 2) {
+        for (int i = 0; i < 16; i += 2) {
             const Pair pair = *reinterpret_cast<const Pair *>(rows[i / 2 % 2] + i / 4 * 8);
-            bits[i] = pair.first;
-            bits[i + 1] = pair.second;
+            x[i] = op(x[i], pair.first);
+            x[i + 1] = op(x[i + 1], pair.second);
         }
     } else {
 #pragma unroll
-        for (int i = 0; i < Count; i++) {
+        for (int i = 0; i < 16; i++) {
             const int offset = i / 4 * 8 + i % 2;
-            bits[i] = offset < int(p.n) - col ? rows[i / 2 % 2][offset] : 0;
+            x[i] = op(x[i], offset < int(p.n) - col ? rows[i / 2 % 2][offset] : Element(0));
         }
     }
 }
 
-template <int Count>
-__device__ __forceinline__ void add_c(const mm67_sm90_params &params, Place at, float (&x)[Count])
+template <typename Sum>
+__device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Piece &x)
 {
-    const mm67_type type = params.problem.c.type;
-    uint32_t bits[Count];
-    if (type == MM67_F32) {
-        load_c<uint32_t>(params, at, bits);
-    } else {
-        load_c<uint16_t>(params, at, bits);
+    const mm67_type type = p.problem.c.type;
 #pragma unroll
-        for (uint32_t &c : bits)
-            c = type == MM67_F16 ? __float_as_uint(__half2float(__ushort_as_half(c))) : c << 16;
-    }
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-        x[i] = fma(float(params.problem.beta), __uint_as_float(bits[i]), x[i]);
-}
-
-template <int Activation, int Count>
-__device__ __forceinline__ void activate_if(int32_t activation, float (&x)[Count])
-{
-    if (activation == Activation) {
-#pragma unroll
-        for (float &value : x)
-            value = activate(Activation, value);
+    for (int half = 0; half < 2; half++, at.col += 32) {
+        float *const part = x + 16 * half;
+        if (!p.c_is_wide)
+            apply_c<uint16_t>(p, at, part, [&](float sum, uint16_t c) {
+                return fma(p.beta, widen(type, c), sum);
+            });
+        else
+            apply_c<uint32_t>(p, at, part, [&](float sum, uint32_t c) {
+                return is_real<Sum> || type == MM67_F32 ? fma(p.beta, __uint_as_float(c), sum)
+                                                        : __uint_as_float(__float_as_uint(sum) + c);
+            });
+        __syncwarp(); // keeps the halves' loads apart: there are registers for only one
     }
 }
 
-// `x` holds sums times alpha.
-template <int Count>
-__device__ __forceinline__ void finish_piece(const mm67_sm90_params &params, Place at,
-                                             float (&x)[Count])
+template <int Activation, typename Values>
+__device__ __forceinline__ void activate_all(Values &x)
 {
-    const mm67_problem &p = params.problem;
-    const auto times = [](float a, float b) { return multiply(a, b); };
-    if (p.row_scale.data)
-        apply_vector(p, p.row_scale, at, x, times);
-    if (p.col_scale.data)
-        apply_vector(p, p.col_scale, at, x, times);
+    transform(x, [](int, float value) { return activate(Activation, value); });
+}
+
+template <typename Sum>
+__device__ __forceinline__ void finish_piece(const mm67_sm90_params &p, Place at, Piece &x)
+{
     if (p.beta != 0)
-        add_c(params, at, x);
-    if (p.bias.data)
-        apply_vector(p, p.bias, at, x, [](float a, float b) { return add(a, b); });
-    activate_if<MM67_ACTIVATION_RELU>(p.activation, x);
-    activate_if<MM67_ACTIVATION_GELU>(p.activation, x);
-    activate_if<MM67_ACTIVATION_GELU_TANH>(p.activation, x);
-    activate_if<MM67_ACTIVATION_SILU>(p.activation, x);
-}
-
-// `x` holds the bits of integer sums, and C is I32.
-template <int Count>
-__device__ __forceinline__ void finish_integers(const mm67_sm90_params &params, Place at,
-                                                float (&x)[Count])
-{
-    if (params.problem.beta == 0)
+        add_c<Sum>(p, at, x);
+    const int32_t activation = p.problem.activation;
+    if (activation == MM67_ACTIVATION_NONE)
         return;
-    uint32_t bits[Count];
-    load_c<uint32_t>(params, at, bits);
-#pragma unroll
-    for (int i = 0; i < Count; i++)
-        x[i] = __uint_as_float(__float_as_uint(x[i]) + bits[i]);
-}
-
-// Taking a sum out of its tile costs an instruction, which may as well apply alpha.
-__device__ __forceinline__ float as_float(float sum, float alpha)
-{
-    return multiply(sum, alpha);
-}
-
-__device__ __forceinline__ float as_float(int32_t sum, float)
-{
-    return __int_as_float(sum);
-}
-
-template <typename Sum, int Count>
-__device__ __forceinline__ void finish_tile(const mm67_sm90_params &params,
-                                            const Sum (&sums)[Count], Place at, Writer &writer)
-{
-    constexpr int cols = piece_cols<2 * Count>, pieces = 2 * Count / cols;
-    const mm67_problem &p = params.problem;
-    const bool integers = Sum(0.5) == 0 && p.c.type == MM67_I32;
-    const float alpha = float(p.alpha);
-#pragma unroll 1
-    for (int piece = 0; piece < pieces && at.col < p.n; piece++, at.col += cols) {
-        float x[cols / 2];
-        with_constant<pieces>(piece, [&](int j) {
-#pragma unroll
-            for (int i = 0; i < cols / 2; i++)
-                x[i] = as_float(sums[j * cols / 2 + i], alpha);
-        });
-        if (integers) {
-            finish_integers(params, at, x);
-        } else {
-            if constexpr (Sum(0.5) == 0) {
-#pragma unroll
-                for (float &value : x)
-                    value = multiply(float(__float_as_int(value)), alpha);
-            }
-            finish_piece(params, at, x);
-        }
-
-        if (integers || p.c.type == MM67_F32) {
-#pragma unroll
-            for (int i = 0; i < cols; i += 32) {
-                writer.begin();
-                writer.put_words(x + i / 2);
-                writer.end<uint32_t, 32>({at.row, at.col + i, at.matrix});
-            }
-        } else {
-            uint32_t words[cols / 4];
-            pack_all(p.c.type, words, x);
-            writer.begin();
-            writer.put_packed<cols>(words);
-            writer.end<uint16_t, cols>(at);
-        }
-    }
+    if (activation == MM67_ACTIVATION_GELU_TANH)
+        activate_all<MM67_ACTIVATION_GELU_TANH>(x);
+    else if (activation == MM67_ACTIVATION_SILU)
+        activate_all<MM67_ACTIVATION_SILU>(x);
+    else if (activation == MM67_ACTIVATION_RELU)
+        activate_all<MM67_ACTIVATION_RELU>(x);
+    else
+        activate_all<MM67_ACTIVATION_GELU>(x);
 }
 
 } // namespace mm67::sm90

@@ -19,130 +19,51 @@
 // barrier, which comes after that wait.
 #pragma once
 
-#include "kernels/sm90/arithmetic.cuh"
-#include "kernels/sm90/combine.cuh"
-#include "kernels/sm90/finish.cuh"
+#include "kernels/sm90/consumer.cuh"
 #include "kernels/sm90/producer.cuh"
 
 namespace mm67::sm90
 {
 
-// A consumer warp's end of the ring.
-class Reader
+// The hardware makes barriers one at a time in each warp, so the warps share them out.
+template <int TileM, int TileN>
+__device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_t warp)
 {
-  public:
-    __device__ Reader(const mm67_sm90_params &params, uint32_t warp)
-        : p(params), rows_offset(warp / 4 * MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES)
-    {
+    constexpr int Warps = TileM / MM67_SM90_WARP_ROWS;
+    if (!elect_one())
+        return;
+    if (p.vectors_offset && warp < MM67_SM90_VECTOR_SLOTS) {
+        const Vectors<TileM, TileN> vectors(p, warp);
+        mbarrier_init(vectors.full(), 32);
+        mbarrier_init(vectors.empty(), Warps * 32);
     }
-
-    // The number of steps in the job that starts at the next stage.
-    __device__ uint32_t await_job(uint32_t number) const
-    {
-        mbarrier_wait(stage.full(), stage.parity);
-        return uniform(job_at(number).steps);
-    }
-
-    // Starts the wgmma of the next stage, and returns the barrier that will free it.
-    template <typename Arithmetic, typename Sums>
-    __device__ uint32_t multiply(Sums &sums, bool keep)
-    {
-        const uint32_t empty = stage.empty();
-        mbarrier_wait(stage.full(), stage.parity);
-        Arithmetic::multiply(p.form, sums, wgmma_operand(stage.a(p) + rows_offset),
-                             wgmma_operand(stage.b(p)), keep);
-        stage.advance(p);
-        return empty;
-    }
-
-    // Lane i tells block i of the cluster.
-    __device__ void release(uint32_t empty) const
-    {
-        const uint32_t lane = threadIdx.x % 32;
-        if (lane >> cluster_size_log2(p) == 0)
-            mbarrier_arrive(address_in_block(empty, lane));
-    }
-
-  private:
-    const mm67_sm90_params &p;
-    const uint32_t rows_offset;
-    Stage stage;
-};
-
-// sums = the product over the next `steps` stages. `meanwhile` runs once a step, under the wgmma.
-template <typename Arithmetic, typename Sum, int Count, typename Meanwhile>
-__device__ __forceinline__ void accumulate(Reader &reader, uint32_t steps, Sum (&sums)[Count],
-                                           Meanwhile meanwhile)
-{
-    if constexpr (Arithmetic::promoted) {
-#pragma unroll
-        for (Sum &sum : sums)
-            sum = 0;
 #pragma unroll 1
-        for (uint32_t step = 0; step < steps; step++) {
-            Sum part[Count];
-            const uint32_t empty = reader.multiply<Arithmetic>(part, false);
-            meanwhile();
-            wgmma_finish(part);
-            reader.release(empty);
-#pragma unroll
-            for (int i = 0; i < Count; i++)
-                sums[i] += part[i];
-        }
-    } else {
-        uint32_t in_use = 0, step = 0;
-#pragma unroll 1
-        do {
-            const uint32_t empty = reader.multiply<Arithmetic>(sums, step > 0);
-            wgmma_wait<1>();
-            if (step > 0)
-                reader.release(in_use);
-            in_use = empty;
-            meanwhile();
-        } while (++step < steps);
-        wgmma_finish(sums);
-        reader.release(in_use);
+    for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
+        mbarrier_init(stage.full(), 2);
+        mbarrier_init(stage.empty(), Warps << cluster_size_log2(p));
     }
+    mbarrier_publish();
 }
 
-template <typename Arithmetic, int Warps, int TileN>
-__device__ __forceinline__ void consume(const mm67_sm90_params &p, uint32_t warp)
+// The two other warps of the producers' group; the first serves the epilogue.
+template <int TileM, int TileN>
+__device__ __forceinline__ void assist(const mm67_sm90_params &p, bool first)
 {
-    using Sum = typename Arithmetic::Sum;
-    // Whether there are registers for a held tile beside the sums.
-    constexpr bool can_hold = Sum(0.5) != 0 && TileN * (Arithmetic::promoted ? 5 : 3) / 4 <= 192;
-
-    Reader reader(p, warp);
-    Writer writer(p, warp);
-    HeldTile<TileN> held;
-    uint32_t number = 0;
-    do {
-        Sum sums[TileN / 2];
-        accumulate<Arithmetic>(reader, reader.await_job(number), sums, [&] {
-            if (can_hold && !held.empty())
-                held.store_piece(writer);
-        });
-        if (can_hold)
-            held.store_rest(writer);
-
-        const Job &job = job_at(number);
-        const Place corner = corner_of(number, warp);
-        const bool mine =
-            corner.row < p.problem.m && corner.col < p.problem.n &&
-            (uniform(job.first_cluster == job.last_cluster) || combine<Warps>(p, job, warp, sums));
-        if constexpr (can_hold) {
-            if (mine && p.plain) {
-                held.hold(p.problem, sums, corner);
-                continue;
-            }
-        }
-        if (mine)
-            finish_tile(p, sums, corner, writer);
-        held.hold_nothing();
-    } while (!uniform(job_at(number++).is_last));
-    if (can_hold)
-        held.store_rest(writer);
-    writer.close();
+    if (first && p.c_mapped_cols) {
+        tma_prefetch_map(p.maps[MM67_SM90_C]);
+        if (TileN % 64 != 0)
+            tma_prefetch_map(p.maps[MM67_SM90_C_NARROW]);
+    }
+    cluster_wait();
+    if (!first || !p.vectors_offset)
+        return;
+    wait_for_prior_grids();
+    Walk<TileM, TileN> walk(p);
+    for (uint32_t number = 0, last = false; !last; number++) {
+        const Job job = walk.next();
+        Vectors<TileM, TileN>(p, number).fetch(job);
+        last = job.is_last;
+    }
 }
 
 template <typename Arithmetic, int TileM, int TileN>
@@ -151,44 +72,35 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     static_assert(TileM == 64 || TileM == 128, "one or two consumer warpgroups");
     constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
     const uint32_t warp = uniform(threadIdx.x / 32);
+    TRACE(0, warp == 0);
 
     if (Arithmetic::promoted && p.problem.gate) {
         wait_for_prior_grids();
         if (uniform(gate_closed(p.problem)))
             return;
     }
-    if (threadIdx.x < p.stages) {
-        const Stage stage = {threadIdx.x};
-        mbarrier_init(stage.full(), 1);
-        mbarrier_init(stage.empty(), warps << cluster_size_log2(p));
-        mbarrier_publish();
-    } else if (warp == warps && elect_one()) {
-        tma_prefetch_map(p.a_map);
-        tma_prefetch_map(p.b_map);
-        if (p.c_mapped)
-            tma_prefetch_map(p.c_map);
-    }
-    __syncthreads();
-    if (cluster_size_log2(p) > 0)
-        cluster_sync_relaxed();
+    if (warp < warps)
+        make_barriers<TileM, TileN>(p, warp);
+    cluster_arrive();
 
-    // Three warpgroups start with 168 registers a thread; two have 255 anyway.
+    // Threads start with 168 registers in a block of three groups, and with 128 in one of two.
     if (warp >= warps) {
-        if constexpr (TileM == 128)
-            shrink_registers<40>();
-        if (warp == warps && elect_one())
-            produce<TileM, TileN>(p);
+        shrink_registers<24>();
+        const uint32_t operand = warp - warps;
+        if (operand < MM67_SM90_C)
+            return produce<TileM, TileN>(p, operand);
+        assist<TileM, TileN>(p, operand == MM67_SM90_C);
     } else {
-        if constexpr (TileM == 128)
-            grow_registers<232>();
-        consume<Arithmetic, warps, TileN>(p, warp);
+        grow_registers<TileM == 128 ? 240 : 232>();
+        cluster_wait();
+        consume<Arithmetic, TileM, TileN>(p, warp);
     }
 }
 
 } // namespace mm67::sm90
 
 #define MM67_SM90_KERNEL(name, Arithmetic, tile_m, tile_n)                                         \
-    MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(tile_m), 1)                              \
+    MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(tile_m), 128 / tile_m)                   \
     {                                                                                              \
         mm67::sm90::gemm<mm67::sm90::Arithmetic, tile_m, tile_n>(params);                          \
     }

@@ -15,12 +15,18 @@ endif
 sm90a_sources += \
     lib/kernels/sm90/arithmetic.cuh \
     lib/kernels/sm90/combine.cuh \
-    lib/kernels/sm90/direct_128.cu \
-    lib/kernels/sm90/direct_64.cu \
+    lib/kernels/sm90/consumer.cuh \
+    lib/kernels/sm90/direct_narrow.cu \
+    lib/kernels/sm90/direct_short.cu \
+    lib/kernels/sm90/direct_wide.cu \
     lib/kernels/sm90/finish.cuh \
     lib/kernels/sm90/gemm.cuh \
+    lib/kernels/sm90/held.cuh \
     lib/kernels/sm90/integer.cu \
     lib/kernels/sm90/pipeline.cuh \
     lib/kernels/sm90/producer.cuh \
     lib/kernels/sm90/promoted.cu \
-    lib/kernels/sm90/store.cuh
+    lib/kernels/sm90/reader.cuh \
+    lib/kernels/sm90/sums.cuh \
+    lib/kernels/sm90/vectors.cuh \
+    lib/kernels/sm90/writer.cuh

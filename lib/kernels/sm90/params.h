@@ -13,40 +13,59 @@ enum {
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
-    MM67_SM90_COUNT_BITS = 8, /* of an arrival counter; the rest is its tag */
+    MM67_SM90_VECTOR_SLOTS = 2, /* jobs whose scales and bias are in shared memory */
+    MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
 };
 
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
+enum {
+    MM67_SM90_A,
+    MM67_SM90_B,
+    MM67_SM90_C,
+    MM67_SM90_B_NARROW,
+    MM67_SM90_C_NARROW,
+    MM67_SM90_MAPS
+};
+
 /* How A or B reaches a stage. The blocks that need the same tile each load a share for all. */
 struct mm67_sm90_input {
     uint32_t mn_major;
-    uint32_t boxes, box_rows; /* this block's share */
-    uint32_t bytes;           /* the whole tile */
-    uint32_t batch_mask;      /* 0 if the batch shares the operand, else all ones */
-    uint32_t streaming;       /* nothing reads it again, so L2 should drop it first */
+    uint32_t box_rows;   /* this block's share of each box */
+    int32_t last_box;    /* the m or n at which it starts; 0 unless MN-major */
+    uint32_t bytes;      /* the whole tile */
+    uint32_t sharers;    /* the ranks that need the same tile as rank 0, as a mask */
+    uint32_t batch_mask; /* 0 if the batch shares the operand, else all ones */
+    uint32_t streaming;  /* nothing reads it again, so L2 should drop it first */
 };
 
+/* What a block needs first comes first, since the constant cache starts cold. */
 struct mm67_sm90_params {
-    struct mm67_tensor_map a_map, b_map, c_map;
-    struct mm67_problem problem;
-    struct mm67_schedule schedule;
-    struct mm67_sm90_input a, b;
     uint32_t cluster_m_log2, cluster_n_log2; /* blocks; rank = m + (n << cluster_m_log2) */
-    uint32_t stages;
-    uint32_t buffers;  /* for each consumer warp: 1, 2 or 4 */
-    uint32_t step_k;   /* elements of the maps in one step */
-    uint32_t slices;   /* of k: matrix i of C is slice i % slices of product i / slices */
-    uint32_t form;     /* which wgmma; see MM67_SM90_FORM */
-    uint32_t c_mapped; /* c_map is valid; without it C is stored element by element */
+    uint32_t stages, stage_bytes;
+    uint32_t step_k;         /* elements of the maps in one step */
+    uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
+    uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
+    uint32_t turns;
+    uint32_t zero;    /* that the compiler cannot see */
+    uint32_t buffers; /* for each consumer warp: 1 or 2 */
+    uint32_t buffers_offset;
+    uint32_t vectors_offset; /* 0 without scales and bias */
+    uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
+    int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
     uint32_t c_streaming;
-    uint32_t plain; /* C is 16-bit and takes alpha alone */
-    uint32_t prefetch_steps;
+    uint32_t packs; /* C is 16-bit, and there is no beta and no activation but ReLU */
+    float alpha, beta;
+    struct mm67_sm90_input inputs[2];
+    struct mm67_schedule schedule;
     /* For tiles that clusters share. */
     void *parts;
     uint64_t *arrivals;
     uint64_t tag;
+    uint64_t *trace;
+    struct mm67_problem problem; /* c.col_stride is at most 1 */
+    struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 
 /* The instruction for operands of that type. Bits 0 and 1 of `mn_major` are A's and B's. */

@@ -3,6 +3,21 @@
 
 #include "kernels/common/mbarrier.cuh"
 #include "kernels/sm90/params.h"
+#include "kernels/sm90/sums.cuh"
+
+#ifdef MM67_TRACE
+#define TRACE(i, cond)                                                                             \
+    do {                                                                                           \
+        if (p.trace && (cond) && threadIdx.x % 32 == 0) {                                          \
+            uint64_t t;                                                                            \
+            asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t));                                  \
+            p.trace[blockIdx.x * 16 + 2 * (i)] = t;                                                \
+            p.trace[blockIdx.x * 16 + 2 * (i) + 1] = clock64();                                    \
+        }                                                                                          \
+    } while (0)
+#else
+#define TRACE(i, cond)
+#endif
 
 namespace mm67::sm90
 {
@@ -22,6 +37,7 @@ static_assert(job_slots >= MM67_SM90_MAX_STAGES + 2);
 
 struct Control {
     uint64_t full[MM67_SM90_MAX_STAGES], empty[MM67_SM90_MAX_STAGES];
+    uint64_t vectors_full[MM67_SM90_VECTOR_SLOTS], vectors_empty[MM67_SM90_VECTOR_SLOTS];
     Job jobs[job_slots];
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
@@ -37,12 +53,6 @@ __device__ __forceinline__ uint32_t shared_base()
 __device__ __forceinline__ uint32_t cluster_size_log2(const mm67_sm90_params &p)
 {
     return p.cluster_m_log2 + p.cluster_n_log2;
-}
-
-// The byte at which the stages end and the warps' buffers for C begin.
-__device__ __forceinline__ uint32_t buffers_offset(const mm67_sm90_params &p)
-{
-    return MM67_SM90_CONTROL_BYTES + p.stages * (p.a.bytes + p.b.bytes);
 }
 
 // The block's job of that number.
@@ -66,16 +76,70 @@ __device__ __forceinline__ uint32_t lane_id()
     return lane;
 }
 
+// A block's way through the schedule.
+template <int TileM, int TileN>
+class Walk
+{
+  public:
+    __device__ explicit Walk(const mm67_sm90_params &params)
+        : p(params), cursor(mm67_schedule_start(&p.schedule, blockIdx.x >> cluster_size_log2(p)))
+    {
+    }
+
+    // The block's place in its cluster.
+    __device__ uint32_t rank_m() const
+    {
+        return blockIdx.x & ((1 << p.cluster_m_log2) - 1);
+    }
+
+    __device__ uint32_t rank_n() const
+    {
+        return blockIdx.x >> p.cluster_m_log2 & ((1 << p.cluster_n_log2) - 1);
+    }
+
+    __device__ Job next()
+    {
+        const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
+        product = work.product;
+        first_step = work.first_step;
+        return {int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
+                int32_t((work.tile_n << p.cluster_n_log2) + rank_n()) * TileN,
+                int32_t(work.matrix),
+                work.steps,
+                work.first_cluster,
+                work.last_cluster,
+                mm67_schedule_done(&p.schedule, &cursor)};
+    }
+
+    uint32_t product, first_step; // of the last job
+
+  private:
+    const mm67_sm90_params &p;
+    mm67_cursor cursor;
+};
+
+// A position in C.
+struct Place {
+    int32_t row, col, matrix;
+};
+
+// The first element of a consumer warp's part of a job.
+__device__ __forceinline__ Place corner_of(const Job &job, uint32_t warp)
+{
+    return {int32_t(uniform(job.row) + warp * MM67_SM90_WARP_ROWS), int32_t(uniform(job.col)),
+            int32_t(uniform(job.matrix))};
+}
+
 // A place in the ring.
 struct Stage {
     uint32_t index = 0, parity = 0;
+    uint32_t data = shared_base() + MM67_SM90_CONTROL_BYTES; // A's tile, and then B's
 
     __device__ void advance(const mm67_sm90_params &p)
     {
-        if (++index == p.stages) {
-            index = 0;
-            parity ^= 1;
-        }
+        data += p.stage_bytes;
+        if (++index == p.stages)
+            *this = {0, parity ^ 1};
     }
     __device__ uint32_t full() const
     {
@@ -84,14 +148,6 @@ struct Stage {
     __device__ uint32_t empty() const
     {
         return shared_base() + offsetof(Control, empty) + index * sizeof(uint64_t);
-    }
-    __device__ uint32_t a(const mm67_sm90_params &p) const
-    {
-        return shared_base() + MM67_SM90_CONTROL_BYTES + index * (p.a.bytes + p.b.bytes);
-    }
-    __device__ uint32_t b(const mm67_sm90_params &p) const
-    {
-        return a(p) + p.a.bytes;
     }
 };
 

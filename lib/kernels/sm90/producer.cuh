@@ -1,4 +1,5 @@
-// The producer: one thread that walks the schedule and keeps the ring full.
+// A producer: one thread that walks the schedule and keeps the ring supplied with A, or with B. A
+// step of a small tile lasts under 200 cycles, which is why there are two and the loop is so bare.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -8,92 +9,126 @@
 namespace mm67::sm90
 {
 
-// This block's share in loading A or B.
-struct Loader {
-    const mm67_tensor_map &map;
-    const mm67_sm90_input &input;
-    uint32_t first_row; // of its share, in each box
-    uint16_t blocks;    // that need the same tile, as a mask of ranks
-
-    // Calls copy(offset in the tile, x, y, z) for each box of a step.
-    template <typename Copy>
-    __device__ void each_box(int mn, int k, int batch, Copy copy) const
+// One block's share of an operand, step by step. An MN-major one comes in slabs of 64, and if
+// `Narrow`, B's last is narrower.
+template <bool Narrow>
+class Feed
+{
+  public:
+    __device__ Feed(const mm67_sm90_params &p, uint32_t operand, uint32_t rank_m, uint32_t rank_n)
+        : map(p.maps[operand]),
+          last_map(Narrow && operand == MM67_SM90_B && p.inputs[operand].mn_major
+                       ? p.maps[MM67_SM90_B_NARROW]
+                       : map),
+          input(p.inputs[operand]),
+          first_row((operand == MM67_SM90_A ? rank_n : rank_m) * input.box_rows),
+          offset((operand == MM67_SM90_A ? 0 : p.inputs[MM67_SM90_A].bytes) +
+                 first_row * MM67_TMA_ROW_BYTES),
+          blocks(input.sharers << (operand == MM67_SM90_A ? rank_m : rank_n << p.cluster_m_log2)),
+          dx(input.mn_major ? 0 : p.step_k), dy(p.step_k - dx), policy(l2_policy(input.streaming))
     {
-        const int x = input.mn_major ? mn : k;
-        const int y = (input.mn_major ? k : mn) + first_row;
+        tma_prefetch_map(map);
+        if (Narrow)
+            tma_prefetch_map(last_map);
+    }
+
+    __device__ void seek(int mn, int k, int batch)
+    {
+        x = input.mn_major ? mn : k;
+        y = (input.mn_major ? k : mn) + first_row;
+        z = batch & input.batch_mask;
+    }
+
+    __device__ void prefetch(uint32_t steps) const
+    {
 #pragma unroll 1
-        for (uint32_t box = 0; box < input.boxes; box++)
-            copy((box * MM67_SM90_SLAB + first_row) * MM67_TMA_ROW_BYTES, x + box * MM67_SM90_SLAB,
-                 y, batch & input.batch_mask);
+        for (uint32_t step = 0; step < steps; step++)
+            each_box([&](const mm67_tensor_map &from, int at) {
+                tma_prefetch(from, x + step * dx + at, y + step * dy, z);
+            });
     }
 
-    __device__ void load(uint32_t tile, int mn, int k, int batch, uint32_t barrier) const
+    template <bool Multicast>
+    __device__ void load(const mm67_sm90_params &p, Stage &stage, uint32_t steps)
     {
-        const uint64_t policy = l2_policy(input.streaming);
-        each_box(mn, k, batch, [&](uint32_t offset, int x, int y, int z) {
-            if (blocks & (blocks - 1))
-                tma_multicast(tile + offset, map, x, y, z, barrier, blocks, policy);
-            else
-                tma_load(tile + offset, map, x, y, z, barrier, policy);
-        });
+#pragma unroll 1
+        do {
+            mbarrier_wait(stage.empty(), stage.parity ^ 1);
+            mbarrier_arrive_expecting(stage.full(), input.bytes);
+            each_box([&](const mm67_tensor_map &from, int at) {
+                const uint32_t to = stage.data + offset + at * MM67_TMA_ROW_BYTES;
+                if constexpr (Multicast)
+                    tma_multicast(to, from, x + at, y, z, stage.full(), blocks, policy);
+                else
+                    tma_load(to, from, x + at, y, z, stage.full(), policy);
+            });
+            x += dx;
+            y += dy;
+            stage.advance(p);
+        } while (--steps > 0);
     }
 
-    __device__ void prefetch(int mn, int k, int batch) const
+  private:
+    // Calls copy(map, the m or n in the tile at which the box starts).
+    template <typename Copy>
+    __device__ void each_box(Copy copy) const
     {
-        each_box(mn, k, batch, [&](uint32_t, int x, int y, int z) { tma_prefetch(map, x, y, z); });
+#pragma unroll 1
+        for (int at = 0; at < input.last_box; at += MM67_SM90_SLAB)
+            copy(map, at);
+        copy(last_map, input.last_box);
     }
+
+    const mm67_tensor_map &map, &last_map;
+    const mm67_sm90_input &input;
+    const uint32_t first_row, offset; // of the share: in a box, and in a stage
+    const uint16_t blocks;            // that need the same tile, as a mask of ranks
+    const int dx, dy;
+    const uint64_t policy;
+    int x, y, z;
 };
 
+// Called by a whole warp.
 template <int TileM, int TileN>
-__device__ __forceinline__ void produce(const mm67_sm90_params &p)
+__device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t operand)
 {
-    const uint32_t height = 1 << p.cluster_m_log2, size = 1 << cluster_size_log2(p);
-    const uint32_t rank = blockIdx.x & (size - 1);
-    const uint32_t rank_m = rank & (height - 1), rank_n = rank >> p.cluster_m_log2;
-    const uint32_t column_mask = (1 << height) - 1, row_mask = ((1 << size) - 1) / column_mask;
-    const Loader a = {p.a_map, p.a, rank_n * p.a.box_rows, uint16_t(row_mask << rank_m)};
-    const Loader b = {p.b_map, p.b, rank_m * p.b.box_rows,
-                      uint16_t(column_mask << (rank - rank_m))};
+    Walk<TileM, TileN> walk(p);
+    Feed<TileN % MM67_SM90_SLAB != 0> feed(p, operand, walk.rank_m(), walk.rank_n());
+    const auto next_job = [&] {
+        const Job job = walk.next();
+        feed.seek(operand == MM67_SM90_A ? job.row : job.col, walk.first_step * p.step_k,
+                  walk.product);
+        return job;
+    };
 
-    mm67_cursor cursor = mm67_schedule_start(&p.schedule, blockIdx.x >> cluster_size_log2(p));
+    Job job = next_job();
+    if (elect_one())
+        feed.prefetch(min(p.prefetch_steps, job.steps));
+    cluster_wait();
+    if (!elect_one())
+        return;
+    TRACE(1, operand == 0);
+    wait_for_prior_grids();
+    release_next_grid();
+    TRACE(2, operand == 0);
+
     Stage stage;
-    uint32_t number = 0;
-    bool last;
-    do {
-        const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
-        last = mm67_schedule_done(&p.schedule, &cursor);
-        const int row = ((work.tile_m << p.cluster_m_log2) + rank_m) * TileM;
-        const int col = ((work.tile_n << p.cluster_n_log2) + rank_n) * TileN;
-        const int batch = work.matrix / p.slices, slice = work.matrix - batch * p.slices;
-        int k = (slice * p.schedule.steps + work.first_step) * p.step_k;
-
-        if (number == 0) {
-#pragma unroll 1
-            for (uint32_t step = 0; step < min(p.prefetch_steps, work.steps); step++) {
-                a.prefetch(row, k + step * p.step_k, batch);
-                b.prefetch(col, k + step * p.step_k, batch);
-            }
-            wait_for_prior_grids();
-            release_next_grid();
-        }
-
-        mbarrier_wait(stage.empty(), stage.parity ^ 1);
-        job_at(number++) = {
-            row, col, int32_t(work.matrix), work.steps, work.first_cluster, work.last_cluster,
-            last};
-#pragma unroll 1
-        for (uint32_t step = 0; step < work.steps; step++, k += p.step_k) {
+    for (uint32_t number = 0;; number++, job = next_job()) {
+        if (operand == MM67_SM90_A) {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            mbarrier_arrive_expecting(stage.full(), p.a.bytes + p.b.bytes);
-            a.load(stage.a(p), row, k, batch, stage.full());
-            b.load(stage.b(p), col, k, batch, stage.full());
-            stage.advance(p);
+            job_at(number) = job;
         }
-    } while (!last);
+        if (p.inputs[operand].sharers == 1)
+            feed.template load<false>(p, stage, job.steps);
+        else
+            feed.template load<true>(p, stage, job.steps);
+        if (job.is_last)
+            break;
+    }
 
     // The block must outlive its peers' arrivals on its barriers.
 #pragma unroll 1
-    for (uint32_t i = 0; size > 1 && i < p.stages; i++, stage.advance(p))
+    for (uint32_t i = 0; cluster_size_log2(p) > 0 && i < p.stages; i++, stage.advance(p))
         mbarrier_wait(stage.empty(), stage.parity ^ 1);
 }
 

@@ -18,20 +18,29 @@
 #define MM67_SCHEDULE_FN static inline
 #endif
 
+/* Divides numbers below 2^31 by a multiplication. */
+struct mm67_divider {
+    uint32_t multiplier, shift;
+};
+
 struct mm67_schedule {
     uint32_t clusters;
-    uint32_t tiles_m, tiles_n; /* in one matrix */
+    uint32_t tiles_m, tiles_n; /* in one matrix of C */
     uint32_t band;             /* rows of tiles that are walked together, for L2's sake */
+    uint32_t slices;           /* of k: matrix i of C is slice i % slices of product i / slices */
     uint32_t steps;            /* in one tile */
     uint32_t whole_tiles;
     uint32_t shared_steps; /* in all the other tiles */
     uint32_t quota;        /* of those, for each cluster */
+    /* Set by mm67_schedule_prepare. */
+    struct mm67_divider by_matrix, by_band, by_height, by_last_height, by_slices, by_steps,
+        by_quota;
 };
 
 /* Some steps of one tile. */
 struct mm67_work {
-    uint32_t tile_m, tile_n, matrix;
-    uint32_t first_step, steps;
+    uint32_t tile_m, tile_n, matrix, product;
+    uint32_t first_step, steps;           /* along the product's whole k */
     uint32_t first_cluster, last_cluster; /* that share the tile; equal if it is whole */
 };
 
@@ -40,6 +49,34 @@ struct mm67_cursor {
     uint32_t tile;       /* its next whole tile */
     uint32_t begin, end; /* its shared steps */
 };
+
+/* Granlund and Montgomery's method. 0 counts as 1. */
+static inline struct mm67_divider mm67_divider_of(uint32_t divisor)
+{
+    struct mm67_divider divider = {0, 0};
+    if (divisor > 1) {
+        divider.shift = 32 - __builtin_clz(divisor - 1);
+        divider.multiplier =
+            (uint32_t)((((UINT64_C(1) << divider.shift) - divisor) << 32) / divisor + 1);
+    }
+    return divider;
+}
+
+static inline void mm67_schedule_prepare(struct mm67_schedule *s)
+{
+    s->by_matrix = mm67_divider_of(s->tiles_m * s->tiles_n);
+    s->by_band = mm67_divider_of(s->band * s->tiles_n);
+    s->by_height = mm67_divider_of(s->band);
+    s->by_last_height = mm67_divider_of(s->tiles_m % s->band);
+    s->by_slices = mm67_divider_of(s->slices);
+    s->by_steps = mm67_divider_of(s->steps);
+    s->by_quota = mm67_divider_of(s->quota);
+}
+
+MM67_SCHEDULE_FN uint32_t mm67_divide(uint32_t x, struct mm67_divider by)
+{
+    return ((uint32_t)((uint64_t)x * by.multiplier >> 32) + x) >> by.shift;
+}
 
 MM67_SCHEDULE_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
 {
@@ -65,12 +102,14 @@ MM67_SCHEDULE_FN bool mm67_schedule_done(const struct mm67_schedule *s,
 MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
                                           struct mm67_work *work)
 {
-    work->matrix = tile / (s->tiles_m * s->tiles_n);
+    work->matrix = mm67_divide(tile, s->by_matrix);
+    work->product = mm67_divide(work->matrix, s->by_slices);
+    work->first_step += (work->matrix - work->product * s->slices) * s->steps;
     tile -= work->matrix * s->tiles_m * s->tiles_n;
-    const uint32_t band = tile / (s->band * s->tiles_n);
+    const uint32_t band = mm67_divide(tile, s->by_band);
     tile -= band * s->band * s->tiles_n;
     const uint32_t height = mm67_schedule_min(s->band, s->tiles_m - band * s->band);
-    const uint32_t column = tile / height;
+    const uint32_t column = mm67_divide(tile, height == s->band ? s->by_height : s->by_last_height);
     work->tile_m = band * s->band + tile - column * height;
     work->tile_n = band % 2 ? s->tiles_n - 1 - column : column;
 }
@@ -78,18 +117,18 @@ MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_
 MM67_SCHEDULE_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
                                                      struct mm67_cursor *cursor)
 {
-    struct mm67_work work = {0, 0, 0, 0, s->steps, 0, 0};
+    struct mm67_work work = {0, 0, 0, 0, 0, s->steps, 0, 0};
     uint32_t tile = cursor->tile;
     if (tile < s->whole_tiles) {
         cursor->tile += s->clusters;
     } else {
-        const uint32_t shared_tile = (cursor->end - 1) / s->steps;
+        const uint32_t shared_tile = mm67_divide(cursor->end - 1, s->by_steps);
         const uint32_t origin = shared_tile * s->steps;
         const uint32_t begin = origin > cursor->begin ? origin : cursor->begin;
         work.first_step = begin - origin;
         work.steps = cursor->end - begin;
-        work.first_cluster = origin / s->quota;
-        work.last_cluster = (origin + s->steps - 1) / s->quota;
+        work.first_cluster = mm67_divide(origin, s->by_quota);
+        work.last_cluster = mm67_divide(origin + s->steps - 1, s->by_quota);
         cursor->end = begin;
         tile = s->whole_tiles + shared_tile;
     }

@@ -1,6 +1,6 @@
 #include "kernels/sm90/gemm.cuh"
 
 MM67_SM90_KERNEL(mm67_sm90_direct_128x256, Direct, 128, 256)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x224, Direct, 128, 224)
 MM67_SM90_KERNEL(mm67_sm90_direct_128x192, Direct, 128, 192)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x128, Direct, 128, 128)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x64, Direct, 128, 64)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x160, Direct, 128, 160)

@@ -1,0 +1,108 @@
+// A warp's finished sums, moved aside so that the next tile can start at once. They leave in pieces
+// between the steps of that tile, while the tensor cores work.
+//
+// Where nothing is left to do but round to 16 bits, the move does that, and any tile fits.
+// Otherwise a tile that is too wide goes in two parts, and only the second is hidden.
+#pragma once
+
+#include "kernels/sm90/finish.cuh"
+
+namespace mm67::sm90
+{
+
+template <typename Sum, int TileN>
+class Held
+{
+  public:
+    __device__ Held(const mm67_sm90_params &params, uint32_t warp) : p(params), writer(params, warp)
+    {
+    }
+
+    // Takes a tile, and returns whether a second part of it remains. Nothing must be held.
+    __device__ bool take(const Sum (&sums)[TileN / 2], Place corner)
+    {
+        writer.start(corner);
+        clear();
+        if (p.packs)
+            pack<TileN / 2>(p.problem.c.type, words, sums);
+        else
+            move<0>(sums);
+        const int cols = writer.cols_left(), fit = p.packs ? TileN : 2 * size;
+        pieces = (min(cols, fit) + piece_cols - 1) / piece_cols;
+        return two_parts && cols > fit;
+    }
+
+    __device__ void take_rest(const Sum (&sums)[TileN / 2])
+    {
+        clear();
+        move<size>(sums);
+        pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
+    }
+
+    // Tells the compiler that the registers have been free.
+    __device__ void clear()
+    {
+#pragma unroll
+        for (float &word : words)
+            word = 0;
+    }
+
+    __device__ bool empty() const
+    {
+        return pieces == 0;
+    }
+
+    // Registers cannot be indexed, so the piece at the front leaves and the rest move up.
+    __device__ void store_piece()
+    {
+        pieces--;
+        if (p.packs) {
+            writer.template write<uint16_t>(words);
+            return shift<piece_sums / 2, TileN / 4>();
+        }
+        finish_piece<Sum>(p, writer.place(), reinterpret_cast<Piece &>(words));
+        if (p.c_is_wide) {
+            writer.template write<uint32_t>(words);
+            if (writer.cols_left() > 0)
+                writer.template write<uint32_t>(words + piece_sums / 2);
+        } else {
+            pack<piece_sums>(p.problem.c.type, words, words);
+            writer.template write<uint16_t>(words);
+        }
+        shift<piece_sums, size>();
+    }
+
+    __device__ void close() const
+    {
+        writer.close();
+    }
+
+  private:
+    // Sums and held words share 192 registers.
+    static constexpr bool two_parts = TileN > 192;
+    static constexpr int size = two_parts ? 64 : (TileN + piece_cols - 1) / piece_cols * piece_sums;
+
+    template <int First>
+    __device__ void move(const Sum (&sums)[TileN / 2])
+    {
+#pragma unroll
+        for (int i = First; i < First + size && i < TileN / 2; i++)
+            words[i - First] = copy_of(sums[i]);
+    }
+
+    // Through an operation, since ptxas would try to merge plain copies, and spill.
+    template <int By, int Used>
+    __device__ void shift()
+    {
+#pragma unroll
+        for (int i = By; i < Used; i++)
+            words[i - By] = as<float>(as<uint32_t>(words[i]) ^ p.zero);
+    }
+
+    const mm67_sm90_params &p;
+    Writer<TileN> writer;
+    float words[size] = {};
+    int pieces = 0;
+};
+
+} // namespace mm67::sm90

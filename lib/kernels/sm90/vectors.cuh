@@ -1,0 +1,101 @@
+// Scales and bias. A warp of the producers' group walks the schedule too, and leaves each job's
+// values in shared memory as FP32, whatever their types and strides. So a consumer neither waits
+// for global memory nor asks which of them there are.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/sm90/pipeline.cuh"
+
+namespace mm67::sm90
+{
+
+// What one row or column is multiplied by, and what it adds.
+struct alignas(8) Line {
+    float scale, bias;
+};
+
+template <int TileM, int TileN>
+class Vectors
+{
+  public:
+    // Those of the block's job of that number.
+    __device__ Vectors(const mm67_sm90_params &params, uint32_t job)
+        : p(params), slot(job % MM67_SM90_VECTOR_SLOTS), parity(job / MM67_SM90_VECTOR_SLOTS % 2)
+    {
+    }
+
+    // Called by a whole warp.
+    __device__ void fetch(const Job &job) const
+    {
+        const mm67_problem &x = p.problem;
+        mbarrier_wait(empty(), parity ^ 1);
+#pragma unroll 1
+        for (int i = threadIdx.x % 32; i < TileM + TileN; i += 32) {
+            const bool is_row = i < TileM;
+            const int row = is_row ? min(job.row + i, int(x.m) - 1) : 0;
+            const int col = is_row ? 0 : min(job.col + i - TileM, int(x.n) - 1);
+            const auto value = [&](const mm67_operand &vector) {
+                return load_element<float>(vector, offset_of(vector, job.matrix, row, col));
+            };
+            const mm67_operand &scale = is_row ? x.row_scale : x.col_scale;
+            lines()[i] = {scale.data ? value(scale) : 1,
+                          x.bias.data && is_row == row_bias() ? value(x.bias) : -0.0f};
+        }
+        mbarrier_arrive(full());
+    }
+
+    // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. Every consumer
+    // warp calls this once for each job, whether or not it has sums to finish.
+    template <typename Sums>
+    __device__ void apply(Sums &sums, uint32_t warp) const
+    {
+        const uint32_t lane = lane_id();
+        mbarrier_wait(full(), parity);
+        const Line *const row = lines() + warp * MM67_SM90_WARP_ROWS + lane / 4;
+        const Line rows[2] = {row[0], row[8]};
+        if (p.alpha != 1 || p.problem.row_scale.data) {
+            const float scales[2] = {multiply(p.alpha, rows[0].scale),
+                                     multiply(p.alpha, rows[1].scale)};
+            transform(sums, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
+        }
+        // A lane's two neighbouring columns come in one load.
+        const float4 *const pairs = reinterpret_cast<const float4 *>(lines() + TileM) + lane % 4;
+        const auto col = [&](int i) {
+            const float4 pair = pairs[i / 4 * 4];
+            return i % 2 ? Line{pair.z, pair.w} : Line{pair.x, pair.y};
+        };
+        if (row_bias())
+            transform(sums,
+                      [&](int i, float x) { return fma(x, col(i).scale, rows[i / 2 % 2].bias); });
+        else
+            transform(sums, [&](int i, float x) { return fma(x, col(i).scale, col(i).bias); });
+        mbarrier_arrive(empty());
+    }
+
+    __device__ uint32_t full() const
+    {
+        return shared_base() + offsetof(Control, vectors_full) + slot * sizeof(uint64_t);
+    }
+
+    __device__ uint32_t empty() const
+    {
+        return shared_base() + offsetof(Control, vectors_empty) + slot * sizeof(uint64_t);
+    }
+
+  private:
+    __device__ bool row_bias() const
+    {
+        return p.problem.bias.row_stride != 0;
+    }
+
+    // The tile's rows, and then its columns.
+    __device__ Line *lines() const
+    {
+        return reinterpret_cast<Line *>(shared_memory + p.vectors_offset) + slot * (TileM + TileN);
+    }
+
+    const mm67_sm90_params &p;
+    const uint32_t slot, parity;
+};
+
+} // namespace mm67::sm90

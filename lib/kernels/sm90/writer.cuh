@@ -1,0 +1,149 @@
+// From a warp's registers to C, 16 rows of 128 bytes at a time. They go through one of the warp's
+// own swizzled buffers, so warps never wait for each other. TMA stores them where it can; where C
+// is not aligned the warp does, a row at a time.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/common/tma.cuh"
+#include "kernels/sm90/pipeline.cuh"
+
+namespace mm67::sm90
+{
+
+// Rounds neighbours of a row into words of F16 or BF16.
+template <int Count, typename Sum>
+__device__ __forceinline__ void pack(mm67_type type, float *words, const Sum *x)
+{
+    if (type == MM67_F16) {
+#pragma unroll
+        for (int i = 0; i < Count; i += 2)
+            words[i / 2] = as<float>(__floats2half2_rn(as<float>(x[i]), as<float>(x[i + 1])));
+    } else {
+#pragma unroll
+        for (int i = 0; i < Count; i += 2)
+            words[i / 2] = as<float>(__floats2bfloat162_rn(as<float>(x[i]), as<float>(x[i + 1])));
+    }
+}
+
+template <int TileN>
+class Writer
+{
+  public:
+    __device__ Writer(const mm67_sm90_params &params, uint32_t warp)
+        : p(params), buffer(p.buffers_offset + warp * p.buffers * MM67_SM90_BUFFER_BYTES),
+          both(buffer ^ (buffer + (p.buffers - 1) * MM67_SM90_BUFFER_BYTES))
+    {
+    }
+
+    __device__ void start(Place corner)
+    {
+        next = corner;
+        left = TileN;
+        mapped = corner.col + TileN <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
+    }
+
+    __device__ Place place() const
+    {
+        return next;
+    }
+
+    // Stores the tile's next 128 bytes of each row, of which a lane has 16 words.
+    template <typename Element>
+    __device__ void write(const float *words)
+    {
+        constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
+        buffer ^= both;
+        if (p.buffers == 1)
+            tma_store_wait<0>();
+        tma_store_wait<1>();
+        __syncwarp();
+        fill<Element>(words);
+        tma_fence();
+        __syncwarp();
+        if (!mapped)
+            copy_rows<Element, cols>();
+        if (elect_one()) {
+            const bool narrow = TileN % cols != 0 && left < cols;
+            if (mapped)
+                tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C], next.col, next.row,
+                          next.matrix, shared_base() + buffer, l2_policy(p.c_streaming));
+            tma_store_commit(); // even if empty, since the waits count groups
+        }
+        next.col += cols;
+        left -= cols;
+    }
+
+    // The tile's columns that are still to be written.
+    __device__ int cols_left() const
+    {
+        return min(left, int(p.problem.n) - next.col);
+    }
+
+    // The buffers must outlive the stores that read them.
+    __device__ void close() const
+    {
+        tma_store_wait<0>();
+    }
+
+  private:
+    // Where a byte of a row lies in shared memory.
+    __device__ uint32_t at(uint32_t row, uint32_t byte) const
+    {
+        return buffer + row * MM67_TMA_ROW_BYTES + (byte ^ row % 8 * 16);
+    }
+
+    template <typename Element>
+    __device__ void fill(const float *words) const
+    {
+        const uint32_t lane = lane_id();
+        if constexpr (sizeof(Element) == 2) {
+            const uint32_t first = shared_base() + at(lane % 16, lane / 16 * 16);
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                store_matrices(first ^ 32 * i, words + 4 * i);
+        } else {
+            const uint32_t first = at(lane / 4, lane % 4 * 8);
+#pragma unroll
+            for (int i = 0; i < 8; i++)
+                *reinterpret_cast<float2 *>(shared_memory + (first ^ i / 2 * 32) +
+                                            i % 2 * 8 * MM67_TMA_ROW_BYTES) = {words[2 * i],
+                                                                               words[2 * i + 1]};
+        }
+    }
+
+    template <typename Element, int Cols>
+    __device__ void copy_rows() const
+    {
+        constexpr int together = 4;
+        const mm67_operand &c = p.problem.c;
+        const int lane = lane_id(), cols = cols_left();
+        const int rows = min(int(p.problem.m) - next.row, int(MM67_SM90_WARP_ROWS));
+        Element *out = static_cast<Element *>(c.data) + offset_of(c, next.matrix, next.row, 0) +
+                       next.col + lane;
+#pragma unroll 1
+        for (int first_row = 0; first_row < rows; first_row += together) {
+            const uint32_t first = at(first_row, lane * sizeof(Element));
+#pragma unroll
+            for (int row = 0; row < together; row++, out += c.row_stride) {
+#pragma unroll
+                for (int i = 0; i < Cols; i += 32) {
+                    const uint32_t offset =
+                        (first ^ row * 16 ^ i * sizeof(Element)) + row * MM67_TMA_ROW_BYTES;
+                    const Element value =
+                        *reinterpret_cast<const Element *>(shared_memory + offset);
+                    if (first_row + row < rows && i + lane < cols)
+                        out[i] = value;
+                }
+            }
+        }
+    }
+
+    const mm67_sm90_params &p;
+    uint32_t buffer;
+    const uint32_t both; // the warp's first buffer ^ its last
+    Place next = {};
+    int left = 0;
+    bool mapped = false;
+};
+
+} // namespace mm67::sm90
