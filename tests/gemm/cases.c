@@ -259,7 +259,7 @@ static const struct group {
     {"tile", draw_tile, EACH_FORM, 0},  {"edges", draw_edges, 27, 0},
     {"long", draw_long, 3, 0},          {"persistent", draw_persistent, 8, 1},
     {"deep", draw_deep, 8, 1},          {"ragged", draw_ragged, EACH_FORM, 2},
-    {"real", draw_real, EACH_FORM, 0},          {"odd", draw_odd, 21, 3},
+    {"real", draw_real, EACH_FORM, 0},  {"odd", draw_odd, 21, 3},
     {"strides", draw_strides, 9, 0},    {"batch", draw_batch, 12, 1},
     {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
     {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},

@@ -121,6 +121,21 @@ static void assert_pieces_agree(struct test_product *p, const unsigned char *who
                  mm67_type_name(p->spec.type), (int)first_rows, (int)growth, (int)batch);
 }
 
+/* Computes the first m rows for each m, downwards, so that every m leaves its last row behind. */
+static void assert_every_m_agrees(struct test_product *p, const unsigned char *whole)
+{
+    mm67_status status = mm67_copy(p->ctx, p->c.device, p->c.before, p->c.bytes, NULL);
+    for (int64_t m = p->spec.m; m > 0 && status == MM67_OK; m--) {
+        const mm67_matrix a = rows_of(p->a.view, 0, m, 1);
+        const mm67_matrix c = rows_of(p->c.view, 0, m, 1);
+        status = mm67_gemm(p->ctx, p->spec.alpha, &a, &p->b.view, 0, &c, &p->options);
+    }
+    ck_assert_ok(status);
+    fetch_c(p);
+    ck_assert_msg(memcmp(p->c.after, whole, p->c.bytes) == 0, "%s: some m up to %d has other bits",
+                  mm67_type_name(p->spec.type), (int)p->spec.m);
+}
+
 static void assert_invariant(struct test_product *p, struct test_case spec)
 {
     spec.alpha = 1;
@@ -134,6 +149,8 @@ static void assert_invariant(struct test_product *p, struct test_case spec)
     assert_pieces_agree(p, whole, spec.m - 1, 0, 1);
     assert_pieces_agree(p, whole, 1, 15, 7);
     assert_pieces_agree(p, whole, 8, 8, 40);
+    if (spec.beta == 0)
+        assert_every_m_agrees(p, whole);
     free(whole);
 }
 
