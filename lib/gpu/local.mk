@@ -2,6 +2,7 @@ library_sources += lib/gpu/gpu.h lib/gpu/launch.h
 
 if HAVE_CUDA
 library_sources += \
+    lib/gpu/chunk.c lib/gpu/chunk.h \
     lib/gpu/device.c \
     lib/gpu/gemm.c \
     lib/gpu/host.c lib/gpu/host.h \

@@ -1,44 +1,29 @@
 /* Moving tiles between host and device on several threads.
  *
  * One thread copies pageable memory at a fraction of the bus's speed. So a tile is cut into chunks,
- * and each thread of a crew takes one chunk at a time through its own lane: a small pinned buffer,
- * which stays in cache, and a stream. A thread waits for its own chunk, while the others keep the
- * bus busy; so a transfer that is done needs no further synchronisation. */
+ * which the threads of a crew take in turn. Each has two lanes, a lane being a small pinned buffer
+ * and a stream, and copies in one while the bus serves the other. A thread waits for its own
+ * chunks, so a transfer that is done needs no further synchronisation. */
 #ifndef MM67_GPU_TRANSFER_H
 #define MM67_GPU_TRANSFER_H
 
-#include "gpu/runtime.h"
-#include "plan/tiling.h"
+#include "gpu/chunk.h"
 
-enum { MM67_MOST_COPIERS = 16 };
-enum mm67_direction { MM67_UPLOAD, MM67_DOWNLOAD };
-
-struct mm67_transfer {
-    struct mm67_box box;
-    char *device;
-    enum mm67_direction direction;
-    bool direct; /* the host memory is pinned, and need not pass through a lane's buffer */
-
-    /* The rest is the crew's. */
-    int64_t chunk[3], count[3]; /* a chunk's extents; chunks along each */
-    int64_t chunks, taken;
-    _Atomic int64_t unfinished;
-    struct mm67_transfer *next;
-};
+enum { MM67_MOST_COPIERS = 12 };
 
 struct mm67_copier {
     struct mm67_crew *crew;
-    struct mm67_lane *lane;
     pthread_t thread;
-    const struct mm67_transfer *failed; /* with `failed_chunk`, where it stopped */
-    int64_t failed_chunk;
+    struct mm67_job jobs[2]; /* one for each lane; a job that failed stays here */
+    int turn;                /* the lane for the next chunk */
 };
 
 /* The calling thread is copiers[0]. The others live for one product. */
 struct mm67_crew {
     struct mm67_gpu *gpu;
     struct mm67_copier copiers[MM67_MOST_COPIERS];
-    int size, wanted;
+    int size, planned_size;
+    bool hired;
     pthread_mutex_t lock;
     pthread_cond_t work_or_stop;
     struct mm67_transfer *first[2], *last[2]; /* a queue for each direction */
@@ -54,18 +39,13 @@ void mm67_crew_stop(struct mm67_crew *crew);
 
 /* The transfer must stay where it is until it is done or the crew has stopped. */
 void mm67_crew_submit(struct mm67_crew *crew, struct mm67_transfer *transfer);
-/* Moves one chunk on the calling thread; false if none is waiting. */
+/* Does a chunk's worth of work on the calling thread; false if there is none. */
 bool mm67_crew_help(struct mm67_crew *crew);
 
 static inline bool mm67_transfer_is_done(const struct mm67_transfer *transfer)
 {
     return transfer->unfinished == 0;
 }
-
-/* A part of a transfer's box. */
-struct mm67_chunk {
-    int64_t first[3], extent[3];
-};
 
 /* After the crew has stopped: whether the index-th chunk, of `taken`, was moved, and where it is.
  */
