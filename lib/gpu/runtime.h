@@ -14,7 +14,7 @@ struct mm67_gpu {
     void *primary; /* the device's primary CUcontext */
     uint64_t memory_bytes;
     struct mm67_target target;
-    pthread_mutex_t lock;         /* for making the pool, and for the lanes */
+    pthread_mutex_t lock;         /* for the lanes */
     struct mm67_lane *idle_lanes; /* transfer.c's */
     _Atomic(cudaMemPool_t) pool;  /* NULL until first needed */
 };

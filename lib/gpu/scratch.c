@@ -3,23 +3,45 @@
 #include "gpu/memory.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 /* Between calls the pool keeps up to this part of the device's memory. With CUDA's default, none,
  * each call after a synchronisation would spend milliseconds mapping it again. */
 enum { KEPT_FRACTION = 8 };
 
-static cudaError_t make_pool(struct mm67_gpu *gpu)
+/* A device's contexts share one pool, which is never destroyed: destroying a pool while a free is
+ * pending on a stream crashes driver 580 later on, and a context cannot wait for its callers'
+ * streams. */
+static struct shared_pool {
+    int device;
+    cudaMemPool_t pool;
+    struct shared_pool *next;
+} * pools;
+static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static cudaError_t find_pool(struct mm67_gpu *gpu)
 {
+    for (const struct shared_pool *shared = pools; shared; shared = shared->next)
+        if (shared->device == gpu->device) {
+            gpu->pool = shared->pool;
+            return cudaSuccess;
+        }
     const struct cudaMemPoolProps properties = {
         .allocType = cudaMemAllocationTypePinned,
         .location = {.type = cudaMemLocationTypeDevice, .id = gpu->device}};
-    uint64_t kept = gpu->memory_bytes / KEPT_FRACTION;
-    cudaMemPool_t pool;
-    const cudaError_t error = cudaMemPoolCreate(&pool, &properties);
-    if (error != cudaSuccess)
+    struct shared_pool *shared = malloc(sizeof *shared);
+    const cudaError_t error =
+        shared ? cudaMemPoolCreate(&shared->pool, &properties) : cudaErrorMemoryAllocation;
+    if (error != cudaSuccess) {
+        free(shared);
         return error;
-    cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept);
-    gpu->pool = pool;
+    }
+    uint64_t kept = gpu->memory_bytes / KEPT_FRACTION;
+    cudaMemPoolSetAttribute(shared->pool, cudaMemPoolAttrReleaseThreshold, &kept);
+    shared->device = gpu->device;
+    shared->next = pools;
+    pools = shared;
+    gpu->pool = shared->pool;
     return cudaSuccess;
 }
 
@@ -27,10 +49,9 @@ static cudaError_t allocate(struct mm67_gpu *gpu, void **data, uint64_t bytes, v
 {
     cudaError_t error = cudaSuccess;
     if (!gpu->pool) {
-        pthread_mutex_lock(&gpu->lock);
-        if (!gpu->pool)
-            error = make_pool(gpu);
-        pthread_mutex_unlock(&gpu->lock);
+        pthread_mutex_lock(&pools_lock);
+        error = find_pool(gpu);
+        pthread_mutex_unlock(&pools_lock);
     }
     return error == cudaSuccess ? cudaMallocFromPoolAsync(data, bytes, gpu->pool, stream) : error;
 }
@@ -77,8 +98,8 @@ void mm67_scratch_return(struct mm67_scratch scratch, const mm67_options *option
     mm67_restore_capture(mode);
 }
 
-void mm67_pool_destroy(struct mm67_gpu *gpu)
+void mm67_pool_trim(struct mm67_gpu *gpu)
 {
-    if (gpu->pool && cudaMemPoolDestroy(gpu->pool) != cudaSuccess)
+    if (gpu->pool && cudaMemPoolTrimTo(gpu->pool, 0) != cudaSuccess)
         cudaGetLastError();
 }

@@ -20,7 +20,7 @@ mm67_status mm67_scratch_take(struct mm67_scratch *scratch, struct mm67_gpu *gpu
                               const mm67_options *options, uint64_t bytes);
 void mm67_scratch_return(struct mm67_scratch scratch, const mm67_options *options);
 
-/* Its memory goes back to the device once the work that uses it is done. */
-void mm67_pool_destroy(struct mm67_gpu *gpu);
+/* Gives the pool's idle memory back to the device. */
+void mm67_pool_trim(struct mm67_gpu *gpu);
 
 #endif
