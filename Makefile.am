@@ -138,10 +138,12 @@ include lib/kernels/pass/local.mk
 include lib/kernels/simt/local.mk
 include lib/kernels/mma/local.mk
 include lib/kernels/sm90/local.mk
+include lib/kernels/user/local.mk
 include tools/local.mk
 include tools/bench/local.mk
 include tools/image/local.mk
 include examples/local.mk
 include examples/loader/local.mk
+include examples/perceptron/local.mk
 include tests/local.mk
 include tests/kit/local.mk

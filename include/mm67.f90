@@ -52,7 +52,7 @@ module mm67
 
     ! A variable of this type starts out as MM67_OPTIONS_INIT does.
     type, bind(c), public :: mm67_options
-        integer(c_int64_t) :: size = 104
+        integer(c_int64_t) :: size = 120
         type(c_ptr) :: stream = c_null_ptr, workspace = c_null_ptr
         integer(c_int64_t) :: workspace_size = 0
         integer(c_int32_t) :: precision = 0, flags = 0, max_sms = 0, activation = 0
@@ -61,6 +61,7 @@ module mm67
         integer(c_int64_t) :: memory_budget = 0
         type(c_funptr) :: progress = c_null_funptr
         type(c_ptr) :: progress_user = c_null_ptr
+        type(c_ptr) :: epilogue = c_null_ptr, epilogue_data = c_null_ptr
     end type mm67_options
 
     public :: mm67_version, mm67_last_error, mm67_view

@@ -193,6 +193,8 @@ typedef struct mm67_progress {
 } mm67_progress;
 typedef void mm67_progress_fn(void *user, const mm67_progress *progress);
 
+struct mm67_module;
+
 /* Zero is the default in each field. Fields beyond `size` read as zero; non-zero bytes beyond the
  * fields that the library knows are refused. */
 typedef struct mm67_options {
@@ -219,10 +221,14 @@ typedef struct mm67_options {
      * and nowhere else. */
     mm67_progress_fn *progress;
     void *progress_user;
+    /* A loaded module made with mm67/epilogue.cuh, whose function comes after the activation, and
+     * the device address that it is given. */
+    const struct mm67_module *epilogue;
+    void *epilogue_data;
 } mm67_options;
 
 /* clang-format off */
-#define MM67_OPTIONS_INIT {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define MM67_OPTIONS_INIT {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 MM67_API void mm67_options_init(mm67_options *options, size_t size);
 

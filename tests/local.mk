@@ -21,3 +21,4 @@ include tests/blas/local.mk
 include tests/image/local.mk
 include tests/module/local.mk
 include tests/fuzz/local.mk
+include tests/epilogue/local.mk

@@ -34,7 +34,8 @@ typedef struct mm67_module_options {
  * file alone. `options` may be NULL.
  *
  * MM67_ERROR_NO_IMAGE: nothing there fits the GPU. MM67_ERROR_FILE: there are no such files, or
- * they are corrupt; for PTX that does not compile, mm67_last_error() holds the driver's log. */
+ * they are corrupt; for PTX that does not compile, mm67_last_error() holds the driver's log.
+ * MM67_ERROR_UNSUPPORTED: it is an epilogue that was built for another release. */
 MM67_API mm67_status mm67_module_load(mm67_context *ctx, mm67_module **module, const char *path,
                                       const mm67_module_options *options);
 /* Its kernels must have finished. NULL is allowed. The module may outlive its context. */

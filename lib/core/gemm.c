@@ -5,6 +5,7 @@
 #include "core/sized.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"
+#include "module/module.h"
 
 #include <inttypes.h>
 
@@ -18,12 +19,26 @@ static mm67_status on_cpu(const struct mm67_problem *p, const mm67_options *opti
     return mode == RUN ? mm67_cpu_gemm(p, options, info->kernel) : MM67_OK;
 }
 
+static mm67_status check_epilogue_device(const mm67_context *ctx, const mm67_module *module)
+{
+    if (!module || module->index == ctx->device)
+        return MM67_OK;
+    if (!ctx->gpu)
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "options.epilogue is code for a GPU, but the context has the CPU");
+    return mm67_fail(MM67_ERROR_ARGUMENT,
+                     "options.epilogue was loaded on GPU %d but the context has GPU %d; load it "
+                     "with this context",
+                     module->index, ctx->device);
+}
+
 static mm67_status dispatch(mm67_context *ctx, struct mm67_arguments *call,
                             const mm67_options *given, enum mode mode, mm67_gemm_info *info)
 {
     *info = (mm67_gemm_info){.kernel = "none"};
     MM67_TRY(mm67_options_read(&call->options, given));
     MM67_TRY(mm67_validate(call));
+    MM67_TRY(check_epilogue_device(ctx, call->options.epilogue));
     if (mm67_is_empty(call))
         return MM67_OK;
     struct mm67_problem problem;

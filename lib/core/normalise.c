@@ -1,5 +1,7 @@
 #include "core/normalise.h"
 
+#include "module/module.h"
+
 #define SWAP(T, x, y)                                                                              \
     do {                                                                                           \
         const T swapped = (x);                                                                     \
@@ -82,6 +84,7 @@ void mm67_normalise(struct mm67_problem *p, const struct mm67_arguments *call)
         .precision = call->a->type == MM67_F32 ? o->precision : MM67_PRECISION_DEFAULT,
         .flags = o->flags,
         .max_sms = o->max_sms,
+        .user = {.kernels = o->epilogue ? o->epilogue->epilogue : NULL, .data = o->epilogue_data},
     };
     p->a.type = p->b.type = call->a->type;
     orient(p);
@@ -89,7 +92,7 @@ void mm67_normalise(struct mm67_problem *p, const struct mm67_arguments *call)
 
 static bool can_fold(const struct mm67_problem *p)
 {
-    if (p->batch == 1 || p->b.batch_stride != 0)
+    if (p->batch == 1 || p->b.batch_stride != 0 || p->user.kernels)
         return false;
     /* It would lengthen the caller's rows, whose bits may depend on their length. */
     if (p->transposed && (p->flags & MM67_FLAG_BATCH_INVARIANT))

@@ -15,6 +15,13 @@ struct mm67_operand {
     int32_t memory; /* MM67_MEMORY_HOST or _DEVICE; kernels see only the latter */
 };
 
+/* The user's own function, which comes last. */
+struct mm67_user_epilogue {
+    const struct mm67_user_kernels *kernels; /* plan/user.h, on the host; NULL for no function */
+    void *data;
+    int64_t first_batch, first_row, first_col; /* of this problem within the caller's C */
+};
+
 /* C = activation(alpha * row_scale * col_scale * (A B) + beta * C + bias).
  *
  * m, n and batch are at least 1. k is 0 exactly when the product drops out (the caller's k or alpha
@@ -34,10 +41,12 @@ struct mm67_problem {
      * choose between two that are already enqueued. Only SPLIT sets it, on F32 problems. */
     const uint32_t *gate;
     bool transposed; /* m counts the caller's columns, and n the caller's rows */
+    struct mm67_user_epilogue user;
 };
 
 /* Whether there is more to do with a sum than alpha and beta. */
 #define MM67_IS_FUSED(p)                                                                           \
-    ((p)->row_scale.data || (p)->col_scale.data || (p)->bias.data || (p)->activation)
+    ((p)->row_scale.data || (p)->col_scale.data || (p)->bias.data || (p)->activation ||            \
+     (p)->user.kernels)
 
 #endif

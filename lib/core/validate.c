@@ -2,7 +2,8 @@
 
 #include "core/error.h"
 #include "core/overlap.h"
-#include "plan/kernel.h"
+#include "module/module.h"
+#include "plan/user.h"
 
 #include <inttypes.h>
 
@@ -133,9 +134,22 @@ static mm67_status check_exact_product(const struct mm67_arguments *call)
     if (call->beta != 0 && call->beta != 1)
         return REFUSE("beta is %g, but an i32 C takes only 0 or 1; a floating-point C takes any",
                       call->beta);
-    if (o->row_scale || o->col_scale || o->bias || o->activation)
-        return REFUSE("c.type is i32, which takes no scale, bias or activation; "
+    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue)
+        return REFUSE("c.type is i32, which takes no scale, bias, activation or epilogue; "
                       "make it f32, f16 or bf16");
+    return MM67_OK;
+}
+
+static mm67_status check_epilogue(const mm67_module *module, mm67_type type)
+{
+    if (!module->epilogue)
+        return REFUSE("options.epilogue is %s, whose source does not include <mm67/epilogue.cuh>",
+                      module->path);
+    if (!(module->epilogue->types & MM67_TYPE_BIT(type)))
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "a.type is %s, for which options.epilogue (%s) was not built; add it to "
+                         "MM67_EPILOGUE_TYPES",
+                         mm67_type_name(type), module->path);
     return MM67_OK;
 }
 
@@ -200,6 +214,8 @@ mm67_status mm67_validate(const struct mm67_arguments *call)
     MM67_TRY(check_types(a->type, b->type, c->type));
     if (c->type == MM67_I32)
         MM67_TRY(check_exact_product(call));
+    if (call->options.epilogue)
+        MM67_TRY(check_epilogue(call->options.epilogue, a->type));
     MM67_TRY(check_vector("options.row_scale", call->options.row_scale, c, PER_ROW));
     MM67_TRY(check_vector("options.col_scale", call->options.col_scale, c, PER_COLUMN));
     MM67_TRY(check_vector("options.bias", call->options.bias, c, PER_ROW | PER_COLUMN));

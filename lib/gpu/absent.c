@@ -58,6 +58,11 @@ mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_ker
     return absent();
 }
 
+mm67_status mm67_gpu_read_epilogue(struct mm67_gpu *gpu, mm67_module *module)
+{
+    return absent();
+}
+
 mm67_status mm67_gpu_alloc(struct mm67_gpu *gpu, void **data, size_t bytes)
 {
     return absent();

@@ -4,7 +4,6 @@
 #include "gpu/runtime.h"
 #include "gpu/scratch.h"
 #include "gpu/transfer.h"
-#include "plan/plan.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,9 +181,18 @@ mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_ker
 
 mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu)
 {
-    const struct mm67_kernel *kernel;
-    mm67_kernel_info unused;
-    for (int i = 0; (kernel = mm67_plan_kernel(&gpu->target, i)); i++)
-        MM67_TRY(mm67_gpu_describe_kernel(gpu, kernel, &unused));
-    return MM67_OK;
+    void *saved;
+    MM67_TRY(mm67_gpu_enter(gpu, &saved));
+    mm67_status status = MM67_OK;
+    for (const struct mm67_entry *entry = mm67_entries_begin;
+         entry != mm67_entries_end && status == MM67_OK; entry++) {
+        struct cudaFuncAttributes loaded;
+        const cudaError_t error = load(entry, &loaded);
+        if (error != cudaSuccess)
+            status = mm67_cuda_fail(error, "load kernel %s", entry->symbol);
+        if (status == MM67_ERROR_NO_IMAGE && !gpu->target.sm90a) /* a kernel for Hopper alone */
+            status = MM67_OK;
+    }
+    mm67_gpu_leave(gpu, saved);
+    return status;
 }

@@ -29,7 +29,7 @@ static mm67_status multiply(struct mm67_gpu *gpu, struct mm67_problem *p,
                                    .gpu = gpu,
                                    .stream = options->stream,
                                    .workspace = scratch.data};
-    const mm67_status status = plan.family->launch(plan.kernel, &call);
+    const mm67_status status = mm67_plan_launch(&plan, &call);
     mm67_scratch_return(scratch, options);
     return status;
 }

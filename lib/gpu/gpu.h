@@ -23,6 +23,9 @@ mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu);
 mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_kernel *kernel,
                                      mm67_kernel_info *info);
 
+/* Sets module->epilogue if the module has a user's epilogue; refuses one of another release. */
+mm67_status mm67_gpu_read_epilogue(struct mm67_gpu *gpu, mm67_module *module);
+
 mm67_status mm67_gpu_alloc(struct mm67_gpu *gpu, void **data, size_t bytes);
 mm67_status mm67_gpu_free(struct mm67_gpu *gpu, void *data);
 mm67_status mm67_gpu_copy(struct mm67_gpu *gpu, void *to, const void *from, size_t bytes,

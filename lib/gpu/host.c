@@ -115,17 +115,18 @@ static mm67_status launch(struct pipeline *pipe)
     struct flight *flight = flight_of(pipe, pipe->launched++);
     const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
     const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
-    const struct mm67_call call = {.problem = &product,
-                                   .target = &pipe->gpu->target,
-                                   .gpu = pipe->gpu,
-                                   .stream = pipe->options->stream,
-                                   .workspace = pipe->workspace};
+    struct mm67_call call = {.problem = &product,
+                             .target = &pipe->gpu->target,
+                             .gpu = pipe->gpu,
+                             .stream = pipe->options->stream,
+                             .workspace = pipe->workspace};
     struct mm67_plan plan;
     MM67_TRY(mm67_plan_recall(&plan, &product, call.target, pipe->options->kernel));
     if (plan.estimate.workspace > tiling->workspace_bytes)
         return mm67_fail(MM67_ERROR_MEMORY, "kernel %s wants more scratch than was planned",
                          plan.kernel->name);
-    MM67_TRY(plan.family->launch(plan.kernel, &call));
+    MM67_TRY(mm67_plan_launch(&plan, &call));
+    call.problem = &part;
     if (tiling->count[MM67_AXIS_K] > 1 && flight->step.finishes)
         MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
     if (!flight->computed)

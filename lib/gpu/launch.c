@@ -1,6 +1,9 @@
 #include "gpu/launch.h"
 
 #include "gpu/runtime.h"
+#include "plan/user.h"
+
+#include <cuda.h>
 
 enum { PORTABLE_CLUSTER = 8 };
 
@@ -44,9 +47,47 @@ static cudaError_t enqueue(const struct mm67_call *call, const struct mm67_entry
     return cudaLaunchKernelExC(&config, entry->function, arguments);
 }
 
+static CUresult (*launch_function)(const CUlaunchConfig *, CUfunction, void **, void **);
+static CUresult (*set_function_attribute)(CUfunction, CUfunction_attribute, int);
+
+static void find_driver_functions(void)
+{
+    *(void **)&launch_function = mm67_driver_function("cuLaunchKernelEx");
+    *(void **)&set_function_attribute = mm67_driver_function("cuFuncSetAttribute");
+}
+
+/* The same for a module's function, which the runtime does not know. The loader has prepared it. */
+static CUresult enqueue_function(const struct mm67_call *call, CUfunction function,
+                                 const struct mm67_geometry *geometry, const void *params)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_driver_functions);
+    const dim3 grid = extent(geometry->grid), block = extent(geometry->block);
+    CUlaunchAttribute attributes[2];
+    CUlaunchConfig config = {
+        grid.x,       grid.y,     grid.z, block.x, block.y, block.z, geometry->shared_bytes,
+        call->stream, attributes, 0};
+    if (geometry->cluster > PORTABLE_CLUSTER)
+        set_function_attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    if (geometry->cluster > 1)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {geometry->cluster, 1, 1}};
+    if (geometry->overlap && call->problem->user.kernels->code_arch >= 90)
+        attributes[config.numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    void *arguments[] = {(void *)params};
+    return launch_function(&config, function, arguments, NULL);
+}
+
 mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
                         const struct mm67_geometry *geometry, const void *params)
 {
+    CUfunction copy = mm67_user_function(call->problem, entry);
+    if (copy)
+        return mm67_cuda_check((cudaError_t)enqueue_function(call, copy, geometry, params),
+                               "launch a kernel of options.epilogue");
     const int device = call->gpu->device;
     const uint64_t bit = device < 64 ? UINT64_C(1) << device : 0;
     const bool plain = geometry->shared_bytes == 0 && geometry->cluster <= PORTABLE_CLUSTER;

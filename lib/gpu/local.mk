@@ -10,7 +10,8 @@ library_sources += \
     lib/gpu/memory.c lib/gpu/memory.h \
     lib/gpu/runtime.c lib/gpu/runtime.h \
     lib/gpu/scratch.c lib/gpu/scratch.h \
-    lib/gpu/transfer.c lib/gpu/transfer.h
+    lib/gpu/transfer.c lib/gpu/transfer.h \
+    lib/gpu/user.c
 else
 library_sources += lib/gpu/absent.c
 endif

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "gpu/gpu.h"
+#include "gpu/launch.h"
 
 #include <cuda_runtime_api.h>
 #include <pthread.h>
@@ -18,6 +19,10 @@ struct mm67_gpu {
     struct mm67_lane *idle_lanes; /* transfer.c's */
     _Atomic(cudaMemPool_t) pool;  /* NULL until first needed */
 };
+
+/* The linker gathers the entry of every MM67_KERNEL between these. */
+extern struct mm67_entry mm67_entries_begin[] __asm__("__start_mm67_entries");
+extern struct mm67_entry mm67_entries_end[] __asm__("__stop_mm67_entries");
 
 /* Records a CUDA error as "cannot DOING: ..." and clears it from the runtime. */
 mm67_status mm67_cuda_fail(cudaError_t error, const char *doing, ...)

@@ -96,6 +96,12 @@ mm67_status mm67_module_load(mm67_context *ctx, mm67_module **module, const char
     mm67_status status = mm67_check_fork();
     if (status == MM67_OK)
         status = mm67_module_open(ctx->device, module, path, options);
+    if (status == MM67_OK)
+        status = mm67_gpu_read_epilogue(ctx->gpu, *module);
+    if (status != MM67_OK) {
+        mm67_module_unload(*module);
+        *module = NULL;
+    }
     if (*module)
         mm67_log(ctx, MM67_LOG_INFO, "loaded %s: %s", (*module)->path, (*module)->reason);
     return mm67_logged(ctx, status);
@@ -115,6 +121,7 @@ void mm67_module_unload(mm67_module *module)
         MM67_CU(d, cuDevicePrimaryCtxRelease, module->device);
         mm67_compilation_release(module->compilation);
     }
+    free(module->epilogue);
     free(module->path);
     free(module);
 }

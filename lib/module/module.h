@@ -18,6 +18,7 @@ struct mm67_module {
     char *path;
     char reason[1024];
     struct mm67_compilation *compilation; /* held so that other loads can share it */
+    struct mm67_user_kernels *epilogue;   /* NULL unless it has a user's epilogue */
 };
 
 /* mm67_module_load() for a GPU's index, which needs only the driver and not the runtime. */

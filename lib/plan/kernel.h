@@ -51,6 +51,9 @@ struct mm67_family {
      * problem does not depend on the caller's m, the batch, strides or addresses, and every row
      * that does gives the same bits. The planner takes the first such family in the table. */
     bool invariant;
+    /* Nothing writes C but a row's entry and the pass of plan/slices.h, so that copies of those two
+     * can apply a user's epilogue. Other families leave sums for that pass to finish. */
+    bool fuses_user_epilogue;
     /* NULL if the kernel can run the problem, else the reason, to follow "kernel NAME ": "needs
      * k to be a multiple of 4". The pointer itself is NULL in a family that never refuses. */
     const char *(*refusal)(const struct mm67_kernel *, const struct mm67_problem *,

@@ -5,4 +5,5 @@ library_sources += \
     lib/plan/recall.c \
     lib/plan/table.c \
     lib/plan/tile.c \
-    lib/plan/tiling.c lib/plan/tiling.h
+    lib/plan/tiling.c lib/plan/tiling.h \
+    lib/plan/user.h

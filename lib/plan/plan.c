@@ -1,6 +1,10 @@
 #include "plan/plan.h"
 
 #include "core/error.h"
+#include "core/normalise.h"
+#include "gpu/launch.h"
+#include "plan/slices.h"
+#include "plan/user.h"
 
 #include <math.h>
 #include <string.h>
@@ -82,17 +86,45 @@ mm67_status mm67_plan_find(struct mm67_plan *plan, const struct mm67_target *tar
     return refuse(name, target_refusal(plan->family, plan->kernel, target));
 }
 
+static struct mm67_problem sums_problem(const struct mm67_problem *p, void *sums)
+{
+    struct mm67_problem first = mm67_slices_problem(p, sums);
+    mm67_settle(&first);
+    return first;
+}
+
+/* Completes a plan for its kernel, or returns why there is none. */
+static const char *weigh(struct mm67_plan *plan, const struct mm67_problem *p,
+                         const struct mm67_target *t)
+{
+    static _Alignas(MM67_WORKSPACE_ALIGN) char any_scratch;
+    struct mm67_estimate pass = {0, 0};
+    struct mm67_problem first;
+    plan->second_pass = p->user.kernels && !(plan->family->fuses_user_epilogue &&
+                                             mm67_user_function(p, plan->kernel->entry));
+    if (plan->second_pass) {
+        pass = mm67_slices_estimate(p, 1);
+        first = sums_problem(p, &any_scratch);
+        p = &first;
+    }
+    const char *reason = problem_refusal(plan->family, plan->kernel, p, t);
+    if (reason)
+        return reason;
+    plan->estimate = plan->family->estimate(plan->kernel, p, t);
+    plan->estimate.microseconds += pass.microseconds;
+    plan->estimate.workspace += pass.workspace;
+    return NULL;
+}
+
 /* Replaces the plan by the family's cheapest kernel, if that is cheaper. */
 static void consider(struct mm67_plan *plan, const struct mm67_family *family,
                      const struct mm67_problem *p, const struct mm67_target *t)
 {
     for (int i = 0; i < family->count; i++) {
-        const struct mm67_kernel *kernel = &family->kernels[i];
-        if (target_refusal(family, kernel, t) || problem_refusal(family, kernel, p, t))
-            continue;
-        const struct mm67_estimate estimate = family->estimate(kernel, p, t);
-        if (estimate.microseconds < plan->estimate.microseconds)
-            *plan = (struct mm67_plan){family, kernel, estimate};
+        struct mm67_plan other = {.family = family, .kernel = &family->kernels[i]};
+        if (!target_refusal(family, other.kernel, t) && !weigh(&other, p, t) &&
+            other.estimate.microseconds < plan->estimate.microseconds)
+            *plan = other;
     }
 }
 
@@ -101,9 +133,7 @@ mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *
 {
     if (name) {
         MM67_TRY(mm67_plan_find(plan, target, name));
-        MM67_TRY(refuse(name, problem_refusal(plan->family, plan->kernel, problem, target)));
-        plan->estimate = plan->family->estimate(plan->kernel, problem, target);
-        return MM67_OK;
+        return refuse(name, weigh(plan, problem, target));
     }
     *plan = (struct mm67_plan){.estimate.microseconds = INFINITY};
     for (const struct mm67_family *const *f = mm67_families; *f; f++) {
@@ -115,4 +145,16 @@ mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *
         return mm67_fail(MM67_ERROR_UNSUPPORTED, "no kernel of this build takes this %s product",
                          mm67_type_name(problem->a.type));
     return MM67_OK;
+}
+
+mm67_status mm67_plan_launch(const struct mm67_plan *plan, const struct mm67_call *call)
+{
+    if (!plan->second_pass)
+        return plan->family->launch(plan->kernel, call);
+    const struct mm67_problem first = sums_problem(call->problem, call->workspace);
+    struct mm67_call sums = *call;
+    sums.problem = &first;
+    sums.workspace = (char *)call->workspace + mm67_slices_estimate(call->problem, 1).workspace;
+    MM67_TRY(plan->family->launch(plan->kernel, &sums));
+    return mm67_slices_launch(call, call->problem, 1, call->workspace);
 }

@@ -8,6 +8,7 @@ struct mm67_plan {
     const struct mm67_family *family;
     const struct mm67_kernel *kernel;
     struct mm67_estimate estimate;
+    bool second_pass; /* the kernel leaves sums, and a pass with the user's epilogue finishes C */
 };
 
 /* Takes the cheapest kernel that accepts the problem or, if `name` is not NULL, that one. */
@@ -17,6 +18,9 @@ mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *
 /* The same choice, from this thread's memory of its recent ones where it can. */
 mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
                              const struct mm67_target *target, const char *name);
+
+/* Enqueues the product that was planned. */
+mm67_status mm67_plan_launch(const struct mm67_plan *plan, const struct mm67_call *call);
 
 /* Sets the plan's family and kernel to the one of that name, if the target can run it. */
 mm67_status mm67_plan_find(struct mm67_plan *plan, const struct mm67_target *target,

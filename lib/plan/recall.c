@@ -3,6 +3,7 @@
 #include "core/error.h"
 #include "core/normalise.h"
 #include "plan/plan.h"
+#include "plan/user.h"
 
 #include <string.h>
 
@@ -11,6 +12,7 @@ enum { SET_BITS = 4, WAYS = 2 };
 /* All that a plan may depend on, without padding. */
 struct key {
     int64_t m, n, k, batch, l2_bytes;
+    uint64_t user_serial;
     int32_t capability, code_arch, sm90a, sm_count, shared_per_block, shared_per_sm;
     int32_t max_sms;
     uint32_t flags;
@@ -39,6 +41,7 @@ static struct key key_of(const struct mm67_problem *p, const struct mm67_target 
                       .k = p->k,
                       .batch = p->batch,
                       .l2_bytes = t->l2_bytes,
+                      .user_serial = p->user.kernels ? p->user.kernels->serial : 0,
                       .capability = t->capability,
                       .code_arch = t->code_arch,
                       .sm90a = t->sm90a,

@@ -39,6 +39,7 @@ struct mm67_problem mm67_slices_problem(const struct mm67_problem *p, void *scra
     struct mm67_problem first = *p;
     first.c = sums_of(p, scratch);
     first.row_scale = first.col_scale = first.bias = (struct mm67_operand){0};
+    first.user = (struct mm67_user_epilogue){0};
     first.alpha = 1;
     first.beta = 0;
     first.activation = MM67_ACTIVATION_NONE;

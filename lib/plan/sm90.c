@@ -116,6 +116,7 @@ const struct mm67_family mm67_sm90_family = {
     .count = sizeof kernels / sizeof *kernels,
     .needs_sm90a = true,
     .invariant = true,
+    .fuses_user_epilogue = true,
     .refusal = mm67_sm90_refusal,
     .estimate = estimate,
     .launch = launch,

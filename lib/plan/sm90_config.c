@@ -46,7 +46,7 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 
 bool mm67_sm90_packs(const struct mm67_problem *p)
 {
-    return mm67_type_size(p->c.type) == 2 && p->beta == 0 &&
+    return mm67_type_size(p->c.type) == 2 && p->beta == 0 && !p->user.kernels &&
            (p->activation == MM67_ACTIVATION_NONE || p->activation == MM67_ACTIVATION_RELU);
 }
 

@@ -149,6 +149,9 @@ struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
     part.m = step->size[MM67_AXIS_M];
     part.n = step->size[MM67_AXIS_N];
     part.k = step->size[MM67_AXIS_K];
+    part.user.first_batch = step->first[MM67_AXIS_BATCH];
+    part.user.first_row = step->first[part.transposed ? MM67_AXIS_N : MM67_AXIS_M];
+    part.user.first_col = step->first[part.transposed ? MM67_AXIS_M : MM67_AXIS_N];
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         struct mm67_operand *x = mm67_operand_of(&part, role);
         if (x->memory == MM67_MEMORY_HOST)

@@ -1,6 +1,6 @@
 check_PROGRAMS += tests/blas/dispatch
 TESTS += tests/blas/dispatch tests/blas/netlib.sh tests/blas/scalapack.sh
-EXTRA_DIST += tests/blas/common.sh tests/blas/netlib.sh tests/blas/scalapack.sh examples/pdgemm.c
+EXTRA_DIST += tests/blas/common.sh tests/blas/netlib.sh tests/blas/scalapack.sh
 
 tests_blas_dispatch_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_blas_dispatch_LDADD = $(TEST_LDADD)

@@ -32,6 +32,7 @@ static const char help[] =
     "      --bias[=KIND]       add a row (default) or a column\n"
     "      --scales            multiply by a factor for each row and each column\n"
     "      --activation=NAME   none, relu, gelu, gelu-tanh or silu\n"
+    "      --module=FILE       get the bias and activation from this user's epilogue\n"
     "\nOther measurements:\n"
     "      --footprint         load time, call time, memory and size of each library\n"
     "      --host              products on pageable host memory, beside cublasXt\n"
@@ -93,6 +94,7 @@ enum {
     BIAS,
     SCALES,
     ACTIVATION,
+    MODULE,
     FOOTPRINT,
     HOST,
     MEMORY,
@@ -121,6 +123,7 @@ static const struct option options[] = {
     {"bias", optional_argument, NULL, BIAS},
     {"scales", no_argument, NULL, SCALES},
     {"activation", required_argument, NULL, ACTIVATION},
+    {"module", required_argument, NULL, MODULE},
     {"footprint", no_argument, NULL, FOOTPRINT},
     {"host", no_argument, NULL, HOST},
     {"memory", required_argument, NULL, MEMORY},
@@ -212,6 +215,9 @@ static void take_option(struct bench_request *r, int option, const char *text)
     case ACTIVATION:
         s->epilogue.activation = cli_parse_activation("--activation", text);
         break;
+    case MODULE:
+        s->epilogue.module = text;
+        break;
     case FOOTPRINT:
         r->footprint = true;
         break;
@@ -265,6 +271,8 @@ static void check_mode(const struct bench_request *r)
         cli_usage_error("--host takes no --kernel, --ladder, --graph-ms or epilogue");
     if (!r->host && (s->memory_budget || s->xt_block || s->with_cpu))
         cli_usage_error("--memory, --xt-block and --with-cpu go with --host");
+    if (s->epilogue.module && !s->epilogue.bias && !s->epilogue.activation)
+        cli_usage_error("--module needs --bias or --activation, to say what it computes");
     if (r->batch && r->size_count == 0)
         cli_usage_error("--batch goes with sizes, such as 128x128x128");
 }

@@ -18,6 +18,7 @@ struct bench_epilogue {
     bool scales; /* for rows and for columns */
     enum bench_bias bias;
     int32_t activation;
+    const char *module; /* a user's epilogue that does those two, with the bias as its data */
 };
 
 static inline bool bench_is_fused(const struct bench_epilogue *e)

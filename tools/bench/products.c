@@ -14,6 +14,7 @@ struct session {
     const struct bench_settings *settings;
     struct bench_rig *rig;
     struct bench_peer *peer; /* NULL without cuBLAS */
+    mm67_module *module;     /* NULL without a user's epilogue */
     struct bench_report report;
     struct bench_contender *contenders; /* room for every kernel and peer */
     const struct bench_shape *shape;
@@ -21,7 +22,8 @@ struct session {
     int code;
 };
 
-/* A contender's variant. PLAIN is the planner's choice without the epilogue. */
+/* A contender's variant. PLAIN is the planner's choice without the epilogue or, beside a user's
+ * epilogue, with the built-in one. */
 enum { PLANNED, NAMED, PLAIN };
 
 static const mm67_matrix *if_present(const mm67_matrix *vector)
@@ -39,11 +41,17 @@ static mm67_options options_for(const struct session *s, const struct bench_cont
     options.precision = s->shape->type->precision;
     options.flags = s->settings->flags;
     options.kernel = c->variant == NAMED ? c->name : NULL;
-    if (c->variant != PLAIN) {
+    if (c->variant != PLAIN || s->module) {
         options.row_scale = if_present(&s->product.row_scale);
         options.col_scale = if_present(&s->product.col_scale);
         options.bias = if_present(&s->product.bias);
         options.activation = s->product.epilogue.activation;
+    }
+    if (c->variant != PLAIN && s->module) {
+        options.bias = NULL;
+        options.activation = MM67_ACTIVATION_NONE;
+        options.epilogue = s->module;
+        options.epilogue_data = s->product.bias.data;
     }
     return options;
 }
@@ -211,11 +219,15 @@ int bench_products(const struct bench_settings *settings, struct bench_rig *rig,
         s.code = check_patterns(&settings->kernels, rig->ctx);
     if (s.code != CLI_EXIT_OK)
         return s.code;
+    const char *module = settings->epilogue.module;
+    if (module && !bench_ok(mm67_module_load(rig->ctx, &s.module, module, NULL)))
+        return CLI_EXIT_USAGE;
     if (!s.peer || bench_peer_open(s.peer, rig))
         run(&s, shapes);
     else
         s.code = CLI_EXIT_FAILED;
     if (s.peer)
         bench_peer_close(s.peer);
+    mm67_module_unload(s.module);
     return s.code;
 }

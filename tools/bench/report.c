@@ -71,13 +71,16 @@ static void print_conditions(const struct bench_report *r)
         bench_json_flag("scales", e->scales);
         bench_json_string("bias", biases[e->bias]);
         bench_json_string("activation", cli_activation_name(e->activation));
+        if (e->module)
+            bench_json_string("module", e->module);
         return;
     }
     if (invariant)
         puts("# batch-invariant");
     if (r->fused)
-        printf("# %sbias %s, activation %s; cost = our time / our time without them\n",
-               e->scales ? "scales, " : "", biases[e->bias], cli_activation_name(e->activation));
+        printf("# %sbias %s, activation %s; cost = our time / our time %s\n",
+               e->scales ? "scales, " : "", biases[e->bias], cli_activation_name(e->activation),
+               e->module ? "with the built-in epilogue" : "without them");
 }
 
 static int peer_width(const struct bench_report *r)

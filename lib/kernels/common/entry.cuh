@@ -9,6 +9,7 @@
     extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                      \
         name(const MM67_GRID_CONSTANT Params params);                                              \
     extern "C" {                                                                                   \
+    __attribute__((section("mm67_entries"), used, aligned(8)))                                     \
     mm67_entry name##_entry = {reinterpret_cast<const void *>(name), #name, 0};                    \
     }                                                                                              \
     extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                      \

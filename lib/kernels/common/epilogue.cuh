@@ -136,6 +136,21 @@ __device__ __forceinline__ Real activate(int32_t activation, Real x)
     }
 }
 
+#ifdef MM67_USER_EPILOGUE
+// The user's function, which counts as the caller does. `transposed` is p.transposed.
+template <typename Real>
+__device__ __forceinline__ Real call_user(const mm67_problem &p, bool transposed, Real x,
+                                          int64_t batch, int64_t row, int64_t col)
+{
+    constexpr uint32_t types = MM67_EPILOGUE_TYPES;
+    if constexpr ((types & (sizeof(Real) == 8 ? MM67_EPILOGUE_F64 : ~MM67_EPILOGUE_F64)) != 0)
+        x = mm67_epilogue(x, p.user.first_row + (transposed ? col : row),
+                          p.user.first_col + (transposed ? row : col), p.user.first_batch + batch,
+                          p.user.data);
+    return x;
+}
+#endif
+
 // The value of C's element (row, col), not yet rounded to C's type. Real is double for F64 and
 // float otherwise. Without MM67_IS_FUSED this is multiply(sum, alpha), then fma(beta, c, that) if
 // beta is not 0; a kernel's vectorised path must do exactly that.
@@ -153,7 +168,12 @@ __device__ __forceinline__ Real finish(const mm67_problem &p, Real sum, int64_t 
     x = fma(x, element_or(p.col_scale, 1), element_or(p.bias, -Real(0)));
     if (p.beta != 0)
         x = fma(Real(p.beta), element(p.c), x);
-    return activate(p.activation, x);
+    x = activate(p.activation, x);
+#ifdef MM67_USER_EPILOGUE
+    if (p.user.kernels)
+        x = call_user(p, p.transposed, x, batch, row, col);
+#endif
+    return x;
 }
 
 // Finishes and stores one element. This is some hundred instructions: call it from a rolled loop.

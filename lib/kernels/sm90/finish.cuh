@@ -3,6 +3,9 @@
 #pragma once
 
 #include "kernels/sm90/writer.cuh"
+#ifdef MM67_USER_EPILOGUE
+#include "kernels/user/piece.cuh"
+#endif
 
 namespace mm67::sm90
 {

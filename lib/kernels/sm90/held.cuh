@@ -61,6 +61,9 @@ class Held
             return shift<piece_sums / 2, TileN / 4>();
         }
         finish_piece<Sum>(p, writer.place(), reinterpret_cast<Piece &>(words));
+#ifdef MM67_USER_EPILOGUE
+        apply_user(p.problem, writer.place(), writer.cols_left(), reinterpret_cast<Piece &>(words));
+#endif
         if (p.c_is_wide) {
             writer.template write<uint32_t>(words);
             if (writer.cols_left() > 0)

@@ -1,0 +1,26 @@
+if HAVE_CUDA
+check_PROGRAMS += tests/epilogue/gpu
+TESTS += tests/epilogue/gpu
+check_DATA += tests/epilogue/function.ptx tests/epilogue/stale.ptx
+endif
+if HAVE_SM90A
+check_DATA += tests/epilogue/function.sm_90a.cubin
+endif
+
+tests_epilogue_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_epilogue_gpu_LDADD = $(TEST_LDADD)
+tests_epilogue_gpu_SOURCES = tests/epilogue/function.h tests/epilogue/gpu.c
+
+## Not in CUDA_MODULES, which `make` builds: the cubin takes a minute.
+compile_epilogue = $(MKDIR_P) .cuda $(@D) && $(NVCC) $(CUDA_CCBIN) $(nvcc_werror) \
+    -I$(srcdir)/include -I$(srcdir)/lib -MMD -MP -MT $@ -MF .cuda/epilogue-$(@F).d -o $@
+tests/epilogue/function.ptx: tests/epilogue/function.cu
+	$(AM_V_GEN)$(compile_epilogue) -ptx $(srcdir)/tests/epilogue/function.cu
+tests/epilogue/function.sm_90a.cubin: tests/epilogue/function.cu
+	$(AM_V_GEN)$(compile_epilogue) -arch=sm_90a -cubin $(srcdir)/tests/epilogue/function.cu
+tests/epilogue/stale.ptx: tests/epilogue/stale.cu
+	$(AM_V_GEN)$(compile_epilogue) -ptx $(srcdir)/tests/epilogue/stale.cu
+
+CLEANFILES += tests/epilogue/function.ptx tests/epilogue/function.sm_90a.cubin \
+    tests/epilogue/stale.ptx
+EXTRA_DIST += tests/epilogue/function.cu tests/epilogue/stale.cu

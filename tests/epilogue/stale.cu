@@ -1,0 +1,6 @@
+// All that is read of an epilogue that another release built.
+#include "kernels/user/stamp.h"
+
+extern "C" {
+__device__ mm67_stamp mm67_epilogue_stamp = {0, 0, 9, sizeof(mm67_sm90_params), 2};
+}
