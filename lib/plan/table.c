@@ -3,12 +3,14 @@
 #include "plan/kernel.h"
 
 extern const struct mm67_family mm67_sm90_family;
+extern const struct mm67_family mm67_hmma_family;
+extern const struct mm67_family mm67_dmma_family;
+extern const struct mm67_family mm67_fma_family;
+extern const struct mm67_family mm67_skinny_family;
 extern const struct mm67_family mm67_ladder_family;
 extern const struct mm67_family mm67_general_family;
 
 const struct mm67_family *const mm67_families[] = {
-    &mm67_sm90_family,
-    &mm67_ladder_family,
-    &mm67_general_family,
-    NULL,
+    &mm67_sm90_family,   &mm67_hmma_family,   &mm67_dmma_family,    &mm67_fma_family,
+    &mm67_skinny_family, &mm67_ladder_family, &mm67_general_family, NULL,
 };

@@ -1,0 +1,114 @@
+// Moving 16 bytes at a time between global memory, shared memory and registers.
+#pragma once
+
+#include <stdint.h>
+
+// The architecture being compiled, as in mm67_target; 0 in the host's pass.
+#ifdef __CUDA_ARCH__
+#define MM67_CODE_ARCH (__CUDA_ARCH__ / 10)
+#else
+#define MM67_CODE_ARCH 0
+#endif
+
+namespace mm67
+{
+
+// N consecutive elements, moved by one instruction.
+template <typename T, int N = 16 / sizeof(T)>
+struct alignas(N * sizeof(T)) Vector {
+    T at[N];
+
+    __device__ __forceinline__ void operator+=(const Vector &more)
+    {
+#pragma unroll
+        for (int e = 0; e < N; e++)
+            at[e] += more.at[e];
+    }
+};
+
+template <typename V>
+__device__ __forceinline__ V &as(void *address)
+{
+    return *static_cast<V *>(address);
+}
+
+template <typename V>
+__device__ __forceinline__ const V &as(const void *address)
+{
+    return *static_cast<const V *>(address);
+}
+
+// Reads 16 bytes of global memory, and has L2 fetch the rest of their line.
+__device__ __forceinline__ uint4 load_chunk(const void *from)
+{
+#if __CUDA_ARCH__ >= 750
+    uint4 r;
+    asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                 : "l"(from));
+    return r;
+#else
+    return as<uint4>(from);
+#endif
+}
+
+// Reads 16 bytes of global memory that this SM will not need again, and keeps them out of L1.
+__device__ __forceinline__ uint4 load_once(const void *from)
+{
+#if __CUDA_ARCH__ >= 750
+    uint4 r;
+    asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                 : "l"(from));
+    return r;
+#else
+    return as<uint4>(from);
+#endif
+}
+
+// Starts a copy of BYTES from global to shared memory (sm_80); 16 pass L1 by.
+template <int BYTES>
+__device__ __forceinline__ void copy_async_if(bool wanted, void *to, const void *from)
+{
+    const uint32_t address = __cvta_generic_to_shared(to);
+    if constexpr (BYTES == 16)
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
+                     "@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(address),
+                     "l"(from), "r"(uint32_t(wanted))
+                     : "memory");
+    else
+        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
+                     "@p cp.async.ca.shared.global.L2::128B [%0], [%1], %3; }" ::"r"(address),
+                     "l"(from), "r"(uint32_t(wanted)), "n"(BYTES)
+                     : "memory");
+}
+
+// The same, reading only the first `valid` bytes and writing zeros for the rest.
+template <int BYTES>
+__device__ __forceinline__ void copy_async(void *to, const void *from, int valid)
+{
+    const uint32_t address = __cvta_generic_to_shared(to);
+    if constexpr (BYTES == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                     "r"(valid)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from),
+                     "r"(valid), "n"(BYTES)
+                     : "memory");
+}
+
+// Closes a group of this thread's copies.
+__device__ __forceinline__ void commit_copies()
+{
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+// Returns when all but this thread's newest PENDING groups have landed.
+template <int PENDING>
+__device__ __forceinline__ void wait_for_copies()
+{
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+}
+
+} // namespace mm67

@@ -1,0 +1,147 @@
+// From a block's sums to C, or to the workspace.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/simt/work.cuh"
+
+namespace mm67
+{
+
+template <typename Real>
+__device__ __forceinline__ Real *partial_tile(const mm67_tiled_params &t, int64_t partial)
+{
+    return static_cast<Real *>(t.partials) + partial * t.tile_m * t.tile_n;
+}
+
+// Finishes `count` whole runs, `stride` elements apart in a C that is `vector_c`; sums(i) gives
+// run i. Four runs of the old C are in flight at a time.
+template <typename Out, typename Real, typename Sums>
+__device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offset, int64_t stride,
+                                            int count, Sums sums)
+{
+    constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real), GROUP = 4;
+    using Run = Vector<Out, RUN>;
+    const Real alpha = p.alpha, beta = p.beta;
+    const bool reads_c = p.beta != 0;
+    Out *c = static_cast<Out *>(p.c.data) + offset;
+#pragma unroll 1
+    for (int first = 0; first < count; first += GROUP, c += GROUP * stride) {
+        Run runs[GROUP];
+#pragma unroll
+        for (int i = 0; i < GROUP; i++)
+            if (reads_c && first + i < count)
+                runs[i] = as<Run>(c + i * stride);
+#pragma unroll
+        for (int i = 0; i < GROUP; i++) {
+            if (first + i >= count)
+                break;
+            const Vector<Real> sum = sums(first + i);
+#pragma unroll
+            for (int e = 0; e < RUN; e++) {
+                const Real x = multiply(sum.at[e], alpha);
+                runs[i].at[e] = Out(reads_c ? fma(beta, Real(runs[i].at[e]), x) : x);
+            }
+            as<Run>(c + i * stride) = runs[i];
+        }
+    }
+}
+
+// Finishes the `rows` x `cols` sums that lie in shared memory, PITCH apart and in SLICES copies to
+// be added. They belong `row` rows down the work's tile. T is the operands' type.
+template <typename T, typename Real, int BN, int PITCH, int SLICES, int SLICE_SIZE, int THREADS>
+__device__ __forceinline__ void store_rows(const mm67_tiled_params &t, const Work &work,
+                                           const Real *staged, int row, int rows, int cols,
+                                           uint32_t thread)
+{
+    constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real), LANES = BN / RUN, GAP = THREADS / LANES;
+    const mm67_problem &p = t.problem;
+    const Corner &at = work.corner;
+    const int y = thread / LANES, x = thread % LANES * RUN;
+    const int count = x < cols ? (rows - y + GAP - 1) / GAP : 0;
+    const auto sums = [&](int i) {
+        const Real *from = staged + (y + i * GAP) * PITCH + x;
+        Vector<Real> sum = as<Vector<Real>>(from);
+#pragma unroll
+        for (int slice = 1; slice < SLICES; slice++)
+            sum += Vector<Real>(as<Vector<Real>>(from + slice * SLICE_SIZE));
+        return sum;
+    };
+
+    if (work.partial >= 0) {
+        Real *to = partial_tile<Real>(t, work.partial) + (row + y) * BN + x;
+#pragma unroll 2
+        for (int i = 0; i < count; i++)
+            as<Vector<Real>>(to + i * GAP * BN) = sums(i);
+    } else if (t.vector_c && cols % RUN == 0) {
+        const int64_t offset = offset_of(p.c, at.batch, at.row + row + y, at.col + x);
+        if (sizeof(T) == 2 && p.c.type != MM67_F32)
+            store_plain<T, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+        else
+            store_plain<Real, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+    } else {
+#pragma unroll 1
+        for (uint32_t i = thread; i < rows * BN; i += THREADS) {
+            if (i % BN >= cols)
+                continue;
+            const Real *from = staged + i / BN * PITCH + i % BN;
+            Real sum = *from;
+#pragma unroll
+            for (int slice = 1; slice < SLICES; slice++)
+                sum += from[slice * SLICE_SIZE];
+            finish_and_store(p, sum, at.batch, at.row + row + i / BN, at.col + i % BN);
+        }
+    }
+}
+
+// The most rows, halving from `rows`, whose sums fit.
+__host__ __device__ constexpr int rows_that_fit(int rows, int row_bytes, int bytes)
+{
+    return rows * row_bytes <= bytes ? rows : rows_that_fit(rows / 2, row_bytes, bytes);
+}
+
+// Stores a whole tile from registers, for a core whose runs fill sectors and have C's type.
+template <typename Core>
+__device__ __forceinline__ void store_directly(const mm67_problem &p, const Corner &at,
+                                               const Core &core)
+{
+    using Real = typename Core::Real;
+    Real *c = static_cast<Real *>(p.c.data) + offset_of(p.c, at.batch, at.row, at.col);
+    core.for_each_run([&](int, int row, int col, auto run) {
+#pragma unroll
+        for (Real &x : run.at)
+            x = multiply(x, Real(p.alpha));
+        as<decltype(run)>(c + row * p.c.row_stride + col) = run;
+    });
+}
+
+// Passes a core's sums through the BYTES of shared memory that its operands have left, some rows at
+// a time, so that C is written in whole lines by one compact loop whatever the core.
+template <typename Core, int BYTES>
+__device__ __forceinline__ void store_tile(const mm67_tiled_params &t, const Work &work,
+                                           const Core &core, void *shared, uint32_t thread)
+{
+    using Real = typename Core::Real;
+    constexpr int PITCH = Core::BN + Core::SUM_PAD;
+    constexpr int ROWS = rows_that_fit(Core::BM, Core::SLICES * PITCH * sizeof(Real), BYTES);
+    const int rows = inside(t.problem.m, work.corner.row, Core::BM);
+    const int cols = inside(t.problem.n, work.corner.col, Core::BN);
+    if constexpr (Core::STORES_DIRECTLY) {
+        if (t.vector_c && t.problem.beta == 0 && work.partial < 0 && rows == Core::BM &&
+            cols == Core::BN)
+            return store_directly(t.problem, work.corner, core);
+    }
+    Real *staged = static_cast<Real *>(shared);
+#pragma unroll 1
+    for (int first = 0; first == 0 || (ROWS < Core::BM && first < rows); first += ROWS) {
+        sync_team<Core::THREADS>();
+        core.for_each_run([&](int slice, uint32_t row, int col, auto run) {
+            if (ROWS == Core::BM || row - first < ROWS)
+                as<decltype(run)>(staged + (slice * ROWS + row % ROWS) * PITCH + col) = run;
+        });
+        sync_team<Core::THREADS>();
+        store_rows<typename Core::Element, Real, Core::BN, PITCH, Core::SLICES, ROWS * PITCH,
+                   Core::THREADS>(t, work, staged, first, min(rows - first, ROWS), cols, thread);
+    }
+}
+
+} // namespace mm67

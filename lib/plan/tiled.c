@@ -1,0 +1,371 @@
+#include "plan/tiled.h"
+
+#include <math.h>
+
+extern struct mm67_entry mm67_add_pieces_f32_entry, mm67_add_pieces_f64_entry;
+
+/* Measured on an H100; times are in microseconds, rates in bytes for one SM in a microsecond. */
+static const double BLOCK_START = 1.2;    /* from a block's launch to its first operands */
+static const double LOAD_LATENCY = 0.6;   /* of one step's operands */
+static const double LAUNCH = 2.0;         /* of either kernel */
+static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
+static const double L2_RATE = 45e3, MEMORY_RATE = 24e3;
+enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
+/* A loader counts the elements of a tile's 256 lines in 32 bits. */
+enum { MAX_DENSE_PITCH = 1 << 24 };
+
+static const struct mm67_tiled_row *tile_of(const struct mm67_kernel *kernel)
+{
+    return kernel->variant;
+}
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+/* ---- The problem as the kernel sees it ---- */
+
+static bool exchanges(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    return tile_of(kernel)->short_side && p->n < p->m;
+}
+
+static void transpose(struct mm67_operand *x)
+{
+    const int64_t row_stride = x->row_stride;
+    x->row_stride = x->col_stride;
+    x->col_stride = row_stride;
+}
+
+/* C' = B' A'. The scales keep their places, and so the order in which they multiply. */
+static void exchange(struct mm67_problem *p)
+{
+    const struct mm67_problem old = *p;
+    p->m = old.n;
+    p->n = old.m;
+    p->a = old.b;
+    p->b = old.a;
+    struct mm67_operand *all[] = {&p->a, &p->b, &p->c, &p->row_scale, &p->col_scale, &p->bias};
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
+        transpose(all[i]);
+}
+
+static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
+{
+    const struct mm67_operand *x = is_a ? &p->a : &p->b;
+    const int64_t size = (int64_t)mm67_type_size(x->type);
+    struct mm67_panel panel = {
+        .data = x->data,
+        .extent = is_a ? p->m : p->n,
+        .x_stride = (is_a ? x->row_stride : x->col_stride) * size,
+        .k_stride = (is_a ? x->col_stride : x->row_stride) * size,
+        .batch_stride = x->batch_stride * size,
+    };
+    const bool dense_k = p->k == 1 || panel.k_stride == size;
+    const bool dense_x = panel.extent == 1 || panel.x_stride == size;
+    const bool along_k = dense_k && panel.x_stride % MM67_VECTOR_BYTES == 0;
+    const bool along_x = dense_x && panel.k_stride % MM67_VECTOR_BYTES == 0;
+    const bool k_is_nearer =
+        panel.k_stride != 0 && (panel.x_stride == 0 || panel.k_stride <= panel.x_stride);
+    panel.k_major = along_k || (!along_x && k_is_nearer);
+    panel.line_stride = panel.k_major ? panel.x_stride : panel.k_stride;
+    panel.element_stride = panel.k_major ? panel.k_stride : panel.x_stride;
+    panel.dense = (panel.k_major ? dense_k : dense_x) && panel.line_stride / size < MAX_DENSE_PITCH;
+    panel.aligned = panel.dense && (along_k || along_x) &&
+                    ((uintptr_t)panel.data | (uint64_t)panel.batch_stride) % MM67_VECTOR_BYTES == 0;
+    return panel;
+}
+
+bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    return panel_of(p, exchanges(kernel, p)).k_major;
+}
+
+static int64_t sum_size(const struct mm67_problem *p)
+{
+    return p->a.type == MM67_F64 ? 8 : 4;
+}
+
+static bool is_vector_c(const struct mm67_problem *p)
+{
+    const int64_t run = MM67_VECTOR_BYTES / sum_size(p);
+    const uint64_t first = (uintptr_t)p->c.data / mm67_type_size(p->c.type);
+    return !MM67_IS_FUSED(p) && p->c.col_stride == 1 &&
+           (first | (uint64_t)(p->c.row_stride | p->c.batch_stride)) % (uint64_t)run == 0;
+}
+
+static int32_t stages_of(const struct mm67_tiled_row *tile, const struct mm67_target *t)
+{
+    return t->code_arch >= 80 ? tile->stages : 2;
+}
+
+static int32_t shared_bytes(const struct mm67_tiled_row *tile, const struct mm67_target *t)
+{
+    return tile->teams * stages_of(tile, t) * tile->stage_bytes;
+}
+
+static int64_t resident_blocks(const struct mm67_tiled_row *tile, const struct mm67_target *t)
+{
+    const int64_t fit = t->shared_per_sm / (shared_bytes(tile, t) + SHARED_RESERVED);
+    return mm67_max(1, mm67_min(tile->blocks, fit));
+}
+
+/* ---- Cost ---- */
+
+bool mm67_has_fast_f64(const struct mm67_target *t)
+{
+    return t->capability % 10 == 0 && t->capability >= 60 && t->capability <= 100;
+}
+
+/* Multiply-adds for one SM in a microsecond. Only the ratios between rows matter, so every card has
+ * the H100's clock. */
+static double peak(const struct mm67_tiled_row *tile, const struct mm67_problem *p,
+                   const struct mm67_target *t)
+{
+    const double cycles = 1900;
+    const int lanes = t->capability <= 80 ? 64 : 128;
+    if (p->a.type == MM67_F32)
+        return cycles * lanes;
+    if (p->a.type == MM67_F64)
+        return cycles * (!mm67_has_fast_f64(t) ? 2 : tile->mma ? lanes : 0.5 * lanes);
+    return cycles * (mm67_has_fast_f64(t) ? 16 * lanes : 512);
+}
+
+/* What one block costs, and how many run at once. */
+struct model {
+    int64_t sms, resident; /* blocks on each */
+    double busy;           /* the SM's time for one step of one block */
+    double alone;          /* a step's time when no other block hides its waits */
+    double store;
+};
+
+static struct model model_of(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                             const struct mm67_target *t)
+{
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    const bool exchanged = exchanges(kernel, p);
+    const double rows = (double)mm67_min(exchanged ? p->n : p->m, kernel->tile_m);
+    const double cols = (double)mm67_min(exchanged ? p->m : p->n, kernel->tile_n);
+    const double step = (double)tile->teams * kernel->tile_k;
+    const double arithmetic =
+        step * kernel->tile_m * kernel->tile_n / (peak(tile, p, t) * tile->share);
+    const double loads = step * (rows + cols) * (double)mm67_type_size(p->a.type) / L2_RATE;
+    struct model model = {
+        .sms = t->sm_count,
+        .resident = resident_blocks(tile, t),
+        .busy = larger(arithmetic, loads),
+        .store = tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
+    };
+    /* Each of an SM's four schedulers wants two warps. */
+    const double starved = tile->threads >= 256 ? 1 : 1.15 * 128 / tile->threads;
+    model.alone = larger(model.busy * starved, LOAD_LATENCY / (stages_of(tile, t) - 1));
+    return model;
+}
+
+static double wave_time(const struct model *model, int64_t blocks_per_sm, double steps)
+{
+    return larger((double)blocks_per_sm * (steps * model->busy + model->store),
+                  BLOCK_START + steps * model->alone + model->store);
+}
+
+static double grid_time(const struct model *model, int64_t blocks, int64_t steps)
+{
+    const int64_t per_sm = mm67_ceil_div(blocks, model->sms);
+    const int64_t waves = per_sm / model->resident, rest = per_sm % model->resident;
+    return (double)waves * wave_time(model, model->resident, (double)steps) +
+           (rest ? wave_time(model, rest, (double)steps) : 0);
+}
+
+/* ---- Cutting ---- */
+
+struct cut {
+    int64_t tiles_m, tiles_n, tiles, split_tiles, pieces, piece_steps;
+    double microseconds;
+    uint64_t workspace;
+};
+
+/* The tiles that follow the full waves. */
+struct tail {
+    int64_t tiles, steps, tile_bytes;
+    double start; /* the time of the full waves */
+};
+
+/* Takes pieces of `piece_steps` if that is faster. Where the pieces overfill the card, each tile's
+ * last one is short, and those queue for the places that the others leave. */
+static void try_pieces(struct cut *best, const struct model *model, const struct tail *tail,
+                       int64_t piece_steps)
+{
+    const int64_t places = model->sms * model->resident;
+    const int64_t pieces = mm67_ceil_div(tail->steps, piece_steps), blocks = tail->tiles * pieces;
+    if (pieces < 2)
+        return;
+    double time = grid_time(model, mm67_min(blocks, places), piece_steps);
+    if (blocks > places) {
+        const int64_t rounds = mm67_ceil_div(tail->tiles, places - (blocks - tail->tiles));
+        const double last_steps = (double)(tail->steps - (pieces - 1) * piece_steps);
+        const double round = BLOCK_START + wave_time(model, model->resident, last_steps);
+        time = larger(time, (double)rounds * round);
+    }
+    const int64_t bytes = blocks * tail->tile_bytes;
+    time += tail->start + LAUNCH + (double)pieces * PIECE_LATENCY +
+            (double)bytes / (MEMORY_RATE * (double)model->sms);
+    if (time >= best->microseconds)
+        return;
+    best->split_tiles = tail->tiles;
+    best->pieces = pieces;
+    best->piece_steps = piece_steps;
+    best->microseconds = time;
+    best->workspace = (uint64_t)bytes;
+}
+
+static void split_tail(struct cut *cut, const struct model *model, const struct tail *tail)
+{
+    const int64_t places = model->sms * model->resident;
+    const int64_t most = mm67_min(places / tail->tiles, MAX_PIECES);
+    for (int64_t pieces = most; pieces > 1; pieces /= 2)
+        try_pieces(cut, model, tail, mm67_ceil_div(tail->steps, pieces));
+
+    /* With few pieces many places stay empty. One more piece for each tile fills them, if it is so
+     * short that the queue, with its overheads, lasts as long as one of the others. */
+    const int64_t spare = places - most * tail->tiles;
+    if (spare == 0 || most > 3)
+        return;
+    const double rounds = (double)mm67_ceil_div(tail->tiles, spare);
+    const double overhead = (BLOCK_START / (double)model->resident + model->store) / model->busy;
+    const double length = ((double)tail->steps + overhead) * rounds / ((double)most * rounds + 1);
+    try_pieces(cut, model, tail, (int64_t)length + 1);
+}
+
+static int64_t tile_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    return (int64_t)kernel->tile_m * kernel->tile_n * sum_size(p);
+}
+
+static struct cut whole_cut(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const bool exchanged = exchanges(kernel, p);
+    struct cut cut = {.tiles_m = mm67_ceil_div(exchanged ? p->n : p->m, kernel->tile_m),
+                      .tiles_n = mm67_ceil_div(exchanged ? p->m : p->n, kernel->tile_n)};
+    cut.tiles = cut.tiles_m * cut.tiles_n * p->batch; /* no more than C has elements */
+    return cut;
+}
+
+static struct cut cut_of(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                         const struct mm67_target *t)
+{
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    const struct model model = model_of(kernel, p, t);
+    const int64_t steps = mm67_ceil_div(p->k, kernel->tile_k);
+    struct cut cut = whole_cut(kernel, p);
+    cut.microseconds = grid_time(&model, mm67_ceil_div(cut.tiles, tile->teams), steps);
+
+    const int64_t left = cut.tiles % (model.sms * model.resident);
+    if (left > 0 && tile->teams == 1 && !(p->flags & MM67_FLAG_BATCH_INVARIANT))
+        split_tail(&cut, &model,
+                   &(struct tail){left, steps, tile_bytes(kernel, p),
+                                  grid_time(&model, cut.tiles - left, steps)});
+    return cut;
+}
+
+/* ---- A family's part ---- */
+
+const char *mm67_tiled_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                               const struct mm67_target *t)
+{
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    if (shared_bytes(tile, t) > t->shared_per_block)
+        return "needs more shared memory than this GPU has";
+    if (tile->reorders && p->flags & MM67_FLAG_BATCH_INVARIANT)
+        return "sums in an order of its own, which MM67_FLAG_BATCH_INVARIANT forbids";
+    if (p->k > INT32_MAX / 2)
+        return "needs k below 2^30";
+    if (whole_cut(kernel, p).tiles > INT32_MAX / 2)
+        return "needs fewer than 2^30 tiles";
+    return NULL;
+}
+
+static double operand_bytes(const struct mm67_problem *p, const struct mm67_operand *x,
+                            int64_t rows, int64_t cols)
+{
+    return (double)rows * (double)cols * (x->batch_stride ? (double)p->batch : 1) *
+           (double)mm67_type_size(x->type);
+}
+
+struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
+                                         const struct mm67_problem *p, const struct mm67_target *t)
+{
+    const struct cut cut = cut_of(kernel, p, t);
+    const double bytes = operand_bytes(p, &p->a, p->m, p->k) + operand_bytes(p, &p->b, p->k, p->n) +
+                         operand_bytes(p, &p->c, p->m, p->n);
+    const double memory = bytes / (MEMORY_RATE * t->sm_count);
+    /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
+    const double time = larger(cut.microseconds, memory);
+    return (struct mm67_estimate){LAUNCH + time + (cut.microseconds + memory - time) / 8,
+                                  cut.workspace};
+}
+
+static struct mm67_tiled_params params_of(const struct mm67_kernel *kernel,
+                                          const struct mm67_call *call)
+{
+    const struct mm67_problem *p = call->problem;
+    const struct cut cut = cut_of(kernel, p, call->target);
+    const bool exchanged = exchanges(kernel, p);
+    struct mm67_tiled_params params = {
+        .problem = *p,
+        .a = panel_of(p, !exchanged),
+        .b = panel_of(p, exchanged),
+        .tile_m = kernel->tile_m,
+        .tile_n = kernel->tile_n,
+        .tiles_m = (uint32_t)cut.tiles_m,
+        .tiles_n = (uint32_t)cut.tiles_n,
+        .whole_tiles = (uint32_t)(cut.tiles - cut.split_tiles),
+        .split_tiles = (uint32_t)cut.split_tiles,
+        .pieces = (uint32_t)cut.pieces,
+        .piece_k = (int32_t)cut.piece_steps * kernel->tile_k,
+        .partials = call->workspace,
+    };
+    if (exchanged)
+        exchange(&params.problem);
+    params.vector_c = is_vector_c(&params.problem);
+    return params;
+}
+
+/* A grid that starts early fills whichever SMs come free first. Asking for more shared memory than
+ * it needs stops it from crowding those while others stay idle. */
+static int64_t spreading_bytes(const struct mm67_tiled_row *tile, const struct mm67_target *t,
+                               int64_t blocks)
+{
+    const int64_t per_sm = mm67_ceil_div(blocks, t->sm_count);
+    const bool crowds =
+        t->code_arch >= 90 && tile->stage_bytes > 0 && per_sm < resident_blocks(tile, t);
+    return crowds ? t->shared_per_sm / (per_sm + 1) : shared_bytes(tile, t);
+}
+
+mm67_status mm67_tiled_launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    const struct mm67_tiled_params params = params_of(kernel, call);
+    const int64_t blocks =
+        mm67_ceil_div(params.whole_tiles + params.split_tiles * params.pieces, tile->teams);
+    const struct mm67_geometry tiles = {
+        .grid = {(uint32_t)blocks},
+        .block = {(uint32_t)tile->threads},
+        .shared_bytes = (uint32_t)spreading_bytes(tile, call->target, blocks),
+        .overlap = true,
+    };
+    const mm67_status status = mm67_launch(call, kernel->entry, &tiles, &params);
+    if (status != MM67_OK || params.split_tiles == 0)
+        return status;
+
+    const int64_t runs = tile_bytes(kernel, call->problem) / MM67_VECTOR_BYTES;
+    const struct mm67_geometry sums = {
+        .grid = {params.split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_PIECES_THREADS)},
+        .block = {MM67_PIECES_THREADS},
+        .overlap = true,
+    };
+    struct mm67_entry *add = call->problem->a.type == MM67_F64
+                                 ? MM67_IF_CUDA(&mm67_add_pieces_f64_entry)
+                                 : MM67_IF_CUDA(&mm67_add_pieces_f32_entry);
+    return mm67_launch(call, add, &sums, &params);
+}

@@ -1,0 +1,41 @@
+/* The policy that the families outside sm90/ share: how to cut a product into blocks
+ * (kernels/simt/params.h), what that costs, and how to start it. */
+#ifndef MM67_PLAN_TILED_H
+#define MM67_PLAN_TILED_H
+
+#include "gpu/launch.h"
+#include "kernels/simt/params.h"
+#include "plan/tiled_shapes.h"
+
+/* A row's variant. */
+struct mm67_tiled_row {
+    int32_t threads; /* in a block */
+    int32_t teams;   /* tiles in a block */
+    int32_t blocks;  /* that an SM's registers hold */
+    int32_t stages;  /* steps of k in shared memory; more than 2 need cp.async */
+    int32_t stage_bytes;
+    float share;     /* of the SM's peak rate */
+    bool mma;        /* runs on tensor cores */
+    bool reorders;   /* several threads share the sum of one element */
+    bool short_side; /* tile_m goes along the shorter of m and n */
+};
+
+/* Whether the lines of the operand that spans the row's tile_n run along k. */
+bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *, const struct mm67_problem *);
+
+const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_problem *,
+                               const struct mm67_target *);
+struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struct mm67_problem *,
+                                         const struct mm67_target *);
+mm67_status mm67_tiled_launch(const struct mm67_kernel *, const struct mm67_call *);
+
+/* The data-centre cards. The rest run FP64 at a 32nd of FP32's rate or less, on any unit. */
+bool mm67_has_fast_f64(const struct mm67_target *);
+
+/* The fields of a row that follow from its name and tile, and the declaration that they need. */
+#define MM67_TILED_ROW(id, type, m, n, k)                                                          \
+    .name = #id, .types = MM67_TYPE_BIT(type), .tile_m = (m), .tile_n = (n), .tile_k = (k),        \
+    .entry = MM67_IF_CUDA(&mm67_##id##_entry)
+#define MM67_TILED_ENTRY(id, ...) extern struct mm67_entry mm67_##id##_entry;
+
+#endif

@@ -1,0 +1,60 @@
+/* The tile shapes of the kernels outside sm90/. Each list makes both the kernels and their rows in
+ * the kernel table, so that the two cannot disagree.
+ *
+ * `blocks` is how many an SM's registers must hold. `share` is the part of the SM's peak rate that
+ * the main loop reached on an H100. */
+#ifndef MM67_PLAN_TILED_SHAPES_H
+#define MM67_PLAN_TILED_SHAPES_H
+
+/* clang-format off */
+/* A thread sums tm x tn of a tile of m x n, in steps of k; see lib/kernels/simt/fma.cuh.
+ *    name                    type     m    n   k  tm  tn slices stages teams blocks share */
+#define MM67_FMA_F32_TILES(X) \
+    X(fma_f32_128x128x32,     float,  128, 128, 32, 16,  8, 1, 3, 1,  2, 0.84) \
+    X(fma_f32_128x128x16,     float,  128, 128, 16, 16,  8, 1, 2, 1,  2, 0.80) \
+    X(fma_f32_128x64x32,      float,  128,  64, 32,  8, 16, 4, 2, 1,  1, 0.73) \
+    X(fma_f32_64x64x16,       float,   64,  64, 16,  8,  4, 1, 2, 1,  4, 0.65) \
+    X(fma_f32_64x32x64,       float,   64,  32, 64,  8,  8, 8, 2, 1,  1, 0.60) \
+    X(fma_f32_16x32x64,       float,   16,  32, 64,  4,  2, 1, 2, 1,  6, 0.38)
+#define MM67_FMA_F64_TILES(X) \
+    X(fma_f64_64x64x16,       double,  64,  64, 16,  4,  4, 1, 2, 1,  2, 0.66)
+#define MM67_FMA_SMALL_TILES(X) \
+    X(fma_f32_32x32x32,       float,   32,  32, 32,  4,  4, 1, 2, 1, 10, 0.45) \
+    X(fma_f32_16x16x16,       float,   16,  16, 16,  4,  2, 1, 2, 4,  6, 0.22) \
+    X(fma_f32_8x8x8,          float,    8,   8,  8,  2,  2, 1, 2, 8,  7, 0.12) \
+    X(fma_f64_16x16x8,        double,  16,  16,  8,  4,  2, 1, 2, 4,  5, 0.35) \
+    X(fma_f64_8x8x8,          double,   8,   8,  8,  2,  2, 1, 2, 8,  5, 0.20)
+
+/* A warp sums wm x wn; see lib/kernels/mma/core.cuh.
+ *    name                      m    n   k  wm  wn stages blocks share */
+#define MM67_DMMA_TILES(X) \
+    X(mma_f64_128x64x16,      128,  64, 16, 64, 32, 4, 2, 0.93) \
+    X(mma_f64_64x64x16,        64,  64, 16, 32, 32, 4, 3, 0.90) \
+    X(mma_f64_64x32x32,        64,  32, 32, 16, 16, 4, 2, 0.60) \
+    X(mma_f64_32x32x16,        32,  32, 16, 16, 16, 4, 5, 0.55)
+#define MM67_HMMA_TILES(X) \
+    X(mma_f16_128x256x32, mma_bf16_128x256x32, 128, 256, 32, 64, 64, 4, 1, 0.46) \
+    X(mma_f16_128x128x32, mma_bf16_128x128x32, 128, 128, 32, 64, 64, 4, 2, 0.44) \
+    X(mma_f16_64x64x64,   mma_bf16_64x64x64,    64,  64, 64, 32, 32, 4, 3, 0.30) \
+    X(mma_f16_16x64x64,   mma_bf16_16x64x64,    16,  64, 64, 16, 16, 5, 4, 0.10)
+
+/* A thread has `depth` loads of each of its lines in flight; see lib/kernels/simt/skinny.cu.
+ *    name                    type    m    n depth warps blocks */
+#define MM67_SKINNY_K_TILES(X) \
+    X(skinny_f32_1x16_along_k,  float,  1,  16, 4, 4, 4) \
+    X(skinny_f32_4x16_along_k,  float,  4,  16, 2, 4, 4) \
+    X(skinny_f64_1x8_along_k,   double, 1,   8, 4, 4, 6) \
+    X(skinny_f64_4x16_along_k,  double, 4,  16, 2, 4, 3)
+#define MM67_SKINNY_N_TILES(X) \
+    X(skinny_f32_4x32_along_n,  float,  4,  32, 8, 8, 2) \
+    X(skinny_f64_4x16_along_n,  double, 4,  16, 8, 8, 2)
+/* clang-format on */
+
+/* Shared memory for one step of k. The kernels assert that it is enough. */
+#define MM67_LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define MM67_FMA_STAGE_BYTES(size, m, n, k, stages)                                                \
+    (((m) + (n)) * (k) * (int)(size) +                                                             \
+     2 * ((stages) > 2 ? 16 * (k) : MM67_LARGER(128, (k) * (int)(size))))
+#define MM67_MMA_STAGE_BYTES(size, m, n, k) (((m) + (n)) * (k) * (int)(size))
+
+#endif
