@@ -28,6 +28,11 @@
 #define MM67_EPILOGUE_TYPES (MM67_EPILOGUE_F32 | MM67_EPILOGUE_F16 | MM67_EPILOGUE_BF16)
 #endif
 
+/* Otherwise a missing function is a warning, and a module that does not load. */
+#ifdef __NVCC_DIAG_PRAGMA_SUPPORT__
+#pragma nv_diag_error 821
+#endif
+
 /* Returns what to store in element (row, col) of matrix `batch` of C. `value` has been through
  * alpha, beta and the built-in epilogue, and is not yet rounded to C's type. `data` is
  * mm67_options.epilogue_data.

@@ -2,8 +2,10 @@
 #include "core.h"
 
 #include "plan/plan.h"
+#include "plan/user.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* The H100's figures were read from the card, and the others' from NVIDIA's tables. */
 static const struct mm67_target *const targets[] = {
@@ -151,6 +153,28 @@ START_TEST(a_named_kernel_runs_or_says_why_not)
 }
 END_TEST
 
+START_TEST(a_users_epilogue_is_fused_or_follows_in_a_pass)
+{
+    struct test_call call;
+    test_call_init(&call, MM67_BF16, 4096, 4096, 4096, 1);
+    struct mm67_problem p = test_call_problem(&call);
+    const struct mm67_kernel *best = choose(&p, &test_h100).kernel;
+    struct mm67_user_kernels *module = test_calloc(1, sizeof *module + sizeof *module->kernels);
+    module->kernels[0] = (struct mm67_user_kernel){best->entry, module};
+    p.user.kernels = module;
+    for (module->count = 0; module->count < 2; module->count++) {
+        struct mm67_plan plan;
+        module->serial++;
+        ck_assert_ok(mm67_plan_recall(&plan, &p, &test_h100, NULL));
+        ck_assert_int_eq(plan.second_pass, module->count == 0);
+        ck_assert_int_eq(plan.estimate.workspace >= sizeof(float[4096][4096]), plan.second_pass);
+    }
+    module->count = 1;
+    ck_assert(choose(&p, targets[1]).second_pass);
+    free(module);
+}
+END_TEST
+
 START_TEST(names_are_unique)
 {
     const struct mm67_kernel *kernel;
@@ -169,5 +193,6 @@ void add_plan_tests(TCase *tcase)
     tcase_add_loop_test(tcase, an_invariant_product_keeps_its_family, 0, TEST_COUNT(targets));
     tcase_add_test(tcase, a_recalled_plan_is_the_chosen_one);
     tcase_add_test(tcase, a_named_kernel_runs_or_says_why_not);
+    tcase_add_test(tcase, a_users_epilogue_is_fused_or_follows_in_a_pass);
     tcase_add_test(tcase, names_are_unique);
 }
