@@ -5,7 +5,7 @@ Build bias_silu.cu as it says, and then: python3 perceptron.py [MODULE]
 
 import ctypes
 import sys
-from ctypes import POINTER, byref, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
 
 import torch
 
@@ -41,9 +41,9 @@ class Options(ctypes.Structure):
         ("max_sms", c_int32),
         ("activation", c_int32),
         ("kernel", c_char_p),
-        ("row_scale", POINTER(Matrix)),
-        ("col_scale", POINTER(Matrix)),
-        ("bias", POINTER(Matrix)),
+        ("row_scale", ctypes.POINTER(Matrix)),
+        ("col_scale", ctypes.POINTER(Matrix)),
+        ("bias", ctypes.POINTER(Matrix)),
         ("memory_budget", c_uint64),
         ("progress", c_void_p),
         ("progress_user", c_void_p),
