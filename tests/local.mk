@@ -22,3 +22,4 @@ include tests/image/local.mk
 include tests/module/local.mk
 include tests/fuzz/local.mk
 include tests/epilogue/local.mk
+include tests/plan/local.mk

@@ -2,6 +2,7 @@
  * of its sums. */
 #include "kernels/general/general.h"
 #include "gpu/launch.h"
+#include "plan/tiled.h"
 #include "plan/tiles.h"
 
 extern struct mm67_entry mm67_general_f32_entry, mm67_general_f64_entry, mm67_general_i32_entry;
@@ -26,7 +27,7 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     /* Microseconds, on the slow side: a tuned kernel that applies should win. */
     const double launch_time = 5;
     const double store_time = 3;
-    const double step_time = p->a.type == MM67_F64 ? 2 : 1;
+    const double step_time = p->a.type != MM67_F64 ? 1 : mm67_has_fast_f64(target) ? 2 : 64;
     const double steps = (double)mm67_ceil_div(p->k, kernel->tile_k);
     const double waves =
         (double)mm67_ceil_div(mm67_count_tiles(kernel, p), mm67_usable_sms(p, target));

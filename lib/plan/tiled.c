@@ -71,7 +71,7 @@ static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
     panel.k_major = along_k || (!along_x && k_is_nearer);
     panel.line_stride = panel.k_major ? panel.x_stride : panel.k_stride;
     panel.element_stride = panel.k_major ? panel.k_stride : panel.x_stride;
-    panel.dense = (panel.k_major ? dense_k : dense_x) && panel.line_stride / size < MAX_DENSE_PITCH;
+    panel.dense = (panel.k_major ? dense_k : dense_x) && panel.line_stride < MAX_DENSE_PITCH * size;
     panel.aligned = panel.dense && (along_k || along_x) &&
                     ((uintptr_t)panel.data | (uint64_t)panel.batch_stride) % MM67_VECTOR_BYTES == 0;
     return panel;
