@@ -11,50 +11,47 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_direct_64x32_entry, mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry,
     mm67_sm90_integer_64x64_entry, mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
 
-static const struct mm67_sm90_variant any_major = {0}, k_major = {.k_major_only = true},
-                                      promoted = {.k_major_only = true, .promoted = true};
+static const struct mm67_sm90_variant any_major = {.step_cost = 1},
+                                      k_major = {.k_major_only = true, .step_cost = 1},
+                                      promoted = {.k_major_only = true, .step_cost = 1.15};
 
-#define ROW(row_name, type_bits, permission, m, n, k, function, traits)                            \
-    {                                                                                              \
-        .name = (row_name), .types = (type_bits), .precision = (permission), .tile_m = (m),        \
-        .tile_n = (n), .tile_k = (k), .entry = MM67_IF_SM90A(&(function)), .variant = &(traits)    \
-    }
-#define BF16(name, m, n, entry, traits)                                                            \
-    ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, traits)
-#define F16(name, m, n, entry, traits)                                                             \
-    ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, traits)
+#define BF16(name, m, n, entry)                                                                    \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, any_major)
+#define F16(name, m, n, entry)                                                                     \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, any_major)
 #define TF32(name, m, n, entry)                                                                    \
-    ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
-#define I8(name, m, n, entry) ROW(name, MM67_TYPE_BIT(MM67_I8), 0, m, n, 128, entry, k_major)
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
+#define I8(name, m, n, entry)                                                                      \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, m, n, 128, entry, k_major)
 #define F8(name, m, n, entry)                                                                      \
-    ROW(name, MM67_TYPE_BIT(MM67_F8E4M3) | MM67_TYPE_BIT(MM67_F8E5M2), 0, m, n, 128, entry,        \
-        promoted)
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F8E4M3) | MM67_TYPE_BIT(MM67_F8E5M2), 0, m, n, 128,     \
+                  entry, promoted)
 
 static const struct mm67_kernel kernels[] = {
-    BF16("sm90_bf16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
-    BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry, any_major),
-    BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
-    BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry, any_major),
-    BF16("sm90_bf16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry, any_major),
-    BF16("sm90_bf16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
-    BF16("sm90_bf16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry, any_major),
-    BF16("sm90_bf16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
-    BF16("sm90_bf16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
-    BF16("sm90_bf16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry, any_major),
-    BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
-    BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
-    F16("sm90_f16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry, any_major),
-    F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry, any_major),
-    F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry, any_major),
-    F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry, any_major),
-    F16("sm90_f16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry, any_major),
-    F16("sm90_f16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry, any_major),
-    F16("sm90_f16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry, any_major),
-    F16("sm90_f16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry, any_major),
-    F16("sm90_f16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry, any_major),
-    F16("sm90_f16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry, any_major),
-    F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry, any_major),
-    F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry, any_major),
+    BF16("sm90_bf16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry),
+    BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
+    BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
+    BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
+    BF16("sm90_bf16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),
+    BF16("sm90_bf16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry),
+    BF16("sm90_bf16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry),
+    BF16("sm90_bf16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry),
+    BF16("sm90_bf16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry),
+    BF16("sm90_bf16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry),
+    BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
+    BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
+    F16("sm90_f16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry),
+    F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
+    F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
+    F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
+    F16("sm90_f16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),
+    F16("sm90_f16_128x128x64", 128, 128, mm67_sm90_direct_128x128_entry),
+    F16("sm90_f16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry),
+    F16("sm90_f16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry),
+    F16("sm90_f16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry),
+    F16("sm90_f16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry),
+    F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
+    F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
     TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
     TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),

@@ -9,17 +9,22 @@
 /* What a row's variant points to. */
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
-    bool promoted;     /* see arithmetic.cuh */
+    double step_cost;  /* the time of a step, in units of four wgmma */
 };
+
+#define MM67_SM90_ROW(row_name, type_bits, permission, m, n, k, function, traits)                  \
+    {                                                                                              \
+        .name = (row_name), .types = (type_bits), .precision = (permission), .tile_m = (m),        \
+        .tile_n = (n), .tile_k = (k), .entry = MM67_IF_SM90A(&(function)), .variant = &(traits)    \
+    }
 
 /* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
 struct mm67_sm90_config {
     int32_t cluster_m, cluster_n; /* blocks: 1, 2 or 4 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers;
-    int a_streaming, b_streaming, c_streaming;
-    int32_t prefetch_steps, turns;
-    uint64_t *trace;
+    bool a_streaming, b_streaming, c_streaming;
+    int32_t prefetch_steps;
     struct mm67_schedule schedule;
 };
 
@@ -32,7 +37,7 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const st
                                             int cluster_n, int slices);
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
-void mm67_sm90_share(struct mm67_schedule *, uint32_t tiles, uint32_t quota);
+struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);
 
 /* The cheapest config, and its time without repacking. */
 double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,

@@ -3,8 +3,13 @@
 
 #include "plan/repack.h"
 
-/* Rows of C that one wave should cover, so that it is about square and its operands fit in L2. */
-enum { BAND_ROWS = 2048 };
+/* Tuned on an H100. */
+enum {
+    BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
+    PREFETCH_BYTES = 64 << 10, /* for each block; more delays the first loads */
+    ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
+    SHORT_K_STAGES = 4,        /* where C is most of the traffic, more reads in flight slow it */
+};
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                           int cluster_n)
@@ -50,6 +55,35 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
            (p->activation == MM67_ACTIVATION_NONE || p->activation == MM67_ACTIVATION_RELU);
 }
 
+static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                           const struct mm67_problem *p, const struct mm67_target *target)
+{
+    config->stages = config->buffers = 1;
+    const struct mm67_sm90_memory least = mm67_sm90_memory(kernel, p, config);
+    const int32_t stage = least.buffers - MM67_SM90_CONTROL_BYTES,
+                  buffer = least.vectors - least.buffers;
+    const int32_t room = target->shared_per_block - least.end + stage;
+    const int32_t most = config->schedule.steps <= 2 ? SHORT_K_STAGES : MM67_SM90_MAX_STAGES;
+    const int32_t with_one = (int32_t)mm67_min(room / stage, most),
+                  with_two = (int32_t)mm67_min((room - buffer) / stage, most);
+    config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;
+    config->stages = config->buffers == 2 ? with_two : with_one;
+    config->prefetch_steps = PREFETCH_BYTES / stage;
+}
+
+/* What is used once should not push out of L2 what is used again. */
+static void choose_policies(struct mm67_sm90_config *config, const struct mm67_problem *p,
+                            const struct mm67_target *target)
+{
+    const struct mm67_schedule *s = &config->schedule;
+    const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 2;
+    config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
+    config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
+    config->c_streaming =
+        !config->slices &&
+        p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);
+}
+
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_problem *p,
                                             const struct mm67_target *target, int cluster_m,
@@ -57,35 +91,37 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
 {
     struct mm67_sm90_config config = {.cluster_m = cluster_m, .cluster_n = cluster_n};
     struct mm67_schedule *s = &config.schedule;
-    const int64_t steps = mm67_ceil_div(p->k, kernel->tile_k),
-                  rows = (int64_t)kernel->tile_m * cluster_m;
+    const int64_t steps =
+        mm67_ceil_div(p->k * (int64_t)mm67_type_size(p->a.type), MM67_TMA_ROW_BYTES);
     s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1));
     config.slices = slices ? (int32_t)mm67_ceil_div(steps, s->steps) : 0;
     s->slices = (uint32_t)mm67_max(config.slices, 1);
-    s->tiles_m = (uint32_t)mm67_ceil_div(p->m, rows);
+    s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster_m);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster_n);
     s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
-
-    config.stages = MM67_SM90_MAX_STAGES;
-    config.buffers = 1;
-    while (mm67_sm90_memory(kernel, p, &config).end > target->shared_per_block)
-        config.stages--;
-    config.buffers = 2;
-    if (mm67_sm90_memory(kernel, p, &config).end > target->shared_per_block)
-        config.buffers = 1;
+    /* L2 answers requests for a line together if they come at once, and neighbouring clusters start
+     * together. So where the start is most of the time, they should share what is not multicast. */
+    const bool share_a = cluster_m > 1 || (cluster_n == 1 && p->m > p->n);
+    if (share_a && s->whole_tiles <= 2 * s->clusters)
+        s->band = 1;
+    lay_out_memory(&config, kernel, p, target);
+    choose_policies(&config, p, target);
     return config;
 }
 
-void mm67_sm90_share(struct mm67_schedule *s, uint32_t tiles, uint32_t quota)
+struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config config, uint32_t tiles,
+                                        uint32_t quota)
 {
+    struct mm67_schedule *s = &config.schedule;
     s->whole_tiles -= tiles;
     s->shared_steps = tiles * s->steps;
     s->quota = quota;
     if (s->whole_tiles == 0)
         s->clusters = (uint32_t)mm67_ceil_div(s->shared_steps, quota);
+    return config;
 }
 
 bool mm67_sm90_c_is_aligned(const struct mm67_problem *p)

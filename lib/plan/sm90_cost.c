@@ -1,56 +1,198 @@
-/* How long a Hopper kernel takes, and so which config it gets. */
+/* How long a Hopper kernel takes, and so which config it gets. The time is a soft maximum of three
+ * limits (a block's own steps, L2 and memory) plus what cannot overlap with them. */
 #include "plan/sm90.h"
 
+#include "plan/repack.h"
 #include "plan/slices.h"
 
 #include <math.h>
 
-static double cost(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                   const struct mm67_sm90_config *c)
+/* Fitted to an H100, on some twenty configs for each of 200 shapes. Times are in microseconds. */
+static const struct {
+    double launch, cluster;           /* once */
+    double cycles_per_us;             /* of an SM */
+    double least_step, between_tiles; /* cycles */
+    double cycles_per_byte;           /* that a step grows by for what it loads */
+    double dram, l2;                  /* bytes a microsecond */
+    /* L2 traffic for each byte that reaches a block, by operand: the smaller and the larger. */
+    double multicast[2], merged[2], unshared;
+    double straddle;                 /* slabs of B that start inside a cache line */
+    double softness;                 /* the exponent of the maximum */
+    double last_packed, last_wide;   /* for each sum of the last tile */
+    double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
+    double combine, combine_sum, combine_part_col;
+} h100 = {
+    .launch = 2.08,
+    .cluster = 0.0492,
+    .cycles_per_us = 1840,
+    .least_step = 87.9,
+    .between_tiles = 1000,
+    .cycles_per_byte = 0.00348,
+    .dram = 3.27e6,
+    .l2 = 12e6,
+    .multicast = {0.891, 0.689},
+    .merged = {1, 0.983},
+    .unshared = 0.614,
+    .straddle = 1.13,
+    .softness = 2.37,
+    .last_packed = 2.44e-05,
+    .last_wide = 0.000225,
+    .shared_step = 0.00388,
+    .uneven_step = 0.106,
+    .combine = 1.33,
+    .combine_sum = 8.09e-05,
+    .combine_part_col = 0.00528,
+};
+
+/* More parts than this are quicker to add up as slices. */
+enum { MAX_PARTS = 4, MIN_STEPS_TO_SHARE = 8 };
+
+/* A problem, as a row sees it. */
+struct subject {
+    const struct mm67_kernel *kernel;
+    const struct mm67_problem *p;
+    const struct mm67_target *target;
+    double b_bytes; /* of a step */
+    struct mm67_sm90_config *best;
+    double least;
+};
+
+/* Whether quotas run across the ends of tiles. */
+static bool is_uneven(const struct mm67_schedule *s)
+{
+    return 2 * s->quota > s->steps + 1;
+}
+
+static double l2_weight(int sharers, uint32_t tiles_across, bool larger)
+{
+    return sharers > 1        ? h100.multicast[larger]
+           : tiles_across > 1 ? h100.merged[larger]
+                              : h100.unshared;
+}
+
+/* What the epilogue adds to a tile, in cycles for each sum; measured on an H100. */
+static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const bool smooth =
+        p->activation != MM67_ACTIVATION_NONE && p->activation != MM67_ACTIVATION_RELU;
+    const double hidden = 0.15 * smooth + 0.3 * (p->beta != 0);
+    return hidden + (kernel->tile_n > 192 && !mm67_sm90_packs(p) ? 0.08 : 0);
+}
+
+static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
+{
+    const struct mm67_problem *p = x->p;
+    const struct mm67_schedule *s = &c->schedule;
+    const struct mm67_sm90_variant *variant = x->kernel->variant;
+    const double sums = x->kernel->tile_m * x->kernel->tile_n;
+    const double a_bytes = mm67_sm90_a_bytes(x->kernel, p, c->cluster_n);
+    const double waves = (double)mm67_ceil_div(s->whole_tiles, s->clusters);
+
+    /* The tensor cores do a step of 32 sums in a cycle. */
+    const double step = fmax(variant->step_cost * sums / 32, h100.least_step) +
+                        (a_bytes + x->b_bytes) * h100.cycles_per_byte;
+    const double quota = s->quota * (1 + h100.shared_step + is_uneven(s) * h100.uneven_step);
+    const double tiles = waves + (s->quota > 0);
+    const double own = ((waves * s->steps + quota) * step + (tiles - 1) * h100.between_tiles +
+                        (c->slices ? 0 : tiles * sums * epilogue_cycles(x->kernel, p))) /
+                       h100.cycles_per_us;
+
+    const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
+    const double inputs = ((double)(a.batch * a.lines) + (double)(b.batch * b.lines)) *
+                          (double)p->k * a.element_bytes;
+    const double c_bytes = (double)(p->batch * p->m * p->n) * (double)mm67_type_size(p->c.type);
+    const double dram = (inputs + (c->slices ? 0 : c_bytes * (1 - 1 / fmax(waves, 1)))) / h100.dram;
+
+    const bool a_larger = p->m > p->n || (p->m == p->n && x->kernel->tile_m > x->kernel->tile_n);
+    const double block_steps =
+        ((double)s->whole_tiles * s->steps + s->shared_steps) * c->cluster_m * c->cluster_n;
+    const double l2 = block_steps *
+                      (a_bytes * l2_weight(c->cluster_n, s->tiles_n, a_larger) +
+                       x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_larger)) /
+                      h100.l2;
+
+    return pow(pow(own, h100.softness) + pow(dram, h100.softness) + pow(l2, h100.softness),
+               1 / h100.softness);
+}
+
+static double exposed_time(const struct subject *x, const struct mm67_sm90_config *c)
 {
     const struct mm67_schedule *s = &c->schedule;
-    const double a_bytes = mm67_sm90_a_bytes(kernel, p, c->cluster_n),
-                 b_bytes = kernel->tile_n * 128.0;
-    const double tile = kernel->tile_m * kernel->tile_n;
-    const double step = fmax(tile / 32, (a_bytes + b_bytes) / 56) +
-                        (a_bytes / c->cluster_n + b_bytes / c->cluster_m) / 500;
-    const double waves = (double)mm67_ceil_div(s->whole_tiles, s->clusters);
-    double cycles =
-        waves * (s->steps * step + 400) + tile / 16 + (c->cluster_m * c->cluster_n > 1 ? 500 : 0);
-    if (s->quota)
-        cycles +=
-            s->quota * step + 2000 + tile / 12 * (double)(1 + mm67_ceil_div(s->steps, s->quota));
-    return 2 + cycles / 1600 + (c->slices ? mm67_slices_estimate(p, c->slices).microseconds : 0);
+    const int64_t rows = mm67_min(x->kernel->tile_m, mm67_round_up(x->p->m, MM67_SM90_WARP_ROWS));
+    const double sums = (double)(rows * x->kernel->tile_n);
+    const bool wide = c->slices || mm67_type_size(x->p->c.type) == 4;
+    double time = h100.launch + (c->cluster_m * c->cluster_n > 1) * h100.cluster +
+                  sums * (wide ? h100.last_wide : h100.last_packed);
+    if (s->quota) {
+        const int64_t others = mm67_max(mm67_ceil_div(s->steps, s->quota) - 1, 1) + is_uneven(s);
+        time += h100.combine + sums * h100.combine_sum +
+                (double)(others * x->kernel->tile_n) * h100.combine_part_col;
+    }
+    return c->slices ? time + mm67_slices_estimate(x->p, c->slices).microseconds : time;
+}
+
+static void consider(struct subject *x, struct mm67_sm90_config config)
+{
+    const double time = overlapped_time(x, &config) + exposed_time(x, &config);
+    if (time < x->least) {
+        x->least = time;
+        *x->best = config;
+    }
+}
+
+/* Ways to use the clusters that the last wave of `whole` would leave idle. */
+static void consider_splits(struct subject *x, const struct mm67_sm90_config *whole)
+{
+    const struct mm67_schedule *s = &whole->schedule;
+    const uint32_t clusters =
+        mm67_usable_sms(x->p, x->target) / (whole->cluster_m * whole->cluster_n);
+    const uint32_t rest = s->whole_tiles % clusters;
+    if (rest == 0 || s->steps < MIN_STEPS_TO_SHARE)
+        return;
+    if (!whole->slices && s->steps <= INT32_MAX / clusters) {
+        const uint32_t parts = (uint32_t)mm67_min(clusters / rest, MAX_PARTS);
+        if (parts == 1)
+            consider(x,
+                     mm67_sm90_share(*whole, rest,
+                                     (uint32_t)mm67_ceil_div((int64_t)rest * s->steps, clusters)));
+        for (uint32_t part = 2; part <= parts; part++)
+            consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
+    }
+    const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
+    for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
+        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster_m,
+                                        whole->cluster_n, slices));
+}
+
+/* The slices of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
+ * a long k needs them to fill the GPU when m is small, and they cost little when it is not. */
+static int invariant_slices(const struct mm67_problem *p)
+{
+    const int64_t slices = mm67_min(p->k / (16 * mm67_max(p->transposed ? p->m : p->n, 256)), 16);
+    return slices >= 4 ? (int)slices : 0;
 }
 
 double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                         const struct mm67_target *target, struct mm67_sm90_config *best)
 {
-    double least = INFINITY;
-    const int sms = mm67_usable_sms(p, target);
+    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
+    const double b_bytes = kernel->tile_n * MM67_TMA_ROW_BYTES;
+    struct subject x = {
+        kernel, p,
+        target, b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle : 1),
+        best,   INFINITY};
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
-    for (int shape = 0; shape < (sms > 1 ? 3 : 1); shape++) {
-        const int cm = shape == 1 ? 2 : 1, cn = shape == 2 ? 2 : 1, clusters = sms / (cm * cn);
-        struct mm67_sm90_config c[3] = {
-            mm67_sm90_configure(kernel, p, target, cm, cn, p->c.col_stride > 1)};
-        int count = 1;
-        const struct mm67_schedule *s = &c[0].schedule;
-        const uint32_t rest = s->whole_tiles % clusters;
-        if (!invariant && !c[0].slices && rest && s->steps < 1 << 22) {
-            c[count] = c[0];
-            mm67_sm90_share(&c[count++].schedule, rest,
-                            mm67_max(mm67_ceil_div((int64_t)rest * s->steps, clusters),
-                                     mm67_ceil_div(s->steps, 6)));
-        }
-        if (!invariant && s->whole_tiles * 2 <= (uint32_t)clusters)
-            c[count++] = mm67_sm90_configure(kernel, p, target, cm, cn, clusters / s->whole_tiles);
-        for (int i = 0; i < count; i++) {
-            const double time = cost(kernel, p, &c[i]);
-            if (time < least) {
-                least = time;
-                *best = c[i];
-            }
-        }
+    /* The kernel stores only contiguous rows; the pass that adds slices takes any C. */
+    const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, p->c.col_stride > 1);
+    for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
+        const int m = clusters[i][0], n = clusters[i][1];
+        if (m * n > mm67_usable_sms(p, target) || (m > 1 && p->m <= kernel->tile_m) ||
+            (n > 1 && p->n <= kernel->tile_n))
+            continue;
+        const struct mm67_sm90_config whole = mm67_sm90_configure(kernel, p, target, m, n, slices);
+        consider(&x, whole);
+        if (!invariant)
+            consider_splits(&x, &whole);
     }
-    return least;
+    return x.least;
 }

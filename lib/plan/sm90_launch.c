@@ -122,8 +122,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .stage_bytes = a_bytes + b_bytes,
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
         .prefetch_steps = config->prefetch_steps,
-        .turns = config->turns,
-        .trace = config->trace,
+
         .buffers = config->buffers,
         .c_streaming = config->c_streaming,
         .inputs = {{.bytes = a_bytes, .streaming = config->a_streaming},

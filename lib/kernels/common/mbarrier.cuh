@@ -74,15 +74,10 @@ __device__ __forceinline__ void cluster_wait()
     asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 }
 
-// One of the block's 16 hardware barriers, among `threads` threads that wait or only arrive.
+// One of the block's 16 hardware barriers, among `threads` of its threads.
 __device__ __forceinline__ void named_barrier_sync(uint32_t id, uint32_t threads)
 {
-    asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads));
-}
-
-__device__ __forceinline__ void named_barrier_arrive(uint32_t id, uint32_t threads)
-{
-    asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads));
+    asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
 }
 
 // True in one lane of a converged warp. Unlike lane == 0, it lets ptxas keep the branch uniform.

@@ -41,11 +41,10 @@ __device__ __forceinline__ void wgmma_wait()
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(Pending) : "memory");
 }
 
-// Waits for every group, and keeps the compiler from reading `d` any earlier.
+// After a wait: keeps the compiler from reading `d` any earlier.
 template <typename Sum, int Count>
-__device__ __forceinline__ void wgmma_finish(Sum (&d)[Count])
+__device__ __forceinline__ void wgmma_pin(Sum (&d)[Count])
 {
-    wgmma_wait<0>();
 #pragma unroll
     for (Sum &sum : d) {
         if constexpr (is_real<Sum>)

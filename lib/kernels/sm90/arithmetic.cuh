@@ -17,54 +17,63 @@ constexpr uint32_t k_major_step = 32 >> 4, mn_major_step = 16 * MM67_TMA_ROW_BYT
 
 template <mm67_type Type, int MnMajor = 0>
 struct Form {
+    // Quarter i of A's stage times quarter j of B's.
     template <typename Sums>
-    static __device__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
+    static __device__ __forceinline__ void product(Sums &d, uint32_t a, int i, uint32_t b, int j,
+                                                   uint32_t keep)
+    {
+        wgmma<Type, MnMajor>(d, a + i * (MnMajor & 1 ? mn_major_step : k_major_step),
+                             b + j * (MnMajor & 2 ? mn_major_step : k_major_step), keep);
+    }
+
+    template <typename Sums>
+    static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            wgmma<Type, MnMajor>(d, a + i * (MnMajor & 1 ? mn_major_step : k_major_step),
-                                 b + i * (MnMajor & 2 ? mn_major_step : k_major_step),
-                                 i > 0 ? 1 : keep);
+            product(d, a, i, b, i, i > 0 ? 1 : keep);
     }
 };
 
-// A row holds the high halves of 32 elements of F32 and then their low halves, as F16. The small
-// products go first, while the accumulator is small too; low times low is dropped.
+// A stage holds the high halves of 32 elements of F32 along k, and then their low halves, as F16.
+// The small products go first, while the accumulator is small too; low times low is dropped.
+template <mm67_type Type, int MnMajor>
 struct SplitForm {
     template <typename Sums>
-    static __device__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
+    static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
     {
-        constexpr uint32_t low = 2 * k_major_step, next = k_major_step;
-        wgmma<MM67_F16, 0>(d, a + low, b, keep);
-        wgmma<MM67_F16, 0>(d, a + low + next, b + next, true);
-        wgmma<MM67_F16, 0>(d, a, b + low, true);
-        wgmma<MM67_F16, 0>(d, a + next, b + low + next, true);
-        wgmma<MM67_F16, 0>(d, a, b, true);
-        wgmma<MM67_F16, 0>(d, a + next, b + next, true);
+        using Plain = Form<Type, MnMajor>;
+        constexpr int low = 2;
+        Plain::product(d, a, low, b, 0, keep);
+        Plain::product(d, a, low + 1, b, 1, true);
+        Plain::product(d, a, 0, b, low, true);
+        Plain::product(d, a, 1, b, low + 1, true);
+        Plain::product(d, a, 0, b, 0, true);
+        Plain::product(d, a, 1, b, 1, true);
     }
 };
+
+template <template <mm67_type, int> class Kind, mm67_type Type, typename Run>
+__device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
+{
+    if (form & 2)
+        form & 1 ? run(Kind<Type, 3>()) : run(Kind<Type, 2>());
+    else
+        form & 1 ? run(Kind<Type, 1>()) : run(Kind<Type, 0>());
+}
 
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
     using Sum = float;
     static constexpr bool promoted = false;
 
-    template <mm67_type Type, typename Run>
-    static __device__ void by_layout(uint32_t form, Run run)
-    {
-        if (form & 2)
-            form & 1 ? run(Form<Type, 3>()) : run(Form<Type, 2>());
-        else
-            form & 1 ? run(Form<Type, 1>()) : run(Form<Type, 0>());
-    }
-
     template <typename Run>
-    static __device__ void dispatch(uint32_t form, Run run)
+    static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
     {
         if (form >= MM67_SM90_FORM(MM67_BF16, 0))
-            by_layout<MM67_BF16>(form, run);
+            dispatch_layout<Form, MM67_BF16>(form, run);
         else if (form >= MM67_SM90_FORM(MM67_F16, 0))
-            by_layout<MM67_F16>(form, run);
+            dispatch_layout<Form, MM67_F16>(form, run);
         else
             run(Form<MM67_F32>());
     }
@@ -75,7 +84,7 @@ struct Integer {
     static constexpr bool promoted = false;
 
     template <typename Run>
-    static __device__ void dispatch(uint32_t, Run run)
+    static __device__ __forceinline__ void dispatch(uint32_t, Run run)
     {
         run(Form<MM67_I8>());
     }
@@ -87,14 +96,14 @@ struct Promoted {
     static constexpr bool promoted = true;
 
     template <typename Run>
-    static __device__ void dispatch(uint32_t form, Run run)
+    static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
     {
         if (form == MM67_SM90_FORM(MM67_F8E4M3, 0))
             run(Form<MM67_F8E4M3>());
         else if (form == MM67_SM90_FORM(MM67_F8E5M2, 0))
             run(Form<MM67_F8E5M2>());
         else
-            run(SplitForm());
+            dispatch_layout<SplitForm, MM67_F16>(form, run);
     }
 };
 

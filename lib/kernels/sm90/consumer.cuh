@@ -12,18 +12,21 @@ namespace mm67::sm90
 // Empties `held` and, unless `steps` is 0, makes `sums` the product over that many stages. The two
 // share a loop so that the kernel has one copy of each. A piece leaves at every other step, the
 // groups in turn, so that one feeds the tensor cores while the other is busy.
+//
+// The warps of a group must run the same wgmma instructions, so the steps are cut up by `pauses`,
+// on which they agree, and not by what each happens to hold.
 template <typename Ring, typename Sums, typename Tile>
 __device__ __forceinline__ void accumulate(Ring &reader, uint32_t steps, Sums &sums, Tile &held,
-                                           uint32_t group)
+                                           int pauses, uint32_t group)
 {
-    uint32_t until_piece = 1 + group;
+    uint32_t until_pause = 1 + group;
 #pragma unroll 1
     do {
         if (steps > 0) {
-            const uint32_t count = held.empty() ? steps : min(steps, until_piece);
+            const uint32_t count = pauses-- > 0 ? min(steps, until_pause) : steps;
             reader.multiply(sums, count);
             steps -= count;
-            until_piece = 2;
+            until_pause = 2;
         }
         if (!held.empty())
             held.store_piece();
@@ -51,14 +54,13 @@ __device__ __forceinline__ void consume(const mm67_sm90_params &p, uint32_t warp
 {
     using Sum = typename Arithmetic::Sum;
     constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
-    Reader<Arithmetic, warps> reader(p, warp);
-    Held<Sum, TileN> held(p, warp);
+    Reader<Arithmetic> reader(p, warp);
+    Held<Sum, TileN, Arithmetic::promoted> held(p, warp);
     Sum sums[TileN / 2];
     uint32_t jobs = 0;                   // begun
     uint32_t last = false, rest = false; // no job follows; part of `sums` is still to be held
     for (;;) {
         const uint32_t steps = rest || last ? 0 : reader.await_job(jobs++);
-        TRACE(3, steps && jobs == 1 && warp == 0);
         const Job &job = job_at(jobs - 1);
         const Place corner = corner_of(job, warp);
         const bool inside = corner.row < int(p.problem.m) && corner.col < int(p.problem.n);
@@ -67,13 +69,16 @@ __device__ __forceinline__ void consume(const mm67_sm90_params &p, uint32_t warp
         if (p.beta != 0 && steps > 0)
             prefetch_c<TileN>(p, corner);
 
-        accumulate(reader, steps, sums, held, warp / 4);
-        TRACE(5, steps && warp == 0);
+        accumulate(reader, steps, sums, held, jobs > 1 ? held.most_pieces : 0, warp / 4);
 
         if (steps > 0) {
             const bool mine = inside && (!shared || combine<warps>(p, job, warp, sums));
-            TRACE(6, warp == 0 && shared);
             scale<TileM>(p, jobs - 1, warp, sums);
+            if (last) {
+                named_barrier_sync(1, warps * 32); // no wgmma is reading the ring any more
+                if (!mine || held.store_last(sums, corner, warp))
+                    break;
+            }
             if (mine)
                 rest = held.take(sums, corner);
             else
@@ -86,7 +91,6 @@ __device__ __forceinline__ void consume(const mm67_sm90_params &p, uint32_t warp
         }
     }
     held.close();
-    TRACE(7, warp == 0);
 }
 
 } // namespace mm67::sm90

@@ -72,7 +72,6 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     static_assert(TileM == 64 || TileM == 128, "one or two consumer warpgroups");
     constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
     const uint32_t warp = uniform(threadIdx.x / 32);
-    TRACE(0, warp == 0);
 
     if (Arithmetic::promoted && p.problem.gate) {
         wait_for_prior_grids();

@@ -10,16 +10,20 @@
 namespace mm67::sm90
 {
 
-template <typename Sum, int TileN>
+template <typename Sum, int TileN, bool Promoted>
 class Held
 {
   public:
-    __device__ Held(const mm67_sm90_params &params, uint32_t warp) : p(params), writer(params, warp)
+    // The most pieces that one take() leaves.
+    static constexpr int most_pieces = (TileN + piece_cols - 1) / piece_cols;
+
+    __device__ __forceinline__ Held(const mm67_sm90_params &params, uint32_t warp)
+        : p(params), writer(params, warp)
     {
     }
 
     // Takes a tile, and returns whether a second part of it remains. Nothing must be held.
-    __device__ bool take(const Sum (&sums)[TileN / 2], Place corner)
+    __device__ __forceinline__ bool take(const Sum (&sums)[TileN / 2], Place corner)
     {
         writer.start(corner);
         clear();
@@ -32,7 +36,7 @@ class Held
         return two_parts && cols > fit;
     }
 
-    __device__ void take_rest(const Sum (&sums)[TileN / 2])
+    __device__ __forceinline__ void take_rest(const Sum (&sums)[TileN / 2])
     {
         clear();
         move<size>(sums);
@@ -40,20 +44,20 @@ class Held
     }
 
     // Tells the compiler that the registers have been free.
-    __device__ void clear()
+    __device__ __forceinline__ void clear()
     {
 #pragma unroll
         for (float &word : words)
             word = 0;
     }
 
-    __device__ bool empty() const
+    __device__ __forceinline__ bool empty() const
     {
         return pieces == 0;
     }
 
     // Registers cannot be indexed, so the piece at the front leaves and the rest move up.
-    __device__ void store_piece()
+    __device__ __forceinline__ void store_piece()
     {
         pieces--;
         if (p.packs) {
@@ -75,18 +79,33 @@ class Held
         shift<piece_sums, size>();
     }
 
-    __device__ void close() const
+    // The block's last tile has nothing to hide behind, but it has the ring's memory to itself. So
+    // it can leave at once, by the fewest instructions, if this returns true.
+    __device__ __forceinline__ bool store_last(const Sum (&sums)[TileN / 2], Place corner,
+                                               uint32_t warp)
+    {
+        writer.start(corner);
+        if (!p.packs || !writer.is_mapped())
+            return false;
+        float packed[(TileN + 63) / 64 * 16] = {};
+        pack<TileN / 2>(p.problem.c.type, packed, sums);
+        writer.write_all(packed, MM67_SM90_CONTROL_BYTES + warp * sizeof packed * 32);
+        return true;
+    }
+
+    __device__ __forceinline__ void close() const
     {
         writer.close();
     }
 
   private:
     // Sums and held words share 192 registers.
-    static constexpr bool two_parts = TileN > 192;
-    static constexpr int size = two_parts ? 64 : (TileN + piece_cols - 1) / piece_cols * piece_sums;
+    static constexpr bool two_parts = Promoted ? TileN > 64 : TileN > 192;
+    static constexpr int size =
+        two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
 
     template <int First>
-    __device__ void move(const Sum (&sums)[TileN / 2])
+    __device__ __forceinline__ void move(const Sum (&sums)[TileN / 2])
     {
 #pragma unroll
         for (int i = First; i < First + size && i < TileN / 2; i++)
@@ -95,7 +114,7 @@ class Held
 
     // Through an operation, since ptxas would try to merge plain copies, and spill.
     template <int By, int Used>
-    __device__ void shift()
+    __device__ __forceinline__ void shift()
     {
 #pragma unroll
         for (int i = By; i < Used; i++)

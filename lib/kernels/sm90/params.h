@@ -47,9 +47,8 @@ struct mm67_sm90_params {
     uint32_t step_k;         /* elements of the maps in one step */
     uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
-    uint32_t turns;
-    uint32_t zero;    /* that the compiler cannot see */
-    uint32_t buffers; /* for each consumer warp: 1 or 2 */
+    uint32_t zero;           /* that the compiler cannot see */
+    uint32_t buffers;        /* for each consumer warp: 1 or 2 */
     uint32_t buffers_offset;
     uint32_t vectors_offset; /* 0 without scales and bias */
     uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
@@ -63,7 +62,6 @@ struct mm67_sm90_params {
     void *parts;
     uint64_t *arrivals;
     uint64_t tag;
-    uint64_t *trace;
     struct mm67_problem problem; /* c.col_stride is at most 1 */
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };

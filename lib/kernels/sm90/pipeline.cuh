@@ -5,20 +5,6 @@
 #include "kernels/sm90/params.h"
 #include "kernels/sm90/sums.cuh"
 
-#ifdef MM67_TRACE
-#define TRACE(i, cond)                                                                             \
-    do {                                                                                           \
-        if (p.trace && (cond) && threadIdx.x % 32 == 0) {                                          \
-            uint64_t t;                                                                            \
-            asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t));                                  \
-            p.trace[blockIdx.x * 16 + 2 * (i)] = t;                                                \
-            p.trace[blockIdx.x * 16 + 2 * (i) + 1] = clock64();                                    \
-        }                                                                                          \
-    } while (0)
-#else
-#define TRACE(i, cond)
-#endif
-
 namespace mm67::sm90
 {
 
@@ -81,23 +67,23 @@ template <int TileM, int TileN>
 class Walk
 {
   public:
-    __device__ explicit Walk(const mm67_sm90_params &params)
+    __device__ __forceinline__ explicit Walk(const mm67_sm90_params &params)
         : p(params), cursor(mm67_schedule_start(&p.schedule, blockIdx.x >> cluster_size_log2(p)))
     {
     }
 
     // The block's place in its cluster.
-    __device__ uint32_t rank_m() const
+    __device__ __forceinline__ uint32_t rank_m() const
     {
         return blockIdx.x & ((1 << p.cluster_m_log2) - 1);
     }
 
-    __device__ uint32_t rank_n() const
+    __device__ __forceinline__ uint32_t rank_n() const
     {
         return blockIdx.x >> p.cluster_m_log2 & ((1 << p.cluster_n_log2) - 1);
     }
 
-    __device__ Job next()
+    __device__ __forceinline__ Job next()
     {
         const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
         product = work.product;
@@ -135,17 +121,17 @@ struct Stage {
     uint32_t index = 0, parity = 0;
     uint32_t data = shared_base() + MM67_SM90_CONTROL_BYTES; // A's tile, and then B's
 
-    __device__ void advance(const mm67_sm90_params &p)
+    __device__ __forceinline__ void advance(const mm67_sm90_params &p)
     {
         data += p.stage_bytes;
         if (++index == p.stages)
             *this = {0, parity ^ 1};
     }
-    __device__ uint32_t full() const
+    __device__ __forceinline__ uint32_t full() const
     {
         return shared_base() + offsetof(Control, full) + index * sizeof(uint64_t);
     }
-    __device__ uint32_t empty() const
+    __device__ __forceinline__ uint32_t empty() const
     {
         return shared_base() + offsetof(Control, empty) + index * sizeof(uint64_t);
     }

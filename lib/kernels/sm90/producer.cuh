@@ -15,7 +15,8 @@ template <bool Narrow>
 class Feed
 {
   public:
-    __device__ Feed(const mm67_sm90_params &p, uint32_t operand, uint32_t rank_m, uint32_t rank_n)
+    __device__ __forceinline__ Feed(const mm67_sm90_params &p, uint32_t operand, uint32_t rank_m,
+                                    uint32_t rank_n)
         : map(p.maps[operand]),
           last_map(Narrow && operand == MM67_SM90_B && p.inputs[operand].mn_major
                        ? p.maps[MM67_SM90_B_NARROW]
@@ -32,14 +33,14 @@ class Feed
             tma_prefetch_map(last_map);
     }
 
-    __device__ void seek(int mn, int k, int batch)
+    __device__ __forceinline__ void seek(int mn, int k, int batch)
     {
         x = input.mn_major ? mn : k;
         y = (input.mn_major ? k : mn) + first_row;
         z = batch & input.batch_mask;
     }
 
-    __device__ void prefetch(uint32_t steps) const
+    __device__ __forceinline__ void prefetch(uint32_t steps) const
     {
 #pragma unroll 1
         for (uint32_t step = 0; step < steps; step++)
@@ -49,7 +50,7 @@ class Feed
     }
 
     template <bool Multicast>
-    __device__ void load(const mm67_sm90_params &p, Stage &stage, uint32_t steps)
+    __device__ __forceinline__ void load(const mm67_sm90_params &p, Stage &stage, uint32_t steps)
     {
 #pragma unroll 1
         do {
@@ -71,7 +72,7 @@ class Feed
   private:
     // Calls copy(map, the m or n in the tile at which the box starts).
     template <typename Copy>
-    __device__ void each_box(Copy copy) const
+    __device__ __forceinline__ void each_box(Copy copy) const
     {
 #pragma unroll 1
         for (int at = 0; at < input.last_box; at += MM67_SM90_SLAB)
@@ -107,10 +108,8 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
     cluster_wait();
     if (!elect_one())
         return;
-    TRACE(1, operand == 0);
     wait_for_prior_grids();
     release_next_grid();
-    TRACE(2, operand == 0);
 
     Stage stage;
     for (uint32_t number = 0;; number++, job = next_job()) {

@@ -8,20 +8,18 @@
 namespace mm67::sm90
 {
 
-template <typename Arithmetic, int Warps>
+template <typename Arithmetic>
 class Reader
 {
   public:
-    __device__ Reader(const mm67_sm90_params &params, uint32_t warp)
+    __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t warp)
         : p(params), group(warp / 4), signals(threadIdx.x % 32 >> cluster_size_log2(p) == 0),
           to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
     {
-        if (takes_turns() && group == 1)
-            named_barrier_arrive(1, Warps * 32);
     }
 
     // The number of steps in the job that starts at the next stage.
-    __device__ uint32_t await_job(uint32_t number) const
+    __device__ __forceinline__ uint32_t await_job(uint32_t number) const
     {
         mbarrier_wait(stage.full(), stage.parity);
         return uniform(job_at(number).steps);
@@ -29,84 +27,93 @@ class Reader
 
     // Adds at least one more stage to the sums, which the first after finish() replaces.
     template <typename Sums>
-    __device__ void multiply(Sums &sums, uint32_t steps)
+    __device__ __forceinline__ void multiply(Sums &sums, uint32_t steps)
     {
         if (Arithmetic::promoted && !begun)
             transform(sums, [](int, float) { return 0.0f; });
-        Arithmetic::dispatch(p.form, [&](auto form) {
-#pragma unroll 1
-            do {
-                Arithmetic::promoted ? promoted_step(form, sums) : direct_step(form, sums);
-                begun = true;
-            } while (--steps > 0);
-        });
+        Arithmetic::dispatch(
+            p.form, [&](auto form) __attribute__((always_inline)) {
+                if constexpr (Arithmetic::promoted)
+                    promoted_steps(form, sums, steps);
+                else
+                    direct_steps(form, sums, steps);
+            });
     }
 
     // Makes the sums readable.
     template <typename Sums>
-    __device__ void finish(Sums &sums)
+    __device__ __forceinline__ void finish(Sums &sums)
     {
         if constexpr (!Arithmetic::promoted) {
-            wgmma_finish(sums);
+            wgmma_wait<0>();
+            wgmma_pin(sums);
             release(begun);
         }
         begun = false;
     }
 
   private:
+    // Starts a stage's wgmma, and waits for those of the stage before, if there was one. So the
+    // tensor cores always have work queued.
     template <typename Form, typename Sums>
-    __device__ void issue(Form, Sums &sums, uint32_t keep)
+    __device__ __forceinline__ void step(Form, Sums &sums, uint32_t keep, uint32_t follows)
     {
         const uint32_t a = wgmma_operand(stage.data);
         mbarrier_wait(stage.full(), stage.parity);
-        if (takes_turns())
-            named_barrier_sync(1 + group, Warps * 32);
         wgmma_begin();
         Form::multiply(sums, a + group * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
                        a + (p.inputs[MM67_SM90_A].bytes >> 4), keep);
         wgmma_commit();
-        if (takes_turns())
-            named_barrier_arrive(1 + (group ^ 1), Warps * 32);
-    }
-
-    // One stage's wgmma stay in flight, so the tensor cores always have the next queued.
-    template <typename Form, typename Sums>
-    __device__ void direct_step(Form form, Sums &sums)
-    {
-        issue(form, sums, begun);
         wgmma_wait<1>();
-        release(begun);
-        advance();
-    }
-
-    template <typename Form, typename Sums>
-    __device__ void promoted_step(Form form, Sums &sums)
-    {
-        Sums part;
-        issue(form, part, false);
-        advance();
-        wgmma_finish(part);
-        release(true);
-        transform(sums, [&](int i, float sum) { return sum + as<float>(part[i]); });
-    }
-
-    __device__ void advance()
-    {
+        release(follows);
         in_use = stage.empty();
         stage.advance(p);
     }
 
-    // Lane i tells block i of the cluster that the stage before the next is free.
-    __device__ void release(bool really) const
+    template <typename Form, typename Sums>
+    __device__ __forceinline__ void direct_steps(Form form, Sums &sums, uint32_t steps)
     {
-        mbarrier_arrive_if(really && signals, in_use + to_peer);
+#pragma unroll 1
+        do {
+            step(form, sums, begun, begun);
+            begun = true;
+        } while (--steps > 0);
     }
 
-    // Left alone, two groups interleave their wgmma, finish together, and leave the tensor cores
-    // idle while they promote. Taking turns keeps one half a step ahead.
-    __device__ bool takes_turns() const
+    // Stages go into two sets of registers in turn; one is added while the other is being filled.
+    template <typename Form, typename Sums>
+    __device__ __forceinline__ void promoted_steps(Form form, Sums &sums, uint32_t steps)
     {
-        return Arithmetic::promoted && Warps == 8 && p.turns;
+        const auto promote = [&](Sums &part) {
+            wgmma_pin(part);
+            transform(sums, [&](int i, float sum) { return sum + part[i]; });
+        };
+        begun = true;
+        Sums even, odd;
+        step(form, even, false, false);
+#pragma unroll 1
+        for (; steps > 2; steps -= 2) {
+            step(form, odd, false, true);
+            promote(even);
+            step(form, even, false, true);
+            promote(odd);
+        }
+        if (steps == 2) {
+            step(form, odd, false, true);
+            promote(even);
+            wgmma_wait<0>();
+            promote(odd);
+        } else {
+            wgmma_wait<0>();
+            promote(even);
+        }
+        release(true);
+    }
+
+    // Lane i tells block i of the cluster that the stage before the next is free.
+    __device__ __forceinline__ void release(bool really) const
+    {
+        mbarrier_arrive_if(really && signals, in_use + to_peer);
     }
 
     const mm67_sm90_params &p;

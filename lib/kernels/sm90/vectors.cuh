@@ -19,13 +19,13 @@ class Vectors
 {
   public:
     // Those of the block's job of that number.
-    __device__ Vectors(const mm67_sm90_params &params, uint32_t job)
+    __device__ __forceinline__ Vectors(const mm67_sm90_params &params, uint32_t job)
         : p(params), slot(job % MM67_SM90_VECTOR_SLOTS), parity(job / MM67_SM90_VECTOR_SLOTS % 2)
     {
     }
 
     // Called by a whole warp.
-    __device__ void fetch(const Job &job) const
+    __device__ __forceinline__ void fetch(const Job &job) const
     {
         const mm67_problem &x = p.problem;
         mbarrier_wait(empty(), parity ^ 1);
@@ -47,7 +47,7 @@ class Vectors
     // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. Every consumer
     // warp calls this once for each job, whether or not it has sums to finish.
     template <typename Sums>
-    __device__ void apply(Sums &sums, uint32_t warp) const
+    __device__ __forceinline__ void apply(Sums &sums, uint32_t warp) const
     {
         const uint32_t lane = lane_id();
         mbarrier_wait(full(), parity);
@@ -72,24 +72,24 @@ class Vectors
         mbarrier_arrive(empty());
     }
 
-    __device__ uint32_t full() const
+    __device__ __forceinline__ uint32_t full() const
     {
         return shared_base() + offsetof(Control, vectors_full) + slot * sizeof(uint64_t);
     }
 
-    __device__ uint32_t empty() const
+    __device__ __forceinline__ uint32_t empty() const
     {
         return shared_base() + offsetof(Control, vectors_empty) + slot * sizeof(uint64_t);
     }
 
   private:
-    __device__ bool row_bias() const
+    __device__ __forceinline__ bool row_bias() const
     {
         return p.problem.bias.row_stride != 0;
     }
 
     // The tile's rows, and then its columns.
-    __device__ Line *lines() const
+    __device__ __forceinline__ Line *lines() const
     {
         return reinterpret_cast<Line *>(shared_memory + p.vectors_offset) + slot * (TileM + TileN);
     }

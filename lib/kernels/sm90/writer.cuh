@@ -29,27 +29,27 @@ template <int TileN>
 class Writer
 {
   public:
-    __device__ Writer(const mm67_sm90_params &params, uint32_t warp)
+    __device__ __forceinline__ Writer(const mm67_sm90_params &params, uint32_t warp)
         : p(params), buffer(p.buffers_offset + warp * p.buffers * MM67_SM90_BUFFER_BYTES),
           both(buffer ^ (buffer + (p.buffers - 1) * MM67_SM90_BUFFER_BYTES))
     {
     }
 
-    __device__ void start(Place corner)
+    __device__ __forceinline__ void start(Place corner)
     {
         next = corner;
         left = TileN;
         mapped = corner.col + TileN <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
-    __device__ Place place() const
+    __device__ __forceinline__ Place place() const
     {
         return next;
     }
 
     // Stores the tile's next 128 bytes of each row, of which a lane has 16 words.
     template <typename Element>
-    __device__ void write(const float *words)
+    __device__ __forceinline__ void write(const float *words)
     {
         constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
         buffer ^= both;
@@ -57,52 +57,71 @@ class Writer
             tma_store_wait<0>();
         tma_store_wait<1>();
         __syncwarp();
-        fill<Element>(words);
+        fill<Element>(buffer, words);
         tma_fence();
         __syncwarp();
         if (!mapped)
             copy_rows<Element, cols>();
         if (elect_one()) {
-            const bool narrow = TileN % cols != 0 && left < cols;
             if (mapped)
-                tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C], next.col, next.row,
-                          next.matrix, shared_base() + buffer, l2_policy(p.c_streaming));
+                send(buffer, next.col, TileN % cols != 0 && left < cols);
             tma_store_commit(); // even if empty, since the waits count groups
         }
         next.col += cols;
         left -= cols;
     }
 
+    __device__ __forceinline__ bool is_mapped() const
+    {
+        return mapped;
+    }
+
+    // Stores a whole mapped tile of 16-bit elements, through buffers at `scratch`.
+    __device__ __forceinline__ void write_all(const float *words, uint32_t scratch)
+    {
+#pragma unroll
+        for (int col = 0; col < TileN; col += 64)
+            fill<uint16_t>(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, words + col / 4);
+        tma_fence();
+        __syncwarp();
+        if (!elect_one())
+            return;
+#pragma unroll
+        for (int col = 0; col < TileN; col += 64)
+            send(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, next.col + col, col + 64 > TileN);
+        tma_store_commit();
+    }
+
     // The tile's columns that are still to be written.
-    __device__ int cols_left() const
+    __device__ __forceinline__ int cols_left() const
     {
         return min(left, int(p.problem.n) - next.col);
     }
 
     // The buffers must outlive the stores that read them.
-    __device__ void close() const
+    __device__ __forceinline__ void close() const
     {
         tma_store_wait<0>();
     }
 
   private:
-    // Where a byte of a row lies in shared memory.
-    __device__ uint32_t at(uint32_t row, uint32_t byte) const
+    // Where a byte of a row lies in a buffer.
+    static __device__ __forceinline__ uint32_t at(uint32_t row, uint32_t byte)
     {
-        return buffer + row * MM67_TMA_ROW_BYTES + (byte ^ row % 8 * 16);
+        return row * MM67_TMA_ROW_BYTES + (byte ^ row % 8 * 16);
     }
 
     template <typename Element>
-    __device__ void fill(const float *words) const
+    static __device__ __forceinline__ void fill(uint32_t to, const float *words)
     {
         const uint32_t lane = lane_id();
         if constexpr (sizeof(Element) == 2) {
-            const uint32_t first = shared_base() + at(lane % 16, lane / 16 * 16);
+            const uint32_t first = shared_base() + to + at(lane % 16, lane / 16 * 16);
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 store_matrices(first ^ 32 * i, words + 4 * i);
         } else {
-            const uint32_t first = at(lane / 4, lane % 4 * 8);
+            const uint32_t first = to + at(lane / 4, lane % 4 * 8);
 #pragma unroll
             for (int i = 0; i < 8; i++)
                 *reinterpret_cast<float2 *>(shared_memory + (first ^ i / 2 * 32) +
@@ -111,8 +130,14 @@ class Writer
         }
     }
 
+    __device__ __forceinline__ void send(uint32_t from, int col, bool narrow) const
+    {
+        tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C], col, next.row, next.matrix,
+                  shared_base() + from, l2_policy(p.c_streaming));
+    }
+
     template <typename Element, int Cols>
-    __device__ void copy_rows() const
+    __device__ __forceinline__ void copy_rows() const
     {
         constexpr int together = 4;
         const mm67_operand &c = p.problem.c;
@@ -122,7 +147,7 @@ class Writer
                        next.col + lane;
 #pragma unroll 1
         for (int first_row = 0; first_row < rows; first_row += together) {
-            const uint32_t first = at(first_row, lane * sizeof(Element));
+            const uint32_t first = buffer + at(first_row, lane * sizeof(Element));
 #pragma unroll
             for (int row = 0; row < together; row++, out += c.row_stride) {
 #pragma unroll
