@@ -45,7 +45,8 @@ cuda_compile = $(cuda_nvcc) $(cuda_rdc) --objdir-as-tempdir \
 
 # cudadevrt needs the C++ library, so it is linked only on request; LTO insists on it.
 cuda_devrt = $(if $(cuda_has_lto)$(filter -lcudadevrt,$($1_DEVICE_LIBS)),,-cudadevrt=none)
-cuda_device_link = $(cuda_nvcc) --objdir-as-tempdir $(cuda_gencode) $(cuda_devrt) \
+# The host side of the link is generated code, whose debugging information names temporary files.
+cuda_device_link = $(cuda_nvcc) -Xcompiler=-g0 $(cuda_gencode) $(cuda_devrt) \
     $(if $(cuda_has_lto),-dlto $(CUDA_LTO_FLAGS)) -dlink $($1_DEVICE_LIBS)
 
 # Recipes. `cuda_owner` is the name of the program, library or module that the file is made for.
