@@ -97,7 +97,7 @@ mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
 }
 
 mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
-                                 int32_t box_cols, int32_t box_rows, bool round_to_tf32)
+                                 int32_t box_cols, int32_t box_rows)
 {
     return absent();
 }

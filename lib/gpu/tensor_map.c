@@ -19,7 +19,7 @@ static CUtensorMapDataType type_of(int32_t element_bytes, bool round_to_tf32)
 }
 
 mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
-                                 int32_t box_cols, int32_t box_rows, bool round_to_tf32)
+                                 int32_t box_cols, int32_t box_rows)
 {
     static _Atomic(encode_fn *) kept;
     encode_fn *encode = kept;
@@ -34,10 +34,11 @@ mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_
                                    tensor->batch > 1 ? tensor->batch_stride : MM67_TMA_ALIGN};
     const cuuint32_t box[3] = {box_cols, box_rows, 1};
     const cuuint32_t every_element[3] = {1, 1, 1};
-    const CUresult result = encode(
-        (CUtensorMap *)map, type_of(tensor->element_bytes, round_to_tf32), 3, tensor->data, extents,
-        strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-        CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    const CUresult result =
+        encode((CUtensorMap *)map, type_of(tensor->element_bytes, tensor->round_to_tf32), 3,
+               tensor->data, extents, strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
+               CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return mm67_fail(MM67_ERROR_DEVICE,
                          "cannot describe a %lld x %lld operand to TMA: driver error %d",

@@ -23,12 +23,13 @@ struct mm67_tensor {
     int64_t cols, rows, batch;
     int64_t row_stride, batch_stride; /* in bytes */
     int32_t element_bytes;
+    bool round_to_tf32; /* loads do that to its FP32 elements */
 };
 
 /* Describes boxes that take MM67_TMA_ROW_BYTES swizzled bytes a row in shared memory, even if they
- * are narrower. With `round_to_tf32`, loads round their FP32 elements. */
+ * are narrower. */
 mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
-                                 int32_t box_cols, int32_t box_rows, bool round_to_tf32);
+                                 int32_t box_cols, int32_t box_rows);
 
 #ifdef __cplusplus
 }

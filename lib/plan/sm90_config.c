@@ -14,11 +14,10 @@ enum {
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                           int cluster_n)
 {
-    /* Rows that C lacks are not loaded. wgmma multiplies whatever lies there, and nobody stores it.
-     */
+    /* A lone edge tile needs no room for the rows that it does not load. */
     const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input a = mm67_input_a(p);
-    const int64_t rows = mm67_round_up(p->m, INT64_C(8) * cluster_n);
+    const int64_t rows = mm67_round_up(p->m, (int64_t)MM67_SM90_ROW_GROUP * cluster_n);
     const bool cut = rows < kernel->tile_m && !mm67_layout_of(&a, variant->k_major_only).mn_major;
     return (cut ? (int32_t)rows : kernel->tile_m) * MM67_TMA_ROW_BYTES;
 }

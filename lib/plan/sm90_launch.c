@@ -50,35 +50,76 @@ static uint64_t fresh_tag(void)
     return (x ^ x >> 31) << MM67_SM90_COUNT_BITS;
 }
 
-/* Describes A or B, whose tile is loaded by `sharers` blocks together. */
-static mm67_status map_input(struct mm67_sm90_params *params, int operand,
+static mm67_status use_map(struct mm67_sm90_params *params, uint32_t map,
+                           const struct mm67_tensor *tensor, int64_t box_cols, int64_t box_rows)
+{
+    if (params->maps_used >> map & 1)
+        return MM67_OK;
+    params->maps_used |= 1u << map;
+    return mm67_tensor_map_init(&params->maps[map], tensor, (int32_t)box_cols, (int32_t)box_rows);
+}
+
+/* A or B, as TMA sees it. */
+struct source {
+    uint32_t operand;
+    struct mm67_tensor tensor;
+    bool mn_major;
+    int64_t sharers;
+};
+
+/* Covers `lines` of m or n. The last box goes to `odd_map` unless it is like the others. */
+static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes *boxes,
+                         const struct source *x, int64_t lines, uint32_t odd_map)
+{
+    const int64_t last_at = x->mn_major ? (lines - 1) / MM67_SM90_SLAB * MM67_SM90_SLAB : 0;
+    const int64_t last_cols = x->mn_major ? lines - last_at : params->step_k;
+    *boxes = (struct mm67_sm90_boxes){
+        .rows = (uint32_t)((x->mn_major ? MM67_SM90_SLAB : lines) / x->sharers),
+        .last_at = (int32_t)last_at,
+        .last_map = x->mn_major && last_cols == MM67_SM90_SLAB ? x->operand : odd_map,
+        .bytes = (uint32_t)lines * MM67_TMA_ROW_BYTES};
+    if (last_at > 0)
+        MM67_TRY(use_map(params, x->operand, &x->tensor, MM67_SM90_SLAB, boxes->rows));
+    return use_map(params, boxes->last_map, &x->tensor, last_cols, boxes->rows);
+}
+
+/* Describes A or B, whose tiles of `tile` lines are loaded by `sharers` blocks together. */
+static mm67_status map_input(struct mm67_sm90_params *params, uint32_t operand,
                              const struct mm67_kernel *kernel, const struct mm67_input *x,
                              int32_t sharers)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
+    const bool is_a = operand == MM67_SM90_A,
+               mn_major = mm67_layout_of(x, variant->k_major_only).mn_major;
+    const struct source source = {
+        operand,
+        {.data = x->data,
+         .cols = mn_major ? x->lines : x->k,
+         .rows = mn_major ? x->k : x->lines,
+         .batch = x->batch,
+         .row_stride = (mn_major ? x->k_stride : x->line_stride) * x->element_bytes,
+         .batch_stride = x->batch_stride * x->element_bytes,
+         .element_bytes = x->element_bytes,
+         .round_to_tf32 = kernel->precision == MM67_PRECISION_TF32},
+        mn_major,
+        sharers};
     struct mm67_sm90_input *input = &params->inputs[operand];
-    const bool mn_major = mm67_layout_of(x, variant->k_major_only).mn_major;
-    const int32_t lines = (int32_t)input->bytes / MM67_TMA_ROW_BYTES,
-                  narrow = mn_major ? lines % MM67_SM90_SLAB : 0;
     input->mn_major = mn_major;
-    input->last_box = mn_major ? (lines - 1) / MM67_SM90_SLAB * MM67_SM90_SLAB : 0;
-    input->box_rows = (mn_major ? MM67_SM90_SLAB : lines) / sharers;
-    for (int i = 0; i < sharers; i++)
-        input->sharers |= 1u << (operand == MM67_SM90_A ? i << params->cluster_m_log2 : i);
     input->batch_mask = x->batch > 1 ? UINT32_MAX : 0;
-    const struct mm67_tensor tensor = {.data = x->data,
-                                       .cols = mn_major ? x->lines : x->k,
-                                       .rows = mn_major ? x->k : x->lines,
-                                       .batch = x->batch,
-                                       .row_stride = (mn_major ? x->k_stride : x->line_stride) *
-                                                     x->element_bytes,
-                                       .batch_stride = x->batch_stride * x->element_bytes,
-                                       .element_bytes = x->element_bytes};
-    if (narrow)
-        MM67_TRY(mm67_tensor_map_init(&params->maps[MM67_SM90_B_NARROW], &tensor, narrow,
-                                      (int32_t)input->box_rows, false));
-    return mm67_tensor_map_init(&params->maps[operand], &tensor, (int32_t)params->step_k,
-                                (int32_t)input->box_rows, kernel->precision == MM67_PRECISION_TF32);
+    for (int i = 0; i < sharers; i++)
+        input->sharers |= 1u << (is_a ? i << params->cluster_m_log2 : i);
+
+    const int64_t tile = is_a ? kernel->tile_m : kernel->tile_n;
+    input->edge_at = (int32_t)((x->lines - 1) / tile * tile);
+    const int64_t edge =
+        mm67_round_up(x->lines - input->edge_at, MM67_SM90_ROW_GROUP * (mn_major ? 1 : sharers));
+    if (input->edge_at > 0 || edge == tile)
+        MM67_TRY(
+            cover(params, &input->inner, &source, tile, mn_major ? MM67_SM90_B_NARROW : operand));
+    input->edge = input->inner;
+    return edge == tile ? MM67_OK
+                        : cover(params, &input->edge, &source, edge,
+                                is_a ? MM67_SM90_A_EDGE : MM67_SM90_B_EDGE);
 }
 
 static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
@@ -89,6 +130,8 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     params->beta = (float)p->beta;
     params->c_is_wide = bytes == 4;
     params->packs = mm67_sm90_packs(p);
+    params->scales = p->alpha != 1 || params->vectors_offset || (params->packs && p->activation) ||
+                     (p->a.type == MM67_I8 && p->c.type != MM67_I32);
     if (mm67_sm90_c_is_aligned(p))
         params->c_mapped_cols = (int32_t)(p->n - p->n % (MM67_TMA_ALIGN / bytes));
     if (params->c_mapped_cols == 0)
@@ -102,10 +145,8 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
                                        .element_bytes = bytes};
     const int32_t cols = MM67_TMA_ROW_BYTES / bytes;
     if (tile_n % cols)
-        MM67_TRY(mm67_tensor_map_init(&params->maps[MM67_SM90_C_NARROW], &tensor, tile_n % cols,
-                                      MM67_SM90_WARP_ROWS, false));
-    return mm67_tensor_map_init(&params->maps[MM67_SM90_C], &tensor, cols, MM67_SM90_WARP_ROWS,
-                                false);
+        MM67_TRY(use_map(params, MM67_SM90_C_NARROW, &tensor, tile_n % cols, MM67_SM90_WARP_ROWS));
+    return use_map(params, MM67_SM90_C, &tensor, cols, MM67_SM90_WARP_ROWS);
 }
 
 mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67_call *call,
@@ -119,15 +160,13 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .cluster_m_log2 = __builtin_ctz(config->cluster_m),
         .cluster_n_log2 = __builtin_ctz(config->cluster_n),
         .stages = config->stages,
+        .a_bytes = a_bytes,
         .stage_bytes = a_bytes + b_bytes,
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
         .prefetch_steps = config->prefetch_steps,
-
         .buffers = config->buffers,
         .c_streaming = config->c_streaming,
-        .inputs = {{.bytes = a_bytes, .streaming = config->a_streaming},
-                   {.bytes = kernel->tile_n * MM67_TMA_ROW_BYTES,
-                    .streaming = config->b_streaming}},
+        .inputs = {{.streaming = config->a_streaming}, {.streaming = config->b_streaming}},
         .schedule = config->schedule,
         .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
     };

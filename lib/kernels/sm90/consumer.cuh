@@ -1,4 +1,8 @@
 // A consumer: one warp of a warpgroup that multiplies 64 rows of the tile.
+//
+// Between a tile's last wgmma and the next tile's first, the tensor cores are idle. So all that can
+// be is done under wgmma: the next job is read after its first step has started, and the finished
+// tile leaves between the steps after that.
 #pragma once
 
 #include "kernels/sm90/combine.cuh"
@@ -9,88 +13,120 @@
 namespace mm67::sm90
 {
 
-// Empties `held` and, unless `steps` is 0, makes `sums` the product over that many stages. The two
-// share a loop so that the kernel has one copy of each. A piece leaves at every other step, the
-// groups in turn, so that one feeds the tensor cores while the other is busy.
-//
-// The warps of a group must run the same wgmma instructions, so the steps are cut up by `pauses`,
-// on which they agree, and not by what each happens to hold.
-template <typename Ring, typename Sums, typename Tile>
-__device__ __forceinline__ void accumulate(Ring &reader, uint32_t steps, Sums &sums, Tile &held,
-                                           int pauses, uint32_t group)
-{
-    uint32_t until_pause = 1 + group;
-#pragma unroll 1
-    do {
-        if (steps > 0) {
-            const uint32_t count = pauses-- > 0 ? min(steps, until_pause) : steps;
-            reader.multiply(sums, count);
-            steps -= count;
-            until_pause = 2;
-        }
-        if (!held.empty())
-            held.store_piece();
-    } while (steps > 0 || !held.empty());
-    reader.finish(sums);
-}
-
-// The part of the epilogue that is quick enough to do before the next tile starts.
-template <int TileM, typename Sum, int Count>
-__device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, uint32_t warp,
-                                      Sum (&sums)[Count])
-{
-    if (!is_real<Sum> && p.problem.c.type != MM67_I32)
-        transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
-    if (p.vectors_offset)
-        Vectors<TileM, 2 * Count>(p, job).apply(sums, warp);
-    else if (p.alpha != 1)
-        transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
-    if (p.packs && p.problem.activation == MM67_ACTIVATION_RELU)
-        activate_all<MM67_ACTIVATION_RELU>(sums);
-}
-
 template <typename Arithmetic, int TileM, int TileN>
-__device__ __forceinline__ void consume(const mm67_sm90_params &p, uint32_t warp)
+class Consumer
 {
-    using Sum = typename Arithmetic::Sum;
-    constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
-    Reader<Arithmetic> reader(p, warp);
-    Held<Sum, TileN, Arithmetic::promoted> held(p, warp);
-    Sum sums[TileN / 2];
-    uint32_t jobs = 0;                   // begun
-    uint32_t last = false, rest = false; // no job follows; part of `sums` is still to be held
-    for (;;) {
-        const uint32_t steps = rest || last ? 0 : reader.await_job(jobs++);
-        const Job &job = job_at(jobs - 1);
-        const Place corner = corner_of(job, warp);
-        const bool inside = corner.row < int(p.problem.m) && corner.col < int(p.problem.n);
-        const bool shared = uniform(job.first_cluster != job.last_cluster);
-        last = uniform(job.is_last);
-        if (p.beta != 0 && steps > 0)
-            prefetch_c<TileN>(p, corner);
+  public:
+    __device__ __forceinline__ Consumer(const mm67_sm90_params &params, uint32_t index)
+        : p(params), warp(index), reader(p, warp), held(p, warp)
+    {
+    }
 
-        accumulate(reader, steps, sums, held, jobs > 1 ? held.most_pieces : 0, warp / 4);
-
-        if (steps > 0) {
-            const bool mine = inside && (!shared || combine<warps>(p, job, warp, sums));
-            scale<TileM>(p, jobs - 1, warp, sums);
-            if (last) {
-                named_barrier_sync(1, warps * 32); // no wgmma is reading the ring any more
-                if (!mine || held.store_last(sums, corner, warp))
-                    break;
+    // The kernel has one copy of the main loops and one of the epilogue, so the end of the work and
+    // the second part of a wide tile are rounds of this loop that multiply nothing.
+    __device__ __forceinline__ void run()
+    {
+        uint32_t rest = false; // part of `sums` is still to be held
+        for (;;) {
+            const uint32_t multiplies = !rest && !last;
+            accumulate(multiplies);
+            if (multiplies) {
+                const bool mine = !unusual || settle();
+                if (unusual && last && (!mine || held.store_last(sums, corner, warp)))
+                    return held.close();
+                if (mine)
+                    rest = held.take(sums, corner);
+                else
+                    held.clear();
+            } else if (rest) {
+                held.take_rest(sums);
+                rest = false;
+            } else {
+                return held.close();
             }
-            if (mine)
-                rest = held.take(sums, corner);
-            else
-                held.clear();
-        } else if (rest) {
-            held.take_rest(sums);
-            rest = false;
-        } else {
-            break;
         }
     }
-    held.close();
-}
+
+  private:
+    using Sum = typename Arithmetic::Sum;
+    static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
+    // Each pause costs a promoted arithmetic its overlap of two steps.
+    static constexpr uint32_t steps_a_pause = Arithmetic::promoted ? 2 : 1;
+
+    // Empties `held` and, if there is a job, makes `sums` its product. The warps of a group must
+    // run the same wgmma instructions, so the pauses do not depend on what each happens to hold.
+    __device__ __forceinline__ void accumulate(uint32_t multiplies)
+    {
+        uint32_t count = multiplies, left = 0, unread = multiplies;
+        int pauses = jobs > 0 ? held.most_work() : 0;
+#pragma unroll 1
+        do {
+            if (count > 0)
+                reader.multiply(sums, count);
+            if (unread)
+                left = read_job();
+            unread = false;
+            left -= count;
+            count = --pauses > 0 ? min(left, steps_a_pause) : left;
+            if (!held.empty())
+                held.work();
+        } while (count > 0 || !held.empty());
+        reader.finish(sums);
+    }
+
+    // Returns its steps.
+    __device__ __forceinline__ uint32_t read_job()
+    {
+        const Job &job = job_at(jobs++);
+        corner = corner_of(job, warp);
+        last = uniform(job.is_last);
+        unusual = last || p.scales || !inside() || uniform(job.first_cluster != job.last_cluster);
+        if (p.beta != 0)
+            prefetch_c<TileN>(p, corner);
+        return uniform(job.steps);
+    }
+
+    __device__ __forceinline__ bool inside() const
+    {
+        return corner.row < int(p.problem.m) && corner.col < int(p.problem.n);
+    }
+
+    // Does what an unusual job needs before it is held, and returns whether the warp has sums
+    // to store.
+    __device__ __forceinline__ bool settle()
+    {
+        const Job &job = job_at(jobs - 1);
+        const bool mine = inside() && (uniform(job.first_cluster == job.last_cluster) ||
+                                       combine<warps>(p, job, warp, sums));
+        if (p.scales)
+            scale();
+        if (last)
+            named_barrier_sync(1, warps * 32); // no wgmma is reading the ring any more
+        return mine;
+    }
+
+    // The part of the epilogue that is quick enough to do before the next tile starts.
+    __device__ __forceinline__ void scale()
+    {
+        if (!is_real<Sum> && p.problem.c.type != MM67_I32)
+            transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
+        if (p.vectors_offset)
+            Vectors<TileM, TileN>(p, jobs - 1).apply(sums, warp);
+        else if (p.alpha != 1)
+            transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
+        if (p.packs && p.problem.activation == MM67_ACTIVATION_RELU)
+            activate_all<MM67_ACTIVATION_RELU>(sums);
+    }
+
+    const mm67_sm90_params &p;
+    const uint32_t warp;
+    Reader<Arithmetic> reader;
+    Held<Sum, TileN, Arithmetic::promoted> held;
+    Sum sums[TileN / 2];
+    uint32_t jobs = 0; // read
+    // Of the latest: where it goes, that none follows, and that it cannot simply be held.
+    Place corner = {};
+    uint32_t last = false, unusual = false;
+};
 
 } // namespace mm67::sm90

@@ -1,5 +1,5 @@
 // The part of the epilogue that waits for memory or takes long: beta and the smooth activations.
-// It is `finish` of common/epilogue.cuh, operation for operation, on 16 x 64 values at a time.
+// It is `finish` of common/epilogue.cuh, operation for operation, on 16 x 32 values at a time.
 #pragma once
 
 #include "kernels/sm90/writer.cuh"
@@ -10,8 +10,8 @@
 namespace mm67::sm90
 {
 
-constexpr int piece_cols = 64, piece_sums = piece_cols / 2;
-using Piece = float[piece_sums]; // in wgmma's order; for an I32 C, the bits of integers
+constexpr int half_cols = 32, half_sums = half_cols / 2;
+using Half = float[half_sums]; // in wgmma's order; for an I32 C, the bits of integers
 
 // Brings what add_c will read into L2.
 template <int TileN>
@@ -24,9 +24,9 @@ __device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corn
         tma_prefetch(p.maps[MM67_SM90_C], corner.col + i, corner.row, corner.matrix);
 }
 
-// x[i] = op(x[i], C's present element there), for the 32 columns at `at`.
+// x[i] = op(x[i], C's present element there).
 template <typename Element, typename Op>
-__device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at, float *x, Op op)
+__device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at, Half &x, Op op)
 {
     struct alignas(2 * sizeof(Element)) Pair {
         Element first, second;
@@ -38,16 +38,16 @@ __device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at
         return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
     };
     const Element *const rows[2] = {row_of(0), row_of(1)};
-    if (at.col + 32 <= params.c_mapped_cols) {
+    if (at.col + half_cols <= params.c_mapped_cols) {
 #pragma unroll
-        for (int i = 0; i < 16; i += 2) {
+        for (int i = 0; i < half_sums; i += 2) {
             const Pair pair = *reinterpret_cast<const Pair *>(rows[i / 2 % 2] + i / 4 * 8);
             x[i] = op(x[i], pair.first);
             x[i + 1] = op(x[i + 1], pair.second);
         }
     } else {
 #pragma unroll
-        for (int i = 0; i < 16; i++) {
+        for (int i = 0; i < half_sums; i++) {
             const int offset = i / 4 * 8 + i % 2;
             x[i] = op(x[i], offset < int(p.n) - col ? rows[i / 2 % 2][offset] : Element(0));
         }
@@ -55,23 +55,17 @@ __device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at
 }
 
 template <typename Sum>
-__device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Piece &x)
+__device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half &x)
 {
     const mm67_type type = p.problem.c.type;
-#pragma unroll
-    for (int half = 0; half < 2; half++, at.col += 32) {
-        float *const part = x + 16 * half;
-        if (!p.c_is_wide)
-            apply_c<uint16_t>(p, at, part, [&](float sum, uint16_t c) {
-                return fma(p.beta, widen(type, c), sum);
-            });
-        else
-            apply_c<uint32_t>(p, at, part, [&](float sum, uint32_t c) {
-                return is_real<Sum> || type == MM67_F32 ? fma(p.beta, __uint_as_float(c), sum)
-                                                        : __uint_as_float(__float_as_uint(sum) + c);
-            });
-        __syncwarp(); // keeps the halves' loads apart: there are registers for only one
-    }
+    if (!p.c_is_wide)
+        apply_c<uint16_t>(p, at, x,
+                          [&](float sum, uint16_t c) { return fma(p.beta, widen(type, c), sum); });
+    else if (is_real<Sum> || type == MM67_F32)
+        apply_c<float>(p, at, x, [&](float sum, float c) { return fma(p.beta, c, sum); });
+    else
+        apply_c<uint32_t>(p, at, x,
+                          [](float sum, uint32_t c) { return as<float>(as<uint32_t>(sum) + c); });
 }
 
 template <int Activation, typename Values>
@@ -80,22 +74,30 @@ __device__ __forceinline__ void activate_all(Values &x)
     transform(x, [](int, float value) { return activate(Activation, value); });
 }
 
-template <typename Sum>
-__device__ __forceinline__ void finish_piece(const mm67_sm90_params &p, Place at, Piece &x)
+__device__ __forceinline__ void activate_half(int32_t activation, Half &x)
 {
-    if (p.beta != 0)
-        add_c<Sum>(p, at, x);
-    const int32_t activation = p.problem.activation;
-    if (activation == MM67_ACTIVATION_NONE)
-        return;
     if (activation == MM67_ACTIVATION_GELU_TANH)
         activate_all<MM67_ACTIVATION_GELU_TANH>(x);
     else if (activation == MM67_ACTIVATION_SILU)
         activate_all<MM67_ACTIVATION_SILU>(x);
     else if (activation == MM67_ACTIVATION_RELU)
         activate_all<MM67_ACTIVATION_RELU>(x);
-    else
+    else if (activation == MM67_ACTIVATION_GELU)
         activate_all<MM67_ACTIVATION_GELU>(x);
+}
+
+// `cols` of the values' columns belong to this tile and to C.
+template <typename Sum>
+__device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place at,
+                                              [[maybe_unused]] int cols, Half &x)
+{
+    if (p.beta != 0)
+        add_c<Sum>(p, at, x);
+    if (p.problem.activation != MM67_ACTIVATION_NONE)
+        activate_half(p.problem.activation, x);
+#ifdef MM67_USER_EPILOGUE
+    apply_user(p.problem, at, cols, x);
+#endif
 }
 
 } // namespace mm67::sm90

@@ -45,17 +45,17 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
     mbarrier_publish();
 }
 
-// The two other warps of the producers' group; the first serves the epilogue.
+// The two other warps of the producers' group. One warms the cache of tensor maps, and the other
+// fetches scales and bias.
 template <int TileM, int TileN>
 __device__ __forceinline__ void assist(const mm67_sm90_params &p, bool first)
 {
-    if (first && p.c_mapped_cols) {
-        tma_prefetch_map(p.maps[MM67_SM90_C]);
-        if (TileN % 64 != 0)
-            tma_prefetch_map(p.maps[MM67_SM90_C_NARROW]);
-    }
+#pragma unroll 1
+    for (uint32_t map = 0; first && p.maps_used >> map; map++)
+        if (p.maps_used >> map & 1)
+            tma_prefetch_map(p.maps[map]);
     cluster_wait();
-    if (!first || !p.vectors_offset)
+    if (first || !p.vectors_offset)
         return;
     wait_for_prior_grids();
     Walk<TileM, TileN> walk(p);
@@ -92,7 +92,7 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     } else {
         grow_registers<TileM == 128 ? 240 : 232>();
         cluster_wait();
-        consume<Arithmetic, TileM, TileN>(p, warp);
+        Consumer<Arithmetic, TileM, TileN>(p, warp).run();
     }
 }
 

@@ -10,13 +10,12 @@
 namespace mm67::sm90
 {
 
+constexpr int piece_cols = 2 * half_cols, piece_sums = 2 * half_sums;
+
 template <typename Sum, int TileN, bool Promoted>
 class Held
 {
   public:
-    // The most pieces that one take() leaves.
-    static constexpr int most_pieces = (TileN + piece_cols - 1) / piece_cols;
-
     __device__ __forceinline__ Held(const mm67_sm90_params &params, uint32_t warp)
         : p(params), writer(params, warp)
     {
@@ -56,27 +55,31 @@ class Held
         return pieces == 0;
     }
 
-    // Registers cannot be indexed, so the piece at the front leaves and the rest move up.
-    __device__ __forceinline__ void store_piece()
+    // The most calls of work() that one take() needs.
+    __device__ __forceinline__ int most_work() const
     {
-        pieces--;
+        return p.packs ? (TileN + piece_cols - 1) / piece_cols
+                       : size / piece_sums * (p.c_is_wide ? 2 : 3);
+    }
+
+    // Does as much as hides behind one step. Registers cannot be indexed, so the piece at the front
+    // leaves and the rest move up.
+    __device__ __forceinline__ void work()
+    {
         if (p.packs) {
             writer.template write<uint16_t>(words);
-            return shift<piece_sums / 2, TileN / 4>();
+            return next_piece<piece_sums / 2, TileN / 4>();
         }
-        finish_piece<Sum>(p, writer.place(), reinterpret_cast<Piece &>(words));
-#ifdef MM67_USER_EPILOGUE
-        apply_user(p.problem, writer.place(), writer.cols_left(), reinterpret_cast<Piece &>(words));
-#endif
-        if (p.c_is_wide) {
-            writer.template write<uint32_t>(words);
-            if (writer.cols_left() > 0)
-                writer.template write<uint32_t>(words + piece_sums / 2);
+        if (phase == 0) {
+            finish_half<0>();
+        } else if (phase == 1) {
+            finish_half<1>();
         } else {
             pack<piece_sums>(p.problem.c.type, words, words);
             writer.template write<uint16_t>(words);
         }
-        shift<piece_sums, size>();
+        if (++phase == (p.c_is_wide ? 2 : 3))
+            next_piece<piece_sums, size>();
     }
 
     // The block's last tile has nothing to hide behind, but it has the ring's memory to itself. So
@@ -112,19 +115,35 @@ class Held
             words[i - First] = copy_of(sums[i]);
     }
 
-    // Through an operation, since ptxas would try to merge plain copies, and spill.
+    // A half is a buffer's worth of a wide C, and half a buffer of a 16-bit one.
+    template <int Index>
+    __device__ __forceinline__ void finish_half()
+    {
+        Half &x = reinterpret_cast<Half &>(words[Index * half_sums]);
+        const int skip = p.c_is_wide ? 0 : Index * half_cols, cols = writer.cols_left() - skip;
+        if (cols <= 0)
+            return;
+        const Place at = writer.place();
+        finish_values<Sum>(p, {at.row, at.col + skip, at.matrix}, cols, x);
+        if (p.c_is_wide)
+            writer.template write<uint32_t>(x);
+    }
+
+    // Moves by an operation, since ptxas would try to merge plain copies, and spill.
     template <int By, int Used>
-    __device__ __forceinline__ void shift()
+    __device__ __forceinline__ void next_piece()
     {
 #pragma unroll
         for (int i = By; i < Used; i++)
             words[i - By] = as<float>(as<uint32_t>(words[i]) ^ p.zero);
+        pieces--;
+        phase = 0;
     }
 
     const mm67_sm90_params &p;
     Writer<TileN> writer;
     float words[size] = {};
-    int pieces = 0;
+    int pieces = 0, phase = 0;
 };
 
 } // namespace mm67::sm90

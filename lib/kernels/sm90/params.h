@@ -10,6 +10,7 @@ enum {
     MM67_SM90_GROUP_ROWS = 64, /* of a tile, for each consumer warpgroup */
     MM67_SM90_WARP_ROWS = 16,
     MM67_SM90_SLAB = 64, /* m or n in one box of an MN-major operand, and k in one of its steps */
+    MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
@@ -20,30 +21,46 @@ enum {
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
+/* The tensor maps. A narrow one serves the end of a tile whose width is not whole boxes, and an
+ * edge one the end of its operand. */
 enum {
     MM67_SM90_A,
     MM67_SM90_B,
     MM67_SM90_C,
+    MM67_SM90_A_EDGE,
+    MM67_SM90_B_EDGE,
     MM67_SM90_B_NARROW,
     MM67_SM90_C_NARROW,
     MM67_SM90_MAPS
 };
 
-/* How A or B reaches a stage. The blocks that need the same tile each load a share for all. */
+/* The boxes that make up a tile of A or B: one if it is K-major, and else one for each slab. The
+ * blocks that need the same tile each load some rows of each box for all. */
+struct mm67_sm90_boxes {
+    uint32_t rows;     /* of a block's share */
+    int32_t last_at;   /* the m or n in the tile at which the last box starts */
+    uint32_t last_map; /* the others use the operand's own */
+    uint32_t bytes;    /* that arrive */
+};
+
 struct mm67_sm90_input {
     uint32_t mn_major;
-    uint32_t box_rows;   /* this block's share of each box */
-    int32_t last_box;    /* the m or n at which it starts; 0 unless MN-major */
-    uint32_t bytes;      /* the whole tile */
     uint32_t sharers;    /* the ranks that need the same tile as rank 0, as a mask */
     uint32_t batch_mask; /* 0 if the batch shares the operand, else all ones */
     uint32_t streaming;  /* nothing reads it again, so L2 should drop it first */
+    /* TMA fills a row beyond the tensor with zeros, but three times slower than it loads one. So
+     * the last tile, from m or n = `edge_at`, loads only what is there. wgmma multiplies whatever
+     * lies in the rest of the stage, into sums that nobody stores. */
+    int32_t edge_at;
+    struct mm67_sm90_boxes inner, edge;
 };
 
 /* What a block needs first comes first, since the constant cache starts cold. */
 struct mm67_sm90_params {
     uint32_t cluster_m_log2, cluster_n_log2; /* blocks; rank = m + (n << cluster_m_log2) */
     uint32_t stages, stage_bytes;
+    uint32_t a_bytes;        /* of a stage; B follows */
+    uint32_t maps_used;      /* as a mask */
     uint32_t step_k;         /* elements of the maps in one step */
     uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
@@ -54,7 +71,8 @@ struct mm67_sm90_params {
     uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
     int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
     uint32_t c_streaming;
-    uint32_t packs; /* C is 16-bit, and there is no beta and no activation but ReLU */
+    uint32_t packs;  /* C is 16-bit, and there is no beta and no activation but ReLU */
+    uint32_t scales; /* a finished sum needs more than to be moved */
     float alpha, beta;
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;

@@ -9,32 +9,27 @@
 namespace mm67::sm90
 {
 
-// One block's share of an operand, step by step. An MN-major one comes in slabs of 64, and if
-// `Narrow`, B's last is narrower.
-template <bool Narrow>
+// One block's share of an operand, step by step.
 class Feed
 {
   public:
-    __device__ __forceinline__ Feed(const mm67_sm90_params &p, uint32_t operand, uint32_t rank_m,
-                                    uint32_t rank_n)
-        : map(p.maps[operand]),
-          last_map(Narrow && operand == MM67_SM90_B && p.inputs[operand].mn_major
-                       ? p.maps[MM67_SM90_B_NARROW]
-                       : map),
-          input(p.inputs[operand]),
-          first_row((operand == MM67_SM90_A ? rank_n : rank_m) * input.box_rows),
-          offset((operand == MM67_SM90_A ? 0 : p.inputs[MM67_SM90_A].bytes) +
-                 first_row * MM67_TMA_ROW_BYTES),
-          blocks(input.sharers << (operand == MM67_SM90_A ? rank_m : rank_n << p.cluster_m_log2)),
+    __device__ __forceinline__ Feed(const mm67_sm90_params &params, uint32_t operand,
+                                    uint32_t rank_m, uint32_t rank_n)
+        : p(params), map(p.maps[operand]), input(p.inputs[operand]), is_a(operand == MM67_SM90_A),
+          share(is_a ? rank_n : rank_m),
+          blocks(input.sharers << (is_a ? rank_m : rank_n << p.cluster_m_log2)),
           dx(input.mn_major ? 0 : p.step_k), dy(p.step_k - dx), policy(l2_policy(input.streaming))
     {
-        tma_prefetch_map(map);
-        if (Narrow)
-            tma_prefetch_map(last_map);
     }
 
-    __device__ __forceinline__ void seek(int mn, int k, int batch)
+    // A block whose tile lies wholly outside C still owes its peers their shares of the other
+    // operand, and so goes through the motions with the last tile of this one.
+    __device__ __forceinline__ void seek(const Job &job, int k, int batch)
     {
+        const int mn = min(is_a ? job.row : job.col, input.edge_at);
+        boxes = mn < input.edge_at ? input.inner : input.edge;
+        const uint32_t first_row = share * boxes.rows;
+        offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
         y = (input.mn_major ? k : mn) + first_row;
         z = batch & input.batch_mask;
@@ -50,12 +45,12 @@ class Feed
     }
 
     template <bool Multicast>
-    __device__ __forceinline__ void load(const mm67_sm90_params &p, Stage &stage, uint32_t steps)
+    __device__ __forceinline__ void load(Stage &stage, uint32_t steps)
     {
 #pragma unroll 1
         do {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            mbarrier_arrive_expecting(stage.full(), input.bytes);
+            mbarrier_arrive_expecting(stage.full(), boxes.bytes);
             each_box([&](const mm67_tensor_map &from, int at) {
                 const uint32_t to = stage.data + offset + at * MM67_TMA_ROW_BYTES;
                 if constexpr (Multicast)
@@ -75,17 +70,21 @@ class Feed
     __device__ __forceinline__ void each_box(Copy copy) const
     {
 #pragma unroll 1
-        for (int at = 0; at < input.last_box; at += MM67_SM90_SLAB)
+        for (int at = 0; at < boxes.last_at; at += MM67_SM90_SLAB)
             copy(map, at);
-        copy(last_map, input.last_box);
+        copy(p.maps[boxes.last_map], boxes.last_at);
     }
 
-    const mm67_tensor_map &map, &last_map;
+    const mm67_sm90_params &p;
+    const mm67_tensor_map &map;
     const mm67_sm90_input &input;
-    const uint32_t first_row, offset; // of the share: in a box, and in a stage
-    const uint16_t blocks;            // that need the same tile, as a mask of ranks
+    const bool is_a;
+    const uint32_t share;  // among the blocks that need the same tile
+    const uint16_t blocks; // those, as a mask of ranks
     const int dx, dy;
     const uint64_t policy;
+    mm67_sm90_boxes boxes;
+    uint32_t offset; // of the share, in a stage
     int x, y, z;
 };
 
@@ -94,11 +93,10 @@ template <int TileM, int TileN>
 __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t operand)
 {
     Walk<TileM, TileN> walk(p);
-    Feed<TileN % MM67_SM90_SLAB != 0> feed(p, operand, walk.rank_m(), walk.rank_n());
+    Feed feed(p, operand, walk.rank_m(), walk.rank_n());
     const auto next_job = [&] {
         const Job job = walk.next();
-        feed.seek(operand == MM67_SM90_A ? job.row : job.col, walk.first_step * p.step_k,
-                  walk.product);
+        feed.seek(job, walk.first_step * p.step_k, walk.product);
         return job;
     };
 
@@ -118,9 +116,9 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
             job_at(number) = job;
         }
         if (p.inputs[operand].sharers == 1)
-            feed.template load<false>(p, stage, job.steps);
+            feed.template load<false>(stage, job.steps);
         else
-            feed.template load<true>(p, stage, job.steps);
+            feed.template load<true>(stage, job.steps);
         if (job.is_last)
             break;
     }

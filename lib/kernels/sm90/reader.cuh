@@ -18,13 +18,6 @@ class Reader
     {
     }
 
-    // The number of steps in the job that starts at the next stage.
-    __device__ __forceinline__ uint32_t await_job(uint32_t number) const
-    {
-        mbarrier_wait(stage.full(), stage.parity);
-        return uniform(job_at(number).steps);
-    }
-
     // Adds at least one more stage to the sums, which the first after finish() replaces.
     template <typename Sums>
     __device__ __forceinline__ void multiply(Sums &sums, uint32_t steps)
@@ -62,7 +55,7 @@ class Reader
         mbarrier_wait(stage.full(), stage.parity);
         wgmma_begin();
         Form::multiply(sums, a + group * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
-                       a + (p.inputs[MM67_SM90_A].bytes >> 4), keep);
+                       a + (p.a_bytes >> 4), keep);
         wgmma_commit();
         wgmma_wait<1>();
         release(follows);

@@ -24,23 +24,18 @@ __device__ __forceinline__ void apply_user_half(const mm67_problem &p, bool tran
 }
 
 // `cols` of the values' columns belong to this tile and to C.
-template <int Count>
-__device__ __forceinline__ void apply_user(const mm67_problem &p, Place at, int cols,
-                                           float (&x)[Count])
+__device__ __forceinline__ void apply_user(const mm67_problem &p, Place at, int cols, float *x)
 {
     if (!p.user.kernels)
         return;
     const int rows = int(p.m) - at.row;
-#pragma unroll
-    for (int first = 0; first < Count; first += 16, at.col += 32, cols -= 32) {
-        if (rows >= 16 && cols >= 32 && p.transposed)
-            apply_user_half<false>(p, true, at, rows, cols, x + first);
-        else if (rows >= 16 && cols >= 32)
-            apply_user_half<false>(p, false, at, rows, cols, x + first);
-        else if (cols > 0)
-            apply_user_half<true>(p, p.transposed, at, rows, cols, x + first);
-        __syncwarp();
-    }
+    if (rows < 16 || cols < 32)
+        apply_user_half<true>(p, p.transposed, at, rows, cols, x);
+    else if (p.transposed)
+        apply_user_half<false>(p, true, at, rows, cols, x);
+    else
+        apply_user_half<false>(p, false, at, rows, cols, x);
+    __syncwarp();
 }
 
 } // namespace mm67::sm90
