@@ -46,8 +46,9 @@ AM_CXXFLAGS = -fvisibility=hidden -fno-exceptions -fno-threadsafe-statics -Wall 
 AM_NVCCFLAGS = -std=c++17 -Xfatbin=-compress-all $(nvcc_werror)
 
 if STRICT
-werror = -Werror
-nvcc_werror = -Werror=all-warnings
+## Warnings are errors in the product, and not in its tests.
+werror = $(if $(filter tests/%,$@),,-Werror)
+nvcc_werror = $(if $(werror),-Werror=all-warnings)
 hot_nvccflags = $(AM_NVCCFLAGS) --hot=error
 else
 hot_nvccflags = $(AM_NVCCFLAGS) --hot=warn

@@ -85,11 +85,11 @@ START_TEST(ten_bits_do_not_pass_for_f32)
 
 START_TEST(each_part_of_an_epilogue_is_checked)
 {
-    struct bench_epilogue all = {true, _i % 2 ? BENCH_BIAS_ROW : BENCH_BIAS_COLUMN, _i};
+    struct bench_epilogue all = {true, _i % 2 ? BENCH_BIAS_ROW : BENCH_BIAS_COLUMN, _i, NULL};
     struct bench_epilogue partial[] = {
-        {false, all.bias, all.activation},
-        {true, BENCH_BIAS_NONE, all.activation},
-        {true, all.bias, all.activation - 1},
+        {false, all.bias, all.activation, NULL},
+        {true, BENCH_BIAS_NONE, all.activation, NULL},
+        {true, all.bias, all.activation - 1, NULL},
     };
     const struct bench_product *p = make_product("f32", "30x40x5", "nn", 2, all);
 
