@@ -34,7 +34,7 @@ CUDA_MODULES =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = bootstrap build-aux/quickstart build-aux/debian
+EXTRA_DIST = bootstrap build-aux/abi build-aux/debian build-aux/quickstart lib/abi
 
 ## Flags
 
