@@ -111,18 +111,22 @@ int main(int argc, char **argv)
     const double alpha = 1, beta = 0;
     double *a = make_matrix(rows, cols, a_element), *b = make_matrix(rows, cols, b_element);
     double *c = make_matrix(rows, cols, a_element);
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = MPI_Wtime();
-    pdgemm_("N", "N", &n, &n, &n, &alpha, a, &one, &one, layout, b, &one, &one, layout, &beta, c,
-            &one, &one, layout);
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double seconds = MPI_Wtime() - start;
+    double seconds[2]; /* the first includes starting CUDA */
+    for (int round = 0; round < 2; round++) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        const double start = MPI_Wtime();
+        pdgemm_("N", "N", &n, &n, &n, &alpha, a, &one, &one, layout, b, &one, &one, layout, &beta,
+                c, &one, &one, layout);
+        MPI_Barrier(MPI_COMM_WORLD);
+        seconds[round] = MPI_Wtime() - start;
+    }
 
     long mine = count_wrong(c, rows, cols, n), wrong;
     MPI_Allreduce(&mine, &wrong, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
     if (rows.rank == 0 && cols.rank == 0)
-        printf("n %d, block %d, %d x %d ranks: %.3f s, %.1f GFLOP/s, %ld wrong\n", n, block,
-               rows.ranks, cols.ranks, seconds, 2e-9 * n * n * n / seconds, wrong);
+        printf("n %d, block %d, %d x %d ranks: %.3f s, then %.3f s (%.0f GFLOP/s), %ld wrong\n", n,
+               block, rows.ranks, cols.ranks, seconds[0], seconds[1], 2e-9 * n * n * n / seconds[1],
+               wrong);
     free(a);
     free(b);
     free(c);

@@ -7,8 +7,16 @@
 
 #include <cuda_bf16.h>
 
+// __expf spends three more instructions on subnormal results, which 1 + e^x cannot tell from 0.
+static __device__ float quick_exp(float x)
+{
+    float result;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x * 1.44269504f));
+    return result;
+}
+
 __device__ float mm67_epilogue(float value, int64_t, int64_t col, int64_t, void *data)
 {
     const float x = value + __bfloat162float(static_cast<const __nv_bfloat16 *>(data)[col]);
-    return __fdividef(x, 1 + __expf(-x));
+    return __fdividef(x, 1 + quick_exp(-x));
 }

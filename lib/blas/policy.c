@@ -28,7 +28,7 @@ double mm67_blas_gpu_seconds(const struct mm67_blas_gemm *g, double gpu_rate, in
     const double m = g->m, n = g->n, k = g->k;
     const double bytes =
         (m * k + k * n + m * n * (g->beta != 0 ? 2 : 1)) * (g->type == MM67_F64 ? 8 : 4);
-    const double copiers = fmin(fmin(cores, 12), fmax(1, bytes / bytes_for_a_core));
+    const double copiers = fmin(fmin(cores, 14), fmax(1, bytes / bytes_for_a_core));
     return copiers * seconds_a_copier +
            bytes / fmin(copiers * bytes_a_second_a_core, most_bytes_a_second) +
            mm67_blas_flops(g) / gpu_rate;

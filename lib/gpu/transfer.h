@@ -9,7 +9,7 @@
 
 #include "gpu/chunk.h"
 
-enum { MM67_MOST_COPIERS = 12 };
+enum { MM67_MOST_COPIERS = 14 };
 
 struct mm67_copier {
     struct mm67_crew *crew;

@@ -26,5 +26,5 @@ status=$?
 cat "$work/report"
 test $status = 0 || fail "mpirun exited with $status"
 grep -q '2 x 2 ranks: .* 0 wrong$' "$work/report" || fail "the result is wrong"
-# 700 is six panels of up to 128.
-test "$(grep -c '^mm67=6 forwarded=0$' "$work/report")" = 4 || fail "expected six calls a rank"
+# 700 is six panels of up to 128, and the product is made twice.
+test "$(grep -c '^mm67=12 forwarded=0$' "$work/report")" = 4 || fail "expected 12 calls a rank"
