@@ -118,7 +118,7 @@ $3 $4: .cuda/$1.flags
 $(if $4,$4: $3 $(filter %.a,$($1_DEVICE_LIBS)))
 $2: $4
 $1_OBJECTS += $4
-cuda_cleanfiles += $4 $(call cuda_pic_objects,$(filter %.lo,$4))
+cuda_cleanfiles += $4 $(if $(cuda_has_device_link),$(addsuffix .o.ltoir,$(basename $3)))
 endef
 
 cuda_check_mode = $(if $(filter-out whole separate lto relocatable,$(cuda_mode)), \
