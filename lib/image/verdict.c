@@ -96,6 +96,11 @@ static struct mm67_fate relink_fate(const mm67_image *images, size_t count,
     return worst;
 }
 
+static bool runtime_is_too_new(const struct mm67_tally *t, const struct mm67_platform *p)
+{
+    return p->driver_version && t->runtime > p->driver_version;
+}
+
 static void count_module(struct mm67_tally *t, struct mm67_fate fate, const struct mm67_platform *p)
 {
     if (fate.obstacle >= MM67_DRIVER_TOO_OLD) {
@@ -103,7 +108,7 @@ static void count_module(struct mm67_tally *t, struct mm67_fate fate, const stru
         if (fate.image->driver_version > t->oldest_driver)
             t->oldest_driver = fate.image->driver_version;
     }
-    if (p->driver_version && t->runtime > p->driver_version && fate.obstacle >= MM67_DRIVER_TOO_OLD)
+    if (runtime_is_too_new(t, p) && fate.obstacle >= MM67_DRIVER_TOO_OLD)
         fate.obstacle = MM67_RUNTIME_TOO_NEW;
 
     if (fate.obstacle != MM67_NO_OBSTACLE) {
@@ -141,6 +146,12 @@ static struct mm67_tally tally_modules(const mm67_image *images, size_t count,
     }
     if (relink.images && !linked) /* a link for PTX alone leaves no output */
         count_module(&tally, relink, p);
+
+    /* A program without kernels, such as one that only calls cuBLAS, still starts the runtime. */
+    if (tally.native + tally.jit + tally.failed == 0 && runtime_is_too_new(&tally, p)) {
+        tally.failed = tally.with_code = 1;
+        tally.example = (struct mm67_fate){.images = images, .obstacle = MM67_RUNTIME_TOO_NEW};
+    }
     return tally;
 }
 

@@ -59,6 +59,8 @@ static const struct {
     {"sm_90 | compute_75", 13000, 90, 0, 0, JIT, 0, "1 of 2"},
     {"out empty sm_75 | sm_90", 13000, 90, 0, 0, NATIVE, 0, "sm_90"},
     {"empty sm_75", 13000, 90, 0, 0, NATIVE, 0, "no kernels"},
+    {"empty sm_75", 13000, 90, 13000, 0, NATIVE, 0, "no kernels"},
+    {"out empty sm_75 | empty sm_75", 13000, 90, 12040, 0, FAILS, 35, "package 580 or later"},
     {"out empty sm_90 | sm_75", 13000, 90, 0, 0, FAILS, 209, "only sm_75"},
 
     {"out sm_75 | in sm_75 compute_75 | in sm_75 compute_75", 13000, 75, 0, 0, NATIVE, 0, "sm_75"},
