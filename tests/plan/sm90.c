@@ -1,0 +1,459 @@
+/* The policy of the Hopper family, and the schedule that its kernel walks. Launches are recorded
+ * and not made. Nothing here says which tile is the fastest. */
+#include "plan/sm90.h"
+#include "core/normalise.h"
+#include "gpu/launch.h"
+#include "kernels/pass/repack.h"
+#include "plan/plan.h"
+#include "plan/repack.h"
+#include "support/data.h"
+#include "support/harness.h"
+
+#include <stdlib.h>
+
+extern const struct mm67_family mm67_sm90_family, mm67_split_family;
+
+/* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists. */
+static const struct mm67_target targets[] = {
+    {90, 90, true, 132, 232448, 233472, 50 << 20}, /* H100 SXM */
+    {90, 90, true, 114, 232448, 233472, 50 << 20}, /* H100 PCIe */
+    {90, 90, true, 16, 232448, 233472, 5 << 20},   /* a MIG instance */
+};
+enum { TRIALS = 300, WORKSPACE = 6 };
+
+static uint64_t trial; /* the seed of the problem in hand */
+
+/* Unlike ck_assert, this costs nothing while it holds. */
+#define EXPECT(condition)                                                                          \
+    do {                                                                                           \
+        if (!(condition))                                                                          \
+            ck_abort_msg("trial %d: %s", (int)trial, #condition);                                  \
+    } while (0)
+
+/* ---- Problems ---- */
+
+/* Far apart, and never touched. */
+static char *address(int index)
+{
+    return (char *)((uintptr_t)(index + 1) << 44); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static int64_t random_size(uint64_t *state, int bits)
+{
+    const int64_t size = INT64_C(1) << test_random_below(state, bits);
+    return test_random_below(state, 2) ? size : size + test_random_below(state, size);
+}
+
+/* In either order; sometimes padded, misaligned or without a contiguous axis. */
+static mm67_matrix random_view(uint64_t *state, int index, mm67_type type, int64_t rows,
+                               int64_t cols, int64_t batch)
+{
+    const bool by_columns = test_random_below(state, 2);
+    const int64_t step = test_random_below(state, 8) ? 1 : 2;
+    const int64_t pitch =
+        mm67_round_up(step * (by_columns ? rows : cols), test_random_below(state, 2) ? 16 : 1);
+    const size_t offset = test_random_below(state, 8) ? 0 : mm67_type_size(type);
+    mm67_matrix x = mm67_row_major(address(index) + offset, type, rows, cols);
+    x.row_stride = by_columns ? step : pitch;
+    x.col_stride = by_columns ? pitch : step;
+    return mm67_batched(x, batch, pitch * (by_columns ? cols : rows));
+}
+
+/* The type, n and k follow from `trial` alone, and the rest from `variant` too. */
+static struct mm67_problem random_problem(uint64_t variant, uint32_t flags)
+{
+    static const mm67_type types[][2] = {
+        {MM67_BF16, MM67_BF16}, {MM67_F16, MM67_F32},     {MM67_F32, MM67_F32},
+        {MM67_I8, MM67_I32},    {MM67_F8E4M3, MM67_BF16},
+    };
+    uint64_t state = trial;
+    const mm67_type *type = types[test_random_below(&state, TEST_COUNT(types))];
+    const int64_t n = random_size(&state, 13), k = random_size(&state, 18);
+    state += variant;
+    const int64_t m = random_size(&state, 13);
+    const int64_t batch = test_random_below(&state, 4) ? 1 : random_size(&state, 4);
+    const mm67_matrix a = random_view(&state, 0, type[0], m, k, batch);
+    const mm67_matrix b = random_view(&state, 1, type[0], k, n, state % 3 ? batch : 1);
+    const mm67_matrix c = random_view(&state, 2, type[1], m, n, batch);
+    const mm67_matrix bias = mm67_row_major(address(3), MM67_F32, 1, n);
+
+    struct mm67_arguments call = {1, 0, &a, &b, &c, MM67_OPTIONS_INIT};
+    call.beta = test_random_below(&state, 4) == 0;
+    call.options.precision = MM67_PRECISION_TF32;
+    call.options.flags = flags;
+    call.options.max_sms = test_random_below(&state, 3) ? 0 : (int32_t)random_size(&state, 8);
+    call.options.bias = c.type == MM67_I32 || test_random_below(&state, 4) ? NULL : &bias;
+    ck_assert_ok(mm67_validate(&call));
+    struct mm67_problem p;
+    mm67_normalise(&p, &call);
+    mm67_fold_batch(&p);
+    return p;
+}
+
+/* The next row of the family that takes the problem's type; the first after NULL. */
+static const struct mm67_kernel *next_row(const struct mm67_kernel *row,
+                                          const struct mm67_problem *p)
+{
+    const struct mm67_kernel *const rows = mm67_sm90_family.kernels;
+    for (row = row ? row + 1 : rows; row < rows + mm67_sm90_family.count; row++)
+        if (row->types & MM67_TYPE_BIT(p->a.type))
+            return row;
+    return NULL;
+}
+
+/* ---- The schedule ---- */
+
+START_TEST(division_is_exact)
+{
+    uint64_t state = 1;
+    for (trial = 0; trial < 100000; trial++) {
+        const uint32_t near_power = (UINT32_C(1) << trial / 3 % 31) + trial % 3;
+        const uint32_t divisor =
+            (uint32_t)mm67_max(trial < 93 ? near_power - 1 : random_size(&state, 31), 1);
+        const uint32_t any = (uint32_t)test_random_below(&state, INT32_MAX);
+        const uint32_t top = INT32_MAX / divisor * divisor;
+        const uint32_t numbers[] = {0, divisor - 1, divisor, any, top - 1, top, INT32_MAX};
+        for (int i = 0; i < TEST_COUNT(numbers); i++)
+            EXPECT(mm67_divide(numbers[i], mm67_divider_of(divisor)) == numbers[i] / divisor);
+    }
+}
+END_TEST
+
+/* How far a tile has come. Clusters are walked in order, so its parts arrive in order of k. */
+struct tile {
+    uint32_t steps, parts, first_cluster, last_cluster;
+};
+
+static void add_part(struct tile *tile, const struct mm67_schedule *s, const struct mm67_work *work,
+                     uint32_t cluster)
+{
+    EXPECT(work->product == work->matrix / s->slices && work->steps > 0);
+    EXPECT(work->first_step == work->matrix % s->slices * s->steps + tile->steps);
+    if (tile->parts == 0)
+        *tile = (struct tile){0, 0, work->first_cluster, work->last_cluster};
+    EXPECT(work->first_cluster == tile->first_cluster && work->last_cluster == tile->last_cluster);
+    EXPECT(work->steps == s->steps || cluster == tile->first_cluster + tile->parts);
+    tile->steps += work->steps;
+    tile->parts++;
+}
+
+static void walk_cluster(struct tile *tiles, const struct mm67_schedule *s, uint32_t matrices,
+                         uint32_t cluster)
+{
+    int slots[2] = {0, 0}; /* of scratch, as combine.cuh assigns them */
+    struct mm67_cursor cursor = mm67_schedule_start(s, cluster);
+    EXPECT(!mm67_schedule_done(s, &cursor)); /* the kernel takes its first job unasked */
+    do {
+        const struct mm67_work work = mm67_schedule_next(s, &cursor);
+        EXPECT(work.matrix < matrices && work.tile_m < s->tiles_m && work.tile_n < s->tiles_n);
+        add_part(&tiles[(work.matrix * s->tiles_m + work.tile_m) * s->tiles_n + work.tile_n], s,
+                 &work, cluster);
+        if (work.first_cluster != work.last_cluster)
+            EXPECT(slots[cluster == work.first_cluster]++ == 0);
+    } while (!mm67_schedule_done(s, &cursor));
+}
+
+static void check_schedule(const struct mm67_kernel *row, const struct mm67_problem *p,
+                           const struct mm67_target *target, const struct mm67_sm90_config *config)
+{
+    struct mm67_schedule s = config->schedule;
+    mm67_schedule_prepare(&s);
+    EXPECT(s.clusters > 0 && (int64_t)s.clusters * config->cluster_m * config->cluster_n <=
+                                 mm67_usable_sms(p, target));
+    EXPECT(s.tiles_m == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster_m));
+    EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster_n));
+    EXPECT(s.slices == mm67_ceil_div(p->k, (int64_t)row->tile_k * s.steps)); /* none is empty */
+    EXPECT(s.slices == mm67_max(config->slices, 1) && !(config->slices && s.shared_steps));
+
+    const uint32_t matrices = (uint32_t)p->batch * s.slices;
+    const size_t count = (size_t)matrices * s.tiles_m * s.tiles_n;
+    struct tile *tiles = test_calloc(count, sizeof *tiles);
+    for (uint32_t cluster = 0; cluster < s.clusters; cluster++)
+        walk_cluster(tiles, &s, matrices, cluster);
+    for (const struct tile *tile = tiles; tile < tiles + count; tile++) {
+        EXPECT(tile->steps == s.steps);
+        EXPECT(tile->parts == tile->last_cluster - tile->first_cluster + 1);
+        EXPECT(tile->parts < 1 << MM67_SM90_COUNT_BITS);
+    }
+    free(tiles);
+}
+
+static void check_memory(const struct mm67_kernel *row, const struct mm67_problem *p,
+                         const struct mm67_target *target, const struct mm67_sm90_config *config)
+{
+    const struct mm67_sm90_memory memory = mm67_sm90_memory(row, p, config);
+    const int32_t a_bytes = mm67_sm90_a_bytes(row, p, config->cluster_n);
+    const int32_t stage = a_bytes + mm67_sm90_b_bytes(row, p);
+    const int32_t period = MM67_SM90_ROW_GROUP * MM67_TMA_ROW_BYTES; /* of the swizzle */
+    EXPECT(memory.end <= target->shared_per_block);
+    EXPECT(config->stages >= 2 && config->stages <= MM67_SM90_MAX_STAGES);
+    EXPECT(a_bytes % period == 0 && stage % period == 0 && memory.buffers % period == 0);
+    /* wgmma reads a whole tile of A, even where the stage holds fewer rows. */
+    EXPECT(memory.buffers - stage + row->tile_m * MM67_TMA_ROW_BYTES <= memory.end);
+    /* The last tile leaves through the ring, from the warps that have rows of C. */
+    const int64_t rows = mm67_min(row->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
+    EXPECT(rows * mm67_round_up(row->tile_n * INT64_C(2), MM67_TMA_ROW_BYTES) <=
+           memory.buffers - MM67_SM90_CONTROL_BYTES);
+}
+
+START_TEST(the_chosen_config_covers_the_product_within_the_card)
+{
+    int shared = 0, sliced = 0;
+    for (trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = random_problem(0, 0);
+        for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
+            struct mm67_sm90_config config;
+            mm67_sm90_choose(row, &p, &targets[_i], &config);
+            check_schedule(row, &p, &targets[_i], &config);
+            check_memory(row, &p, &targets[_i], &config);
+            EXPECT(p.c.col_stride <= 1 || config.slices > 0);
+            shared += config.schedule.shared_steps > 0;
+            sliced += config.slices > 1;
+        }
+    }
+    ck_assert(shared > 0 && sliced > 0);
+}
+END_TEST
+
+/* Shares the tiles of the last wave, in any quota that covers them and is no more than a tile. */
+static struct mm67_sm90_config share_at_random(uint64_t *state, struct mm67_sm90_config whole,
+                                               int32_t sms)
+{
+    const uint32_t clusters = sms / (whole.cluster_m * whole.cluster_n);
+    const uint32_t steps = whole.schedule.steps, rest = whole.schedule.whole_tiles % clusters;
+    const int64_t least = mm67_ceil_div((int64_t)rest * steps, clusters);
+    const int64_t quota = least + test_random_below(state, steps - least + 1);
+    return rest ? mm67_sm90_share(whole, rest, (uint32_t)quota) : whole;
+}
+
+START_TEST(so_does_any_config_that_another_cost_model_might_choose)
+{
+    const struct mm67_target *target = &targets[_i];
+    uint64_t state = 1;
+    for (trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = random_problem(1, 0);
+        const int32_t sms = mm67_usable_sms(&p, target);
+        for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
+            const int blocks = sms > 1 && test_random_below(&state, 3) ? 2 : 1;
+            const int cluster_m = test_random_below(&state, 2) ? blocks : 1;
+            const int slices = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
+            struct mm67_sm90_config config =
+                mm67_sm90_configure(row, &p, target, cluster_m, blocks / cluster_m, slices);
+            if (!slices)
+                config = share_at_random(&state, config, sms);
+            check_schedule(row, &p, target, &config);
+            check_memory(row, &p, target, &config);
+        }
+    }
+}
+END_TEST
+
+START_TEST(an_invariant_product_cuts_k_by_n_and_k_alone)
+{
+    int sliced = 0;
+    for (trial = 0; trial < TRIALS; trial++) {
+        uint32_t steps = 0;
+        for (uint64_t variant = 0; variant < 6; variant++) {
+            const struct mm67_problem p = random_problem(variant, MM67_FLAG_BATCH_INVARIANT);
+            for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
+                struct mm67_sm90_config config;
+                mm67_sm90_choose(row, &p, &targets[0], &config);
+                steps = steps ? steps : config.schedule.steps;
+                EXPECT(config.schedule.steps == steps && config.schedule.shared_steps == 0);
+                sliced += config.slices > 1;
+            }
+        }
+    }
+    ck_assert_int_gt(sliced, 0);
+}
+END_TEST
+
+/* ---- Launches ---- */
+
+static struct {
+    struct mm67_sm90_params params;
+    const char *first_copy;
+    uint64_t workspace; /* that the estimate asked for */
+    int products, copies;
+    struct mm67_geometry geometry;
+} seen;
+
+static bool is_scratch(const void *data)
+{
+    return (const char *)data >= address(WORKSPACE);
+}
+
+static bool fits_scratch(const void *data, int64_t bytes)
+{
+    return is_scratch(data) && (const char *)data + bytes <= address(WORKSPACE) + seen.workspace;
+}
+
+static void record_copies(const struct mm67_repack_params *params, uint32_t count)
+{
+    const char *free_from = seen.first_copy = params->copies[0].to;
+    for (const struct mm67_repack_copy *c = params->copies; c < params->copies + count; c++) {
+        const int64_t bytes = c->batch * c->rows * c->to_stride * c->element_bytes;
+        EXPECT((char *)c->to >= free_from && fits_scratch(c->to, bytes) && c->to_stride >= c->cols);
+        free_from = (char *)c->to + bytes;
+        seen.copies++;
+    }
+}
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses the names */
+__typeof__(mm67_launch) __wrap_mm67_launch;
+mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
+                               const struct mm67_geometry *geometry, const void *params)
+{
+    (void)call, (void)entry;
+    if (geometry->shared_bytes > 0) {
+        seen.products++;
+        seen.geometry = *geometry;
+        seen.params = *(const struct mm67_sm90_params *)params;
+    } else if (seen.products == 0) {
+        record_copies(params, geometry->grid[1]);
+    }
+    return MM67_OK;
+}
+
+/* Asks what cuTensorMapEncodeTiled asks. */
+__typeof__(mm67_tensor_map_init) __wrap_mm67_tensor_map_init;
+mm67_status __wrap_mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *x,
+                                        int32_t box_cols, int32_t box_rows)
+{
+    (void)map;
+    const int32_t box_bytes = box_cols * x->element_bytes;
+    EXPECT((uintptr_t)x->data % MM67_TMA_ALIGN == 0 && x->cols > 0);
+    EXPECT(x->rows == 1 || (x->row_stride > 0 && x->row_stride % MM67_TMA_ALIGN == 0));
+    EXPECT(x->batch == 1 || (x->batch_stride > 0 && x->batch_stride % MM67_TMA_ALIGN == 0));
+    EXPECT(box_bytes > 0 && box_bytes <= MM67_TMA_ROW_BYTES && box_bytes % MM67_TMA_ALIGN == 0);
+    EXPECT(box_rows > 0 && box_rows <= 256 && box_rows % MM67_SM90_ROW_GROUP == 0);
+    return MM67_OK;
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+/* Where the kernel's own part of the scratch ends. */
+static const char *end_of_sums(const struct mm67_kernel *row)
+{
+    const struct mm67_sm90_params *params = &seen.params;
+    const struct mm67_problem *p = &params->problem;
+    const int64_t blocks = seen.geometry.grid[0];
+    if (is_scratch(p->c.data))
+        return (char *)p->c.data + p->batch * params->schedule.slices * p->c.batch_stride * 4;
+    if (!params->schedule.shared_steps)
+        return address(WORKSPACE);
+    EXPECT(is_scratch(params->arrivals));
+    EXPECT((void *)(params->arrivals + blocks * row->tile_m / MM67_SM90_WARP_ROWS) <=
+           params->parts);
+    return (char *)params->parts + 2 * blocks * row->tile_m * row->tile_n * 4;
+}
+
+START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
+{
+    const struct mm67_target *target = &targets[_i];
+    int copies = 0;
+    for (trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = random_problem(2, 0);
+        const struct mm67_call call = {&p, target, .workspace = address(WORKSPACE)};
+        for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
+            struct mm67_plan plan;
+            EXPECT(mm67_plan_choose(&plan, &p, target, row->name) == MM67_OK);
+            memset(&seen, 0, sizeof seen);
+            seen.workspace = plan.estimate.workspace;
+            EXPECT(mm67_plan_launch(&plan, &call) == MM67_OK && seen.products == 1);
+            EXPECT((int32_t)seen.geometry.shared_bytes <= target->shared_per_block);
+            const char *const end = end_of_sums(row);
+            EXPECT(fits_scratch(end, 0) && (!seen.copies || end <= seen.first_copy));
+            copies += seen.copies;
+
+            /* The stages were sized before the copies were made. */
+            const struct mm67_sm90_variant *variant = row->variant;
+            const struct mm67_input inputs[] = {mm67_input_a(&p), mm67_input_b(&p)};
+            for (int i = 0; i < TEST_COUNT(inputs); i++)
+                EXPECT(seen.params.inputs[i].mn_major ==
+                       mm67_layout_of(&inputs[i], variant->k_major_only).mn_major);
+        }
+    }
+    ck_assert_int_gt(copies, 0);
+}
+END_TEST
+
+/* ---- Repacking and SPLIT ---- */
+
+START_TEST(only_what_tma_cannot_read_is_repacked)
+{
+    static const struct {
+        int64_t offset, lines, k, line_stride, k_stride, batch_stride;
+        bool k_major_only;
+        struct mm67_layout layout; /* mn_major, repacked */
+    } cases[] = {
+        {0, 99, 99, 104, 1, 0, false, {false, false}},
+        {0, 99, 99, 1, 104, 0, false, {true, false}},
+        {0, 99, 99, 1, 104, 0, true, {false, true}},
+        {0, 1, 99, 0, 1, 0, false, {false, false}}, /* a lone line has no stride to align */
+        {0, 99, 1, 1, 0, 0, false, {true, false}},
+        {2, 99, 99, 104, 1, 0, false, {false, true}},
+        {0, 99, 99, 99, 1, 0, false, {false, true}},
+        {0, 99, 99, 104, 1, 10300, false, {false, true}},
+        {0, 99, 99, 1, 99, 0, false, {true, true}}, /* shifted */
+        {0, 9, 99, 1, 9, 0, false, {false, true}},  /* transposed, since it is short */
+        {0, 99, 99, 0, 1, 0, false, {false, true}}, /* broadcast */
+        {0, 99, 99, 208, 2, 0, false, {false, true}},
+        {0, 2, 99, INT64_C(1) << 39, 1, 0, false, {false, true}},
+    };
+    for (trial = 0; trial < TEST_COUNT(cases); trial++) {
+        const __typeof__(*cases) *c = &cases[trial];
+        const struct mm67_input x = {.data = address(0) + c->offset,
+                                     .lines = c->lines,
+                                     .k = c->k,
+                                     .batch = c->batch_stride ? 2 : 1,
+                                     .line_stride = c->line_stride,
+                                     .k_stride = c->k_stride,
+                                     .batch_stride = c->batch_stride,
+                                     .element_bytes = 2};
+        const struct mm67_layout layout = mm67_layout_of(&x, c->k_major_only);
+        EXPECT(layout.mn_major == c->layout.mn_major && layout.repacked == c->layout.repacked);
+    }
+}
+END_TEST
+
+static bool is_split(int64_t k, int32_t precision, uint32_t flags)
+{
+    const int64_t side = 8192;
+    const struct mm67_problem p = {.m = side,
+                                   .n = side,
+                                   .k = k,
+                                   .batch = 1,
+                                   .a = {address(0), k, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
+                                   .b = {address(1), side, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
+                                   .c = {address(2), side, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
+                                   .alpha = 1,
+                                   .precision = precision,
+                                   .flags = flags};
+    struct mm67_plan plan;
+    ck_assert_ok(mm67_plan_choose(&plan, &p, &targets[0], NULL));
+    return plan.family == &mm67_split_family;
+}
+
+START_TEST(split_needs_permission_a_long_k_and_freedom_of_bits)
+{
+    ck_assert(is_split(8192, MM67_PRECISION_SPLIT, 0));
+    ck_assert(!is_split(8192, MM67_PRECISION_DEFAULT, 0));
+    ck_assert(!is_split(8192, MM67_PRECISION_SPLIT, MM67_FLAG_BATCH_INVARIANT));
+    ck_assert(!is_split(255, MM67_PRECISION_SPLIT, 0));
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("sm90");
+    TCase *tcase = test_add_tcase(suite, "policy");
+    const int cards = TEST_COUNT(targets);
+    tcase_add_test(tcase, division_is_exact);
+    tcase_add_loop_test(tcase, the_chosen_config_covers_the_product_within_the_card, 0, cards);
+    tcase_add_loop_test(tcase, so_does_any_config_that_another_cost_model_might_choose, 0, cards);
+    tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
+    tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, cards);
+    tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
+    tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);
+    return test_run(suite);
+}
