@@ -6,7 +6,7 @@
 extern struct mm67_entry mm67_reduce_entry;
 
 /* Measured on an H100. */
-static const double pass_microseconds = 0.872, bytes_per_microsecond = 3.18e6,
+static const double pass_microseconds = 1.8, bytes_per_microsecond = 2e6,
                     elements_per_microsecond = 1.2e5;
 
 static struct mm67_operand sums_of(const struct mm67_problem *p, void *scratch)

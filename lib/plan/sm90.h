@@ -20,7 +20,7 @@ struct mm67_sm90_variant {
 
 /* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
 struct mm67_sm90_config {
-    int32_t cluster_m, cluster_n; /* blocks: 1, 2 or 4 */
+    int32_t cluster_m, cluster_n; /* blocks: 1 or 2 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers;
     bool a_streaming, b_streaming, c_streaming;
@@ -35,6 +35,9 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_prob
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
                                             const struct mm67_target *, int cluster_m,
                                             int cluster_n, int slices);
+
+/* Whether, in a problem of few waves, consecutive clusters lie along a row of tiles. */
+bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *, const struct mm67_problem *);
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);

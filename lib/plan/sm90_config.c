@@ -6,7 +6,7 @@
 /* Tuned on an H100. */
 enum {
     BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
-    PREFETCH_BYTES = 64 << 10, /* for each block; more delays the first loads */
+    PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
     SHORT_K_STAGES = 4,        /* where C is most of the traffic, more reads in flight slow it */
 };
@@ -51,7 +51,7 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 bool mm67_sm90_packs(const struct mm67_problem *p)
 {
     return mm67_type_size(p->c.type) == 2 && p->beta == 0 && !p->user.kernels &&
-           (p->activation == MM67_ACTIVATION_NONE || p->activation == MM67_ACTIVATION_RELU);
+           p->activation != MM67_ACTIVATION_GELU;
 }
 
 static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
@@ -67,20 +67,33 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
                   with_two = (int32_t)mm67_min((room - buffer) / stage, most);
     config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;
     config->stages = config->buffers == 2 ? with_two : with_one;
-    config->prefetch_steps = PREFETCH_BYTES / stage;
 }
 
 /* What is used once should not push out of L2 what is used again. */
-static void choose_policies(struct mm67_sm90_config *config, const struct mm67_problem *p,
-                            const struct mm67_target *target)
+static void choose_policies(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                            const struct mm67_problem *p, const struct mm67_target *target)
 {
     const struct mm67_schedule *s = &config->schedule;
     const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 2;
     config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
+    /* What several clusters read arrives at the speed of L2, and prefetching it only delays that.
+     */
+    const int32_t own_bytes =
+        (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster_n) : 0) +
+        (config->b_streaming ? mm67_sm90_b_bytes(kernel, p) : 0);
+    config->prefetch_steps = own_bytes ? (int32_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : 1;
     config->c_streaming =
         !config->slices &&
         p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);
+}
+
+/* L2 answers requests for a line together if they come at once, and neighbouring clusters start
+ * together. So where the start is most of the time, they should share what is not multicast. */
+bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
+                                  const struct mm67_problem *p)
+{
+    return config->cluster_m > 1 || (config->cluster_n == 1 && p->m > p->n);
 }
 
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
@@ -101,13 +114,10 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
-    /* L2 answers requests for a line together if they come at once, and neighbouring clusters start
-     * together. So where the start is most of the time, they should share what is not multicast. */
-    const bool share_a = cluster_m > 1 || (cluster_n == 1 && p->m > p->n);
-    if (share_a && s->whole_tiles <= 2 * s->clusters)
+    if (mm67_sm90_neighbours_share_a(&config, p) && s->whole_tiles <= 2 * s->clusters)
         s->band = 1;
     lay_out_memory(&config, kernel, p, target);
-    choose_policies(&config, p, target);
+    choose_policies(&config, kernel, p, target);
     return config;
 }
 

@@ -7,41 +7,42 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on some twenty configs for each of 200 shapes. Times are in microseconds. */
+/* Fitted to an H100, on 17 configs for each of 190 shapes; the cheapest by this model is on average
+ * 2.4% slower than the fastest. Times are in microseconds. */
 static const struct {
-    double launch, cluster;           /* once */
-    double cycles_per_us;             /* of an SM */
-    double least_step, between_tiles; /* cycles */
-    double cycles_per_byte;           /* that a step grows by for what it loads */
-    double dram, l2;                  /* bytes a microsecond */
-    /* L2 traffic for each byte that reaches a block, by operand: the smaller and the larger. */
-    double multicast[2], merged[2], unshared;
-    double straddle;                 /* slabs of B that start inside a cache line */
+    double launch, cluster;
+    double cycles_per_us, least_step_cycles, between_tiles_cycles;
+    double dram, l2; /* bytes a microsecond */
+    double idle_sms; /* the slowdown of memory if all were idle */
+    /* L2's work for each byte that reaches a block. It merges requests best if they come from
+     * neighbouring clusters, and if many clusters want the same tile. */
+    double multicast, near, far, lone;
+    double straddle;                 /* of that, for slabs of B that start inside a cache line */
     double softness;                 /* the exponent of the maximum */
-    double last_packed, last_wide;   /* for each sum of the last tile */
+    double last_sum;                 /* to store it as 16 bits */
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
     double combine, combine_sum, combine_part_col;
 } h100 = {
-    .launch = 1.98,
-    .cluster = 0.15,
-    .cycles_per_us = 1820,
-    .least_step = 116,
-    .between_tiles = 1140,
-    .cycles_per_byte = 0.00174,
-    .dram = 3.24e6,
-    .l2 = 14.1e6,
-    .multicast = {1.04, 0.743},
-    .merged = {1, 1.07},
-    .unshared = 0.342,
-    .straddle = 1.28,
-    .softness = 2.28,
-    .last_packed = 4.49e-05,
-    .last_wide = 5.98e-05,
-    .shared_step = 0.0551,
-    .uneven_step = 0.0549,
-    .combine = 1.29,
-    .combine_sum = 0.000108,
-    .combine_part_col = 0.00939,
+    .launch = 1.9,
+    .cluster = 0.122,
+    .cycles_per_us = 1500,
+    .least_step_cycles = 118,
+    .between_tiles_cycles = 961,
+    .dram = 3.23e6,
+    .l2 = 12e6,
+    .idle_sms = 0.219,
+    .multicast = 0.948,
+    .near = 0.792,
+    .far = 0.901,
+    .lone = 1.45,
+    .straddle = 1.32,
+    .softness = 3.87,
+    .last_sum = 3.34e-5,
+    .shared_step = 0.067,
+    .uneven_step = 0.02,
+    .combine = 1.5,
+    .combine_sum = 1.09e-4,
+    .combine_part_col = 0.00926,
 };
 
 /* More parts than this are quicker to add up as slices. */
@@ -52,7 +53,8 @@ struct subject {
     const struct mm67_kernel *kernel;
     const struct mm67_problem *p;
     const struct mm67_target *target;
-    double b_bytes; /* of a step */
+    double input_bytes; /* of A and B */
+    double b_bytes;     /* of a step, weighted */
     struct mm67_sm90_config *best;
     double least;
 };
@@ -63,11 +65,9 @@ static bool is_uneven(const struct mm67_schedule *s)
     return 2 * s->quota > s->steps + 1;
 }
 
-static double l2_weight(int sharers, uint32_t tiles_across, bool larger)
+static double blocks_in_cluster(const struct mm67_sm90_config *c)
 {
-    return sharers > 1        ? h100.multicast[larger]
-           : tiles_across > 1 ? h100.merged[larger]
-                              : h100.unshared;
+    return c->cluster_m * c->cluster_n;
 }
 
 /* What the epilogue adds to a tile, in cycles for each sum; measured on an H100. */
@@ -75,43 +75,56 @@ static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm6
 {
     const bool smooth =
         p->activation != MM67_ACTIVATION_NONE && p->activation != MM67_ACTIVATION_RELU;
-    const double hidden = 0.15 * smooth + 0.3 * (p->beta != 0);
-    return hidden + (kernel->tile_n > 192 && !mm67_sm90_packs(p) ? 0.08 : 0);
+    const bool two_parts = kernel->tile_n > 192 && !mm67_sm90_packs(p);
+    return 0.12 * smooth + 0.3 * (p->beta != 0) + 0.08 * two_parts;
+}
+
+static double own_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
+{
+    const struct mm67_schedule *s = &c->schedule;
+    const struct mm67_sm90_variant *variant = x->kernel->variant;
+    const double sums = x->kernel->tile_m * x->kernel->tile_n, tiles = waves + (s->quota > 0);
+    /* The tensor cores do a step of 32 sums in a cycle. */
+    const double step = fmax(variant->step_cost * sums / 32, h100.least_step_cycles);
+    const double shared = s->quota * (1 + h100.shared_step + is_uneven(s) * h100.uneven_step);
+    const double epilogues = c->slices ? 0 : tiles * sums * epilogue_cycles(x->kernel, x->p);
+    return ((waves * s->steps + shared) * step + (tiles - 1) * h100.between_tiles_cycles +
+            epilogues) /
+           h100.cycles_per_us;
+}
+
+static double dram_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
+{
+    const struct mm67_problem *p = x->p;
+    const double c_bytes = (double)(p->batch * p->m * p->n) * (double)mm67_type_size(p->c.type);
+    /* The last wave's part of C stays in L2. */
+    const double bytes = x->input_bytes + (c->slices ? 0 : c_bytes * (1 - 1 / fmax(waves, 1)));
+    const double idle = 1 - c->schedule.clusters * blocks_in_cluster(c) / x->target->sm_count;
+    return bytes / h100.dram * (1 + idle * h100.idle_sms);
+}
+
+static double l2_weight(int sharers, uint32_t clusters_across, bool near)
+{
+    return sharers > 1 ? h100.multicast
+                       : (near ? h100.near : h100.far) + h100.lone / clusters_across;
+}
+
+static double l2_time(const struct subject *x, const struct mm67_sm90_config *c)
+{
+    const struct mm67_schedule *s = &c->schedule;
+    const bool a_is_near = mm67_sm90_neighbours_share_a(c, x->p);
+    const double step = mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
+                            l2_weight(c->cluster_n, s->tiles_n, a_is_near) +
+                        x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near);
+    return ((double)s->whole_tiles * s->steps + s->shared_steps) * blocks_in_cluster(c) * step /
+           h100.l2;
 }
 
 static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
 {
-    const struct mm67_problem *p = x->p;
-    const struct mm67_schedule *s = &c->schedule;
-    const struct mm67_sm90_variant *variant = x->kernel->variant;
-    const double sums = x->kernel->tile_m * x->kernel->tile_n;
-    const double a_bytes = mm67_sm90_a_bytes(x->kernel, p, c->cluster_n);
-    const double waves = (double)mm67_ceil_div(s->whole_tiles, s->clusters);
-
-    /* The tensor cores do a step of 32 sums in a cycle. */
-    const double step = fmax(variant->step_cost * sums / 32, h100.least_step) +
-                        (a_bytes + x->b_bytes) * h100.cycles_per_byte;
-    const double quota = s->quota * (1 + h100.shared_step + is_uneven(s) * h100.uneven_step);
-    const double tiles = waves + (s->quota > 0);
-    const double own = ((waves * s->steps + quota) * step + (tiles - 1) * h100.between_tiles +
-                        (c->slices ? 0 : tiles * sums * epilogue_cycles(x->kernel, p))) /
-                       h100.cycles_per_us;
-
-    const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
-    const double inputs = ((double)(a.batch * a.lines) + (double)(b.batch * b.lines)) *
-                          (double)p->k * a.element_bytes;
-    const double c_bytes = (double)(p->batch * p->m * p->n) * (double)mm67_type_size(p->c.type);
-    const double dram = (inputs + (c->slices ? 0 : c_bytes * (1 - 1 / fmax(waves, 1)))) / h100.dram;
-
-    const bool a_larger = p->m > p->n || (p->m == p->n && x->kernel->tile_m > x->kernel->tile_n);
-    const double block_steps =
-        ((double)s->whole_tiles * s->steps + s->shared_steps) * c->cluster_m * c->cluster_n;
-    const double l2 = block_steps *
-                      (a_bytes * l2_weight(c->cluster_n, s->tiles_n, a_larger) +
-                       x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_larger)) /
-                      h100.l2;
-
-    return pow(pow(own, h100.softness) + pow(dram, h100.softness) + pow(l2, h100.softness),
+    const double waves = ceil((double)c->schedule.whole_tiles / c->schedule.clusters);
+    return pow(pow(own_time(x, c, waves), h100.softness) +
+                   pow(dram_time(x, c, waves), h100.softness) + pow(l2_time(x, c), h100.softness),
                1 / h100.softness);
 }
 
@@ -121,8 +134,8 @@ static double exposed_time(const struct subject *x, const struct mm67_sm90_confi
     const int64_t rows = mm67_min(x->kernel->tile_m, mm67_round_up(x->p->m, MM67_SM90_WARP_ROWS));
     const double sums = (double)(rows * x->kernel->tile_n);
     const bool wide = c->slices || mm67_type_size(x->p->c.type) == 4;
-    double time = h100.launch + (c->cluster_m * c->cluster_n > 1) * h100.cluster +
-                  sums * (wide ? h100.last_wide : h100.last_packed);
+    double time = h100.launch + (blocks_in_cluster(c) > 1) * h100.cluster +
+                  sums * (wide ? 2 : 1) * h100.last_sum;
     if (s->quota) {
         const int64_t others = mm67_max(mm67_ceil_div(s->steps, s->quota) - 1, 1) + is_uneven(s);
         time += h100.combine + sums * h100.combine_sum +
@@ -176,11 +189,17 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
                         const struct mm67_target *target, struct mm67_sm90_config *best)
 {
     static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
+    const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const double b_bytes = kernel->tile_n * MM67_TMA_ROW_BYTES;
-    struct subject x = {
-        kernel, p,
-        target, b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle : 1),
-        best,   INFINITY};
+    struct subject x = {.kernel = kernel,
+                        .p = p,
+                        .target = target,
+                        .input_bytes = (double)(a.batch * a.lines + b.batch * b.lines) *
+                                       (double)p->k * a.element_bytes,
+                        .b_bytes =
+                            b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle : 1),
+                        .best = best,
+                        .least = INFINITY};
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
     /* The kernel stores only contiguous rows; the pass that adds slices takes any C. */
     const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, p->c.col_stride > 1);

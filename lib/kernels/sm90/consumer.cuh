@@ -50,26 +50,33 @@ class Consumer
   private:
     using Sum = typename Arithmetic::Sum;
     static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
-    // Each pause costs a promoted arithmetic its overlap of two steps.
-    static constexpr uint32_t steps_a_pause = Arithmetic::promoted ? 2 : 1;
+    // Storing a piece takes a warp about as long as a step. With pauses this far apart, and the two
+    // groups' staggered, one group keeps the tensor cores busy while the other stores.
+    static constexpr uint32_t steps_a_pause = 3;
 
     // Empties `held` and, if there is a job, makes `sums` its product. The warps of a group must
     // run the same wgmma instructions, so the pauses do not depend on what each happens to hold.
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
     {
         uint32_t count = multiplies, left = 0, unread = multiplies;
-        int pauses = jobs > 0 ? held.most_work() : 0;
+        int pauses = jobs > 0 ? held.most_pieces : 0;
 #pragma unroll 1
         do {
             if (count > 0)
                 reader.multiply(sums, count);
-            if (unread)
-                left = read_job();
-            unread = false;
-            left -= count;
+            if (unread) {
+                unread = false;
+                left = read_job() - 1;
+                if (warp >= 4 && pauses > 0 && left > 0) {
+                    count = 1;
+                    continue;
+                }
+            } else {
+                left -= count;
+            }
             count = --pauses > 0 ? min(left, steps_a_pause) : left;
             if (!held.empty())
-                held.work();
+                held.store_piece();
         } while (count > 0 || !held.empty());
         reader.finish(sums);
     }
@@ -114,8 +121,8 @@ class Consumer
             Vectors<TileM, TileN>(p, jobs - 1).apply(sums, warp);
         else if (p.alpha != 1)
             transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
-        if (p.packs && p.problem.activation == MM67_ACTIVATION_RELU)
-            activate_all<MM67_ACTIVATION_RELU>(sums);
+        if (p.packs)
+            activate_quickly(p.problem.activation, sums);
     }
 
     const mm67_sm90_params &p;

@@ -1,4 +1,4 @@
-// The part of the epilogue that waits for memory or takes long: beta and the smooth activations.
+// The part of the epilogue that is done on held sums: beta, and what must follow it.
 // It is `finish` of common/epilogue.cuh, operation for operation, on 16 x 32 values at a time.
 #pragma once
 
@@ -74,16 +74,18 @@ __device__ __forceinline__ void activate_all(Values &x)
     transform(x, [](int, float value) { return activate(Activation, value); });
 }
 
-__device__ __forceinline__ void activate_half(int32_t activation, Half &x)
+// Any activation but the GELU by erf, whose code is too long to repeat for a whole tile.
+template <typename Values>
+__device__ __forceinline__ void activate_quickly(int32_t activation, Values &x)
 {
+    if (activation == MM67_ACTIVATION_NONE)
+        return;
     if (activation == MM67_ACTIVATION_GELU_TANH)
         activate_all<MM67_ACTIVATION_GELU_TANH>(x);
     else if (activation == MM67_ACTIVATION_SILU)
         activate_all<MM67_ACTIVATION_SILU>(x);
-    else if (activation == MM67_ACTIVATION_RELU)
+    else
         activate_all<MM67_ACTIVATION_RELU>(x);
-    else if (activation == MM67_ACTIVATION_GELU)
-        activate_all<MM67_ACTIVATION_GELU>(x);
 }
 
 // `cols` of the values' columns belong to this tile and to C.
@@ -93,8 +95,10 @@ __device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place a
 {
     if (p.beta != 0)
         add_c<Sum>(p, at, x);
-    if (p.problem.activation != MM67_ACTIVATION_NONE)
-        activate_half(p.problem.activation, x);
+    if (p.problem.activation == MM67_ACTIVATION_GELU)
+        activate_all<MM67_ACTIVATION_GELU>(x);
+    else
+        activate_quickly(p.problem.activation, x);
 #ifdef MM67_USER_EPILOGUE
     apply_user(p.problem, at, cols, x);
 #endif

@@ -7,16 +7,19 @@
 // Shared memory.
 //     control   2 KiB               a full barrier, an empty barrier and a job for each stage
 //     stages    [A tile | B tile]   rows of 128 swizzled bytes; A may be cut to the rows C has
-//     buffers   2 KiB each          pieces of C on their way out, 1, 2 or 4 for each consumer warp
+//     buffers   2 KiB each          pieces of C on their way out, 1 or 2 for each consumer warp
+//     vectors   8 B a row or column scales and bias of two jobs, if the problem has any
 //
 // Barriers.
-//     full    the producer's one arrival, and the stage's bytes from whichever block loads them.
+//     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
 //     empty   one arrival from every consumer warp of the cluster, since a multicast overwrites
 //             the stage in several blocks.
 //
-// Only the producer waits for the grids before this one. Consumers touch global memory after a full
-// barrier, which comes after that wait.
+//     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
+//
+// Consumers do not wait for the grids before this one. They touch global memory after a full
+// barrier, which comes after the producers' wait.
 #pragma once
 
 #include "kernels/sm90/consumer.cuh"

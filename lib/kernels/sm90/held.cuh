@@ -16,6 +16,8 @@ template <typename Sum, int TileN, bool Promoted>
 class Held
 {
   public:
+    static constexpr int most_pieces = (TileN + piece_cols - 1) / piece_cols;
+
     __device__ __forceinline__ Held(const mm67_sm90_params &params, uint32_t warp)
         : p(params), writer(params, warp)
     {
@@ -25,11 +27,12 @@ class Held
     __device__ __forceinline__ bool take(const Sum (&sums)[TileN / 2], Place corner)
     {
         writer.start(corner);
-        clear();
-        if (p.packs)
+        if (p.packs) {
+            clear();
             pack<TileN / 2>(p.problem.c.type, words, sums);
-        else
+        } else {
             move<0>(sums);
+        }
         const int cols = writer.cols_left(), fit = p.packs ? TileN : 2 * size;
         pieces = (min(cols, fit) + piece_cols - 1) / piece_cols;
         return two_parts && cols > fit;
@@ -37,17 +40,16 @@ class Held
 
     __device__ __forceinline__ void take_rest(const Sum (&sums)[TileN / 2])
     {
-        clear();
         move<size>(sums);
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
     }
 
-    // Tells the compiler that the registers have been free.
+    // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
     __device__ __forceinline__ void clear()
     {
 #pragma unroll
         for (float &word : words)
-            word = 0;
+            asm volatile("mov.b32 %0, 0;" : "=f"(word));
     }
 
     __device__ __forceinline__ bool empty() const
@@ -55,31 +57,21 @@ class Held
         return pieces == 0;
     }
 
-    // The most calls of work() that one take() needs.
-    __device__ __forceinline__ int most_work() const
+    // Registers cannot be indexed, so the piece at the front leaves and the rest move up.
+    __device__ __forceinline__ void store_piece()
     {
-        return p.packs ? (TileN + piece_cols - 1) / piece_cols
-                       : size / piece_sums * (p.c_is_wide ? 2 : 3);
-    }
-
-    // Does as much as hides behind one step. Registers cannot be indexed, so the piece at the front
-    // leaves and the rest move up.
-    __device__ __forceinline__ void work()
-    {
+        pieces--;
         if (p.packs) {
             writer.template write<uint16_t>(words);
-            return next_piece<piece_sums / 2, TileN / 4>();
+            return shift<piece_sums / 2, TileN / 4>();
         }
-        if (phase == 0) {
-            finish_half<0>();
-        } else if (phase == 1) {
-            finish_half<1>();
-        } else {
+        finish_half<0>();
+        finish_half<1>();
+        if (!p.c_is_wide) {
             pack<piece_sums>(p.problem.c.type, words, words);
             writer.template write<uint16_t>(words);
         }
-        if (++phase == (p.c_is_wide ? 2 : 3))
-            next_piece<piece_sums, size>();
+        shift<piece_sums, size>();
     }
 
     // The block's last tile has nothing to hide behind, but it has the ring's memory to itself. So
@@ -107,12 +99,18 @@ class Held
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
 
+    // ptxas hoists plain copies out of their branches, or tries to merge them and spills.
+    __device__ __forceinline__ float moved(float word) const
+    {
+        return as<float>(as<uint32_t>(word) ^ p.zero);
+    }
+
     template <int First>
     __device__ __forceinline__ void move(const Sum (&sums)[TileN / 2])
     {
 #pragma unroll
-        for (int i = First; i < First + size && i < TileN / 2; i++)
-            words[i - First] = copy_of(sums[i]);
+        for (int i = 0; i < size; i++)
+            words[i] = First + i < TileN / 2 ? moved(copy_of(sums[First + i])) : 0;
     }
 
     // A half is a buffer's worth of a wide C, and half a buffer of a 16-bit one.
@@ -129,21 +127,18 @@ class Held
             writer.template write<uint32_t>(x);
     }
 
-    // Moves by an operation, since ptxas would try to merge plain copies, and spill.
     template <int By, int Used>
-    __device__ __forceinline__ void next_piece()
+    __device__ __forceinline__ void shift()
     {
 #pragma unroll
         for (int i = By; i < Used; i++)
-            words[i - By] = as<float>(as<uint32_t>(words[i]) ^ p.zero);
-        pieces--;
-        phase = 0;
+            words[i - By] = moved(words[i]);
     }
 
     const mm67_sm90_params &p;
     Writer<TileN> writer;
     float words[size] = {};
-    int pieces = 0, phase = 0;
+    int pieces = 0;
 };
 
 } // namespace mm67::sm90
