@@ -3,6 +3,8 @@
 #include "image/verdict.h"
 #include "image/versions.h"
 
+#include <string.h>
+
 #define PASS_GPU_IN                                                                                \
     "start it with `docker run --gpus all` (this needs the NVIDIA Container Toolkit)"
 #define FREE_GPUS "with no NVIDIA GPU at hand, use the CPU path, or a free T4 on Colab or Kaggle"
@@ -108,6 +110,12 @@ static const char *cpu_build(mm67_driver_info *d)
     return "cpu-build";
 }
 
+/* "0", the commonest value, would show a GPU if the driver had one. */
+static bool may_hide_all(const char *visible_devices)
+{
+    return visible_devices && strcmp(visible_devices, "0") != 0;
+}
+
 /* The obstacles, in the order in which a user has to remove them. */
 static const char *find_problem(const struct mm67_machine *m, mm67_driver_info *d)
 {
@@ -129,7 +137,7 @@ static const char *find_problem(const struct mm67_machine *m, mm67_driver_info *
         return no_access(d);
     if (!finds_none)
         return driver_fault(m, d);
-    return m->visible_devices ? hidden(m, d) : no_device(m, d);
+    return may_hide_all(m->visible_devices) ? hidden(m, d) : no_device(m, d);
 }
 
 mm67_driver_info mm67_diagnose(const struct mm67_machine *machine)

@@ -174,6 +174,7 @@ static const struct {
      "package 580"},
     {{HOST, .init_error = 100, .visible_devices = ""}, "hidden", "unset CUDA_VISIBLE_DEVICES"},
     {{HOST, .init_error = 101, .visible_devices = "0,0", .container = true}, "hidden", "\"0,0\""},
+    {{HOST, .init_error = 100, .visible_devices = "0"}, "no-device", "kernel module"},
     {{HOST, .init_error = 100, .node_denied = true}, "no-access", "group"},
     {{DRIVER, .init_error = 100}, "no-device", "Kaggle"},
     {{DRIVER, .init_error = 100, .hardware = true}, "no-device", "kernel module"},
