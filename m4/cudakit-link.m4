@@ -111,8 +111,9 @@ dnl nvlink opens ../lib64/libnvvm.so from the libdevice directory, which nvcc le
 dnl when it ignores its profile. The toolkit that pip installs keeps that library with the others.
 AS_IF([test ! -f "$cudakit_top/nvvm/lib64/libnvvm.so" && test -f "$CUDA_LIBDIR/libnvvm.so"],
   [rm -rf .cuda-nvvm && mkdir .cuda-nvvm && ln -s "$CUDA_LIBDIR" .cuda-nvvm/lib64
-   CUDA_LTO_FLAGS="--tools=$cudakit_top/bin -noprof -ldir=$ac_pwd/.cuda-nvvm/lib64 $cudakit_includes -L$CUDA_LIBDIR"])
+   CUDA_LTO_FLAGS="--tools=$cudakit_top/bin -noprof -ldir=\$(top_builddir)/.cuda-nvvm/lib64 $cudakit_includes -L$CUDA_LIBDIR"])
 AC_MSG_CHECKING([whether device LTO works])
 cudakit_lto_gencode=`AS_ECHO(["$CUDA_GENCODE"]) | sed 's/code=sm_/code=lto_/g'`
-AS_IF([_CUDAKIT_DEVICE_LINK([$cudakit_lto_gencode], [-dlto $CUDA_LTO_FLAGS])], [AC_MSG_RESULT([yes])],
+cudakit_lto_flags=`AS_ECHO(["$CUDA_LTO_FLAGS"]) | sed 's/\$(top_builddir)/./'`
+AS_IF([_CUDAKIT_DEVICE_LINK([$cudakit_lto_gencode], [-dlto $cudakit_lto_flags])], [AC_MSG_RESULT([yes])],
   [_CUDAKIT_FAIL([device LTO fails. It needs the toolkit's libnvvm; or drop --enable-cuda-lto])])])

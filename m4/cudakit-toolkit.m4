@@ -17,7 +17,7 @@ AS_CASE([$with_cuda],
   [no], [NVCC= cudakit_absence=--without-cuda],
   [yes|check|''], [AS_IF([test -z "$NVCC"], [_CUDAKIT_SEARCH])],
   [AS_IF([AS_EXECUTABLE_P(["$with_cuda/bin/nvcc"])],
-     [NVCC=`cd "$with_cuda" && pwd`/bin/nvcc],
+     [_CUDAKIT_TAKE_NVCC([`cd "$with_cuda" && pwd`/bin/nvcc])],
      [AC_MSG_RESULT([no])
       AC_MSG_ERROR([--with-cuda=$with_cuda: there is no $with_cuda/bin/nvcc; name the toolkit's top directory])])])
 AC_MSG_RESULT([${NVCC:-no}])
@@ -38,8 +38,16 @@ AC_DEFUN([_CUDAKIT_SEARCH],
 for cudakit_nvcc in ${CUDA_HOME:+"$CUDA_HOME/bin/nvcc"} ${CUDA_PATH:+"$CUDA_PATH/bin/nvcc"} \
     "$cudakit_on_path" /usr/local/cuda/bin/nvcc /opt/cuda/bin/nvcc \
     `ls -d /usr/local/cuda-*/bin/nvcc 2>/dev/null | sort -t- -k2,2nr` /usr/lib/cuda/bin/nvcc; do
-  AS_IF([AS_EXECUTABLE_P(["$cudakit_nvcc"])], [NVCC=$cudakit_nvcc; break])
+  AS_IF([AS_EXECUTABLE_P(["$cudakit_nvcc"])], [_CUDAKIT_TAKE_NVCC([$cudakit_nvcc]); break])
 done])
+
+# _CUDAKIT_TAKE_NVCC(FILE)
+# ------------------------
+AC_DEFUN([_CUDAKIT_TAKE_NVCC],
+[NVCC=$1
+AS_CASE([$NVCC], [*' '*],
+  [AC_MSG_RESULT([$NVCC])
+   AC_MSG_ERROR([make cannot use a toolkit whose path has a space: move it, or name another with --with-cuda])])])
 
 # _CUDAKIT_VERSION(MINIMUM-VERSION)
 # ---------------------------------
