@@ -36,6 +36,8 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const st
                                             const struct mm67_target *, int cluster_m,
                                             int cluster_n, int slices);
 
+enum { MM67_SM90_FEW_WAVES = 2 };
+
 /* Whether, in a problem of few waves, consecutive clusters lie along a row of tiles. */
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *, const struct mm67_problem *);
 

@@ -74,7 +74,7 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
                             const struct mm67_problem *p, const struct mm67_target *target)
 {
     const struct mm67_schedule *s = &config->schedule;
-    const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 2;
+    const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 4;
     config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
     /* What several clusters read arrives at the speed of L2, and prefetching it only delays that.
@@ -114,7 +114,8 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
-    if (mm67_sm90_neighbours_share_a(&config, p) && s->whole_tiles <= 2 * s->clusters)
+    if (mm67_sm90_neighbours_share_a(&config, p) &&
+        s->whole_tiles <= MM67_SM90_FEW_WAVES * s->clusters)
         s->band = 1;
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);

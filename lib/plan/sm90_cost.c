@@ -7,17 +7,18 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on 17 configs for each of 190 shapes; the cheapest by this model is on average
- * 2.4% slower than the fastest. Times are in microseconds. */
+/* Fitted to an H100, on some 17 configs for each of 200 shapes. Times are in microseconds. */
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
-    double dram, l2; /* bytes a microsecond */
-    double idle_sms; /* the slowdown of memory if all were idle */
+    double dram, l2;  /* bytes a microsecond */
+    double idle_sms;  /* the slowdown of memory if all were idle */
+    double burst_sum; /* the same for each sum in a tile, if all traffic were C's */
     /* L2's work for each byte that reaches a block. It merges requests best if they come from
-     * neighbouring clusters, and if many clusters want the same tile. */
-    double multicast, near, far, lone;
-    double straddle;                 /* of that, for slabs of B that start inside a cache line */
+     * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
+     * apart. */
+    double multicast, near[2], far[2], lone;
+    double straddle;                 /* of that, for rows or slabs that start inside a cache line */
     double softness;                 /* the exponent of the maximum */
     double last_sum;                 /* to store it as 16 bits */
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
@@ -31,9 +32,10 @@ static const struct {
     .dram = 3.23e6,
     .l2 = 12e6,
     .idle_sms = 0.219,
+    .burst_sum = 6e-6,
     .multicast = 0.948,
-    .near = 0.792,
-    .far = 0.901,
+    .near = {0.792, 1.15},
+    .far = {0.901, 1.2},
     .lone = 1.45,
     .straddle = 1.32,
     .softness = 3.87,
@@ -55,6 +57,7 @@ struct subject {
     const struct mm67_target *target;
     double input_bytes; /* of A and B */
     double b_bytes;     /* of a step, weighted */
+    bool a_straddles, b_straddles;
     struct mm67_sm90_config *best;
     double least;
 };
@@ -100,22 +103,30 @@ static double dram_time(const struct subject *x, const struct mm67_sm90_config *
     /* The last wave's part of C stays in L2. */
     const double bytes = x->input_bytes + (c->slices ? 0 : c_bytes * (1 - 1 / fmax(waves, 1)));
     const double idle = 1 - c->schedule.clusters * blocks_in_cluster(c) / x->target->sm_count;
-    return bytes / h100.dram * (1 + idle * h100.idle_sms);
+    const double burst =
+        c_bytes / (x->input_bytes + c_bytes) * x->kernel->tile_m * x->kernel->tile_n;
+    return bytes / h100.dram *
+           (1 + idle * h100.idle_sms + (waves > MM67_SM90_FEW_WAVES) * burst * h100.burst_sum);
 }
 
-static double l2_weight(int sharers, uint32_t clusters_across, bool near)
+/* An operand that `sharers` blocks load together, and that `across` clusters want. */
+static double l2_weight(int sharers, uint32_t across, bool near, bool drifts, bool straddles)
 {
-    return sharers > 1 ? h100.multicast
-                       : (near ? h100.near : h100.far) + h100.lone / clusters_across;
+    if (sharers > 1)
+        return h100.multicast;
+    const double merged = near ? h100.near[drifts] : h100.far[drifts];
+    return (merged + h100.lone / across) * (straddles ? h100.straddle : 1);
 }
 
-static double l2_time(const struct subject *x, const struct mm67_sm90_config *c)
+static double l2_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
 {
     const struct mm67_schedule *s = &c->schedule;
-    const bool a_is_near = mm67_sm90_neighbours_share_a(c, x->p);
-    const double step = mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
-                            l2_weight(c->cluster_n, s->tiles_n, a_is_near) +
-                        x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near);
+    const bool drifts = waves > MM67_SM90_FEW_WAVES,
+               a_is_near = !drifts && mm67_sm90_neighbours_share_a(c, x->p);
+    const double step =
+        mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
+            l2_weight(c->cluster_n, s->tiles_n, a_is_near, drifts, x->a_straddles) +
+        x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near, drifts, x->b_straddles);
     return ((double)s->whole_tiles * s->steps + s->shared_steps) * blocks_in_cluster(c) * step /
            h100.l2;
 }
@@ -124,7 +135,8 @@ static double overlapped_time(const struct subject *x, const struct mm67_sm90_co
 {
     const double waves = ceil((double)c->schedule.whole_tiles / c->schedule.clusters);
     return pow(pow(own_time(x, c, waves), h100.softness) +
-                   pow(dram_time(x, c, waves), h100.softness) + pow(l2_time(x, c), h100.softness),
+                   pow(dram_time(x, c, waves), h100.softness) +
+                   pow(l2_time(x, c, waves), h100.softness),
                1 / h100.softness);
 }
 
@@ -177,6 +189,15 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
                                         whole->cluster_n, slices));
 }
 
+static bool straddles(const struct mm67_kernel *kernel, const struct mm67_input *x)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const struct mm67_layout layout = mm67_layout_of(x, variant->k_major_only);
+    return !layout.repacked && (layout.mn_major ? x->k_stride : x->line_stride) * x->element_bytes %
+                                       MM67_TMA_ROW_BYTES !=
+                                   0;
+}
+
 /* The slices of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
  * a long k needs them to fill the GPU when m is small, and they cost little when it is not. */
 static int invariant_slices(const struct mm67_problem *p)
@@ -198,6 +219,8 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
                                        (double)p->k * a.element_bytes,
                         .b_bytes =
                             b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle : 1),
+                        .a_straddles = straddles(kernel, &a),
+                        .b_straddles = straddles(kernel, &b),
                         .best = best,
                         .least = INFINITY};
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
