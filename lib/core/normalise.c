@@ -9,13 +9,22 @@
         (y) = swapped;                                                                             \
     } while (0)
 
+/* The scales multiply in turn, so their order shows in the bits. Whether a problem is transposed
+ * depends on m, which a batch-invariant one must not show: there row_scale stays the caller's, and
+ * may vary along n. */
+static bool scales_keep_order(const struct mm67_problem *p)
+{
+    return p->flags & MM67_FLAG_BATCH_INVARIANT;
+}
+
 const char *mm67_role_name(const struct mm67_problem *p, enum mm67_role role)
 {
     static const char *const names[2][MM67_ROLES] = {
         {"a", "b", "c", "options.row_scale", "options.col_scale", "options.bias"},
         {"b", "a", "c", "options.col_scale", "options.row_scale", "options.bias"},
     };
-    return names[p->transposed][role];
+    const bool is_scale = role == MM67_ROW_SCALE || role == MM67_COL_SCALE;
+    return names[p->transposed && !(is_scale && scales_keep_order(p))][role];
 }
 
 static struct mm67_operand operand_from(const mm67_matrix *x)
@@ -35,7 +44,8 @@ static void transpose(struct mm67_problem *p)
 {
     SWAP(int64_t, p->m, p->n);
     SWAP(struct mm67_operand, p->a, p->b);
-    SWAP(struct mm67_operand, p->row_scale, p->col_scale);
+    if (!scales_keep_order(p))
+        SWAP(struct mm67_operand, p->row_scale, p->col_scale);
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         struct mm67_operand *x = mm67_operand_of(p, role);
         SWAP(int64_t, x->row_stride, x->col_stride);

@@ -224,8 +224,11 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
                         .best = best,
                         .least = INFINITY};
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
-    /* The kernel stores only contiguous rows; the pass that adds slices takes any C. */
-    const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, p->c.col_stride > 1);
+    /* The kernel stores only contiguous rows, and scales rows before columns; the pass that adds
+     * slices takes anything. */
+    const bool needs_pass =
+        p->c.col_stride > 1 || p->row_scale.col_stride || p->col_scale.row_stride;
+    const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
         if (m * n > mm67_usable_sms(p, target) || (m > 1 && p->m <= kernel->tile_m) ||

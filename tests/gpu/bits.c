@@ -188,6 +188,10 @@ START_TEST(rows_do_not_depend_on_their_company)
                 spec.bias.extent = TEST_PER_COL;
                 spec.activation = 1 + i % MM67_ACTIVATION_SILU;
             }
+            if (spec.c.col_major && spec.type != MM67_I8) {
+                spec.row_scale.extent = TEST_SCALAR;
+                spec.col_scale.extent = TEST_PER_COL;
+            }
             assert_invariant(&p, spec);
         }
     test_product_release(&p);

@@ -268,6 +268,30 @@ START_TEST(an_invariant_product_cuts_k_by_n_and_k_alone)
 }
 END_TEST
 
+/* One row of a column-major C is not transposed, and more are. */
+START_TEST(an_invariant_product_scales_in_the_callers_order)
+{
+    const int64_t m = 1 + _i, side = 256;
+    const mm67_matrix a = mm67_col_major(address(0), MM67_F16, m, side),
+                      b = mm67_col_major(address(1), MM67_F16, side, side),
+                      c = mm67_col_major(address(2), MM67_F16, m, side),
+                      per_row = mm67_col_major(address(3), MM67_F32, m, 1),
+                      per_col = mm67_col_major(address(4), MM67_F32, 1, side);
+    struct mm67_arguments call = {1, 0, &a, &b, &c, MM67_OPTIONS_INIT};
+    call.options.flags = MM67_FLAG_BATCH_INVARIANT;
+    call.options.row_scale = &per_row;
+    call.options.col_scale = &per_col;
+    struct mm67_problem p;
+    mm67_normalise(&p, &call);
+    ck_assert(p.row_scale.data == per_row.data && p.col_scale.data == per_col.data);
+    ck_assert_str_eq(mm67_role_name(&p, MM67_ROW_SCALE), "options.row_scale");
+
+    struct mm67_sm90_config config;
+    mm67_sm90_choose(next_row(NULL, &p), &p, &targets[0], &config);
+    ck_assert_int_eq(config.slices, p.transposed);
+}
+END_TEST
+
 /* ---- Launches ---- */
 
 static struct {
@@ -452,6 +476,7 @@ int main(void)
     tcase_add_loop_test(tcase, the_chosen_config_covers_the_product_within_the_card, 0, cards);
     tcase_add_loop_test(tcase, so_does_any_config_that_another_cost_model_might_choose, 0, cards);
     tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
+    tcase_add_loop_test(tcase, an_invariant_product_scales_in_the_callers_order, 0, 2);
     tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, cards);
     tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
     tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);
