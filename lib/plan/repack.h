@@ -25,7 +25,7 @@ struct mm67_layout {
     bool repacked;
 };
 
-struct mm67_layout mm67_layout_of(const struct mm67_input *input, bool k_major_only);
+struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only);
 
 /* What it costs to repack A and B, where they need it; zero otherwise. The workspace is a multiple
  * of MM67_WORKSPACE_ALIGN. */

@@ -8,10 +8,13 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_direct_128x192_entry, mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry,
     mm67_sm90_direct_128x128_entry, mm67_sm90_direct_128x96_entry, mm67_sm90_direct_128x64_entry,
     mm67_sm90_direct_64x128_entry, mm67_sm90_direct_64x96_entry, mm67_sm90_direct_64x64_entry,
-    mm67_sm90_direct_64x32_entry, mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry,
-    mm67_sm90_integer_64x64_entry, mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
+    mm67_sm90_direct_64x32_entry, mm67_sm90_alternating_128x176_entry,
+    mm67_sm90_alternating_128x144_entry, mm67_sm90_alternating_128x128_entry,
+    mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
+    mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
 
 static const struct mm67_sm90_variant any_major = {.step_cost = 1},
+                                      alternating = {.alternates = true, .step_cost = 1},
                                       k_major = {.k_major_only = true, .step_cost = 1},
                                       promoted = {.k_major_only = true, .step_cost = 1.15};
 
@@ -19,6 +22,8 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, any_major)
 #define F16(name, m, n, entry)                                                                     \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, any_major)
+#define ALTERNATING(name, type, n, entry)                                                          \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, 128, n, 64, entry, alternating)
 #define TF32(name, m, n, entry)                                                                    \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
 #define I8(name, m, n, entry)                                                                      \
@@ -52,6 +57,18 @@ static const struct mm67_kernel kernels[] = {
     F16("sm90_f16_64x96x64", 64, 96, mm67_sm90_direct_64x96_entry),
     F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
     F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
+    ALTERNATING("sm90_bf16_128x176x64_alternating", MM67_BF16, 176,
+                mm67_sm90_alternating_128x176_entry),
+    ALTERNATING("sm90_bf16_128x144x64_alternating", MM67_BF16, 144,
+                mm67_sm90_alternating_128x144_entry),
+    ALTERNATING("sm90_bf16_128x128x64_alternating", MM67_BF16, 128,
+                mm67_sm90_alternating_128x128_entry),
+    ALTERNATING("sm90_f16_128x176x64_alternating", MM67_F16, 176,
+                mm67_sm90_alternating_128x176_entry),
+    ALTERNATING("sm90_f16_128x144x64_alternating", MM67_F16, 144,
+                mm67_sm90_alternating_128x144_entry),
+    ALTERNATING("sm90_f16_128x128x64_alternating", MM67_F16, 128,
+                mm67_sm90_alternating_128x128_entry),
     TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
     TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),

@@ -9,6 +9,7 @@
 /* What a row's variant points to. */
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
+    bool alternates;   /* see alternator.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
 };
 

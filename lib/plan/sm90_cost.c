@@ -11,6 +11,7 @@
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
+    double alternator_sum_cycles, alternator_last_cycles;
     double dram, l2;  /* bytes a microsecond */
     double idle_sms;  /* the slowdown of memory if all were idle */
     double burst_sum; /* the same for each sum in a tile, if all traffic were C's */
@@ -29,6 +30,8 @@ static const struct {
     .cycles_per_us = 1500,
     .least_step_cycles = 118,
     .between_tiles_cycles = 961,
+    .alternator_sum_cycles = 0.2,
+    .alternator_last_cycles = 300,
     .dram = 3.23e6,
     .l2 = 12e6,
     .idle_sms = 0.219,
@@ -91,6 +94,17 @@ static double own_time(const struct subject *x, const struct mm67_sm90_config *c
     const double step = fmax(variant->step_cost * sums / 32, h100.least_step_cycles);
     const double shared = s->quota * (1 + h100.shared_step + is_uneven(s) * h100.uneven_step);
     const double epilogues = c->slices ? 0 : tiles * sums * epilogue_cycles(x->kernel, x->p);
+    if (variant->alternates) {
+        /* A group has as long as the other's steps take, and half the warps, for its epilogue. */
+        const bool wide = c->slices || mm67_type_size(x->p->c.type) == 4;
+        const double epilogue =
+            h100.alternator_sum_cycles * sums * (wide ? 2 : 1) + 2 * epilogues / tiles;
+        const double period =
+            fmax(s->steps * step, (s->steps * step + epilogue) / 2 + h100.between_tiles_cycles);
+        return ((tiles - 1) * period + s->steps * step + 2 * epilogues / tiles +
+                h100.alternator_last_cycles) /
+               h100.cycles_per_us;
+    }
     return ((waves * s->steps + shared) * step + (tiles - 1) * h100.between_tiles_cycles +
             epilogues) /
            h100.cycles_per_us;
@@ -210,6 +224,7 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
                         const struct mm67_target *target, struct mm67_sm90_config *best)
 {
     static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
+    const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const double b_bytes = kernel->tile_n * MM67_TMA_ROW_BYTES;
     struct subject x = {.kernel = kernel,
@@ -236,7 +251,7 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
             continue;
         const struct mm67_sm90_config whole = mm67_sm90_configure(kernel, p, target, m, n, slices);
         consider(&x, whole);
-        if (!invariant)
+        if (!invariant && !variant->alternates)
             consider_splits(&x, &whole);
     }
     return x.least;

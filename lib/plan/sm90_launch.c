@@ -160,6 +160,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .cluster_m_log2 = __builtin_ctz(config->cluster_m),
         .cluster_n_log2 = __builtin_ctz(config->cluster_n),
         .stages = config->stages,
+        .by_stages = mm67_divider_of(config->stages),
         .a_bytes = a_bytes,
         .stage_bytes = a_bytes + b_bytes,
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,

@@ -17,8 +17,10 @@ template <typename Arithmetic, int TileM, int TileN>
 class Consumer
 {
   public:
+    static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
+
     __device__ __forceinline__ Consumer(const mm67_sm90_params &params, uint32_t index)
-        : p(params), warp(index), reader(p, warp), held(p, warp)
+        : p(params), warp(index), reader(p, warp / 4), held(p, warp)
     {
     }
 
@@ -49,7 +51,6 @@ class Consumer
 
   private:
     using Sum = typename Arithmetic::Sum;
-    static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
     // Storing a piece takes a warp about as long as a step. With pauses this far apart, and the two
     // groups' staggered, one group keeps the tensor cores busy while the other stores.
     static constexpr uint32_t steps_a_pause = 3;
@@ -87,15 +88,11 @@ class Consumer
         const Job &job = job_at(jobs++);
         corner = corner_of(job, warp);
         last = uniform(job.is_last);
-        unusual = last || p.scales || !inside() || uniform(job.first_cluster != job.last_cluster);
+        unusual = last || p.scales || !is_inside(p, corner) ||
+                  uniform(job.first_cluster != job.last_cluster);
         if (p.beta != 0)
             prefetch_c<TileN>(p, corner);
         return uniform(job.steps);
-    }
-
-    __device__ __forceinline__ bool inside() const
-    {
-        return corner.row < int(p.problem.m) && corner.col < int(p.problem.n);
     }
 
     // Does what an unusual job needs before it is held, and returns whether the warp has sums
@@ -103,26 +100,13 @@ class Consumer
     __device__ __forceinline__ bool settle()
     {
         const Job &job = job_at(jobs - 1);
-        const bool mine = inside() && (uniform(job.first_cluster == job.last_cluster) ||
-                                       combine<warps>(p, job, warp, sums));
+        const bool mine = is_inside(p, corner) && (uniform(job.first_cluster == job.last_cluster) ||
+                                                   combine<readers>(p, job, warp, sums));
         if (p.scales)
-            scale();
+            scale<TileM>(p, jobs - 1, warp, sums);
         if (last)
-            named_barrier_sync(1, warps * 32); // no wgmma is reading the ring any more
+            named_barrier_sync(ring_is_free, readers * 32);
         return mine;
-    }
-
-    // The part of the epilogue that is quick enough to do before the next tile starts.
-    __device__ __forceinline__ void scale()
-    {
-        if (!is_real<Sum> && p.problem.c.type != MM67_I32)
-            transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
-        if (p.vectors_offset)
-            Vectors<TileM, TileN>(p, jobs - 1).apply(sums, warp);
-        else if (p.alpha != 1)
-            transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
-        if (p.packs)
-            activate_quickly(p.problem.activation, sums);
     }
 
     const mm67_sm90_params &p;

@@ -1,6 +1,6 @@
 #include "kernels/sm90/gemm.cuh"
 
-MM67_SM90_KERNEL(mm67_sm90_direct_128x144, Direct, 128, 144)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x128, Direct, 128, 128)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x96, Direct, 128, 96)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x64, Direct, 128, 64)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x144, Consumer, Direct, 128, 144)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x128, Consumer, Direct, 128, 128)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x96, Consumer, Direct, 128, 96)
+MM67_SM90_KERNEL(mm67_sm90_direct_128x64, Consumer, Direct, 128, 64)

@@ -1,7 +1,8 @@
 // The Hopper kernel: persistent, warp-specialised, wgmma fed by TMA.
 //
 // Tiling. A block computes TileM x TileN of C in steps of 128 bytes of k. Each consumer warpgroup
-// keeps 64 rows of it in registers. The blocks of a cluster take neighbouring tiles and multicast
+// keeps 64 rows of it in registers (consumer.cuh), or the two take whole tiles in turn
+// (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast
 // what they have in common. schedule.h says which cluster does what.
 //
 // Shared memory.
@@ -13,15 +14,16 @@
 // Barriers.
 //     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
-//     empty   one arrival from every consumer warp of the cluster, since a multicast overwrites
+//     empty   one arrival from every warp of the cluster that reads it, since a multicast
+//     overwrites
 //             the stage in several blocks.
-//
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
 //
 // Consumers do not wait for the grids before this one. They touch global memory after a full
 // barrier, which comes after the producers' wait.
 #pragma once
 
+#include "kernels/sm90/alternator.cuh"
 #include "kernels/sm90/consumer.cuh"
 #include "kernels/sm90/producer.cuh"
 
@@ -29,7 +31,7 @@ namespace mm67::sm90
 {
 
 // The hardware makes barriers one at a time in each warp, so the warps share them out.
-template <int TileM, int TileN>
+template <int TileM, int TileN, int Readers>
 __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_t warp)
 {
     constexpr int Warps = TileM / MM67_SM90_WARP_ROWS;
@@ -43,7 +45,7 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
         mbarrier_init(stage.full(), 2);
-        mbarrier_init(stage.empty(), Warps << cluster_size_log2(p));
+        mbarrier_init(stage.empty(), Readers << cluster_size_log2(p));
     }
     mbarrier_publish();
 }
@@ -69,7 +71,7 @@ __device__ __forceinline__ void assist(const mm67_sm90_params &p, bool first)
     }
 }
 
-template <typename Arithmetic, int TileM, int TileN>
+template <template <typename, int, int> class Kind, typename Arithmetic, int TileM, int TileN>
 __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
 {
     static_assert(TileM == 64 || TileM == 128, "one or two consumer warpgroups");
@@ -82,7 +84,7 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
             return;
     }
     if (warp < warps)
-        make_barriers<TileM, TileN>(p, warp);
+        make_barriers<TileM, TileN, Kind<Arithmetic, TileM, TileN>::readers>(p, warp);
     cluster_arrive();
 
     // Threads start with 168 registers in a block of three groups, and with 128 in one of two.
@@ -95,14 +97,14 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     } else {
         grow_registers<TileM == 128 ? 240 : 232>();
         cluster_wait();
-        Consumer<Arithmetic, TileM, TileN>(p, warp).run();
+        Kind<Arithmetic, TileM, TileN>(p, warp).run();
     }
 }
 
 } // namespace mm67::sm90
 
-#define MM67_SM90_KERNEL(name, Arithmetic, tile_m, tile_n)                                         \
+#define MM67_SM90_KERNEL(name, Kind, Arithmetic, tile_m, tile_n)                                   \
     MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(tile_m), 128 / tile_m)                   \
     {                                                                                              \
-        mm67::sm90::gemm<mm67::sm90::Arithmetic, tile_m, tile_n>(params);                          \
+        mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Arithmetic, tile_m, tile_n>(params);        \
     }

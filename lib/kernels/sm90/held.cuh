@@ -99,18 +99,12 @@ class Held
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
 
-    // ptxas hoists plain copies out of their branches, or tries to merge them and spills.
-    __device__ __forceinline__ float moved(float word) const
-    {
-        return as<float>(as<uint32_t>(word) ^ p.zero);
-    }
-
     template <int First>
     __device__ __forceinline__ void move(const Sum (&sums)[TileN / 2])
     {
 #pragma unroll
         for (int i = 0; i < size; i++)
-            words[i] = First + i < TileN / 2 ? moved(copy_of(sums[First + i])) : 0;
+            words[i] = First + i < TileN / 2 ? moved(p, copy_of(sums[First + i])) : 0;
     }
 
     // A half is a buffer's worth of a wide C, and half a buffer of a 16-bit one.
@@ -132,7 +126,7 @@ class Held
     {
 #pragma unroll
         for (int i = By; i < Used; i++)
-            words[i - By] = moved(words[i]);
+            words[i - By] = moved(p, words[i]);
     }
 
     const mm67_sm90_params &p;

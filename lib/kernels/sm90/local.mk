@@ -13,6 +13,8 @@ library_sources += lib/gpu/tensor_map.c
 endif
 
 sm90a_sources += \
+    lib/kernels/sm90/alternating.cu \
+    lib/kernels/sm90/alternator.cuh \
     lib/kernels/sm90/arithmetic.cuh \
     lib/kernels/sm90/combine.cuh \
     lib/kernels/sm90/consumer.cuh \

@@ -74,6 +74,7 @@ struct mm67_sm90_params {
     uint32_t packs;  /* C is 16-bit, and there is no beta, GELU by erf or user epilogue */
     uint32_t scales; /* a finished sum needs more than to be moved */
     float alpha, beta;
+    struct mm67_divider by_stages;
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;
     /* For tiles that clusters share. */

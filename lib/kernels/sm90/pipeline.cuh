@@ -17,9 +17,10 @@ struct alignas(16) Job {
 };
 
 // Jobs have a ring of their own, which saves the consumers from keeping them in registers. The
-// producer leads by at most a job a stage, and a consumer may still be storing the job before.
+// producer leads by at most a job a stage, and a consumer may still be storing either of the two
+// jobs before.
 constexpr uint32_t job_slots = 32;
-static_assert(job_slots >= MM67_SM90_MAX_STAGES + 2);
+static_assert(job_slots >= MM67_SM90_MAX_STAGES + 3);
 
 struct Control {
     uint64_t full[MM67_SM90_MAX_STAGES], empty[MM67_SM90_MAX_STAGES];
@@ -116,6 +117,20 @@ __device__ __forceinline__ Place corner_of(const Job &job, uint32_t warp)
             int32_t(uniform(job.matrix))};
 }
 
+__device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place)
+{
+    return place.row < int(p.problem.m) && place.col < int(p.problem.n);
+}
+
+// The named barriers: no wgmma will read the ring again; and an alternator's, for each group.
+constexpr uint32_t ring_is_free = 1, first_turn = 2;
+
+// ptxas hoists plain copies out of their branches, or tries to merge them and spills.
+__device__ __forceinline__ float moved(const mm67_sm90_params &p, float word)
+{
+    return as<float>(as<uint32_t>(word) ^ p.zero);
+}
+
 // A place in the ring.
 struct Stage {
     uint32_t index = 0, parity = 0;
@@ -126,6 +141,12 @@ struct Stage {
         data += p.stage_bytes;
         if (++index == p.stages)
             *this = {0, parity ^ 1};
+    }
+    __device__ __forceinline__ void skip(const mm67_sm90_params &p, uint32_t count)
+    {
+        const uint32_t laps = mm67_divide(index + count, p.by_stages);
+        *this = {index + count - laps * p.stages, parity ^ laps % 2};
+        data += index * p.stage_bytes;
     }
     __device__ __forceinline__ uint32_t full() const
     {

@@ -8,22 +8,51 @@
 namespace mm67::sm90
 {
 
+// Calls use(sums, index) for each block of 64 rows that a thread has sums of: one, or two.
+template <typename Sum, int Count, typename Use>
+__device__ __forceinline__ void each_block(Sum (&sums)[Count], Use use)
+{
+    use(sums, 0);
+}
+
+template <typename Sum, int Count, typename Use>
+__device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
+{
+    use(sums[0], 0);
+    use(sums[1], 1);
+}
+
 template <typename Arithmetic>
 class Reader
 {
   public:
-    __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t warp)
-        : p(params), group(warp / 4), signals(threadIdx.x % 32 >> cluster_size_log2(p) == 0),
+    // Its sums start at row 64 * `first` of the tile.
+    __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t first)
+        : p(params), group(first), signals(threadIdx.x % 32 >> cluster_size_log2(p) == 0),
           to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
     {
+    }
+
+    // Waits for the next stage, and so for a job that starts there.
+    __device__ __forceinline__ void await() const
+    {
+        mbarrier_wait(stage.full(), stage.parity);
+    }
+
+    // Passes over stages that others read.
+    __device__ __forceinline__ void skip(uint32_t steps)
+    {
+        stage.skip(p, steps);
     }
 
     // Adds at least one more stage to the sums, which the first after finish() replaces.
     template <typename Sums>
     __device__ __forceinline__ void multiply(Sums &sums, uint32_t steps)
     {
-        if (Arithmetic::promoted && !begun)
-            transform(sums, [](int, float) { return 0.0f; });
+        if constexpr (Arithmetic::promoted) {
+            if (!begun)
+                transform(sums, [](int, float) { return 0.0f; });
+        }
         Arithmetic::dispatch(
             p.form, [&](auto form) __attribute__((always_inline)) {
                 if constexpr (Arithmetic::promoted)
@@ -39,7 +68,7 @@ class Reader
     {
         if constexpr (!Arithmetic::promoted) {
             wgmma_wait<0>();
-            wgmma_pin(sums);
+            each_block(sums, [](auto &block, int) { wgmma_pin(block); });
             release(begun);
         }
         begun = false;
@@ -52,10 +81,13 @@ class Reader
     __device__ __forceinline__ void step(Form, Sums &sums, uint32_t keep, uint32_t follows)
     {
         const uint32_t a = wgmma_operand(stage.data);
-        mbarrier_wait(stage.full(), stage.parity);
+        await();
         wgmma_begin();
-        Form::multiply(sums, a + group * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
-                       a + (p.a_bytes >> 4), keep);
+        each_block(sums, [&](auto &block, int i) {
+            Form::multiply(block,
+                           a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
+                           a + (p.a_bytes >> 4), keep);
+        });
         wgmma_commit();
         wgmma_wait<1>();
         release(follows);

@@ -3,8 +3,7 @@
 // for global memory nor asks which of them there are.
 #pragma once
 
-#include "kernels/common/epilogue.cuh"
-#include "kernels/sm90/pipeline.cuh"
+#include "kernels/sm90/finish.cuh"
 
 namespace mm67::sm90
 {
@@ -44,14 +43,14 @@ class Vectors
         mbarrier_arrive(full());
     }
 
-    // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. Every consumer
-    // warp calls this once for each job, whether or not it has sums to finish.
+    // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. It is called once
+    // for each strip of 16 rows of each job, whether or not C has those rows.
     template <typename Sums>
-    __device__ __forceinline__ void apply(Sums &sums, uint32_t warp) const
+    __device__ __forceinline__ void apply(Sums &sums, uint32_t strip) const
     {
         const uint32_t lane = lane_id();
         mbarrier_wait(full(), parity);
-        const Line *const row = lines() + warp * MM67_SM90_WARP_ROWS + lane / 4;
+        const Line *const row = lines() + strip * MM67_SM90_WARP_ROWS + lane / 4;
         const Line rows[2] = {row[0], row[8]};
         if (p.alpha != 1 || p.problem.row_scale.data) {
             const float scales[2] = {multiply(p.alpha, rows[0].scale),
@@ -97,5 +96,20 @@ class Vectors
     const mm67_sm90_params &p;
     const uint32_t slot, parity;
 };
+
+// The part of the epilogue that is done on a whole strip of sums, before they are held.
+template <int TileM, typename Sum, int Count>
+__device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, uint32_t strip,
+                                      Sum (&sums)[Count])
+{
+    if (!is_real<Sum> && p.problem.c.type != MM67_I32)
+        transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
+    if (p.vectors_offset)
+        Vectors<TileM, 2 * Count>(p, job).apply(sums, strip);
+    else if (p.alpha != 1)
+        transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
+    if (p.packs)
+        activate_quickly(p.problem.activation, sums);
+}
 
 } // namespace mm67::sm90

@@ -10,6 +10,20 @@
 namespace mm67::sm90
 {
 
+__device__ __forceinline__ uint32_t round_to_f16x2(float low, float high)
+{
+    uint32_t word;
+    asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    return word;
+}
+
+__device__ __forceinline__ uint32_t round_to_bf16x2(float low, float high)
+{
+    uint32_t word;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(word) : "f"(low), "f"(high));
+    return word;
+}
+
 // Rounds neighbours of a row into words of F16 or BF16.
 template <int Count, typename Sum>
 __device__ __forceinline__ void pack(mm67_type type, float *words, const Sum *x)
@@ -17,11 +31,11 @@ __device__ __forceinline__ void pack(mm67_type type, float *words, const Sum *x)
     if (type == MM67_F16) {
 #pragma unroll
         for (int i = 0; i < Count; i += 2)
-            words[i / 2] = as<float>(__floats2half2_rn(as<float>(x[i]), as<float>(x[i + 1])));
+            words[i / 2] = as<float>(round_to_f16x2(as<float>(x[i]), as<float>(x[i + 1])));
     } else {
 #pragma unroll
         for (int i = 0; i < Count; i += 2)
-            words[i / 2] = as<float>(__floats2bfloat162_rn(as<float>(x[i]), as<float>(x[i + 1])));
+            words[i / 2] = as<float>(round_to_bf16x2(as<float>(x[i]), as<float>(x[i + 1])));
     }
 }
 
