@@ -20,6 +20,7 @@ static const struct {
      * apart. */
     double multicast, near[2], far[2], lone;
     double straddle;                 /* of that, for rows or slabs that start inside a cache line */
+    double steady[2];                /* of that, for alternators, whose loads never pause */
     double softness;                 /* the exponent of the maximum */
     double last_sum;                 /* to store it as 16 bits */
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
@@ -41,6 +42,7 @@ static const struct {
     .far = {0.901, 1.2},
     .lone = 1.45,
     .straddle = 1.32,
+    .steady = {0.7, 0.84},
     .softness = 3.87,
     .last_sum = 3.34e-5,
     .shared_step = 0.067,
@@ -98,7 +100,8 @@ static double own_time(const struct subject *x, const struct mm67_sm90_config *c
         /* A group has as long as the other's steps take, and half the warps, for its epilogue. */
         const bool wide = c->slices || mm67_type_size(x->p->c.type) == 4;
         const double epilogue =
-            h100.alternator_sum_cycles * sums * (wide ? 2 : 1) + 2 * epilogues / tiles;
+            h100.alternator_sum_cycles * sums * (wide || !mm67_sm90_c_is_aligned(x->p) ? 2 : 1) +
+            2 * epilogues / tiles;
         const double period =
             fmax(s->steps * step, (s->steps * step + epilogue) / 2 + h100.between_tiles_cycles);
         return ((tiles - 1) * period + s->steps * step + 2 * epilogues / tiles +
@@ -141,8 +144,10 @@ static double l2_time(const struct subject *x, const struct mm67_sm90_config *c,
         mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
             l2_weight(c->cluster_n, s->tiles_n, a_is_near, drifts, x->a_straddles) +
         x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near, drifts, x->b_straddles);
-    return ((double)s->whole_tiles * s->steps + s->shared_steps) * blocks_in_cluster(c) * step /
-           h100.l2;
+    const struct mm67_sm90_variant *variant = x->kernel->variant;
+    const double steps = (double)s->whole_tiles * s->steps + s->shared_steps;
+    return steps * blocks_in_cluster(c) * step / h100.l2 *
+           (variant->alternates && waves > 1 ? h100.steady[drifts] : 1);
 }
 
 static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
