@@ -5,12 +5,14 @@
 extern struct mm67_entry mm67_add_pieces_f32_entry, mm67_add_pieces_f64_entry;
 
 /* Measured on an H100; times are in microseconds, rates in bytes for one SM in a microsecond. */
-static const double BLOCK_START = 1.2;    /* from a block's launch to its first operands */
+static const double BLOCK_START = 1.4;    /* from a block's launch to its first operands */
 static const double LOAD_LATENCY = 0.6;   /* of one step's operands */
-static const double LAUNCH = 2.0;         /* of either kernel */
+static const double LAUNCH = 1.2;         /* of either kernel */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
-static const double L2_RATE = 45e3, MEMORY_RATE = 24e3;
+static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
 enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
+/* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
+enum { MAX_PREFETCH_K = 512 };
 /* A loader counts the elements of a tile's 256 lines in 32 bits. */
 enum { MAX_DENSE_PITCH = 1 << 24 };
 
@@ -51,7 +53,7 @@ static void exchange(struct mm67_problem *p)
         transpose(all[i]);
 }
 
-static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
+struct mm67_panel mm67_panel_of(const struct mm67_problem *p, bool is_a)
 {
     const struct mm67_operand *x = is_a ? &p->a : &p->b;
     const int64_t size = (int64_t)mm67_type_size(x->type);
@@ -79,7 +81,7 @@ static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
 
 bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    return panel_of(p, exchanges(kernel, p)).k_major;
+    return mm67_panel_of(p, exchanges(kernel, p)).k_major;
 }
 
 static int64_t sum_size(const struct mm67_problem *p)
@@ -140,6 +142,16 @@ struct model {
     double store;
 };
 
+/* How much longer a step takes when an operand cannot be read 16 bytes at a time. 16-bit operands
+ * are repacked instead. */
+static double misalignment(const struct mm67_tiled_row *tile, const struct mm67_problem *p)
+{
+    if (mm67_type_size(p->a.type) == 2)
+        return 1;
+    const int operands = !mm67_panel_of(p, true).aligned + !mm67_panel_of(p, false).aligned;
+    return 1 + operands * (tile->mma ? 0.15 : tile->stages > 2 ? 0.05 : 0.12);
+}
+
 static struct model model_of(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                              const struct mm67_target *t)
 {
@@ -150,22 +162,27 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
     const double step = (double)tile->teams * kernel->tile_k;
     const double arithmetic =
         step * kernel->tile_m * kernel->tile_n / (peak(tile, p, t) * tile->share);
-    const double loads = step * (rows + cols) * (double)mm67_type_size(p->a.type) / L2_RATE;
+    const double lines = tile->stage_bytes ? rows + cols : cols; /* without stages, L1 holds A */
+    const double loads = step * lines * (double)mm67_type_size(p->a.type) / L2_RATE;
+    const double c_passes = 1 + (p->beta != 0) + 2 * !is_vector_c(p);
     struct model model = {
         .sms = t->sm_count,
         .resident = resident_blocks(tile, t),
-        .busy = larger(arithmetic, loads),
-        .store = tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
+        .busy = larger(arithmetic * misalignment(tile, p), loads),
+        .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
     };
     /* Each of an SM's four schedulers wants two warps. */
-    const double starved = tile->threads >= 256 ? 1 : 1.15 * 128 / tile->threads;
+    const int32_t workers = tile->threads - tile->loaders;
+    const double starved = workers >= 256 ? 1 : 1.25 * 128 / workers;
     model.alone = larger(model.busy * starved, LOAD_LATENCY / (stages_of(tile, t) - 1));
     return model;
 }
 
+/* The more blocks share an SM, the more of their starts overlap. */
 static double wave_time(const struct model *model, int64_t blocks_per_sm, double steps)
 {
-    return larger((double)blocks_per_sm * (steps * model->busy + model->store),
+    const double blocks = (double)blocks_per_sm;
+    return larger(BLOCK_START / blocks + blocks * (steps * model->busy + model->store),
                   BLOCK_START + steps * model->alone + model->store);
 }
 
@@ -297,7 +314,7 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
 {
     const struct cut cut = cut_of(kernel, p, t);
     const double bytes = operand_bytes(p, &p->a, p->m, p->k) + operand_bytes(p, &p->b, p->k, p->n) +
-                         operand_bytes(p, &p->c, p->m, p->n);
+                         operand_bytes(p, &p->c, p->m, p->n) * (1 + (p->beta != 0));
     const double memory = bytes / (MEMORY_RATE * t->sm_count);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
     const double time = larger(cut.microseconds, memory);
@@ -305,16 +322,16 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                   cut.workspace};
 }
 
-static struct mm67_tiled_params params_of(const struct mm67_kernel *kernel,
-                                          const struct mm67_call *call)
+struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
+                                              const struct mm67_call *call)
 {
     const struct mm67_problem *p = call->problem;
     const struct cut cut = cut_of(kernel, p, call->target);
     const bool exchanged = exchanges(kernel, p);
     struct mm67_tiled_params params = {
         .problem = *p,
-        .a = panel_of(p, !exchanged),
-        .b = panel_of(p, exchanged),
+        .a = mm67_panel_of(p, !exchanged),
+        .b = mm67_panel_of(p, exchanged),
         .tile_m = kernel->tile_m,
         .tile_n = kernel->tile_n,
         .tiles_m = (uint32_t)cut.tiles_m,
@@ -323,11 +340,13 @@ static struct mm67_tiled_params params_of(const struct mm67_kernel *kernel,
         .split_tiles = (uint32_t)cut.split_tiles,
         .pieces = (uint32_t)cut.pieces,
         .piece_k = (int32_t)cut.piece_steps * kernel->tile_k,
+        .one = 1,
         .partials = call->workspace,
     };
     if (exchanged)
         exchange(&params.problem);
     params.vector_c = is_vector_c(&params.problem);
+    params.prefetches_c = p->beta != 0 && p->k <= MAX_PREFETCH_K && p->c.type == p->a.type;
     return params;
 }
 
@@ -342,30 +361,36 @@ static int64_t spreading_bytes(const struct mm67_tiled_row *tile, const struct m
     return crowds ? t->shared_per_sm / (per_sm + 1) : shared_bytes(tile, t);
 }
 
-mm67_status mm67_tiled_launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+mm67_status mm67_tiled_enqueue(const struct mm67_kernel *kernel, const struct mm67_call *call,
+                               const struct mm67_tiled_params *params, const void *argument)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
-    const struct mm67_tiled_params params = params_of(kernel, call);
     const int64_t blocks =
-        mm67_ceil_div(params.whole_tiles + params.split_tiles * params.pieces, tile->teams);
+        mm67_ceil_div(params->whole_tiles + params->split_tiles * params->pieces, tile->teams);
     const struct mm67_geometry tiles = {
         .grid = {(uint32_t)blocks},
         .block = {(uint32_t)tile->threads},
         .shared_bytes = (uint32_t)spreading_bytes(tile, call->target, blocks),
         .overlap = true,
     };
-    const mm67_status status = mm67_launch(call, kernel->entry, &tiles, &params);
-    if (status != MM67_OK || params.split_tiles == 0)
+    const mm67_status status = mm67_launch(call, kernel->entry, &tiles, argument);
+    if (status != MM67_OK || params->split_tiles == 0)
         return status;
 
     const int64_t runs = tile_bytes(kernel, call->problem) / MM67_VECTOR_BYTES;
     const struct mm67_geometry sums = {
-        .grid = {params.split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_PIECES_THREADS)},
+        .grid = {params->split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_PIECES_THREADS)},
         .block = {MM67_PIECES_THREADS},
         .overlap = true,
     };
     struct mm67_entry *add = call->problem->a.type == MM67_F64
                                  ? MM67_IF_CUDA(&mm67_add_pieces_f64_entry)
                                  : MM67_IF_CUDA(&mm67_add_pieces_f32_entry);
-    return mm67_launch(call, add, &sums, &params);
+    return mm67_launch(call, add, &sums, params);
+}
+
+mm67_status mm67_tiled_launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    const struct mm67_tiled_params params = mm67_tiled_params_of(kernel, call);
+    return mm67_tiled_enqueue(kernel, call, &params, &params);
 }

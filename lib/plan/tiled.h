@@ -10,13 +10,14 @@
 /* A row's variant. */
 struct mm67_tiled_row {
     int32_t threads; /* in a block */
+    int32_t loaders; /* of those, the threads that only load */
     int32_t teams;   /* tiles in a block */
     int32_t blocks;  /* that an SM's registers hold */
     int32_t stages;  /* steps of k in shared memory; more than 2 need cp.async */
     int32_t stage_bytes;
     float share;     /* of the SM's peak rate */
     bool mma;        /* runs on tensor cores */
-    bool reorders;   /* several threads share the sum of one element */
+    bool reorders;   /* sums in another order than the invariant rows */
     bool short_side; /* tile_m goes along the shorter of m and n */
 };
 
@@ -28,6 +29,14 @@ const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_pro
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struct mm67_problem *,
                                          const struct mm67_target *);
 mm67_status mm67_tiled_launch(const struct mm67_kernel *, const struct mm67_call *);
+
+/* The halves of mm67_tiled_launch, for a kernel whose `argument` holds more than the params. */
+struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *, const struct mm67_call *);
+mm67_status mm67_tiled_enqueue(const struct mm67_kernel *, const struct mm67_call *,
+                               const struct mm67_tiled_params *, const void *argument);
+
+/* A or B, as a loader sees it. */
+struct mm67_panel mm67_panel_of(const struct mm67_problem *, bool is_a);
 
 /* The data-centre cards. The rest run FP64 at a 32nd of FP32's rate or less, on any unit. */
 bool mm67_has_fast_f64(const struct mm67_target *);

@@ -10,16 +10,17 @@
 /* A thread sums tm x tn of a tile of m x n, in steps of k; see lib/kernels/simt/fma.cuh.
  *    name                    type     m    n   k  tm  tn slices stages teams blocks share */
 #define MM67_FMA_F32_TILES(X) \
-    X(fma_f32_128x128x32,     float,  128, 128, 32, 16,  8, 1, 3, 1,  2, 0.84) \
+    X(fma_f32_128x128x32,     float,  128, 128, 32, 16,  8, 1, 3, 1,  2, 0.86) \
     X(fma_f32_128x128x16,     float,  128, 128, 16, 16,  8, 1, 2, 1,  2, 0.80) \
-    X(fma_f32_128x64x32,      float,  128,  64, 32,  8, 16, 4, 2, 1,  1, 0.73) \
-    X(fma_f32_64x64x16,       float,   64,  64, 16,  8,  4, 1, 2, 1,  4, 0.65) \
+    X(fma_f32_128x64x64,      float,  128,  64, 64, 16,  8, 4, 3, 1,  1, 0.77) \
+    X(fma_f32_64x64x32,       float,   64,  64, 32,  8,  8, 2, 3, 1,  3, 0.74) \
+    X(fma_f32_64x64x16,       float,   64,  64, 16,  8,  4, 1, 2, 1,  4, 0.67) \
     X(fma_f32_64x32x64,       float,   64,  32, 64,  8,  8, 8, 2, 1,  1, 0.60) \
-    X(fma_f32_16x32x64,       float,   16,  32, 64,  4,  2, 1, 2, 1,  6, 0.38)
+    X(fma_f32_16x32x64,       float,   16,  32, 64,  4,  2, 1, 2, 1,  6, 0.34)
 #define MM67_FMA_F64_TILES(X) \
     X(fma_f64_64x64x16,       double,  64,  64, 16,  4,  4, 1, 2, 1,  2, 0.66)
 #define MM67_FMA_SMALL_TILES(X) \
-    X(fma_f32_32x32x32,       float,   32,  32, 32,  4,  4, 1, 2, 1, 10, 0.45) \
+    X(fma_f32_32x32x32,       float,   32,  32, 32,  4,  4, 1, 2, 1, 10, 0.50) \
     X(fma_f32_16x16x16,       float,   16,  16, 16,  4,  2, 1, 2, 4,  6, 0.22) \
     X(fma_f32_8x8x8,          float,    8,   8,  8,  2,  2, 1, 2, 8,  7, 0.12) \
     X(fma_f64_16x16x8,        double,  16,  16,  8,  4,  2, 1, 2, 4,  5, 0.35) \
@@ -28,10 +29,15 @@
 /* A warp sums wm x wn; see lib/kernels/mma/core.cuh.
  *    name                      m    n   k  wm  wn stages blocks share */
 #define MM67_DMMA_TILES(X) \
-    X(mma_f64_128x64x16,      128,  64, 16, 64, 32, 4, 2, 0.93) \
+    X(mma_f64_128x64x16,      128,  64, 16, 64, 32, 4, 2, 0.90) \
     X(mma_f64_64x64x16,        64,  64, 16, 32, 32, 4, 3, 0.90) \
     X(mma_f64_64x32x32,        64,  32, 32, 16, 16, 4, 2, 0.60) \
     X(mma_f64_32x32x16,        32,  32, 16, 16, 16, 4, 5, 0.55)
+/* The same, in steps of 16. */
+#define MM67_DMMA_TMA_TILES(X) \
+    X(mma_f64_tma_128x64,     128,  64,     64, 32, 4, 2, 0.95) \
+    X(mma_f64_tma_128x64_solo, 128, 64,     32, 32, 8, 1, 0.93) \
+    X(mma_f64_tma_128x128,    128, 128,     64, 32, 4, 1, 0.94)
 #define MM67_HMMA_TILES(X) \
     X(mma_f16_128x256x32, mma_bf16_128x256x32, 128, 256, 32, 64, 64, 4, 1, 0.46) \
     X(mma_f16_128x128x32, mma_bf16_128x128x32, 128, 128, 32, 64, 64, 4, 2, 0.44) \

@@ -66,6 +66,11 @@ __device__ __forceinline__ uint4 load_once(const void *from)
 #endif
 }
 
+__device__ __forceinline__ void prefetch_l2(const void *line)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
+}
+
 // Starts a copy of BYTES from global to shared memory (sm_80); 16 pass L1 by.
 template <int BYTES>
 __device__ __forceinline__ void copy_async_if(bool wanted, void *to, const void *from)

@@ -2,6 +2,8 @@
 // sums d[0..3] are rows g, g, g + 8, g + 8 and columns 2t, 2t + 1, 2t, 2t + 1 of a 16 x 8 block.
 #pragma once
 
+#include "kernels/common/copy.cuh"
+
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <stdint.h>
@@ -22,9 +24,10 @@ __device__ __forceinline__ void load_matrices(uint32_t (&r)[4], const void *row,
                  : "memory");
 }
 
-// d += a b over 16 of k. The tag chooses F16 or BF16, which needs sm_80.
-__device__ __forceinline__ void mma_16x8x16(__half, float (&d)[4], const uint32_t (&a)[4],
-                                            const uint32_t *b)
+constexpr int HMMA_K = MM67_CODE_ARCH >= 80 ? 16 : 8;
+
+// d += a b over HMMA_K of k. The tag chooses F16 or BF16, which needs sm_80.
+__device__ __forceinline__ void hmma(__half, float (&d)[4], const uint32_t *a, const uint32_t *b)
 {
 #if __CUDA_ARCH__ >= 800
     asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
@@ -32,17 +35,15 @@ __device__ __forceinline__ void mma_16x8x16(__half, float (&d)[4], const uint32_
         : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
-#pragma unroll
-    for (int half = 0; half < 2; half++)
-        asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
-            "{%0, %1, %2, %3};"
-            : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-            : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
+        "{%0, %1, %2, %3};"
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+        : "r"(a[0]), "r"(a[1]), "r"(b[0]));
 #endif
 }
 
-__device__ __forceinline__ void mma_16x8x16(__nv_bfloat16, float (&d)[4], const uint32_t (&a)[4],
-                                            const uint32_t *b)
+__device__ __forceinline__ void hmma(__nv_bfloat16, float (&d)[4], const uint32_t *a,
+                                     const uint32_t *b)
 {
     asm("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
         "{%8, %9}, {%0, %1, %2, %3};"
@@ -52,8 +53,7 @@ __device__ __forceinline__ void mma_16x8x16(__nv_bfloat16, float (&d)[4], const 
 
 // d += a b in FP64 over 8 of k (sm_80). a[i] is row g + 8 (i % 2) at k = t + 4 (i / 2), and b[i] is
 // column g at k = t + 4i.
-__device__ __forceinline__ void mma_16x8x8(double (&d)[4], const double (&a)[4],
-                                           const double (&b)[2])
+__device__ __forceinline__ void dmma(double (&d)[4], const double (&a)[4], const double (&b)[2])
 {
 #if __CUDA_ARCH__ >= 900
     asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
@@ -67,6 +67,18 @@ __device__ __forceinline__ void mma_16x8x8(double (&d)[4], const double (&a)[4],
             : "+d"(d[i % 2 * 2]), "+d"(d[i % 2 * 2 + 1])
             : "d"(a[i]), "d"(b[i / 2]));
 #endif
+}
+
+// Together these keep instructions in the order of the source. ptxas would gather the loads between
+// two products into bursts; it moves nothing across a profiler's event, which has no other effect.
+__device__ __forceinline__ void settle(double &sum)
+{
+    asm volatile("" : "+d"(sum));
+}
+
+__device__ __forceinline__ void keep_order()
+{
+    asm volatile("pmevent 0;" ::: "memory");
 }
 
 } // namespace mm67

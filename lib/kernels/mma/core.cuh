@@ -20,7 +20,7 @@ struct WarpTiles {
     static constexpr bool ASYNC = MM67_CODE_ARCH >= 80;
     static constexpr int BM = M, BN = N, BK = K, SLICES = 1, STAGES = ASYNC ? STAGE_COUNT : 2;
     static constexpr int THREADS = BM / WM * (BN / WN) * 32, SUM_PAD = 8, ROUNDS = 1;
-    static constexpr bool STREAMLINED = ASYNC && BM * BN * sizeof(T) >= 128 * 128 * 2,
+    static constexpr bool STREAMLINED = BM * BN * sizeof(T) >= 128 * 128 * 2,
                           STORES_DIRECTLY = sizeof(T) == 8;
 
     template <int EXTENT>
@@ -125,11 +125,12 @@ struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES> {
     __device__ __forceinline__ void multiply(int buffer)
     {
 #pragma unroll
-        for (int i = 0; i < WM / 16; i++)
+        for (int k = 0; k < 16; k += HMMA_K)
 #pragma unroll
-            for (int step = 0; step < WN / 8; step++) {
-                const int j = i % 2 ? WN / 8 - 1 - step : step;
-                mma_16x8x16(T(), this->sums[i][j], a[buffer][i], &b[buffer][j / 2][j % 2 * 2]);
+            for (int n = 0; n < WM / 16 * (WN / 8); n++) {
+                const int i = n / (WN / 8), j = i % 2 ? WN / 8 - 1 - n % (WN / 8) : n % (WN / 8);
+                hmma(T(), this->sums[i][j], &a[buffer][i][k / 4],
+                     &b[buffer][j / 2][j % 2 * 2 + k / 8]);
             }
     }
 };
@@ -171,7 +172,7 @@ struct DmmaCore : WarpTiles<double, double, M, N, K, WM, WN, STAGES> {
         for (int i = 0; i < WM / 16; i++)
 #pragma unroll
             for (int j = 0; j < WN / 8; j++)
-                mma_16x8x8(this->sums[i][j], a[buffer][i], b[buffer][j]);
+                dmma(this->sums[i][j], a[buffer][i], b[buffer][j]);
     }
 };
 

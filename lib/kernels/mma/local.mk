@@ -4,4 +4,10 @@ cuda_sources += \
     lib/kernels/mma/hmma_bf16.cu \
     lib/kernels/mma/hmma_f16.cu
 
-library_sources += lib/plan/dmma.c lib/plan/hmma.c
+sm90a_sources += lib/kernels/mma/dmma_tma.cu
+
+library_sources += \
+    lib/kernels/mma/dmma_tma.h \
+    lib/plan/dmma.c \
+    lib/plan/dmma_tma.c \
+    lib/plan/hmma.c

@@ -46,10 +46,11 @@ struct FmaCore {
     T sums[TM][TN] = {};
     Vector<T, RUN_M> a[2][TM / RUN_M] = {};
     Vector<T, RUN_N> b[2][TN / RUN_N] = {};
+    T one;
     int slice, row, col;
     int place_a, place_b; // bytes into a stage
 
-    __device__ __forceinline__ FmaCore(const mm67_tiled_params &, uint32_t thread)
+    __device__ __forceinline__ FmaCore(const mm67_tiled_params &t, uint32_t thread) : one(t.one)
     {
         constexpr uint32_t across = COL_THREADS < 8 ? COL_THREADS / 2 : 4, down = ROW_THREADS / 2;
         const uint32_t quad = thread % (THREADS / SLICES) / 4;
@@ -92,6 +93,8 @@ struct FmaCore {
         }
     }
 
+    // Sums stored as they are would have to lie in consecutive registers. The product by one lets
+    // ptxas choose their banks for the main loop instead, which is worth 3% on an H100.
     template <typename F>
     __device__ __forceinline__ void for_each_run(F f) const
     {
@@ -102,7 +105,7 @@ struct FmaCore {
                 Vector<T, RUN_N> run;
 #pragma unroll
                 for (int e = 0; e < RUN_N; e++)
-                    run.at[e] = sums[i][j + e];
+                    run.at[e] = TM * TN < 64 ? sums[i][j + e] : mm67::multiply(sums[i][j + e], one);
                 f(slice, row + i / RUN_M * RUN_M * ROW_THREADS + i % RUN_M, col + j * COL_THREADS,
                   run);
             }

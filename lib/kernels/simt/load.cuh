@@ -196,11 +196,10 @@ struct AsyncLoader : Chunks {
         }
     }
 
-    template <typename Core>
-    __device__ __forceinline__ void fetch_some(char *stage, int, int part, bool k_major) const
+    template <int ROUNDS>
+    __device__ __forceinline__ void fetch_some(char *stage, int, bool k_major) const
     {
-        if (part == 0)
-            copy_chunks<MM67_VECTOR_BYTES>(stage, k_major, this->regular() ? chunks_inside : 0);
+        copy_chunks<MM67_VECTOR_BYTES>(stage, k_major, this->regular() ? chunks_inside : 0);
     }
 
     template <bool IRREGULAR>
@@ -244,6 +243,8 @@ struct TransposingLoader : Track<EXTENT, DEPTH> {
     const uint32_t thread;
     uint32_t place, offset; // of the thread's first copy: in a tile, and from `next` in elements
     int lines_inside;       // of those that it takes
+    const char *from;       // fetch_some's next line
+    int wanted;             // and how many it has in this step; advance() sets both
 
     __device__ __forceinline__ TransposingLoader(const mm67_panel &panel, const Work &work,
                                                  int64_t x_begin, uint32_t thread)
@@ -259,26 +260,30 @@ struct TransposingLoader : Track<EXTENT, DEPTH> {
             pinned(panel.k_major ? (x_inside - x + X_GAP - 1) / X_GAP : (x < x_inside) * DEPTH);
     }
 
-    template <typename Core>
-    __device__ __forceinline__ void fetch_some(char *stage, int round, int part, bool k_major) const
+    template <int ROUNDS>
+    __device__ __forceinline__ void fetch_some(char *stage, int round, bool k_major)
     {
         const int gap = k_major ? X_GAP : K_GAP;
-        const int lines = (k_major ? EXTENT : DEPTH) / gap / Core::ROUNDS; // in a round
-        const int wanted = this->regular() ? lines_inside : 0;
+        const int lines = (k_major ? EXTENT : DEPTH) / gap / ROUNDS; // in a round
+        const int pitch = Tile::offset(true, k_major ? gap : 0, k_major ? 0 : gap);
+        char *to = stage + place + round * lines * pitch;
 #pragma unroll
-        for (int i = 0; i < lines; i++) {
-            if (i * Core::PARTS / lines != part)
-                continue;
-            const int line = round * lines + i;
-            const char *from = next + (offset + line * gap * this->pitch(SIZE)) * size_t(SIZE);
-            char *to =
-                stage + place + line * Tile::offset(true, k_major ? gap : 0, k_major ? 0 : gap);
+        for (int i = 0; i < lines;
+             i++, to += pitch, from = pinned(from + gap * panel.line_stride)) {
+            const bool inside = (k_major ? round * lines + i : 0) < wanted;
             if (!k_major)
-                copy_async_if<MM67_VECTOR_BYTES>(line < wanted, to, from);
+                copy_async_if<MM67_VECTOR_BYTES>(inside, to, from);
 #pragma unroll
             for (int k = 0; k_major && k < DEPTH; k += K_LANES)
-                copy_async_if<SIZE>(line < wanted, to + Tile::offset(true, 0, k), from + k * SIZE);
+                copy_async_if<SIZE>(inside, to + Tile::offset(true, 0, k), from + k * SIZE);
         }
+    }
+
+    __device__ __forceinline__ void advance()
+    {
+        Base::advance();
+        from = next + offset * size_t(SIZE);
+        wanted = pinned(this->regular() ? lines_inside : 0);
     }
 
     // Any step. LANES threads share a line, and take one element at a time.

@@ -27,10 +27,12 @@ struct mm67_tiled_params {
     int32_t tile_m, tile_n;
     uint32_t tiles_m, tiles_n; /* in one matrix */
     uint32_t whole_tiles, split_tiles;
-    uint32_t pieces; /* of each split tile */
-    int32_t piece_k; /* the last piece may be shorter */
-    void *partials;  /* [piece][split tile][tile_m][tile_n] */
-    bool vector_c;   /* only alpha and beta apply, and C's rows are dense and aligned for runs */
+    uint32_t pieces;   /* of each split tile */
+    int32_t piece_k;   /* the last piece may be shorter */
+    void *partials;    /* [piece][split tile][tile_m][tile_n] */
+    float one;         /* which the compiler cannot see through */
+    bool prefetches_c; /* the old C is wanted in L2, and has the operands' type */
+    bool vector_c;     /* only alpha and beta apply, and C's rows are dense and aligned for runs */
 };
 
 /* A thread moves 16 bytes at a time: a chunk of an operand, or a run of sums. */

@@ -12,7 +12,8 @@
 //     for_each_run(f)                            f(slice, row, col, run) for this thread's sums
 //
 // Most kernels have one loop, which learns the layouts at run time. A STREAMLINED core has one for
-// each layout, with constant offsets, and spreads a regular step's fetch among the parts.
+// each layout, with constant offsets; with cp.async it starts a regular step's copies without a
+// branch.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -28,6 +29,16 @@ template <bool CONSTANT>
 struct Layout {
     bool a, b;
 };
+
+// Makes four copies of f, and calls the one in which the layout is a constant.
+template <typename F>
+__device__ __forceinline__ void with_constant(Layout<false> layout, F f)
+{
+    if (layout.a)
+        layout.b ? f(Layout<true>{true, true}) : f(Layout<true>{true, false});
+    else
+        layout.b ? f(Layout<true>{false, true}) : f(Layout<true>{false, false});
+}
 
 template <typename Core>
 struct Pipeline {
@@ -53,9 +64,9 @@ struct Pipeline {
     template <bool CONSTANT>
     __device__ __forceinline__ void fetch(int stage, Layout<CONSTANT> layout)
     {
-        if (!CONSTANT || __builtin_expect(a.irregular(), false))
+        if (!CONSTANT || !ASYNC || __builtin_expect(a.irregular(), false))
             a.template fetch<CONSTANT>(shared + stage, layout.a);
-        if (!CONSTANT || __builtin_expect(b.irregular(), false))
+        if (!CONSTANT || !ASYNC || __builtin_expect(b.irregular(), false))
             b.template fetch<CONSTANT>(shared + stage + B, layout.b);
         a.advance();
         b.advance();
@@ -80,16 +91,18 @@ struct Pipeline {
 #pragma unroll
             for (int part = 0; part < Core::PARTS; part++) {
                 core.read(part % 2, shared + current, round, part, layout);
-                if constexpr (CONSTANT) {
-                    a.template fetch_some<Core>(shared + vacant, round, part, layout.a);
-                    b.template fetch_some<Core>(shared + vacant + B, round, part, layout.b);
+                if constexpr (CONSTANT && ASYNC) {
+                    if (part == 0) {
+                        a.template fetch_some<Core::ROUNDS>(shared + vacant, round, layout.a);
+                        b.template fetch_some<Core::ROUNDS>(shared + vacant + B, round, layout.b);
+                    }
                 }
                 core.multiply((part + 1) % 2);
                 // Tensor cores keep working while the warp fetches, now that they have a part.
                 if (ASYNC && !CONSTANT && round == 0 && part == 0)
                     fetch(vacant, layout);
             }
-        if (CONSTANT)
+        if (CONSTANT && ASYNC)
             fetch(vacant, layout);
     }
 
@@ -104,18 +117,18 @@ struct Pipeline {
         } while ((k_left -= Core::BK) > 0);
     }
 
-    __device__ __forceinline__ void run()
+    __device__ __forceinline__ void run(const mm67_tiled_params &t, const Work &work,
+                                        uint32_t thread)
     {
         const Layout<false> layout = {a.panel.k_major, b.panel.k_major};
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; stage++)
             fetch(stage * STAGE, layout);
-        if constexpr (!Core::STREAMLINED)
-            loop(layout);
-        else if (layout.a)
-            layout.b ? loop(Layout<true>{true, true}) : loop(Layout<true>{true, false});
+        prefetch_c<Core>(t, work, thread);
+        if constexpr (Core::STREAMLINED)
+            with_constant(layout, [&](Layout<true> constant) { loop(constant); });
         else
-            layout.b ? loop(Layout<true>{false, true}) : loop(Layout<true>{false, false});
+            loop(layout);
         core.multiply(1);
     }
 };
@@ -140,7 +153,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_tiled_params &t)
     wait_for_prior_grids();
     if (sizeof(typename Core::Element) == 4 && gate_closed(t.problem))
         return;
-    pipeline.run();
+    pipeline.run(t, work, thread);
     release_next_grid();
     store_tile<Core, BYTES>(t, work, core, shared, thread);
 }

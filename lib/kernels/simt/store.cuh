@@ -93,6 +93,25 @@ __device__ __forceinline__ void store_rows(const mm67_tiled_params &t, const Wor
     }
 }
 
+// Brings the old tile of C into L2 while a short product is under way.
+template <typename Core>
+__device__ __forceinline__ void prefetch_c(const mm67_tiled_params &t, const Work &work,
+                                           uint32_t thread)
+{
+    constexpr int LINE = 128; // bytes
+    constexpr int SIZE = sizeof(typename Core::Element),
+                  LINES = (Core::BN * SIZE + LINE - 1) / LINE;
+    const mm67_problem &p = t.problem;
+    if (!t.prefetches_c || work.partial >= 0)
+        return;
+    const int rows = inside(p.m, work.corner.row, Core::BM);
+    const int64_t col = work.corner.col + thread % LINES * (LINE / SIZE);
+#pragma unroll 1
+    for (int row = thread / LINES; row < rows && col < p.n; row += Core::THREADS / LINES)
+        prefetch_l2(static_cast<const char *>(p.c.data) +
+                    offset_of(p.c, work.corner.batch, work.corner.row + row, col) * SIZE);
+}
+
 // The most rows, halving from `rows`, whose sums fit.
 __host__ __device__ constexpr int rows_that_fit(int rows, int row_bytes, int bytes)
 {
@@ -106,12 +125,33 @@ __device__ __forceinline__ void store_directly(const mm67_problem &p, const Corn
 {
     using Real = typename Core::Real;
     Real *c = static_cast<Real *>(p.c.data) + offset_of(p.c, at.batch, at.row, at.col);
-    core.for_each_run([&](int, int row, int col, auto run) {
+    constexpr int GROUP = 8; // runs of the old C in flight
+    constexpr int RUNS = Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES / Core::THREADS;
+    const auto for_group = [&](int first, auto f) {
+        int n = -first;
+        core.for_each_run([&](int, int row, int col, Vector<Real> run) {
+            if (n >= 0 && n < GROUP)
+                f(n, as<Vector<Real>>(c + row * p.c.row_stride + col), run);
+            n++;
+        });
+    };
+    const auto store = [&](bool reads_c) {
 #pragma unroll
-        for (Real &x : run.at)
-            x = multiply(x, Real(p.alpha));
-        as<decltype(run)>(c + row * p.c.row_stride + col) = run;
-    });
+        for (int first = 0; first < RUNS; first += GROUP) {
+            Vector<Real> old[GROUP];
+            if (reads_c)
+                for_group(first, [&](int n, Vector<Real> &to, Vector<Real>) { old[n] = to; });
+            for_group(first, [&](int n, Vector<Real> &to, Vector<Real> run) {
+#pragma unroll
+                for (int e = 0; e < MM67_VECTOR_BYTES / sizeof(Real); e++) {
+                    const Real x = multiply(run.at[e], Real(p.alpha));
+                    run.at[e] = reads_c ? fma(Real(p.beta), old[n].at[e], x) : x;
+                }
+                to = run;
+            });
+        }
+    };
+    p.beta != 0 ? store(true) : store(false);
 }
 
 // Passes a core's sums through the BYTES of shared memory that its operands have left, some rows at
@@ -126,8 +166,7 @@ __device__ __forceinline__ void store_tile(const mm67_tiled_params &t, const Wor
     const int rows = inside(t.problem.m, work.corner.row, Core::BM);
     const int cols = inside(t.problem.n, work.corner.col, Core::BN);
     if constexpr (Core::STORES_DIRECTLY) {
-        if (t.vector_c && t.problem.beta == 0 && work.partial < 0 && rows == Core::BM &&
-            cols == Core::BN)
+        if (t.vector_c && work.partial < 0 && rows == Core::BM && cols == Core::BN)
             return store_directly(t.problem, work.corner, core);
     }
     Real *staged = static_cast<Real *>(shared);

@@ -83,14 +83,14 @@ __device__ __forceinline__ const char *pinned(const char *address)
     return address;
 }
 
-// A team is the threads that share a tile: a whole block, or at most a warp.
+// A team is the threads that share a tile: a block's workers, or at most a warp.
 template <int THREADS>
 __device__ __forceinline__ void sync_team()
 {
     if constexpr (THREADS <= 32)
         __syncwarp();
     else
-        __syncthreads();
+        __syncthreads(); // which does not wait for the producer warps that have left
 }
 
 } // namespace mm67
