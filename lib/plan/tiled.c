@@ -171,9 +171,10 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
         .busy = larger(arithmetic * misalignment(tile, p), loads),
         .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
     };
-    /* Each of an SM's four schedulers wants two warps. */
+    /* Each of an SM's four schedulers wants two warps, unless an FMA takes it two cycles anyway. */
+    const double lone = tile->mma || t->capability > 80 ? 1.25 : 1.1;
     const int32_t workers = tile->threads - tile->loaders;
-    const double starved = workers >= 256 ? 1 : 1.25 * 128 / workers;
+    const double starved = workers >= 256 ? 1 : lone * 128 / workers;
     model.alone = larger(model.busy * starved, LOAD_LATENCY / (stages_of(tile, t) - 1));
     return model;
 }
