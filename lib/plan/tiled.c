@@ -7,7 +7,8 @@ extern struct mm67_entry mm67_add_pieces_f32_entry, mm67_add_pieces_f64_entry;
 /* Measured on an H100; times are in microseconds, rates in bytes for one SM in a microsecond. */
 static const double BLOCK_START = 1.4;    /* from a block's launch to its first operands */
 static const double LOAD_LATENCY = 0.6;   /* of one step's operands */
-static const double LAUNCH = 1.2;         /* of either kernel */
+static const double LAUNCH = 1.2;         /* of the main kernel */
+static const double ADD_LAUNCH = 2.0;     /* of the one that adds the pieces */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
 enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
@@ -226,7 +227,7 @@ static void try_pieces(struct cut *best, const struct model *model, const struct
         time = larger(time, (double)rounds * round);
     }
     const int64_t bytes = blocks * tail->tile_bytes;
-    time += tail->start + LAUNCH + (double)pieces * PIECE_LATENCY +
+    time += tail->start + ADD_LAUNCH + (double)pieces * PIECE_LATENCY +
             (double)bytes / (MEMORY_RATE * (double)model->sms);
     if (time >= best->microseconds)
         return;

@@ -36,8 +36,7 @@
 /* The same, in steps of 16. */
 #define MM67_DMMA_TMA_TILES(X) \
     X(mma_f64_tma_128x64,     128,  64,     64, 32, 4, 2, 0.95) \
-    X(mma_f64_tma_128x64_solo, 128, 64,     32, 32, 8, 1, 0.93) \
-    X(mma_f64_tma_128x128,    128, 128,     64, 32, 4, 1, 0.94)
+    X(mma_f64_tma_128x64_solo, 128, 64,     32, 32, 8, 1, 0.93)
 #define MM67_HMMA_TILES(X) \
     X(mma_f16_128x256x32, mma_bf16_128x256x32, 128, 256, 32, 64, 64, 4, 1, 0.46) \
     X(mma_f16_128x128x32, mma_bf16_128x128x32, 128, 128, 32, 64, 64, 4, 2, 0.44) \
