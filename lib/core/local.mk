@@ -4,6 +4,7 @@ library_sources += \
     lib/core/device.c \
     lib/core/error.c lib/core/error.h \
     lib/core/gemm.c \
+    lib/core/hash.h \
     lib/core/matrix.c \
     lib/core/normalise.c lib/core/normalise.h \
     lib/core/options.c lib/core/options.h \

@@ -28,7 +28,8 @@ static mm67_status multiply(struct mm67_gpu *gpu, struct mm67_problem *p,
                                    .target = &gpu->target,
                                    .gpu = gpu,
                                    .stream = options->stream,
-                                   .workspace = scratch.data};
+                                   .workspace = scratch.data,
+                                   .notes = plan.notes};
     const mm67_status status = mm67_plan_launch(&plan, &call);
     mm67_scratch_return(scratch, options);
     return status;

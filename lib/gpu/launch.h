@@ -16,7 +16,8 @@ struct mm67_call {
     const struct mm67_target *target;
     struct mm67_gpu *gpu;
     void *stream;
-    void *workspace; /* as much as the estimate asked for, with any contents */
+    void *workspace;          /* as much as the estimate asked for, with any contents */
+    struct mm67_notes *notes; /* plan/plan.h; may be NULL */
 };
 
 /* A __global__ function that takes one struct by value. MM67_KERNEL (kernels/common/entry.cuh)

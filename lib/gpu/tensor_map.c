@@ -1,9 +1,11 @@
 #include "gpu/tensor_map.h"
 
+#include "core/hash.h"
 #include "gpu/runtime.h"
 
 #include <cuda.h>
 #include <stdatomic.h>
+#include <string.h>
 
 _Static_assert(sizeof(struct mm67_tensor_map) == sizeof(CUtensorMap), "it is a CUtensorMap");
 
@@ -18,8 +20,8 @@ static CUtensorMapDataType type_of(int32_t element_bytes, bool round_to_tf32)
     return round_to_tf32 ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
 }
 
-mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
-                                 int32_t box_cols, int32_t box_rows)
+static mm67_status encode_map(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
+                              int32_t box_cols, int32_t box_rows)
 {
     static _Atomic(encode_fn *) kept;
     encode_fn *encode = kept;
@@ -43,5 +45,36 @@ mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_
         return mm67_fail(MM67_ERROR_DEVICE,
                          "cannot describe a %lld x %lld operand to TMA: driver error %d",
                          (long long)tensor->rows, (long long)tensor->cols, (int)result);
+    return MM67_OK;
+}
+
+/* A map is a pure function of its arguments, and programs repeat their operands, so each thread
+ * remembers its recent ones. */
+mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
+                                 int32_t box_cols, int32_t box_rows)
+{
+    enum { KEY_WORDS = 10, PLACE_BITS = 6 };
+    static _Thread_local struct memory {
+        int64_t key[KEY_WORDS];
+        unsigned char map[sizeof *map];
+    } recent[1 << PLACE_BITS];
+    const int64_t key[KEY_WORDS] = {(intptr_t)tensor->data,
+                                    tensor->cols,
+                                    tensor->rows,
+                                    tensor->batch,
+                                    tensor->row_stride,
+                                    tensor->batch_stride,
+                                    tensor->element_bytes,
+                                    tensor->round_to_tf32,
+                                    box_cols,
+                                    box_rows};
+    struct memory *memory = &recent[mm67_hash(key, KEY_WORDS, PLACE_BITS)];
+    if (memcmp(memory->key, key, sizeof key) == 0) {
+        memcpy(map, memory->map, sizeof *map);
+        return MM67_OK;
+    }
+    MM67_TRY(encode_map(map, tensor, box_cols, box_rows));
+    memcpy(memory->key, key, sizeof key);
+    memcpy(memory->map, map, sizeof *map);
     return MM67_OK;
 }

@@ -4,11 +4,18 @@
 
 #include "plan/kernel.h"
 
+/* What a family works out at one launch of a remembered plan, and keeps for the next. */
+struct mm67_notes {
+    const struct mm67_kernel *kernel; /* that they are about; NULL while there are none */
+    unsigned char bytes[160];
+};
+
 struct mm67_plan {
     const struct mm67_family *family;
     const struct mm67_kernel *kernel;
     struct mm67_estimate estimate;
     bool second_pass; /* the kernel leaves sums, and a pass with the user's epilogue finishes C */
+    struct mm67_notes *notes; /* NULL, or valid until this thread next recalls a plan */
 };
 
 /* Takes the cheapest kernel that accepts the problem or, if `name` is not NULL, that one. */

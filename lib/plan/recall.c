@@ -1,6 +1,7 @@
 /* Ranking the table takes longer than a launch, and programs repeat their shapes. So each thread
  * remembers its recent plans, which needs no lock. */
 #include "core/error.h"
+#include "core/hash.h"
 #include "core/normalise.h"
 #include "plan/plan.h"
 #include "plan/user.h"
@@ -27,6 +28,7 @@ struct key {
 static _Thread_local struct memory {
     struct key key; /* m is 0 in an empty one */
     struct mm67_plan plan;
+    struct mm67_notes notes;
 } recent[1 << SET_BITS][WAYS];
 
 static uint8_t class_of(double scalar)
@@ -75,10 +77,7 @@ static unsigned set_of(const struct key *key)
                              key->batch,
                              key->operands[MM67_A].row_stride,
                              key->operands[MM67_B].row_stride};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        hash = (hash + (uint64_t)parts[i]) * UINT64_C(0x9E3779B97F4A7C15); /* Fibonacci hashing */
-    return (unsigned)(hash >> (64 - SET_BITS));
+    return mm67_hash(parts, sizeof parts / sizeof *parts, SET_BITS);
 }
 
 mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
@@ -91,10 +90,12 @@ mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *
     for (int way = 0; way < WAYS; way++)
         if (memcmp(&set[way].key, &key, sizeof key) == 0) {
             *plan = set[way].plan;
+            plan->notes = &set[way].notes;
             return MM67_OK;
         }
     MM67_TRY(mm67_plan_choose(plan, problem, target, NULL));
     memmove(set + 1, set, (WAYS - 1) * sizeof *set);
-    set[0] = (struct memory){key, *plan};
+    set[0] = (struct memory){.key = key, .plan = *plan};
+    plan->notes = &set[0].notes;
     return MM67_OK;
 }

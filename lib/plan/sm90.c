@@ -2,7 +2,10 @@
 #include "plan/sm90.h"
 
 #include "gpu/launch.h"
+#include "plan/plan.h"
 #include "plan/repack.h"
+
+#include <string.h>
 
 extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x224_entry,
     mm67_sm90_direct_128x192_entry, mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry,
@@ -110,10 +113,29 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     return total;
 }
 
-static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+/* Ranking the configs takes longer than the rest of a call, so it is done once for a remembered
+ * plan. */
+static struct mm67_sm90_config config_for(const struct mm67_kernel *kernel,
+                                          const struct mm67_call *call)
 {
     struct mm67_sm90_config config;
+    struct mm67_notes *notes = call->notes;
+    _Static_assert(sizeof config <= sizeof notes->bytes, "the notes hold a config");
+    if (notes && notes->kernel == kernel) {
+        memcpy(&config, notes->bytes, sizeof config);
+        return config;
+    }
     mm67_sm90_choose(kernel, call->problem, call->target, &config);
+    if (notes) {
+        notes->kernel = kernel;
+        memcpy(notes->bytes, &config, sizeof config);
+    }
+    return config;
+}
+
+static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    const struct mm67_sm90_config config = config_for(kernel, call);
 
     struct mm67_problem aligned = *call->problem;
     char *const copies = (char *)call->workspace + mm67_sm90_workspace(kernel, &aligned, &config);
