@@ -1,6 +1,10 @@
-/* F64 by mma.sync on operands that TMA can read (lib/kernels/mma/dmma_tma.cu). */
+/* F64 by mma.sync on operands that TMA can read, as they are or repacked
+ * (lib/kernels/mma/dmma_tma.cu). */
 #include "kernels/mma/dmma_tma.h"
+#include "plan/repack.h"
 #include "plan/tiled.h"
+
+#include <math.h>
 
 MM67_DMMA_TMA_TILES(MM67_TILED_ENTRY)
 
@@ -24,20 +28,31 @@ MM67_DMMA_TMA_TILES(MM67_TILED_ENTRY)
      }},
 static const struct mm67_kernel kernels[] = {MM67_DMMA_TMA_TILES(ROW)};
 
-/* TMA counts words in 32 bits, and takes strides from 1 to 2^40 bytes. */
-static bool can_map(const struct mm67_panel *x, int64_t k)
+/* The repacking pass can shift lines of F64 but not gather them, and TMA counts words in 32 bits.
+ */
+static bool can_map(struct mm67_input x)
 {
-    return x->aligned && (x->line_stride > 0 || (x->k_major ? x->extent : k) == 1) &&
-           x->extent < INT32_MAX / 4 && x->batch_stride < INT64_C(1) << 40;
+    const struct mm67_layout layout = mm67_layout_of(&x, false);
+    return (!layout.repacked || (layout.mn_major ? x.line_stride : x.k_stride) == 1) &&
+           x.lines < INT32_MAX / 4;
 }
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                            const struct mm67_target *t)
 {
-    const struct mm67_panel a = mm67_panel_of(p, true), b = mm67_panel_of(p, false);
-    if (!can_map(&a, p->k) || !can_map(&b, p->k))
-        return "needs A and B to have contiguous rows or columns, each aligned to 16 bytes";
+    if (!can_map(mm67_input_a(p)) || !can_map(mm67_input_b(p)))
+        return "needs A and B to have contiguous rows or columns, aligned to 16 bytes if short";
     return mm67_tiled_refusal(kernel, p, t);
+}
+
+/* The rows of dmma.c take such operands in place, which is better than running out of memory. */
+static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                     const struct mm67_target *t)
+{
+    struct mm67_estimate estimate = mm67_tiled_estimate_repacked(kernel, p, t);
+    if (estimate.workspace > UINT64_C(1) << 30)
+        estimate.microseconds = INFINITY;
+    return estimate;
 }
 
 #if MM67_HAVE_SM90A
@@ -54,13 +69,18 @@ static mm67_status map(struct mm67_tensor_map *map, const struct mm67_panel *x,
     return mm67_tensor_map_init(map, &words, 2 * MM67_DMMA_BOX, MM67_DMMA_BOX);
 }
 
-static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+static mm67_status launch_aligned(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
     struct mm67_dmma_tma_params params = {.tiled = mm67_tiled_params_of(kernel, call)};
     mm67_status status = map(&params.a, &params.tiled.a, call->problem);
     if (status == MM67_OK)
         status = map(&params.b, &params.tiled.b, call->problem);
     return status == MM67_OK ? mm67_tiled_enqueue(kernel, call, &params.tiled, &params) : status;
+}
+
+static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    return mm67_tiled_launch_repacked(kernel, call, launch_aligned);
 }
 #endif
 
@@ -69,6 +89,6 @@ const struct mm67_family mm67_dmma_tma_family = {
     .count = sizeof kernels / sizeof kernels[0],
     .needs_sm90a = true,
     .refusal = refusal,
-    .estimate = mm67_tiled_estimate,
+    .estimate = estimate,
     .launch = MM67_IF_SM90A(launch),
 };

@@ -1,6 +1,5 @@
 /* F16 and BF16 by mma.sync (lib/kernels/mma/core.cuh), for every card and build without wgmma.
  * Operands that cannot be read 16 bytes at a time are repacked first. */
-#include "plan/repack.h"
 #include "plan/tiled.h"
 
 #define ENTRIES(f16, bf16, ...) MM67_TILED_ENTRY(f16, ) MM67_TILED_ENTRY(bf16, )
@@ -22,28 +21,9 @@ MM67_HMMA_TILES(ENTRIES)
     ROW(f16, MM67_F16, 75, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, __VA_ARGS__)
 static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS)};
 
-/* The workspace holds the repacked operands, then the pieces' sums. */
-static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                                     const struct mm67_target *t)
-{
-    const struct mm67_estimate repack = mm67_repack_estimate(p, false);
-    const struct mm67_estimate product = mm67_tiled_estimate(kernel, p, t);
-    return (struct mm67_estimate){repack.microseconds + product.microseconds,
-                                  repack.workspace + product.workspace};
-}
-
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    struct mm67_problem packed = *call->problem;
-    const uint64_t packed_bytes = mm67_repack_estimate(&packed, false).workspace;
-    const mm67_status status = mm67_repack_launch(call, &packed, false, call->workspace);
-    if (status != MM67_OK)
-        return status;
-    struct mm67_call product = *call;
-    product.problem = &packed;
-    if (packed_bytes)
-        product.workspace = (char *)call->workspace + packed_bytes;
-    return mm67_tiled_launch(kernel, &product);
+    return mm67_tiled_launch_repacked(kernel, call, mm67_tiled_launch);
 }
 
 const struct mm67_family mm67_hmma_family = {
@@ -51,6 +31,6 @@ const struct mm67_family mm67_hmma_family = {
     .count = sizeof kernels / sizeof kernels[0],
     .invariant = true,
     .refusal = mm67_tiled_refusal,
-    .estimate = estimate,
+    .estimate = mm67_tiled_estimate_repacked,
     .launch = launch,
 };

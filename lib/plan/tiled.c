@@ -1,5 +1,7 @@
 #include "plan/tiled.h"
 
+#include "plan/repack.h"
+
 #include <math.h>
 
 extern struct mm67_entry mm67_add_pieces_f32_entry, mm67_add_pieces_f64_entry;
@@ -54,7 +56,7 @@ static void exchange(struct mm67_problem *p)
         transpose(all[i]);
 }
 
-struct mm67_panel mm67_panel_of(const struct mm67_problem *p, bool is_a)
+static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
 {
     const struct mm67_operand *x = is_a ? &p->a : &p->b;
     const int64_t size = (int64_t)mm67_type_size(x->type);
@@ -82,7 +84,7 @@ struct mm67_panel mm67_panel_of(const struct mm67_problem *p, bool is_a)
 
 bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    return mm67_panel_of(p, exchanges(kernel, p)).k_major;
+    return panel_of(p, exchanges(kernel, p)).k_major;
 }
 
 static int64_t sum_size(const struct mm67_problem *p)
@@ -143,13 +145,13 @@ struct model {
     double store;
 };
 
-/* How much longer a step takes when an operand cannot be read 16 bytes at a time. 16-bit operands
- * are repacked instead. */
+/* How much longer a step takes when an operand cannot be read 16 bytes at a time. The 16-bit rows
+ * and TMA's have it repacked instead. */
 static double misalignment(const struct mm67_tiled_row *tile, const struct mm67_problem *p)
 {
-    if (mm67_type_size(p->a.type) == 2)
+    if (mm67_type_size(p->a.type) == 2 || tile->loaders)
         return 1;
-    const int operands = !mm67_panel_of(p, true).aligned + !mm67_panel_of(p, false).aligned;
+    const int operands = !panel_of(p, true).aligned + !panel_of(p, false).aligned;
     return 1 + operands * (tile->mma ? 0.15 : tile->stages > 2 ? 0.05 : 0.12);
 }
 
@@ -169,7 +171,7 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
     struct model model = {
         .sms = t->sm_count,
         .resident = resident_blocks(tile, t),
-        .busy = larger(arithmetic * misalignment(tile, p), loads),
+        .busy = larger(arithmetic, loads) * misalignment(tile, p),
         .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
     };
     /* Each of an SM's four schedulers wants two warps, unless an FMA takes it two cycles anyway. */
@@ -332,8 +334,8 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
     const bool exchanged = exchanges(kernel, p);
     struct mm67_tiled_params params = {
         .problem = *p,
-        .a = mm67_panel_of(p, !exchanged),
-        .b = mm67_panel_of(p, exchanged),
+        .a = panel_of(p, !exchanged),
+        .b = panel_of(p, exchanged),
         .tile_m = kernel->tile_m,
         .tile_n = kernel->tile_n,
         .tiles_m = (uint32_t)cut.tiles_m,
@@ -395,4 +397,31 @@ mm67_status mm67_tiled_launch(const struct mm67_kernel *kernel, const struct mm6
 {
     const struct mm67_tiled_params params = mm67_tiled_params_of(kernel, call);
     return mm67_tiled_enqueue(kernel, call, &params, &params);
+}
+
+/* The workspace holds the repacked operands, then the pieces' sums. */
+struct mm67_estimate mm67_tiled_estimate_repacked(const struct mm67_kernel *kernel,
+                                                  const struct mm67_problem *p,
+                                                  const struct mm67_target *t)
+{
+    const struct mm67_estimate repack = mm67_repack_estimate(p, false);
+    const struct mm67_estimate product = mm67_tiled_estimate(kernel, p, t);
+    return (struct mm67_estimate){repack.microseconds + product.microseconds,
+                                  repack.workspace + product.workspace};
+}
+
+mm67_status mm67_tiled_launch_repacked(const struct mm67_kernel *kernel,
+                                       const struct mm67_call *call,
+                                       __typeof__(mm67_tiled_launch) *launch)
+{
+    struct mm67_problem packed = *call->problem;
+    const uint64_t packed_bytes = mm67_repack_estimate(&packed, false).workspace;
+    const mm67_status status = mm67_repack_launch(call, &packed, false, call->workspace);
+    if (status != MM67_OK)
+        return status;
+    struct mm67_call product = *call;
+    product.problem = &packed;
+    if (packed_bytes)
+        product.workspace = (char *)call->workspace + packed_bytes;
+    return launch(kernel, &product);
 }

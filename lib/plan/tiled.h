@@ -30,13 +30,17 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struc
                                          const struct mm67_target *);
 mm67_status mm67_tiled_launch(const struct mm67_kernel *, const struct mm67_call *);
 
+/* The same, after repacking the operands that cannot be read 16 bytes at a time. */
+struct mm67_estimate mm67_tiled_estimate_repacked(const struct mm67_kernel *,
+                                                  const struct mm67_problem *,
+                                                  const struct mm67_target *);
+mm67_status mm67_tiled_launch_repacked(const struct mm67_kernel *, const struct mm67_call *,
+                                       __typeof__(mm67_tiled_launch) *launch);
+
 /* The halves of mm67_tiled_launch, for a kernel whose `argument` holds more than the params. */
 struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *, const struct mm67_call *);
 mm67_status mm67_tiled_enqueue(const struct mm67_kernel *, const struct mm67_call *,
                                const struct mm67_tiled_params *, const void *argument);
-
-/* A or B, as a loader sees it. */
-struct mm67_panel mm67_panel_of(const struct mm67_problem *, bool is_a);
 
 /* The data-centre cards. The rest run FP64 at a 32nd of FP32's rate or less, on any unit. */
 bool mm67_has_fast_f64(const struct mm67_target *);

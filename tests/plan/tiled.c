@@ -11,7 +11,8 @@ static const struct card {
     struct mm67_target target;
     const char *f16, *bf16, *f64; /* the kernels of a large product */
 } cards[] = {
-    {{90, 90, false, 132, 232448, 233472, 0}, "mma_*", "mma_*", "mma_*"},      /* H100, no wgmma */
+    {{90, 90, true, 132, 232448, 233472, 50 << 20}, "sm90_*", "sm90_*", "mma_f64_tma_*"}, /* H100 */
+    {{90, 90, false, 132, 232448, 233472, 0}, "mma_*", "mma_*", "mma_*"},      /* without 90a */
     {{90, 75, false, 132, 232448, 233472, 0}, "mma_*", "general_*", "fma_*"},  /* built for 75 */
     {{70, 70, false, 80, 98304, 98304, 0}, "general_*", "general_*", "fma_*"}, /* V100 */
     {{75, 75, false, 40, 65536, 65536, 0}, "mma_*", "general_*", "fma_*"},     /* T4 */
