@@ -220,7 +220,11 @@ struct AsyncLoader : Chunks {
                                                          int elements)
     {
         if constexpr (sizeof(T) < 4) {
-            copy_async<MM67_VECTOR_BYTES>(to, from, min(max(elements, 0), CHUNK) * sizeof(T));
+            // cp.async could take a part of a chunk, but compute-sanitizer counts all 16 bytes.
+            if (elements > 0 && elements < CHUNK)
+                as<Vector<T>>(to) = gather<T>(from, sizeof(T), elements);
+            else
+                copy_async<MM67_VECTOR_BYTES>(to, from, elements > 0 ? MM67_VECTOR_BYTES : 0);
         } else {
 #pragma unroll
             for (int e = 0; e < CHUNK; e++)
