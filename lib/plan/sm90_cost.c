@@ -19,10 +19,10 @@ static const struct {
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
      * apart. */
     double multicast, near[2], far[2], lone;
-    double straddle;                 /* of that, for rows or slabs that start inside a cache line */
-    double steady[2];                /* of that, for alternators, whose loads never pause */
-    double softness;                 /* the exponent of the maximum */
-    double last_sum;                 /* to store it as 16 bits */
+    double straddle;  /* of that, for rows or slabs that start inside a cache line */
+    double steady[2]; /* of that, for clusters of alternators, whose loads never pause */
+    double softness;  /* the exponent of the maximum */
+    double last_sum;  /* to store it as 16 bits */
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
     double combine, combine_sum, combine_part_col;
 } h100 = {
@@ -42,7 +42,7 @@ static const struct {
     .far = {0.901, 1.2},
     .lone = 1.45,
     .straddle = 1.32,
-    .steady = {0.7, 0.84},
+    .steady = {0.7, 0.86},
     .softness = 3.87,
     .last_sum = 3.34e-5,
     .shared_step = 0.067,
@@ -147,7 +147,7 @@ static double l2_time(const struct subject *x, const struct mm67_sm90_config *c,
     const struct mm67_sm90_variant *variant = x->kernel->variant;
     const double steps = (double)s->whole_tiles * s->steps + s->shared_steps;
     return steps * blocks_in_cluster(c) * step / h100.l2 *
-           (variant->alternates && waves > 1 ? h100.steady[drifts] : 1);
+           (variant->alternates && waves > 1 && blocks_in_cluster(c) > 1 ? h100.steady[drifts] : 1);
 }
 
 static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
