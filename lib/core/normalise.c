@@ -39,8 +39,7 @@ static struct mm67_operand operand_from(const mm67_matrix *x)
                                  .memory = x->memory};
 }
 
-/* C' = B' A' */
-static void transpose(struct mm67_problem *p)
+void mm67_transpose(struct mm67_problem *p)
 {
     SWAP(int64_t, p->m, p->n);
     SWAP(struct mm67_operand, p->a, p->b);
@@ -56,7 +55,7 @@ static void transpose(struct mm67_problem *p)
 static void orient(struct mm67_problem *p)
 {
     if (p->m > 1 && p->n > 1 && p->c.col_stride > p->c.row_stride)
-        transpose(p);
+        mm67_transpose(p);
 }
 
 void mm67_settle(struct mm67_problem *p)

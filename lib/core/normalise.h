@@ -35,6 +35,9 @@ void mm67_normalise(struct mm67_problem *p, const struct mm67_arguments *call);
  */
 void mm67_settle(struct mm67_problem *p);
 
+/* Turns it into C' = B' A'. The other functions here take that back. */
+void mm67_transpose(struct mm67_problem *p);
+
 /* Turns a batch into one tall product, if B is shared and the other rows are evenly spaced. */
 void mm67_fold_batch(struct mm67_problem *p);
 

@@ -14,11 +14,15 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_direct_64x32_entry, mm67_sm90_alternating_128x176_entry,
     mm67_sm90_alternating_128x144_entry, mm67_sm90_alternating_128x128_entry,
     mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
+    mm67_sm90_integer_alternating_128x176_entry, mm67_sm90_integer_alternating_128x128_entry,
     mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
 
 static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                                       alternating = {.alternates = true, .step_cost = 1},
                                       k_major = {.k_major_only = true, .step_cost = 1},
+                                      k_major_alternating = {.k_major_only = true,
+                                                             .alternates = true,
+                                                             .step_cost = 1},
                                       promoted = {.k_major_only = true, .step_cost = 1.15};
 
 #define BF16(name, m, n, entry)                                                                    \
@@ -31,6 +35,8 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
 #define I8(name, m, n, entry)                                                                      \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, m, n, 128, entry, k_major)
+#define I8_ALTERNATING(name, n, entry)                                                             \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, 128, n, 128, entry, k_major_alternating)
 #define F8(name, m, n, entry)                                                                      \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F8E4M3) | MM67_TYPE_BIT(MM67_F8E5M2), 0, m, n, 128,     \
                   entry, promoted)
@@ -80,6 +86,10 @@ static const struct mm67_kernel kernels[] = {
     I8("sm90_i8_128x256x128", 128, 256, mm67_sm90_integer_128x256_entry),
     I8("sm90_i8_128x128x128", 128, 128, mm67_sm90_integer_128x128_entry),
     I8("sm90_i8_64x64x128", 64, 64, mm67_sm90_integer_64x64_entry),
+    I8_ALTERNATING("sm90_i8_128x176x128_alternating", 176,
+                   mm67_sm90_integer_alternating_128x176_entry),
+    I8_ALTERNATING("sm90_i8_128x128x128_alternating", 128,
+                   mm67_sm90_integer_alternating_128x128_entry),
     F8("sm90_f8_128x128x128", 128, 128, mm67_sm90_promoted_128x128_entry),
     F8("sm90_f8_64x64x128", 64, 64, mm67_sm90_promoted_64x64_entry),
 };
@@ -115,8 +125,8 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
 
 /* Ranking the configs takes longer than the rest of a call, so it is done once for a remembered
  * plan. */
-static struct mm67_sm90_config config_for(const struct mm67_kernel *kernel,
-                                          const struct mm67_call *call)
+struct mm67_sm90_config mm67_sm90_config_for(const struct mm67_kernel *kernel,
+                                             const struct mm67_call *call)
 {
     struct mm67_sm90_config config;
     struct mm67_notes *notes = call->notes;
@@ -135,7 +145,7 @@ static struct mm67_sm90_config config_for(const struct mm67_kernel *kernel,
 
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct mm67_sm90_config config = config_for(kernel, call);
+    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, call);
 
     struct mm67_problem aligned = *call->problem;
     char *const copies = (char *)call->workspace + mm67_sm90_workspace(kernel, &aligned, &config);

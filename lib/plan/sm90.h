@@ -10,6 +10,7 @@
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
     bool alternates;   /* see alternator.cuh */
+    bool swapped;      /* see swapped.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
 };
 
@@ -23,7 +24,7 @@ struct mm67_sm90_variant {
 struct mm67_sm90_config {
     int32_t cluster_m, cluster_n; /* blocks: 1 or 2 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
-    int32_t stages, buffers;
+    int32_t stages, buffers, buffer_bytes;
     bool a_streaming, b_streaming, c_streaming;
     int32_t prefetch_steps;
     struct mm67_schedule schedule;
@@ -48,6 +49,9 @@ struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles,
 /* The cheapest config, and its time without repacking. */
 double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,
                         const struct mm67_target *, struct mm67_sm90_config *);
+
+/* That config for a call's problem, remembered with its plan. */
+struct mm67_sm90_config mm67_sm90_config_for(const struct mm67_kernel *, const struct mm67_call *);
 
 /* The bytes of A in a stage. */
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *, const struct mm67_problem *, int cluster_n);

@@ -36,7 +36,7 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 {
     const int32_t stage =
         mm67_sm90_a_bytes(kernel, p, config->cluster_n) + mm67_sm90_b_bytes(kernel, p);
-    const int32_t warp_bytes = config->buffers * MM67_SM90_BUFFER_BYTES;
+    const int32_t warp_bytes = config->buffers * config->buffer_bytes;
     const bool vectors =
         !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
     struct mm67_sm90_memory memory;
@@ -50,13 +50,19 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 
 bool mm67_sm90_packs(const struct mm67_problem *p)
 {
-    return mm67_type_size(p->c.type) == 2 && p->beta == 0 && !p->user.kernels &&
-           p->activation != MM67_ACTIVATION_GELU;
+    return mm67_type_size(p->c.type) == 2 && p->beta == 0 && p->activation != MM67_ACTIVATION_GELU;
 }
 
 static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                            const struct mm67_problem *p, const struct mm67_target *target)
 {
+    /* An alternator's warps have little time for their strips, so each leaves in one go. */
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const bool strips =
+        variant->alternates && !config->slices && mm67_sm90_packs(p) && mm67_sm90_c_is_aligned(p);
+    config->buffer_bytes =
+        MM67_SM90_BUFFER_BYTES *
+        (strips ? (int32_t)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES) : 1);
     config->stages = config->buffers = 1;
     const struct mm67_sm90_memory least = mm67_sm90_memory(kernel, p, config);
     const int32_t stage = least.buffers - MM67_SM90_CONTROL_BYTES,

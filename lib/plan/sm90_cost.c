@@ -67,6 +67,11 @@ struct subject {
     double least;
 };
 
+static const struct mm67_sm90_variant *variant_of(const struct mm67_kernel *kernel)
+{
+    return kernel->variant;
+}
+
 /* Whether quotas run across the ends of tiles. */
 static bool is_uneven(const struct mm67_schedule *s)
 {
@@ -84,7 +89,8 @@ static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm6
     const bool smooth =
         p->activation != MM67_ACTIVATION_NONE && p->activation != MM67_ACTIVATION_RELU;
     const bool two_parts = kernel->tile_n > 192 && !mm67_sm90_packs(p);
-    return 0.12 * smooth + 0.3 * (p->beta != 0) + 0.08 * two_parts;
+    return 0.12 * smooth + 0.3 * (p->beta != 0) +
+           (variant_of(kernel)->swapped ? 0.18 : 0.08 * two_parts);
 }
 
 static double own_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
@@ -202,6 +208,8 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
         for (uint32_t part = 2; part <= parts; part++)
             consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
     }
+    if (variant_of(x->kernel)->swapped)
+        return;
     const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
     for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
         consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster_m,
@@ -246,8 +254,8 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
     /* The kernel stores only contiguous rows, and scales rows before columns; the pass that adds
      * slices takes anything. */
-    const bool needs_pass =
-        p->c.col_stride > 1 || p->row_scale.col_stride || p->col_scale.row_stride;
+    const bool needs_pass = (p->c.col_stride > 1 && !variant->swapped) || p->row_scale.col_stride ||
+                            p->col_scale.row_stride;
     const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];

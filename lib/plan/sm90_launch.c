@@ -71,15 +71,16 @@ struct source {
 static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes *boxes,
                          const struct source *x, int64_t lines, uint32_t odd_map)
 {
-    const int64_t last_at = x->mn_major ? (lines - 1) / MM67_SM90_SLAB * MM67_SM90_SLAB : 0;
+    const int64_t slab = params->step_k; /* a box is as wide as a step is deep */
+    const int64_t last_at = x->mn_major ? (lines - 1) / slab * slab : 0;
     const int64_t last_cols = x->mn_major ? lines - last_at : params->step_k;
-    *boxes = (struct mm67_sm90_boxes){
-        .rows = (uint32_t)((x->mn_major ? MM67_SM90_SLAB : lines) / x->sharers),
-        .last_at = (int32_t)last_at,
-        .last_map = x->mn_major && last_cols == MM67_SM90_SLAB ? x->operand : odd_map,
-        .bytes = (uint32_t)lines * MM67_TMA_ROW_BYTES};
+    *boxes = (struct mm67_sm90_boxes){.rows = (uint32_t)((x->mn_major ? slab : lines) / x->sharers),
+                                      .last_at = (int32_t)last_at,
+                                      .last_map =
+                                          x->mn_major && last_cols == slab ? x->operand : odd_map,
+                                      .bytes = (uint32_t)lines * MM67_TMA_ROW_BYTES};
     if (last_at > 0)
-        MM67_TRY(use_map(params, x->operand, &x->tensor, MM67_SM90_SLAB, boxes->rows));
+        MM67_TRY(use_map(params, x->operand, &x->tensor, slab, boxes->rows));
     return use_map(params, boxes->last_map, &x->tensor, last_cols, boxes->rows);
 }
 
@@ -130,7 +131,8 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     params->beta = (float)p->beta;
     params->c_is_wide = bytes == 4;
     params->packs = mm67_sm90_packs(p);
-    params->scales = p->alpha != 1 || params->vectors_offset || (params->packs && p->activation) ||
+    params->scales = p->alpha != 1 || params->vectors_offset ||
+                     (params->packs && (p->activation || p->user.kernels)) ||
                      (p->a.type == MM67_I8 && p->c.type != MM67_I32);
     if (mm67_sm90_c_is_aligned(p))
         params->c_mapped_cols = (int32_t)(p->n - p->n % (MM67_TMA_ALIGN / bytes));
@@ -166,6 +168,8 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
         .prefetch_steps = config->prefetch_steps,
         .buffers = config->buffers,
+        .buffer_bytes = config->buffer_bytes,
+        .buffers_fit_strips = config->buffer_bytes > MM67_SM90_BUFFER_BYTES,
         .c_streaming = config->c_streaming,
         .inputs = {{.streaming = config->a_streaming}, {.streaming = config->b_streaming}},
         .schedule = config->schedule,

@@ -112,6 +112,30 @@ START_TEST(follows_every_kernel)
 }
 END_TEST
 
+/* With beta 0 and a 16-bit C, the Hopper kernels call it on whole strips, and then on the edges. */
+START_TEST(follows_whole_strips_in_both_orders)
+{
+    mm67_module *module = load_function(false);
+    struct test_product p = {.ctx = test_context()};
+    const char *kernel;
+    int checked = 0;
+    for (int i = 0; (kernel = mm67_kernel_name(p.ctx, i)); i++)
+        for (int input = 0; input < TEST_COUNT(inputs); input++) {
+            struct test_case spec = product_of(input, 536, 552, 72, 1);
+            if (mm67_type_size(spec.type) > 2)
+                continue;
+            spec.c_type = MM67_BF16;
+            spec.kernel = kernel;
+            spec.c.col_major = _i;
+            spec.max_sms = 4;
+            checked += check(&p, &spec, module, 0);
+        }
+    ck_assert_int_gt(checked, 0);
+    test_product_release(&p);
+    mm67_module_unload(module);
+}
+END_TEST
+
 /* No k, a k to be split, a tail to be shared, and a batch that would otherwise be folded. */
 START_TEST(follows_every_plan)
 {
@@ -183,6 +207,7 @@ int main(void)
     Suite *suite = suite_create("user's epilogue");
     TCase *tcase = test_add_tcase(suite, "epilogue");
     tcase_add_loop_test(tcase, follows_every_kernel, 0, 2);
+    tcase_add_loop_test(tcase, follows_whole_strips_in_both_orders, 0, 2);
     tcase_add_test(tcase, follows_every_plan);
     tcase_add_test(tcase, counts_from_the_callers_c_in_host_tiles);
     tcase_add_test(tcase, refusals);

@@ -11,7 +11,7 @@
 
 #include <stdlib.h>
 
-extern const struct mm67_family mm67_sm90_family, mm67_split_family;
+extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family, mm67_split_family;
 
 /* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists. */
 static const struct mm67_target targets[] = {
@@ -401,6 +401,33 @@ START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
 }
 END_TEST
 
+START_TEST(a_swapped_launch_copies_nothing_and_stores_by_itself)
+{
+    const struct mm67_target *target = &targets[_i];
+    int launches = 0;
+    for (trial = 0; trial < 20 * (uint64_t)TRIALS; trial++) {
+        const struct mm67_problem p = random_problem(3, 0);
+        const struct mm67_call call = {&p, target, .workspace = address(WORKSPACE)};
+        const struct mm67_kernel *row =
+            &mm67_sm90_swapped_family.kernels[trial % mm67_sm90_swapped_family.count];
+        struct mm67_plan plan;
+        if (mm67_plan_choose(&plan, &p, target, row->name) != MM67_OK)
+            continue;
+        memset(&seen, 0, sizeof seen);
+        seen.workspace = plan.estimate.workspace;
+        EXPECT(mm67_plan_launch(&plan, &call) == MM67_OK && seen.products == 1 && !seen.copies);
+        EXPECT((int32_t)seen.geometry.shared_bytes <= target->shared_per_block);
+        EXPECT(fits_scratch(end_of_sums(row), 0));
+        const struct mm67_problem *run = &seen.params.problem;
+        EXPECT(run->c.data == p.c.data && run->c.row_stride <= 1 && run->m == p.n);
+        EXPECT(seen.params.inputs[MM67_SM90_A].mn_major &&
+               !seen.params.inputs[MM67_SM90_B].mn_major);
+        launches++;
+    }
+    ck_assert_int_gt(launches, 0);
+}
+END_TEST
+
 /* ---- Repacking and SPLIT ---- */
 
 START_TEST(only_what_tma_cannot_read_is_repacked)
@@ -478,6 +505,7 @@ int main(void)
     tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
     tcase_add_loop_test(tcase, an_invariant_product_scales_in_the_callers_order, 0, 2);
     tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, cards);
+    tcase_add_loop_test(tcase, a_swapped_launch_copies_nothing_and_stores_by_itself, 0, cards);
     tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
     tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);
     return test_run(suite);

@@ -152,4 +152,26 @@ __device__ __forceinline__ void wgmma(Sum (&d)[Count], uint32_t a, uint32_t b, u
     }
 }
 
+#define MM67_WGMMA_TF32_N(n, a_slots)                                                              \
+    if constexpr (Count == n / 2)                                                                  \
+    asm volatile("{\n.reg .pred keep;\n.reg .b64 b;\nsetp.ne.u32 keep, %2, 0;\n"                   \
+                 "mov.b64 b, {%1, " MM67_WGMMA_HIGH "};\n"                                         \
+                 "wgmma.mma_async.sync.aligned.m64n" #n "k8.f32.tf32.tf32 {" MM67_SLOTS_##n        \
+                 "}, {%0, " a_slots "}, b, keep, 1, 1;\n}"                                         \
+                 : "+r"(first), "+r"(b), "+r"(keep), MM67_BIND_##n("+f")                           \
+                 : "r"(__float_as_uint(a[0].y)), "r"(__float_as_uint(a[1].x)),                     \
+                   "r"(__float_as_uint(a[1].y)))
+
+// The same for TF32 with A in registers, which are in use until a wait says otherwise. a[i] is rows
+// l / 4 and l / 4 + 8 of the warp's 16, at k = l % 4 + 4 i.
+template <int Count>
+__device__ __forceinline__ void wgmma_tf32(float (&d)[Count], const float2 (&a)[2], uint32_t b,
+                                           uint32_t keep)
+{
+    static_assert(Count == 64 || Count == 128, "N is 128 or 256");
+    uint32_t first = __float_as_uint(a[0].x);
+    MM67_WGMMA_TF32_N(128, "%67, %68, %69");
+    MM67_WGMMA_TF32_N(256, "%131, %132, %133");
+}
+
 } // namespace mm67

@@ -28,7 +28,7 @@ class Alternator
     {
 #pragma unroll 1
         for (uint32_t number = group; number == 0 || take_turn(number); number += 2) {
-            Sum sums[2][TileN / 2] = {};
+            Sum sums[2][TileN / 2];
             const uint32_t last = multiply(sums, number);
             if (last)
                 named_barrier_sync(ring_is_free, both_groups);
@@ -72,7 +72,7 @@ class Alternator
             prefetch_c<TileN>(p, corner_of(job, rank));
             prefetch_c<TileN>(p, corner_of(job, 4 + rank));
         }
-        reader.multiply(sums, uniform(job.steps));
+        reader.multiply_afresh(sums, uniform(job.steps));
         named_barrier_arrive(first_turn + (group ^ 1), both_groups);
         reader.finish(sums);
         return last;
@@ -84,8 +84,9 @@ class Alternator
     {
         const Place corner = corner_of(job_at(number), strip);
         if (p.scales)
-            scale<TileM>(p, number, strip, sums);
-        if (!is_inside(p, corner) || (last && held.store_last(sums, corner, strip)))
+            scale<TileM>(p, number, strip, corner, sums, is_inside(p, corner));
+        if (!is_inside(p, corner) ||
+            ((last || p.buffers_fit_strips) && held.store_at_once(sums, corner, last, strip)))
             return;
         held.take(sums, corner);
 #pragma unroll 1

@@ -34,7 +34,7 @@ class Consumer
             accumulate(multiplies);
             if (multiplies) {
                 const bool mine = !unusual || settle();
-                if (unusual && last && (!mine || held.store_last(sums, corner, warp)))
+                if (unusual && last && (!mine || held.store_at_once(sums, corner, true, warp)))
                     return held.close();
                 if (mine)
                     rest = held.take(sums, corner);
@@ -103,7 +103,7 @@ class Consumer
         const bool mine = is_inside(p, corner) && (uniform(job.first_cluster == job.last_cluster) ||
                                                    combine<readers>(p, job, warp, sums));
         if (p.scales)
-            scale<TileM>(p, jobs - 1, warp, sums);
+            scale<TileM>(p, jobs - 1, warp, corner, sums, mine);
         if (last)
             named_barrier_sync(ring_is_free, readers * 32);
         return mine;

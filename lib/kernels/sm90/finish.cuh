@@ -13,6 +13,22 @@ namespace mm67::sm90
 constexpr int half_cols = 32, half_sums = half_cols / 2;
 using Half = float[half_sums]; // in wgmma's order; for an I32 C, the bits of integers
 
+#ifdef MM67_USER_EPILOGUE
+constexpr bool has_user_epilogue = true;
+#else
+constexpr bool has_user_epilogue = false;
+#endif
+
+// Whether the strip at `corner` is finished as a whole, and then only rounded. A user's function
+// must not see what lies outside C, so there the edges go piece by piece.
+template <int TileN>
+__device__ __forceinline__ bool packs_at(const mm67_sm90_params &p, Place corner)
+{
+    return p.packs &&
+           (!has_user_epilogue || (corner.row + MM67_SM90_WARP_ROWS <= int(p.problem.m) &&
+                                   corner.col + TileN <= int(p.problem.n)));
+}
+
 // Brings what add_c will read into L2.
 template <int TileN>
 __device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corner)
@@ -100,7 +116,8 @@ __device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place a
     else
         activate_quickly(p.problem.activation, x);
 #ifdef MM67_USER_EPILOGUE
-    apply_user(p.problem, at, cols, x);
+    if (p.problem.user.kernels)
+        apply_user(p.problem, at, cols, x);
 #endif
 }
 

@@ -27,13 +27,14 @@ class Held
     __device__ __forceinline__ bool take(const Sum (&sums)[TileN / 2], Place corner)
     {
         writer.start(corner);
-        if (p.packs) {
+        packed = packs_at<TileN>(p, corner);
+        if (packs()) {
             clear();
             pack<TileN / 2>(p.problem.c.type, words, sums);
         } else {
             move<0>(sums);
         }
-        const int cols = writer.cols_left(), fit = p.packs ? TileN : 2 * size;
+        const int cols = writer.cols_left(), fit = packs() ? TileN : 2 * size;
         pieces = (min(cols, fit) + piece_cols - 1) / piece_cols;
         return two_parts && cols > fit;
     }
@@ -61,7 +62,7 @@ class Held
     __device__ __forceinline__ void store_piece()
     {
         pieces--;
-        if (p.packs) {
+        if (packs()) {
             writer.template write<uint16_t>(words);
             return shift<piece_sums / 2, TileN / 4>();
         }
@@ -74,17 +75,18 @@ class Held
         shift<piece_sums, size>();
     }
 
-    // The block's last tile has nothing to hide behind, but it has the ring's memory to itself. So
-    // it can leave at once, by the fewest instructions, if this returns true.
-    __device__ __forceinline__ bool store_last(const Sum (&sums)[TileN / 2], Place corner,
-                                               uint32_t warp)
+    // Stores a strip by the fewest instructions, if this returns true. That takes a buffer as wide
+    // as the tile, or else the ring's memory, which the block's `last` tile has to itself.
+    __device__ __forceinline__ bool store_at_once(const Sum (&sums)[TileN / 2], Place corner,
+                                                  bool last, uint32_t strip)
     {
         writer.start(corner);
-        if (!p.packs || !writer.is_mapped())
+        if (!packs_at<TileN>(p, corner) || !writer.is_mapped())
             return false;
-        float packed[(TileN + 63) / 64 * 16] = {};
-        pack<TileN / 2>(p.problem.c.type, packed, sums);
-        writer.write_all(packed, MM67_SM90_CONTROL_BYTES + warp * sizeof packed * 32);
+        float all[most_pieces * piece_sums / 2] = {};
+        pack<TileN / 2>(p.problem.c.type, all, sums);
+        writer.write_all(all, last ? MM67_SM90_CONTROL_BYTES + strip * sizeof all * 32
+                                   : writer.free_buffer());
         return true;
     }
 
@@ -98,6 +100,12 @@ class Held
     static constexpr bool two_parts = Promoted ? TileN > 64 : TileN > 192;
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
+
+    // In the library it is the same for every tile, which saves a register.
+    __device__ __forceinline__ bool packs() const
+    {
+        return has_user_epilogue ? packed : p.packs;
+    }
 
     template <int First>
     __device__ __forceinline__ void move(const Sum (&sums)[TileN / 2])
@@ -133,6 +141,7 @@ class Held
     Writer<TileN> writer;
     float words[size] = {};
     int pieces = 0;
+    uint32_t packed = false;
 };
 
 } // namespace mm67::sm90

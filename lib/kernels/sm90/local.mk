@@ -6,7 +6,8 @@ library_sources += \
     lib/plan/sm90.h \
     lib/plan/sm90_config.c \
     lib/plan/sm90_cost.c \
-    lib/plan/sm90_launch.c
+    lib/plan/sm90_launch.c \
+    lib/plan/sm90_swapped.c
 
 if HAVE_CUDA
 library_sources += lib/gpu/tensor_map.c
@@ -30,5 +31,7 @@ sm90a_sources += \
     lib/kernels/sm90/promoted.cu \
     lib/kernels/sm90/reader.cuh \
     lib/kernels/sm90/sums.cuh \
+    lib/kernels/sm90/swapped.cu \
+    lib/kernels/sm90/swapped.cuh \
     lib/kernels/sm90/vectors.cuh \
     lib/kernels/sm90/writer.cuh

@@ -9,7 +9,7 @@
 enum {
     MM67_SM90_GROUP_ROWS = 64, /* of a tile, for each consumer warpgroup */
     MM67_SM90_WARP_ROWS = 16,
-    MM67_SM90_SLAB = 64, /* m or n in one box of an MN-major operand, and k in one of its steps */
+    MM67_SM90_SLAB = 64,     /* m or n in one box of an MN-major 16-bit operand */
     MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
@@ -61,17 +61,19 @@ struct mm67_sm90_params {
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;        /* of a stage; B follows */
     uint32_t maps_used;      /* as a mask */
-    uint32_t step_k;         /* elements of the maps in one step */
+    uint32_t step_k;         /* elements of the maps in one step, and across a slab */
     uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;           /* that the compiler cannot see */
     uint32_t buffers;        /* for each consumer warp: 1 or 2 */
+    uint32_t buffer_bytes;
+    uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
     uint32_t buffers_offset;
     uint32_t vectors_offset; /* 0 without scales and bias */
     uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
     int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
     uint32_t c_streaming;
-    uint32_t packs;  /* C is 16-bit, and there is no beta, GELU by erf or user epilogue */
+    uint32_t packs;  /* C is 16-bit, and there is no beta and no GELU by erf */
     uint32_t scales; /* a finished sum needs more than to be moved */
     float alpha, beta;
     struct mm67_divider by_stages;
@@ -81,7 +83,7 @@ struct mm67_sm90_params {
     void *parts;
     uint64_t *arrivals;
     uint64_t tag;
-    struct mm67_problem problem; /* c.col_stride is at most 1 */
+    struct mm67_problem problem; /* c.col_stride is at most 1, except for swapped.cuh */
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 

@@ -70,7 +70,7 @@ class Feed
     __device__ __forceinline__ void each_box(Copy copy) const
     {
 #pragma unroll 1
-        for (int at = 0; at < boxes.last_at; at += MM67_SM90_SLAB)
+        for (int at = 0; at < boxes.last_at; at += p.step_k)
             copy(map, at);
         copy(p.maps[boxes.last_map], boxes.last_at);
     }

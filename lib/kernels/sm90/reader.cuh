@@ -62,6 +62,20 @@ class Reader
             });
     }
 
+    // The same for a whole job at once. The compiler can then tell that the old sums are not read.
+    template <typename Sums>
+    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t steps)
+    {
+        Arithmetic::dispatch(
+            p.form, [&](auto form) __attribute__((always_inline)) {
+                step(form, sums, false, false);
+#pragma unroll 1
+                while (--steps > 0)
+                    step(form, sums, true, true);
+            });
+        begun = true;
+    }
+
     // Makes the sums readable.
     template <typename Sums>
     __device__ __forceinline__ void finish(Sums &sums)
@@ -91,8 +105,7 @@ class Reader
         wgmma_commit();
         wgmma_wait<1>();
         release(follows);
-        in_use = stage.empty();
-        stage.advance(p);
+        advance();
     }
 
     template <typename Form, typename Sums>
@@ -133,6 +146,13 @@ class Reader
             promote(even);
         }
         release(true);
+    }
+
+  protected:
+    __device__ __forceinline__ void advance()
+    {
+        in_use = stage.empty();
+        stage.advance(p);
     }
 
     // Lane i tells block i of the cluster that the stage before the next is free.

@@ -13,6 +13,16 @@ struct alignas(8) Line {
     float scale, bias;
 };
 
+// In one instruction, which the compiler would otherwise take apart.
+__device__ __forceinline__ float4 load_pair(const Line *lines)
+{
+    float4 x;
+    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(x.x), "=f"(x.y), "=f"(x.z), "=f"(x.w)
+                 : "r"(uint32_t(__cvta_generic_to_shared(lines))));
+    return x;
+}
+
 template <int TileM, int TileN>
 class Vectors
 {
@@ -23,13 +33,17 @@ class Vectors
     {
     }
 
-    // Called by a whole warp.
+    // Called by a whole warp. Each lane takes a run of lines, so that the first round brings nearly
+    // all of them into L1.
     __device__ __forceinline__ void fetch(const Job &job) const
     {
         const mm67_problem &x = p.problem;
         mbarrier_wait(empty(), parity ^ 1);
+        constexpr int run = (TileM + TileN + 31) / 32;
+        const int first = threadIdx.x % 32 * run;
 #pragma unroll 1
-        for (int i = threadIdx.x % 32; i < TileM + TileN; i += 32) {
+        for (int round = 0; round < run; round++) {
+            const int i = min(first + round, TileM + TileN - 1);
             const bool is_row = i < TileM;
             const int row = is_row ? min(job.row + i, int(x.m) - 1) : 0;
             const int col = is_row ? 0 : min(job.col + i - TileM, int(x.n) - 1);
@@ -58,16 +72,21 @@ class Vectors
             transform(sums, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
         }
         // A lane's two neighbouring columns come in one load.
-        const float4 *const pairs = reinterpret_cast<const float4 *>(lines() + TileM) + lane % 4;
+        const Line *const first = lines() + TileM + lane % 4 * 2;
+        float4 pair;
         const auto col = [&](int i) {
-            const float4 pair = pairs[i / 4 * 4];
+            if (i % 4 == 0)
+                pair = load_pair(first + i / 4 * 8);
             return i % 2 ? Line{pair.z, pair.w} : Line{pair.x, pair.y};
         };
         if (row_bias())
             transform(sums,
                       [&](int i, float x) { return fma(x, col(i).scale, rows[i / 2 % 2].bias); });
         else
-            transform(sums, [&](int i, float x) { return fma(x, col(i).scale, col(i).bias); });
+            transform(sums, [&](int i, float x) {
+                const Line line = col(i);
+                return fma(x, line.scale, line.bias);
+            });
         mbarrier_arrive(empty());
     }
 
@@ -97,10 +116,11 @@ class Vectors
     const uint32_t slot, parity;
 };
 
-// The part of the epilogue that is done on a whole strip of sums, before they are held.
+// The part of the epilogue that is done on a whole strip of sums, before they are held. They are
+// `wanted` unless they lie outside C, or another warp adds up their tile.
 template <int TileM, typename Sum, int Count>
 __device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, uint32_t strip,
-                                      Sum (&sums)[Count])
+                                      Place corner, Sum (&sums)[Count], bool wanted)
 {
     if (!is_real<Sum> && p.problem.c.type != MM67_I32)
         transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
@@ -108,8 +128,13 @@ __device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, u
         Vectors<TileM, 2 * Count>(p, job).apply(sums, strip);
     else if (p.alpha != 1)
         transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
-    if (p.packs)
-        activate_quickly(p.problem.activation, sums);
+    if (!wanted || !packs_at<2 * Count>(p, corner))
+        return;
+    activate_quickly(p.problem.activation, sums);
+#ifdef MM67_USER_EPILOGUE
+    if (p.problem.user.kernels)
+        apply_user_inside(p.problem, corner, sums);
+#endif
 }
 
 } // namespace mm67::sm90

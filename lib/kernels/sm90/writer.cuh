@@ -44,8 +44,8 @@ class Writer
 {
   public:
     __device__ __forceinline__ Writer(const mm67_sm90_params &params, uint32_t warp)
-        : p(params), buffer(p.buffers_offset + warp * p.buffers * MM67_SM90_BUFFER_BYTES),
-          both(buffer ^ (buffer + (p.buffers - 1) * MM67_SM90_BUFFER_BYTES))
+        : p(params), buffer(p.buffers_offset + warp * p.buffers * p.buffer_bytes),
+          both(buffer ^ (buffer + (p.buffers - 1) * p.buffer_bytes))
     {
     }
 
@@ -61,17 +61,23 @@ class Writer
         return next;
     }
 
-    // Stores the tile's next 128 bytes of each row, of which a lane has 16 words.
-    template <typename Element>
-    __device__ __forceinline__ void write(const float *words)
+    // Waits until TMA has read the warp's next buffer.
+    __device__ __forceinline__ uint32_t free_buffer()
     {
-        constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
         buffer ^= both;
         if (p.buffers == 1)
             tma_store_wait<0>();
         tma_store_wait<1>();
         __syncwarp();
-        fill<Element>(buffer, words);
+        return buffer;
+    }
+
+    // Stores the tile's next 128 bytes of each row, of which a lane has 16 words.
+    template <typename Element>
+    __device__ __forceinline__ void write(const float *words)
+    {
+        constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
+        fill<Element>(free_buffer(), words);
         tma_fence();
         __syncwarp();
         if (!mapped)
@@ -98,12 +104,12 @@ class Writer
             fill<uint16_t>(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, words + col / 4);
         tma_fence();
         __syncwarp();
-        if (!elect_one())
-            return;
+        if (elect_one()) {
 #pragma unroll
-        for (int col = 0; col < TileN; col += 64)
-            send(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, next.col + col, col + 64 > TileN);
-        tma_store_commit();
+            for (int col = 0; col < TileN; col += 64)
+                send(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, next.col + col, col + 64 > TileN);
+            tma_store_commit();
+        }
     }
 
     // The tile's columns that are still to be written.

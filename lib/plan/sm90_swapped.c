@@ -1,0 +1,70 @@
+/* TF32 on Hopper where both operands have contiguous rows, without transposing B first
+ * (lib/kernels/sm90/swapped.cuh). The rows' tiles are those of the swapped product. */
+#include "core/normalise.h"
+#include "gpu/launch.h"
+#include "plan/repack.h"
+#include "plan/sm90.h"
+
+extern struct mm67_entry mm67_sm90_swapped_128x256_entry, mm67_sm90_swapped_128x128_entry,
+    mm67_sm90_swapped_64x128_entry;
+
+static const struct mm67_sm90_variant swapped = {.swapped = true, .step_cost = 1};
+
+#define ROW(name, m, n, entry)                                                                     \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, swapped)
+static const struct mm67_kernel kernels[] = {
+    ROW("sm90_tf32_128x256x32_swapped", 128, 256, mm67_sm90_swapped_128x256_entry),
+    ROW("sm90_tf32_128x128x32_swapped", 128, 128, mm67_sm90_swapped_128x128_entry),
+    ROW("sm90_tf32_64x128x32_swapped", 64, 128, mm67_sm90_swapped_64x128_entry),
+};
+
+static struct mm67_problem swap(struct mm67_problem p)
+{
+    mm67_transpose(&p);
+    return p;
+}
+
+static bool lies_so(struct mm67_input x, bool mn_major)
+{
+    const struct mm67_layout layout = mm67_layout_of(&x, false);
+    return !layout.repacked && layout.mn_major == mn_major;
+}
+
+static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                           const struct mm67_target *target)
+{
+    if (MM67_IS_FUSED(p))
+        return "takes no scales, bias or activation";
+    if (!lies_so(mm67_input_a(p), false) || !lies_so(mm67_input_b(p), true) ||
+        p->c.col_stride > 1 || !mm67_sm90_c_is_aligned(p))
+        return "needs A, B and C to be in the same order, with lines aligned to 16 bytes";
+    const struct mm67_problem other = swap(*p);
+    return mm67_sm90_refusal(kernel, &other, target);
+}
+
+static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                     const struct mm67_target *target)
+{
+    const struct mm67_problem other = swap(*p);
+    struct mm67_sm90_config config;
+    const double microseconds = mm67_sm90_choose(kernel, &other, target, &config);
+    return (struct mm67_estimate){microseconds, mm67_sm90_workspace(kernel, &other, &config)};
+}
+
+static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    const struct mm67_problem other = swap(*call->problem);
+    struct mm67_call product = *call;
+    product.problem = &other;
+    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, &product);
+    return mm67_sm90_launch(kernel, &product, &config);
+}
+
+const struct mm67_family mm67_sm90_swapped_family = {
+    .kernels = kernels,
+    .count = sizeof kernels / sizeof *kernels,
+    .needs_sm90a = true,
+    .refusal = refusal,
+    .estimate = estimate,
+    .launch = launch,
+};
