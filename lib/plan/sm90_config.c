@@ -8,7 +8,7 @@ enum {
     BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
-    SHORT_K_STAGES = 4,        /* where C is most of the traffic, more reads in flight slow it */
+    SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
 };
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -50,7 +50,8 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 
 bool mm67_sm90_packs(const struct mm67_problem *p)
 {
-    return mm67_type_size(p->c.type) == 2 && p->beta == 0 && p->activation != MM67_ACTIVATION_GELU;
+    return mm67_type_size(p->c.type) == 2 && p->activation != MM67_ACTIVATION_GELU &&
+           (p->beta == 0 || (mm67_sm90_c_is_aligned(p) && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
 static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
@@ -68,7 +69,8 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
     const int32_t stage = least.buffers - MM67_SM90_CONTROL_BYTES,
                   buffer = least.vectors - least.buffers;
     const int32_t room = target->shared_per_block - least.end + stage;
-    const int32_t most = config->schedule.steps <= 2 ? SHORT_K_STAGES : MM67_SM90_MAX_STAGES;
+    const int32_t steps = (int32_t)config->schedule.steps;
+    const int32_t most = steps <= SHORT_K_STEPS ? 2 * steps : MM67_SM90_MAX_STAGES;
     const int32_t with_one = (int32_t)mm67_min(room / stage, most),
                   with_two = (int32_t)mm67_min((room - buffer) / stage, most);
     config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;

@@ -11,7 +11,12 @@
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
-    double alternator_sum_cycles, alternator_last_cycles;
+    /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
+    double vectors, smooth, beta, beta_by_pieces, two_parts, swapped;
+    /* An alternator's for storing a sum, its factor for the rest, and what a tile and a launch add.
+     */
+    double alternator_narrow, alternator_wide, alternator_factor;
+    double alternator_turn_cycles, alternator_last_cycles;
     double dram, l2;  /* bytes a microsecond */
     double idle_sms;  /* the slowdown of memory if all were idle */
     double burst_sum; /* the same for each sum in a tile, if all traffic were C's */
@@ -31,7 +36,16 @@ static const struct {
     .cycles_per_us = 1500,
     .least_step_cycles = 118,
     .between_tiles_cycles = 961,
-    .alternator_sum_cycles = 0.2,
+    .vectors = 0.055,
+    .smooth = 0.125,
+    .beta = 0.15,
+    .beta_by_pieces = 0.3,
+    .two_parts = 0.08,
+    .swapped = 0.18,
+    .alternator_narrow = 0.15,
+    .alternator_wide = 0.4,
+    .alternator_factor = 1.5,
+    .alternator_turn_cycles = 700,
     .alternator_last_cycles = 300,
     .dram = 3.23e6,
     .l2 = 12e6,
@@ -67,11 +81,6 @@ struct subject {
     double least;
 };
 
-static const struct mm67_sm90_variant *variant_of(const struct mm67_kernel *kernel)
-{
-    return kernel->variant;
-}
-
 /* Whether quotas run across the ends of tiles. */
 static bool is_uneven(const struct mm67_schedule *s)
 {
@@ -83,14 +92,19 @@ static double blocks_in_cluster(const struct mm67_sm90_config *c)
     return c->cluster_m * c->cluster_n;
 }
 
-/* What the epilogue adds to a tile, in cycles for each sum; measured on an H100. */
+/* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth. */
 static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    const bool smooth =
-        p->activation != MM67_ACTIVATION_NONE && p->activation != MM67_ACTIVATION_RELU;
-    const bool two_parts = kernel->tile_n > 192 && !mm67_sm90_packs(p);
-    return 0.12 * smooth + 0.3 * (p->beta != 0) +
-           (variant_of(kernel)->swapped ? 0.18 : 0.08 * two_parts);
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const bool packs = mm67_sm90_packs(p);
+    const bool vectors = p->row_scale.data || p->col_scale.data || p->bias.data;
+    const bool smooth = p->user.kernels || (p->activation != MM67_ACTIVATION_NONE &&
+                                            p->activation != MM67_ACTIVATION_RELU);
+    if (variant->swapped)
+        return h100.swapped + (p->beta != 0) * h100.beta;
+    return vectors * h100.vectors + smooth * h100.smooth +
+           (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
+           (kernel->tile_n > 192 && !packs) * h100.two_parts;
 }
 
 static double own_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
@@ -103,15 +117,14 @@ static double own_time(const struct subject *x, const struct mm67_sm90_config *c
     const double shared = s->quota * (1 + h100.shared_step + is_uneven(s) * h100.uneven_step);
     const double epilogues = c->slices ? 0 : tiles * sums * epilogue_cycles(x->kernel, x->p);
     if (variant->alternates) {
-        /* A group has as long as the other's steps take, and half the warps, for its epilogue. */
-        const bool wide = c->slices || mm67_type_size(x->p->c.type) == 4;
+        /* A group has as long as the other's steps take for its epilogue. */
+        const bool by_strips = c->buffer_bytes > MM67_SM90_BUFFER_BYTES;
+        const double work = h100.alternator_factor * epilogues / tiles;
         const double epilogue =
-            h100.alternator_sum_cycles * sums * (wide || !mm67_sm90_c_is_aligned(x->p) ? 2 : 1) +
-            2 * epilogues / tiles;
+            sums * (by_strips ? h100.alternator_narrow : h100.alternator_wide) + work;
         const double period =
-            fmax(s->steps * step, (s->steps * step + epilogue) / 2 + h100.between_tiles_cycles);
-        return ((tiles - 1) * period + s->steps * step + 2 * epilogues / tiles +
-                h100.alternator_last_cycles) /
+            fmax(s->steps * step, (s->steps * step + epilogue) / 2 + h100.alternator_turn_cycles);
+        return ((tiles - 1) * period + s->steps * step + work + h100.alternator_last_cycles) /
                h100.cycles_per_us;
     }
     return ((waves * s->steps + shared) * step + (tiles - 1) * h100.between_tiles_cycles +
@@ -208,7 +221,8 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
         for (uint32_t part = 2; part <= parts; part++)
             consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
     }
-    if (variant_of(x->kernel)->swapped)
+    const struct mm67_sm90_variant *variant = x->kernel->variant;
+    if (variant->swapped) /* its C is not the caller's way round */
         return;
     const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
     for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)

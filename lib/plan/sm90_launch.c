@@ -123,6 +123,19 @@ static mm67_status map_input(struct mm67_sm90_params *params, uint32_t operand,
                                 is_a ? MM67_SM90_A_EDGE : MM67_SM90_B_EDGE);
 }
 
+/* A user's function alone, or a smooth activation after nothing but the columns' scale and bias. */
+static bool is_streamlined(const struct mm67_sm90_params *params)
+{
+    const struct mm67_problem *p = &params->problem;
+    if (!params->buffers_fit_strips || params->c_mapped_cols != p->n || p->alpha != 1 ||
+        p->beta != 0)
+        return false;
+    if (p->user.kernels)
+        return !params->vectors_offset && !p->activation;
+    return params->vectors_offset && !p->row_scale.data && !p->bias.row_stride &&
+           (p->activation == MM67_ACTIVATION_GELU_TANH || p->activation == MM67_ACTIVATION_SILU);
+}
+
 static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
 {
     const struct mm67_problem *p = &params->problem;
@@ -132,10 +145,11 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     params->c_is_wide = bytes == 4;
     params->packs = mm67_sm90_packs(p);
     params->scales = p->alpha != 1 || params->vectors_offset ||
-                     (params->packs && (p->activation || p->user.kernels)) ||
+                     (params->packs && (p->beta != 0 || p->activation || p->user.kernels)) ||
                      (p->a.type == MM67_I8 && p->c.type != MM67_I32);
     if (mm67_sm90_c_is_aligned(p))
         params->c_mapped_cols = (int32_t)(p->n - p->n % (MM67_TMA_ALIGN / bytes));
+    params->streamlined = is_streamlined(params);
     if (params->c_mapped_cols == 0)
         return MM67_OK;
     const struct mm67_tensor tensor = {.data = p->c.data,

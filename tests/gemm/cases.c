@@ -221,6 +221,22 @@ static void draw_epilogue(struct draw *d)
     }
 }
 
+/* A network's layer, for which kernels have shortcuts: whole 16 bytes of columns, alpha 1, and a
+ * bias for each column with a smooth activation, or else a residual. */
+static void draw_layer(struct draw *d)
+{
+    ragged_in(d, between(d, 1, 3), between(d, 1, 2));
+    d->spec.n = (d->spec.n + 7) / 8 * 8;
+    d->spec.k = between(d, 1, 80);
+    d->spec.data = TEST_NORMAL;
+    d->spec.max_sms = between(d, 0, 2);
+    d->spec.beta = one_in(d, 3);
+    d->spec.activation = one_in(d, 2) ? MM67_ACTIVATION_GELU_TANH : MM67_ACTIVATION_SILU;
+    any_vector(d, &d->spec.bias, TEST_PER_COL);
+    if (one_in(d, 3))
+        any_vector(d, &d->spec.col_scale, TEST_PER_COL);
+}
+
 /* Each activation on NaN, Inf and very large arguments. */
 static void draw_extreme(struct draw *d)
 {
@@ -263,7 +279,7 @@ static const struct group {
     {"strides", draw_strides, 9, 0},    {"batch", draw_batch, 12, 1},
     {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
     {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},
-    {"mixed", draw_mixed, 16, 0},
+    {"mixed", draw_mixed, 16, 0},       {"layer", draw_layer, EACH_FORM, 1},
 };
 _Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
 
@@ -308,6 +324,13 @@ static void give_way(struct draw *d, int attempt)
     }
 }
 
+static struct test_vector turned(struct test_vector vector)
+{
+    if (vector.extent == TEST_PER_ROW || vector.extent == TEST_PER_COL)
+        vector.extent = vector.extent == TEST_PER_ROW ? TEST_PER_COL : TEST_PER_ROW;
+    return vector;
+}
+
 static void settle(struct test_case *spec, const struct form *form)
 {
     spec->type = form->type;
@@ -320,6 +343,10 @@ static void settle(struct test_case *spec, const struct form *form)
         const int64_t m = spec->m;
         spec->m = spec->n;
         spec->n = m;
+        const struct test_vector row_scale = spec->row_scale;
+        spec->row_scale = turned(spec->col_scale);
+        spec->col_scale = turned(row_scale);
+        spec->bias = turned(spec->bias);
     }
     if (spec->type == MM67_I8)
         obey_i8(spec);

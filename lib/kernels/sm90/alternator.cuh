@@ -28,16 +28,13 @@ class Alternator
     {
 #pragma unroll 1
         for (uint32_t number = group; number == 0 || take_turn(number); number += 2) {
-            Sum sums[2][TileN / 2];
-            const uint32_t last = multiply(sums, number);
-            if (last)
+            Sums sums;
+            const Tile tile = multiply(sums, number);
+            if (tile.last)
                 named_barrier_sync(ring_is_free, both_groups);
-#pragma unroll 1
-            for (uint32_t half = 0; half < 2; half++) {
-                finish(sums[0], number, 4 * half + rank, last);
-                transform(sums[0], [&](int i, float) { return moved(p, copy_of(sums[1][i])); });
-            }
-            if (last)
+            if (!finish_streamlined(sums, tile))
+                finish(sums, tile);
+            if (tile.last)
                 break;
         }
         held.close();
@@ -46,7 +43,20 @@ class Alternator
   private:
     static_assert(TileM == 128 && !Arithmetic::promoted);
     using Sum = typename Arithmetic::Sum;
+    using Strip = Sum[TileN / 2]; // 16 rows
+    using Sums = Strip[2];
     static constexpr uint32_t both_groups = 256;
+
+    // A job that has been multiplied.
+    struct Tile {
+        uint32_t number, last;
+        Place corner; // of the warp's first strip
+
+        __device__ __forceinline__ Place corner_of_half(int half) const
+        {
+            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix};
+        }
+    };
 
     // Waits for the other group's job, which is the one before, and returns whether another
     // follows.
@@ -62,36 +72,77 @@ class Alternator
         return true;
     }
 
-    // Returns whether the job is the last.
-    __device__ __forceinline__ uint32_t multiply(Sum (&sums)[2][TileN / 2], uint32_t number)
+    __device__ __forceinline__ Tile multiply(Sums &sums, uint32_t number)
     {
         reader.await();
         const Job &job = job_at(number);
-        const uint32_t last = uniform(job.is_last);
         if (p.beta != 0) {
             prefetch_c<TileN>(p, corner_of(job, rank));
             prefetch_c<TileN>(p, corner_of(job, 4 + rank));
         }
         reader.multiply_afresh(sums, uniform(job.steps));
         named_barrier_arrive(first_turn + (group ^ 1), both_groups);
+        const Tile tile = {number, uniform(job.is_last), corner_of(job, rank)};
         reader.finish(sums);
-        return last;
+        return tile;
     }
 
-    // `strip` counts the tile's rows in sixteens.
-    __device__ __forceinline__ void finish(Sum (&sums)[TileN / 2], uint32_t number, uint32_t strip,
-                                           uint32_t last)
+    // One copy of the epilogue serves both strips.
+    __device__ __forceinline__ void finish(Sums &sums, const Tile &tile)
     {
-        const Place corner = corner_of(job_at(number), strip);
-        if (p.scales)
-            scale<TileM>(p, number, strip, corner, sums, is_inside(p, corner));
-        if (!is_inside(p, corner) ||
-            ((last || p.buffers_fit_strips) && held.store_at_once(sums, corner, last, strip)))
+#pragma unroll 1
+        for (uint32_t half = 0;; half++) {
+            const Place corner = tile.corner_of_half(half);
+            const uint32_t strip = 4 * half + rank;
+            if (p.scales)
+                scale<TileM>(p, tile.number, strip, corner, sums[0], is_inside(p, corner));
+            if (is_inside(p, corner))
+                store(sums[0], corner, tile.last, strip);
+            if (half == 1)
+                return;
+            transform(sums[0], [&](int i, float) { return moved(p, copy_of(sums[1][i])); });
+        }
+    }
+
+    __device__ __forceinline__ void store(const Strip &sums, Place corner, uint32_t last,
+                                          uint32_t strip)
+    {
+        if ((last || p.buffers_fit_strips) && held.try_at_once(sums, corner, last, strip))
             return;
         held.take(sums, corner);
 #pragma unroll 1
         while (!held.empty())
             held.store_piece();
+    }
+
+    // A smooth activation takes most of the time that the other group's steps give, so its usual
+    // case has a way without a question or a move. Returns whether this is that case.
+    __device__ __forceinline__ bool finish_streamlined(Sums &sums, const Tile &tile)
+    {
+        constexpr bool has_registers = TileN <= 144;
+        if (!is_real<Sum> || !has_registers || !p.streamlined)
+            return false;
+        const auto each_strip = [&](auto finish_strip) {
+            each_block(sums, [&](Strip &strip, int half) {
+                finish_strip(strip, tile.corner_of_half(half));
+                held.store_at_once(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
+            });
+        };
+#ifdef MM67_USER_EPILOGUE
+        if (!packs_at<TileN>(p, tile.corner_of_half(1)))
+            return false;
+        each_strip([&](Strip &x, Place corner) { apply_user_inside(p.problem, corner, x); });
+#else
+        const Vectors<TileM, TileN> vectors(p, tile.number);
+        vectors.await();
+        if (p.problem.activation == MM67_ACTIVATION_SILU)
+            each_strip(
+                [&](Strip &x, Place) { vectors.template activate<MM67_ACTIVATION_SILU>(x); });
+        else
+            each_strip(
+                [&](Strip &x, Place) { vectors.template activate<MM67_ACTIVATION_GELU_TANH>(x); });
+#endif
+        return true;
     }
 
     const mm67_sm90_params &p;

@@ -34,7 +34,7 @@ class Consumer
             accumulate(multiplies);
             if (multiplies) {
                 const bool mine = !unusual || settle();
-                if (unusual && last && (!mine || held.store_at_once(sums, corner, true, warp)))
+                if (unusual && last && (!mine || held.try_at_once(sums, corner, true, warp)))
                     return held.close();
                 if (mine)
                     rest = held.take(sums, corner);

@@ -1,5 +1,5 @@
-// The part of the epilogue that is done on held sums: beta, and what must follow it.
-// It is `finish` of common/epilogue.cuh, operation for operation, on 16 x 32 values at a time.
+// The end of the epilogue: beta, and what must follow it. It is `finish` of common/epilogue.cuh,
+// operation for operation, on a whole strip of 16 rows or on 16 x 32 held values.
 #pragma once
 
 #include "kernels/sm90/writer.cuh"
@@ -82,6 +82,32 @@ __device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half 
     else
         apply_c<uint32_t>(p, at, x,
                           [](float sum, uint32_t c) { return as<float>(as<uint32_t>(sum) + c); });
+}
+
+// The same for a whole strip of a 16-bit C whose columns are all mapped. Its loads start together,
+// so it waits for L2 once.
+template <typename Sum, int Count>
+__device__ __forceinline__ void add_c_to_strip(const mm67_sm90_params &params, Place at,
+                                               Sum (&sums)[Count])
+{
+    const mm67_problem &p = params.problem;
+    const int lane = lane_id(), col = at.col + lane % 4 * 2, cols = int(p.n) - at.col;
+    const auto row_of = [&](int half) {
+        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+        return static_cast<const uint16_t *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
+    };
+    const uint16_t *const rows[2] = {row_of(0), row_of(1)};
+    const auto add = [&](mm67_type type) {
+        uint32_t pair;
+        transform(sums, [&](int i, float x) {
+            if (i % 2 == 0)
+                pair = i / 4 * 8 < cols
+                           ? *reinterpret_cast<const uint32_t *>(rows[i / 2 % 2] + i / 4 * 8)
+                           : 0;
+            return fma(params.beta, widen(type, uint16_t(pair >> i % 2 * 16)), x);
+        });
+    };
+    p.c.type == MM67_F16 ? add(MM67_F16) : add(MM67_BF16);
 }
 
 template <int Activation, typename Values>

@@ -73,8 +73,9 @@ struct mm67_sm90_params {
     uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
     int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
     uint32_t c_streaming;
-    uint32_t packs;  /* C is 16-bit, and there is no beta and no GELU by erf */
-    uint32_t scales; /* a finished sum needs more than to be moved */
+    uint32_t packs;       /* see mm67_sm90_packs */
+    uint32_t streamlined; /* see alternator.cuh */
+    uint32_t scales;      /* a finished sum needs more than to be moved */
     float alpha, beta;
     struct mm67_divider by_stages;
     struct mm67_sm90_input inputs[2];

@@ -62,31 +62,35 @@ class Vectors
     template <typename Sums>
     __device__ __forceinline__ void apply(Sums &sums, uint32_t strip) const
     {
-        const uint32_t lane = lane_id();
-        mbarrier_wait(full(), parity);
-        const Line *const row = lines() + strip * MM67_SM90_WARP_ROWS + lane / 4;
+        await();
+        const Line *const row = lines() + strip * MM67_SM90_WARP_ROWS + lane_id() / 4;
         const Line rows[2] = {row[0], row[8]};
         if (p.alpha != 1 || p.problem.row_scale.data) {
             const float scales[2] = {multiply(p.alpha, rows[0].scale),
                                      multiply(p.alpha, rows[1].scale)};
             transform(sums, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
         }
-        // A lane's two neighbouring columns come in one load.
-        const Line *const first = lines() + TileM + lane % 4 * 2;
-        float4 pair;
-        const auto col = [&](int i) {
-            if (i % 4 == 0)
-                pair = load_pair(first + i / 4 * 8);
-            return i % 2 ? Line{pair.z, pair.w} : Line{pair.x, pair.y};
-        };
         if (row_bias())
-            transform(sums,
-                      [&](int i, float x) { return fma(x, col(i).scale, rows[i / 2 % 2].bias); });
-        else
-            transform(sums, [&](int i, float x) {
-                const Line line = col(i);
-                return fma(x, line.scale, line.bias);
+            by_columns(sums, [&](int i, float x, Line col) {
+                return fma(x, col.scale, rows[i / 2 % 2].bias);
             });
+        else
+            by_columns(sums, [](int, float x, Line col) { return fma(x, col.scale, col.bias); });
+        mbarrier_arrive(empty());
+    }
+
+    __device__ __forceinline__ void await() const
+    {
+        mbarrier_wait(full(), parity);
+    }
+
+    // In place of apply() and the activation, after await(), where only the columns have anything.
+    template <int Activation, typename Sums>
+    __device__ __forceinline__ void activate(Sums &sums) const
+    {
+        by_columns(sums, [](int, float x, Line col) {
+            return mm67::activate(Activation, fma(x, col.scale, col.bias));
+        });
         mbarrier_arrive(empty());
     }
 
@@ -104,6 +108,19 @@ class Vectors
     __device__ __forceinline__ bool row_bias() const
     {
         return p.problem.bias.row_stride != 0;
+    }
+
+    // sums[i] = op(i, sums[i], its column's line). A lane's two neighbours come in one load.
+    template <typename Sums, typename Op>
+    __device__ __forceinline__ void by_columns(Sums &sums, Op op) const
+    {
+        const Line *const first = lines() + TileM + lane_id() % 4 * 2;
+        float4 pair;
+        transform(sums, [&](int i, float x) {
+            if (i % 4 == 0)
+                pair = load_pair(first + i / 4 * 8);
+            return op(i, x, i % 2 ? Line{pair.z, pair.w} : Line{pair.x, pair.y});
+        });
     }
 
     // The tile's rows, and then its columns.
@@ -130,6 +147,8 @@ __device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, u
         transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
     if (!wanted || !packs_at<2 * Count>(p, corner))
         return;
+    if (p.beta != 0)
+        add_c_to_strip(p, corner, sums);
     activate_quickly(p.problem.activation, sums);
 #ifdef MM67_USER_EPILOGUE
     if (p.problem.user.kernels)

@@ -53,7 +53,7 @@ class Writer
     {
         next = corner;
         left = TileN;
-        mapped = corner.col + TileN <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
+        mapped = is_mapped(corner);
     }
 
     __device__ __forceinline__ Place place() const
@@ -91,9 +91,9 @@ class Writer
         left -= cols;
     }
 
-    __device__ __forceinline__ bool is_mapped() const
+    __device__ __forceinline__ bool is_mapped(Place corner) const
     {
-        return mapped;
+        return corner.col + TileN <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
     // Stores a whole mapped tile of 16-bit elements, through buffers at `scratch`.
