@@ -14,8 +14,8 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_direct_64x32_entry, mm67_sm90_alternating_128x176_entry,
     mm67_sm90_alternating_128x144_entry, mm67_sm90_alternating_128x128_entry,
     mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
-    mm67_sm90_integer_alternating_128x176_entry, mm67_sm90_integer_alternating_128x128_entry,
-    mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
+    mm67_sm90_integer_alternating_128x128_entry, mm67_sm90_promoted_128x128_entry,
+    mm67_sm90_promoted_64x64_entry;
 
 static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                                       alternating = {.alternates = true, .step_cost = 1},
@@ -35,6 +35,9 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
 #define I8(name, m, n, entry)                                                                      \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, m, n, 128, entry, k_major)
+#define TF32_ALTERNATING(name, n, entry)                                                           \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, 128, n, 32, entry,           \
+                  k_major_alternating)
 #define I8_ALTERNATING(name, n, entry)                                                             \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, 128, n, 128, entry, k_major_alternating)
 #define F8(name, m, n, entry)                                                                      \
@@ -83,11 +86,11 @@ static const struct mm67_kernel kernels[] = {
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),
     TF32("sm90_tf32_64x128x32", 64, 128, mm67_sm90_direct_64x128_entry),
     TF32("sm90_tf32_64x64x32", 64, 64, mm67_sm90_direct_64x64_entry),
+    TF32_ALTERNATING("sm90_tf32_128x176x32_alternating", 176, mm67_sm90_alternating_128x176_entry),
+    TF32_ALTERNATING("sm90_tf32_128x128x32_alternating", 128, mm67_sm90_alternating_128x128_entry),
     I8("sm90_i8_128x256x128", 128, 256, mm67_sm90_integer_128x256_entry),
     I8("sm90_i8_128x128x128", 128, 128, mm67_sm90_integer_128x128_entry),
     I8("sm90_i8_64x64x128", 64, 64, mm67_sm90_integer_64x64_entry),
-    I8_ALTERNATING("sm90_i8_128x176x128_alternating", 176,
-                   mm67_sm90_integer_alternating_128x176_entry),
     I8_ALTERNATING("sm90_i8_128x128x128_alternating", 128,
                    mm67_sm90_integer_alternating_128x128_entry),
     F8("sm90_f8_128x128x128", 128, 128, mm67_sm90_promoted_128x128_entry),

@@ -9,6 +9,7 @@ enum {
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
     SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
+    SHORT_K_BYTES = 48 << 10,  /* so these are enough for each of those steps */
 };
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -70,7 +71,10 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
                   buffer = least.vectors - least.buffers;
     const int32_t room = target->shared_per_block - least.end + stage;
     const int32_t steps = (int32_t)config->schedule.steps;
-    const int32_t most = steps <= SHORT_K_STEPS ? 2 * steps : MM67_SM90_MAX_STAGES;
+    const int32_t most =
+        steps > SHORT_K_STEPS
+            ? MM67_SM90_MAX_STAGES
+            : (int32_t)mm67_max(mm67_ceil_div((int64_t)steps * SHORT_K_BYTES, stage), steps + 1);
     const int32_t with_one = (int32_t)mm67_min(room / stage, most),
                   with_two = (int32_t)mm67_min((room - buffer) / stage, most);
     config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;

@@ -7,12 +7,12 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on some 17 configs for each of 200 shapes. Times are in microseconds. */
+/* Fitted to an H100, on 10 to 17 configs for each of 300 shapes. Times are in microseconds. */
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
-    double vectors, smooth, beta, beta_by_pieces, two_parts, swapped;
+    double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
     /* An alternator's for storing a sum, its factor for the rest, and what a tile and a launch add.
      */
     double alternator_narrow, alternator_wide, alternator_factor;
@@ -36,27 +36,28 @@ static const struct {
     .cycles_per_us = 1500,
     .least_step_cycles = 118,
     .between_tiles_cycles = 961,
-    .vectors = 0.055,
-    .smooth = 0.125,
-    .beta = 0.15,
-    .beta_by_pieces = 0.3,
-    .two_parts = 0.08,
-    .swapped = 0.18,
-    .alternator_narrow = 0.15,
-    .alternator_wide = 0.4,
-    .alternator_factor = 1.5,
-    .alternator_turn_cycles = 700,
-    .alternator_last_cycles = 300,
+    .vectors = 0.024,
+    .smooth = 0.19,
+    .beta = 0.26,
+    .beta_by_pieces = 0.5,
+    .wide_c = 0.067,
+    .two_parts = 0.016,
+    .swapped = 0.07,
+    .alternator_narrow = 0.094,
+    .alternator_wide = 0.45,
+    .alternator_factor = 1.38,
+    .alternator_turn_cycles = 250,
+    .alternator_last_cycles = 185,
     .dram = 3.23e6,
     .l2 = 12e6,
     .idle_sms = 0.219,
     .burst_sum = 6e-6,
     .multicast = 0.948,
-    .near = {0.792, 1.15},
-    .far = {0.901, 1.2},
+    .near = {0.792, 1.1},
+    .far = {0.901, 1.25},
     .lone = 1.45,
     .straddle = 1.32,
-    .steady = {0.7, 0.86},
+    .steady = {0.7, 0.88},
     .softness = 3.87,
     .last_sum = 3.34e-5,
     .shared_step = 0.067,
@@ -104,6 +105,7 @@ static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm6
         return h100.swapped + (p->beta != 0) * h100.beta;
     return vectors * h100.vectors + smooth * h100.smooth +
            (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
+           (!variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
            (kernel->tile_n > 192 && !packs) * h100.two_parts;
 }
 
