@@ -39,8 +39,8 @@ static mm67_status encode_map(struct mm67_tensor_map *map, const struct mm67_ten
     const CUresult result =
         encode((CUtensorMap *)map, type_of(tensor->element_bytes, tensor->round_to_tf32), 3,
                tensor->data, extents, strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
-               CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+               tensor->short_rows ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_128B,
+               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return mm67_fail(MM67_ERROR_DEVICE,
                          "cannot describe a %lld x %lld operand to TMA: driver error %d",
@@ -53,7 +53,7 @@ static mm67_status encode_map(struct mm67_tensor_map *map, const struct mm67_ten
 mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
                                  int32_t box_cols, int32_t box_rows)
 {
-    enum { KEY_WORDS = 10, PLACE_BITS = 6 };
+    enum { KEY_WORDS = 11, PLACE_BITS = 6 };
     static _Thread_local struct memory {
         int64_t key[KEY_WORDS];
         unsigned char map[sizeof *map];
@@ -66,6 +66,7 @@ mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_
                                     tensor->batch_stride,
                                     tensor->element_bytes,
                                     tensor->round_to_tf32,
+                                    tensor->short_rows,
                                     box_cols,
                                     box_rows};
     struct memory *memory = &recent[mm67_hash(key, KEY_WORDS, PLACE_BITS)];

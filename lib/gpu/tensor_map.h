@@ -15,7 +15,7 @@ struct mm67_tensor_map {
 } __attribute__((aligned(64)));
 
 /* What the engine asks of addresses and strides, and the width of a box, in bytes. */
-enum { MM67_TMA_ALIGN = 16, MM67_TMA_ROW_BYTES = 128 };
+enum { MM67_TMA_ALIGN = 16, MM67_TMA_ROW_BYTES = 128, MM67_TMA_SHORT_ROW_BYTES = 32 };
 
 /* A batch of matrices whose rows are contiguous. */
 struct mm67_tensor {
@@ -24,6 +24,7 @@ struct mm67_tensor {
     int64_t row_stride, batch_stride; /* in bytes */
     int32_t element_bytes;
     bool round_to_tf32; /* loads do that to its FP32 elements */
+    bool short_rows;    /* a box's rows take MM67_TMA_SHORT_ROW_BYTES, with that swizzle */
 };
 
 /* Describes boxes that take MM67_TMA_ROW_BYTES swizzled bytes a row in shared memory, even if they

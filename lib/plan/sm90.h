@@ -10,7 +10,7 @@
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
     bool alternates;   /* see alternator.cuh */
-    bool swapped;      /* see swapped.cuh */
+    bool swapped;      /* always; see swapped.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
 };
 
@@ -22,6 +22,7 @@ struct mm67_sm90_variant {
 
 /* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
 struct mm67_sm90_config {
+    bool swapped;                 /* the kernel computes C' = B' A', of which the rest speaks */
     int32_t cluster_m, cluster_n; /* blocks: 1 or 2 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
@@ -68,6 +69,15 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *, const struc
 
 /* Whether a tile can be rounded to C's type as soon as it is done; see held.cuh. */
 bool mm67_sm90_packs(const struct mm67_problem *);
+
+/* Tiles come in more widths than heights, so a ragged m may waste less as the kernel's n. */
+bool mm67_sm90_can_swap(const struct mm67_problem *);
+
+/* The problem as the kernel sees it. */
+struct mm67_problem mm67_sm90_orient(const struct mm67_problem *, bool swapped);
+
+/* Whether it is the 16-bit C of a swapped problem. */
+bool mm67_sm90_c_by_columns(const struct mm67_problem *);
 
 /* Whether TMA can store C. */
 bool mm67_sm90_c_is_aligned(const struct mm67_problem *);

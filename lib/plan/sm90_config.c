@@ -1,6 +1,7 @@
 /* The ways in which a Hopper kernel can run a problem. */
 #include "plan/sm90.h"
 
+#include "core/normalise.h"
 #include "plan/repack.h"
 
 /* Tuned on an H100. */
@@ -146,10 +147,32 @@ struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config config, uint32_t
     return config;
 }
 
+struct mm67_problem mm67_sm90_orient(const struct mm67_problem *p, bool swapped)
+{
+    struct mm67_problem oriented = *p;
+    if (swapped)
+        mm67_transpose(&oriented);
+    return oriented;
+}
+
+/* Swapping would change the order of the scales, and so the bits. */
+bool mm67_sm90_can_swap(const struct mm67_problem *p)
+{
+    return p->m > 1 && p->n % MM67_SM90_ROW_GROUP == 0 && p->c.col_stride == 1 &&
+           mm67_sm90_c_is_aligned(p) && mm67_sm90_packs(p) && p->beta == 0 && !p->user.kernels &&
+           !p->row_scale.data && !p->col_scale.data && !(p->flags & MM67_FLAG_BATCH_INVARIANT);
+}
+
+bool mm67_sm90_c_by_columns(const struct mm67_problem *p)
+{
+    return mm67_type_size(p->c.type) == 2 && p->c.row_stride == 1 && p->c.col_stride > 1;
+}
+
 bool mm67_sm90_c_is_aligned(const struct mm67_problem *p)
 {
     const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
     return (uintptr_t)p->c.data % MM67_TMA_ALIGN == 0 &&
-           mm67_is_vector_stride(p->m, p->c.row_stride, bytes) &&
+           (mm67_sm90_c_by_columns(p) ? mm67_is_vector_stride(p->n, p->c.col_stride, bytes)
+                                      : mm67_is_vector_stride(p->m, p->c.row_stride, bytes)) &&
            mm67_is_vector_stride(p->batch, p->c.batch_stride, bytes);
 }

@@ -12,7 +12,7 @@ static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
-    double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
+    double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped, by_columns;
     /* An alternator's for storing a sum, its factor for the rest, and what a tile and a launch add.
      */
     double alternator_narrow, alternator_wide, alternator_factor;
@@ -43,6 +43,7 @@ static const struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
+    .by_columns = 0.05,
     .alternator_narrow = 0.094,
     .alternator_wide = 0.45,
     .alternator_factor = 1.38,
@@ -82,6 +83,12 @@ struct subject {
     double least;
 };
 
+static bool is_swapped(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    return variant->swapped || mm67_sm90_c_by_columns(p);
+}
+
 /* Whether quotas run across the ends of tiles. */
 static bool is_uneven(const struct mm67_schedule *s)
 {
@@ -103,8 +110,8 @@ static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm6
                                             p->activation != MM67_ACTIVATION_RELU);
     if (variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
-    return vectors * h100.vectors + smooth * h100.smooth +
-           (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
+    return mm67_sm90_c_by_columns(p) * h100.by_columns + vectors * h100.vectors +
+           smooth * h100.smooth + (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
            (kernel->tile_n > 192 && !packs) * h100.two_parts;
 }
@@ -223,8 +230,7 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
         for (uint32_t part = 2; part <= parts; part++)
             consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
     }
-    const struct mm67_sm90_variant *variant = x->kernel->variant;
-    if (variant->swapped) /* its C is not the caller's way round */
+    if (is_swapped(x->kernel, x->p)) /* the pass would write C across its lines */
         return;
     const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
     for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
@@ -249,8 +255,8 @@ static int invariant_slices(const struct mm67_problem *p)
     return slices >= 4 ? (int)slices : 0;
 }
 
-double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                        const struct mm67_target *target, struct mm67_sm90_config *best)
+static double choose_as_given(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                              const struct mm67_target *target, struct mm67_sm90_config *best)
 {
     static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
     const struct mm67_sm90_variant *variant = kernel->variant;
@@ -270,8 +276,8 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
     /* The kernel stores only contiguous rows, and scales rows before columns; the pass that adds
      * slices takes anything. */
-    const bool needs_pass = (p->c.col_stride > 1 && !variant->swapped) || p->row_scale.col_stride ||
-                            p->col_scale.row_stride;
+    const bool needs_pass = (p->c.col_stride > 1 && !is_swapped(kernel, p)) ||
+                            p->row_scale.col_stride || p->col_scale.row_stride;
     const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
@@ -284,4 +290,23 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
             consider_splits(&x, &whole);
     }
     return x.least;
+}
+
+double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                        const struct mm67_target *target, struct mm67_sm90_config *best)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const double least = variant->swapped ? INFINITY : choose_as_given(kernel, p, target, best);
+    if (!variant->swapped && !mm67_sm90_can_swap(p))
+        return least;
+    const struct mm67_problem other = mm67_sm90_orient(p, true);
+    struct mm67_sm90_config config;
+    const double time = mm67_sm90_refusal(kernel, &other, target)
+                            ? INFINITY
+                            : choose_as_given(kernel, &other, target, &config);
+    if (time >= least)
+        return least;
+    *best = config;
+    best->swapped = true;
+    return time;
 }

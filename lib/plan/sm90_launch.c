@@ -136,39 +136,56 @@ static bool is_streamlined(const struct mm67_sm90_params *params)
            (p->activation == MM67_ACTIVATION_GELU_TANH || p->activation == MM67_ACTIVATION_SILU);
 }
 
+/* A piece of C is 16 rows, and as many columns as fill a buffer. */
 static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
+{
+    const struct mm67_problem *p = &params->problem;
+    const int32_t bytes = (int32_t)mm67_type_size(p->c.type), cols = MM67_TMA_ROW_BYTES / bytes;
+    const bool by_columns = params->c_by_columns;
+    const struct mm67_tensor tensor = {.data = p->c.data,
+                                       .cols = by_columns ? p->m : params->c_mapped_cols,
+                                       .rows = by_columns ? p->n : p->m,
+                                       .batch = p->batch * params->schedule.slices,
+                                       .row_stride =
+                                           (by_columns ? p->c.col_stride : p->c.row_stride) * bytes,
+                                       .batch_stride = p->c.batch_stride * bytes,
+                                       .element_bytes = bytes,
+                                       .short_rows = by_columns};
+    const struct {
+        uint32_t map;
+        int32_t cols;
+    } pieces[] = {{MM67_SM90_C, cols}, {MM67_SM90_C_NARROW, tile_n % cols}};
+    for (size_t i = 0; i < sizeof pieces / sizeof *pieces && pieces[i].cols; i++)
+        MM67_TRY(
+            by_columns
+                ? use_map(params, pieces[i].map, &tensor, MM67_SM90_WARP_ROWS, pieces[i].cols)
+                : use_map(params, pieces[i].map, &tensor, pieces[i].cols, MM67_SM90_WARP_ROWS));
+    return MM67_OK;
+}
+
+static void describe_output(struct mm67_sm90_params *params)
 {
     const struct mm67_problem *p = &params->problem;
     const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
     params->alpha = (float)p->alpha;
     params->beta = (float)p->beta;
     params->c_is_wide = bytes == 4;
+    params->c_by_columns = mm67_sm90_c_by_columns(p);
     params->packs = mm67_sm90_packs(p);
     params->scales = p->alpha != 1 || params->vectors_offset ||
                      (params->packs && (p->beta != 0 || p->activation || p->user.kernels)) ||
                      (p->a.type == MM67_I8 && p->c.type != MM67_I32);
     if (mm67_sm90_c_is_aligned(p))
-        params->c_mapped_cols = (int32_t)(p->n - p->n % (MM67_TMA_ALIGN / bytes));
+        params->c_mapped_cols =
+            (int32_t)(params->c_by_columns ? p->n : p->n - p->n % (MM67_TMA_ALIGN / bytes));
     params->streamlined = is_streamlined(params);
-    if (params->c_mapped_cols == 0)
-        return MM67_OK;
-    const struct mm67_tensor tensor = {.data = p->c.data,
-                                       .cols = params->c_mapped_cols,
-                                       .rows = p->m,
-                                       .batch = p->batch * params->schedule.slices,
-                                       .row_stride = p->c.row_stride * bytes,
-                                       .batch_stride = p->c.batch_stride * bytes,
-                                       .element_bytes = bytes};
-    const int32_t cols = MM67_TMA_ROW_BYTES / bytes;
-    if (tile_n % cols)
-        MM67_TRY(use_map(params, MM67_SM90_C_NARROW, &tensor, tile_n % cols, MM67_SM90_WARP_ROWS));
-    return use_map(params, MM67_SM90_C, &tensor, cols, MM67_SM90_WARP_ROWS);
 }
 
 mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67_call *call,
                              const struct mm67_sm90_config *config)
 {
-    const struct mm67_problem *p = call->problem;
+    const struct mm67_problem oriented = mm67_sm90_orient(call->problem, config->swapped),
+                              *p = &oriented;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster_n),
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
@@ -200,7 +217,9 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     }
     MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster_n));
     MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster_m));
-    MM67_TRY(map_output(&params, kernel->tile_n));
+    describe_output(&params);
+    if (params.c_mapped_cols > 0)
+        MM67_TRY(map_output(&params, kernel->tile_n));
     params.form = MM67_SM90_FORM(p->a.type, params.inputs[MM67_SM90_A].mn_major +
                                                 2 * params.inputs[MM67_SM90_B].mn_major);
 

@@ -1,6 +1,5 @@
 /* TF32 on Hopper where both operands have contiguous rows, without transposing B first
  * (lib/kernels/sm90/swapped.cuh). The rows' tiles are those of the swapped product. */
-#include "core/normalise.h"
 #include "gpu/launch.h"
 #include "plan/repack.h"
 #include "plan/sm90.h"
@@ -18,12 +17,6 @@ static const struct mm67_kernel kernels[] = {
     ROW("sm90_tf32_64x128x32_swapped", 64, 128, mm67_sm90_swapped_64x128_entry),
 };
 
-static struct mm67_problem swap(struct mm67_problem p)
-{
-    mm67_transpose(&p);
-    return p;
-}
-
 static bool lies_so(struct mm67_input x, bool mn_major)
 {
     const struct mm67_layout layout = mm67_layout_of(&x, false);
@@ -38,26 +31,22 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
     if (!lies_so(mm67_input_a(p), false) || !lies_so(mm67_input_b(p), true) ||
         p->c.col_stride > 1 || !mm67_sm90_c_is_aligned(p))
         return "needs A, B and C to be in the same order, with lines aligned to 16 bytes";
-    const struct mm67_problem other = swap(*p);
+    const struct mm67_problem other = mm67_sm90_orient(p, true);
     return mm67_sm90_refusal(kernel, &other, target);
 }
 
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *target)
 {
-    const struct mm67_problem other = swap(*p);
     struct mm67_sm90_config config;
-    const double microseconds = mm67_sm90_choose(kernel, &other, target, &config);
-    return (struct mm67_estimate){microseconds, mm67_sm90_workspace(kernel, &other, &config)};
+    const double microseconds = mm67_sm90_choose(kernel, p, target, &config);
+    return (struct mm67_estimate){microseconds, mm67_sm90_workspace(kernel, p, &config)};
 }
 
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct mm67_problem other = swap(*call->problem);
-    struct mm67_call product = *call;
-    product.problem = &other;
-    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, &product);
-    return mm67_sm90_launch(kernel, &product, &config);
+    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, call);
+    return mm67_sm90_launch(kernel, call, &config);
 }
 
 const struct mm67_family mm67_sm90_swapped_family = {

@@ -237,6 +237,20 @@ static void draw_layer(struct draw *d)
         any_vector(d, &d->spec.col_scale, TEST_PER_COL);
 }
 
+/* A ragged m that is about a tile's width, and a wide n, which a kernel may take as each other. */
+static void draw_flat(struct draw *d)
+{
+    ragged_in(d, 1, 1);
+    d->spec.m = between(d, 1, 2) * d->subject->tile_n - between(d, 0, d->subject->tile_n / 4);
+    d->spec.n = between(d, 2, 4) * d->subject->tile_m - between(d, 0, d->subject->tile_m / 32) * 8;
+    d->spec.k = one_in(d, 4) ? between(d, 1000, 3000) : between(d, 200, 400);
+    d->spec.alpha = one_in(d, 2) ? 1 : -0.5;
+    d->spec.max_sms = between(d, 1, 6);
+    d->spec.batch = one_in(d, 4) ? 2 : 1;
+    if (one_in(d, 3))
+        fuse(d, between(d, MM67_ACTIVATION_NONE, MM67_ACTIVATION_SILU), 1);
+}
+
 /* Each activation on NaN, Inf and very large arguments. */
 static void draw_extreme(struct draw *d)
 {
@@ -280,6 +294,7 @@ static const struct group {
     {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
     {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},
     {"mixed", draw_mixed, 16, 0},       {"layer", draw_layer, EACH_FORM, 1},
+    {"flat", draw_flat, EACH_FORM, 1},
 };
 _Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
 

@@ -198,20 +198,24 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
 
 START_TEST(the_chosen_config_covers_the_product_within_the_card)
 {
-    int shared = 0, sliced = 0;
+    int shared = 0, sliced = 0, swapped = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(0, 0);
         for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
             struct mm67_sm90_config config;
             mm67_sm90_choose(row, &p, &targets[_i], &config);
-            check_schedule(row, &p, &targets[_i], &config);
-            check_memory(row, &p, &targets[_i], &config);
+            const struct mm67_problem run = mm67_sm90_orient(&p, config.swapped);
+            check_schedule(row, &run, &targets[_i], &config);
+            check_memory(row, &run, &targets[_i], &config);
+            EXPECT(config.swapped == mm67_sm90_c_by_columns(&run) &&
+                   !(config.swapped && config.slices));
+            swapped += config.swapped;
             EXPECT(p.c.col_stride <= 1 || config.slices > 0);
             shared += config.schedule.shared_steps > 0;
             sliced += config.slices > 1;
         }
     }
-    ck_assert(shared > 0 && sliced > 0);
+    ck_assert(shared > 0 && sliced > 0 && swapped > 0);
 }
 END_TEST
 
@@ -349,7 +353,9 @@ mm67_status __wrap_mm67_tensor_map_init(struct mm67_tensor_map *map, const struc
     EXPECT((uintptr_t)x->data % MM67_TMA_ALIGN == 0 && x->cols > 0);
     EXPECT(x->rows == 1 || (x->row_stride > 0 && x->row_stride % MM67_TMA_ALIGN == 0));
     EXPECT(x->batch == 1 || (x->batch_stride > 0 && x->batch_stride % MM67_TMA_ALIGN == 0));
-    EXPECT(box_bytes > 0 && box_bytes <= MM67_TMA_ROW_BYTES && box_bytes % MM67_TMA_ALIGN == 0);
+    EXPECT(box_bytes > 0 &&
+           box_bytes <= (x->short_rows ? MM67_TMA_SHORT_ROW_BYTES : MM67_TMA_ROW_BYTES) &&
+           box_bytes % MM67_TMA_ALIGN == 0);
     EXPECT(box_rows > 0 && box_rows <= 256 && box_rows % MM67_SM90_ROW_GROUP == 0);
     return MM67_OK;
 }
@@ -393,7 +399,7 @@ START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
             const struct mm67_sm90_variant *variant = row->variant;
             const struct mm67_input inputs[] = {mm67_input_a(&p), mm67_input_b(&p)};
             for (int i = 0; i < TEST_COUNT(inputs); i++)
-                EXPECT(seen.params.inputs[i].mn_major ==
+                EXPECT(seen.params.inputs[i ^ seen.params.c_by_columns].mn_major ==
                        mm67_layout_of(&inputs[i], variant->k_major_only).mn_major);
         }
     }

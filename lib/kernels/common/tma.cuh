@@ -87,4 +87,13 @@ __device__ __forceinline__ void store_matrices(uint32_t row, const float *words)
                  : "memory");
 }
 
+// The same, with each matrix transposed on the way.
+__device__ __forceinline__ void store_transposed_matrices(uint32_t row, const float *words)
+{
+    asm volatile(
+        "stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+        "f"(words[0]), "f"(words[1]), "f"(words[2]), "f"(words[3])
+        : "memory");
+}
+
 } // namespace mm67

@@ -72,6 +72,7 @@ struct mm67_sm90_params {
     uint32_t vectors_offset; /* 0 without scales and bias */
     uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
     int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
+    uint32_t c_by_columns;   /* see writer.cuh */
     uint32_t c_streaming;
     uint32_t packs;       /* see mm67_sm90_packs */
     uint32_t streamlined; /* see alternator.cuh */
@@ -84,7 +85,7 @@ struct mm67_sm90_params {
     void *parts;
     uint64_t *arrivals;
     uint64_t tag;
-    struct mm67_problem problem; /* c.col_stride is at most 1, except for swapped.cuh */
+    struct mm67_problem problem; /* c.col_stride is at most 1, unless the planner swapped it */
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 

@@ -1,6 +1,9 @@
 // From a warp's registers to C, 16 rows of 128 bytes at a time. They go through one of the warp's
 // own swizzled buffers, so warps never wait for each other. TMA stores them where it can; where C
 // is not aligned the warp does, a row at a time.
+//
+// A swapped problem's C has contiguous columns. It is 16-bit and mapped, and a buffer holds 64 of
+// its columns of 32 bytes.
 #pragma once
 
 #include "kernels/common/epilogue.cuh"
@@ -77,7 +80,11 @@ class Writer
     __device__ __forceinline__ void write(const float *words)
     {
         constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
-        fill<Element>(free_buffer(), words);
+        const uint32_t to = free_buffer();
+        if (sizeof(Element) == 2 && p.c_by_columns)
+            fill_by_columns(to, words);
+        else
+            fill<Element>(to, words);
         tma_fence();
         __syncwarp();
         if (!mapped)
@@ -99,9 +106,15 @@ class Writer
     // Stores a whole mapped tile of 16-bit elements, through buffers at `scratch`.
     __device__ __forceinline__ void write_all(const float *words, uint32_t scratch)
     {
+        const auto each_piece = [&](auto fill_piece) {
 #pragma unroll
-        for (int col = 0; col < TileN; col += 64)
-            fill<uint16_t>(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, words + col / 4);
+            for (int col = 0; col < TileN; col += 64)
+                fill_piece(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, words + col / 4);
+        };
+        if (p.c_by_columns)
+            each_piece([](uint32_t to, const float *piece) { fill_by_columns(to, piece); });
+        else
+            each_piece([](uint32_t to, const float *piece) { fill<uint16_t>(to, piece); });
         tma_fence();
         __syncwarp();
         if (elect_one()) {
@@ -150,9 +163,21 @@ class Writer
         }
     }
 
+    // The swizzle of such short lines exchanges the halves of every other four.
+    static __device__ __forceinline__ void fill_by_columns(uint32_t to, const float *words)
+    {
+        const uint32_t lane = lane_id(), col = lane / 16 * 8 + lane % 8, half = lane / 8 % 2;
+        const uint32_t first =
+            shared_base() + to + col * MM67_TMA_SHORT_ROW_BYTES + (half ^ col / 4 % 2) * 16;
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            store_transposed_matrices(first + 16 * i * MM67_TMA_SHORT_ROW_BYTES, words + 4 * i);
+    }
+
     __device__ __forceinline__ void send(uint32_t from, int col, bool narrow) const
     {
-        tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C], col, next.row, next.matrix,
+        tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C],
+                  p.c_by_columns ? next.row : col, p.c_by_columns ? col : next.row, next.matrix,
                   shared_base() + from, l2_policy(p.c_streaming));
     }
 
