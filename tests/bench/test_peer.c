@@ -57,11 +57,11 @@ static void check_epilogues(struct bench_peer *peer)
         struct bench_epilogue epilogue;
         bool fused; /* cuBLASLt offers it */
     } cases[] = {
-        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_GELU_TANH}, true},
-        {"f32", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_RELU}, true},
-        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_SILU}, false},
-        {"f32", "33x65x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_GELU}, false},
-        {"f64", "1x66x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_SILU}, false},
+        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_GELU_TANH, NULL}, true},
+        {"f32", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_RELU, NULL}, true},
+        {"f16", "50x400x64", {false, BENCH_BIAS_ROW, MM67_ACTIVATION_SILU, NULL}, false},
+        {"f32", "33x65x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_GELU, NULL}, false},
+        {"f64", "1x66x7", {true, BENCH_BIAS_COLUMN, MM67_ACTIVATION_SILU, NULL}, false},
     };
 
     for (int i = 0; i < TEST_COUNT(cases); i++) {
