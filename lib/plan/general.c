@@ -50,6 +50,7 @@ static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_ca
 const struct mm67_family mm67_general_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
+    .persistent = true,
     .invariant = true,
     .estimate = estimate,
     .launch = launch,

@@ -47,6 +47,7 @@ struct mm67_family {
     const struct mm67_kernel *kernels;
     int count;
     bool needs_sm90a;
+    bool persistent; /* it keeps to max_sms, and its estimate allows for that */
     /* The family serves MM67_FLAG_BATCH_INVARIANT: under that flag, whether some row accepts a
      * problem does not depend on the caller's m, the batch, strides or addresses, and every row
      * that does gives the same bits. The planner takes the first such family in the table. */

@@ -111,6 +111,8 @@ static const char *weigh(struct mm67_plan *plan, const struct mm67_problem *p,
     if (reason)
         return reason;
     plan->estimate = plan->family->estimate(plan->kernel, p, t);
+    if (!plan->family->persistent) /* it may not win by taking SMs that were to stay free */
+        plan->estimate.microseconds *= (double)t->sm_count / mm67_usable_sms(p, t);
     plan->estimate.microseconds += pass.microseconds;
     plan->estimate.workspace += pass.workspace;
     return NULL;
@@ -128,6 +130,18 @@ static void consider(struct mm67_plan *plan, const struct mm67_family *family,
     }
 }
 
+/* Past these sizes a family may decline for the sake of m or the batch, and the next one would give
+ * other bits. */
+static mm67_status check_invariant_size(const struct mm67_problem *p)
+{
+    if (mm67_max(p->m, p->n) <= INT64_C(1) << 30 &&
+        p->batch * mm67_ceil_div(p->m, 128) * mm67_ceil_div(p->n, 128) <= INT64_C(1) << 25)
+        return MM67_OK;
+    return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                     "with MM67_FLAG_BATCH_INVARIANT, C may have 2^30 rows or columns, and 2^25 "
+                     "tiles of 128 x 128 in its batch; make several calls");
+}
+
 mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *problem,
                              const struct mm67_target *target, const char *name)
 {
@@ -135,6 +149,8 @@ mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *
         MM67_TRY(mm67_plan_find(plan, target, name));
         return refuse(name, weigh(plan, problem, target));
     }
+    if (problem->flags & MM67_FLAG_BATCH_INVARIANT)
+        MM67_TRY(check_invariant_size(problem));
     *plan = (struct mm67_plan){.estimate.microseconds = INFINITY};
     for (const struct mm67_family *const *f = mm67_families; *f; f++) {
         consider(plan, *f, problem, target);

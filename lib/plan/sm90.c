@@ -164,6 +164,7 @@ const struct mm67_family mm67_sm90_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
     .needs_sm90a = true,
+    .persistent = true,
     .invariant = true,
     .fuses_user_epilogue = true,
     .refusal = mm67_sm90_refusal,

@@ -53,6 +53,7 @@ const struct mm67_family mm67_sm90_swapped_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
     .needs_sm90a = true,
+    .persistent = true,
     .refusal = refusal,
     .estimate = estimate,
     .launch = launch,

@@ -174,6 +174,7 @@ const struct mm67_family mm67_split_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
     .needs_sm90a = true,
+    .persistent = true,
     .refusal = refusal,
     .estimate = estimate,
     .launch = launch,

@@ -96,6 +96,32 @@ START_TEST(an_invariant_product_keeps_its_family)
 }
 END_TEST
 
+START_TEST(an_invariant_product_is_refused_before_it_changes_family)
+{
+    struct test_call call;
+    struct mm67_plan plan;
+    test_call_init(&call, MM67_F8E4M3, 1, 4, 16, 1 << 25);
+    call.arguments.options.flags = MM67_FLAG_BATCH_INVARIANT;
+    struct mm67_problem p = test_call_problem(&call);
+    ck_assert(choose(&p, &test_h100).family->needs_sm90a);
+    p.batch++;
+    ck_assert_fails(mm67_plan_choose(&plan, &p, &test_h100, NULL), MM67_ERROR_UNSUPPORTED,
+                    "several calls");
+}
+END_TEST
+
+START_TEST(max_sms_keeps_a_large_product_on_the_kernels_that_obey_it)
+{
+    struct test_call call;
+    test_call_init(&call, _i ? MM67_F32 : MM67_BF16, 4096, 4096, 4096, 1);
+    call.arguments.options.precision = _i;
+    struct mm67_problem p = test_call_problem(&call);
+    for (p.max_sms = 1; p.max_sms <= test_h100.sm_count; p.max_sms++)
+        ck_assert_msg(strncmp(choose(&p, &test_h100).kernel->name, "sm90_", 5) == 0, "max_sms %d",
+                      p.max_sms);
+}
+END_TEST
+
 /* Near neighbours, each met several times: any fact left out of the key confuses two of them. */
 START_TEST(a_recalled_plan_is_the_chosen_one)
 {
@@ -191,6 +217,9 @@ void add_plan_tests(TCase *tcase)
     tcase_add_loop_test(tcase, every_problem_gets_the_cheapest_kernel_that_may_run, 0,
                         TEST_COUNT(targets));
     tcase_add_loop_test(tcase, an_invariant_product_keeps_its_family, 0, TEST_COUNT(targets));
+    tcase_add_test(tcase, an_invariant_product_is_refused_before_it_changes_family);
+    tcase_add_loop_test(tcase, max_sms_keeps_a_large_product_on_the_kernels_that_obey_it,
+                        MM67_PRECISION_DEFAULT, MM67_PRECISION_TF32 + 1);
     tcase_add_test(tcase, a_recalled_plan_is_the_chosen_one);
     tcase_add_test(tcase, a_named_kernel_runs_or_says_why_not);
     tcase_add_test(tcase, a_users_epilogue_is_fused_or_follows_in_a_pass);
