@@ -312,17 +312,13 @@ int group_size(const struct subject *subject, int group)
     return groups[group].size * (subject->kernel ? 1 : 4); /* the planner has more ways to go */
 }
 
-/* I8 takes alpha 1 and beta 0 or 1. Into I32 it has no epilogue; into anything else, a scale. */
-static void obey_i8(struct test_case *spec)
+/* Into I32, I8 takes alpha 1, beta 0 or 1, and no epilogue. */
+static void obey_i32(struct test_case *spec)
 {
     spec->alpha = 1;
     spec->beta = spec->beta != 0;
-    if (spec->c_type == MM67_I32) {
-        spec->activation = MM67_ACTIVATION_NONE;
-        spec->row_scale = spec->col_scale = spec->bias = (struct test_vector){0};
-    } else if (!spec->row_scale.extent && !spec->col_scale.extent) {
-        spec->row_scale.extent = TEST_SCALAR;
-    }
+    spec->activation = MM67_ACTIVATION_NONE;
+    spec->row_scale = spec->col_scale = spec->bias = (struct test_vector){0};
 }
 
 enum { ATTEMPTS = 48, ATTEMPTS_A_STAGE = 8 };
@@ -363,8 +359,8 @@ static void settle(struct test_case *spec, const struct form *form)
         spec->col_scale = turned(row_scale);
         spec->bias = turned(spec->bias);
     }
-    if (spec->type == MM67_I8)
-        obey_i8(spec);
+    if (spec->c_type == MM67_I32)
+        obey_i32(spec);
 }
 
 /* Only a kernel asked for by name may decline; any other error is kept, to fail when it runs. */

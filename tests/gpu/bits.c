@@ -175,6 +175,7 @@ START_TEST(rows_do_not_depend_on_their_company)
         {.m = 640, .n = 512, .k = 4096, .b.col_major = true},
         {.m = 600, .n = 131, .k = 2051, .beta = 1},
         {.m = 608, .n = 24, .k = 32},
+        {.m = 600, .n = 24, .k = 16384, .c.col_major = true}, /* Hopper cuts this k into slices */
         {.m = 704, .n = 144, .k = 2048, .a.col_major = true, .c.col_major = true},
     };
     struct test_product p = {.ctx = test_context()};

@@ -41,7 +41,8 @@ struct test_case path_case(int path)
         [PATH_SPLIT] =
             {.type = MM67_F32, .m = 256, .n = 128, .k = 1024, .precision = MM67_PRECISION_SPLIT},
     };
-    struct test_case spec = cases[path];
+    struct test_case spec =
+        path >= PATH_HOPPER && path < PATH_SPLIT ? hopper_paths[path - PATH_HOPPER] : cases[path];
     spec.alpha = 1;
     spec.seed = (uint64_t)path;
     spec.kernel = path == PATH_SPLIT ? split_kernel() : NULL;

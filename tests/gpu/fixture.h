@@ -3,6 +3,7 @@
 #define MM67_TESTS_GPU_FIXTURE_H
 
 #include "support/harness.h"
+#include "support/hopper_paths.h"
 #include "support/product.h"
 
 #include <cuda_runtime_api.h>
@@ -16,7 +17,8 @@
 /* Products that between them take each way from a call to the device: one launch, repacking, split
  * k, a fused epilogue, each type and precision. Those before PATH_SPLIT can be made without a
  * kernel having been chosen or loaded. */
-enum { PATH_PLAIN, PATH_ODD, PATH_DEEP, PATH_SPLIT = 12, PATHS };
+enum { PATH_PLAIN, PATH_ODD, PATH_DEEP, PATH_HOPPER = 12 };
+enum { PATH_SPLIT = PATH_HOPPER + HOPPER_PATHS, PATHS };
 struct test_case path_case(int path);
 
 /* A kernel that runs only with MM67_PRECISION_SPLIT, or NULL. */

@@ -221,11 +221,15 @@ START_TEST(a_permutation_keeps_22_bits)
         ck_assert_ok(test_product_run(&p));
         test_assert_right(&p);
         const mm67_matrix c = test_operand_in(&p.c, p.c.after);
+        int inexact = 0;
         for (int e = 0; e < TEST_LINES * TEST_LINES; e++) {
             const double want = p.sums[e / TEST_LINES][e % TEST_LINES].value;
             const double got = test_get(&c, 0, e / TEST_LINES, e % TEST_LINES);
             ck_assert_msg(fabs(got - want) <= 0x1p-22 * fabs(want), "%a became %a", want, got);
+            inexact += got != want;
         }
+        /* FP32 is exact here, so this shows that harmless data do not fall back to it. */
+        ck_assert_int_eq(inexact > 0, p.spec.kernel != NULL);
     }
     test_product_release(&p);
 }

@@ -8,6 +8,7 @@
 #include "plan/repack.h"
 #include "support/data.h"
 #include "support/harness.h"
+#include "support/hopper_paths.h"
 
 #include <stdlib.h>
 
@@ -500,6 +501,35 @@ START_TEST(split_needs_permission_a_long_k_and_freedom_of_bits)
 }
 END_TEST
 
+/* After a change to the cost model, this may need other shapes in hopper_paths.h. */
+START_TEST(the_stress_tests_reach_the_rarer_paths)
+{
+    const struct test_case *s = &hopper_paths[_i];
+    const mm67_matrix a = mm67_row_major(address(0), s->type, s->m, s->k),
+                      b = mm67_row_major(address(1), s->type, s->k, s->n),
+                      c = mm67_row_major(address(2), s->type, s->m, s->n);
+    struct mm67_arguments call = {1, 0, &a, &b, &c, MM67_OPTIONS_INIT};
+    call.options.precision = s->precision;
+    call.options.max_sms = s->max_sms;
+    struct mm67_problem p;
+    struct mm67_plan plan;
+    struct mm67_sm90_config config;
+    mm67_normalise(&p, &call);
+    ck_assert_ok(mm67_plan_choose(&plan, &p, &targets[0], NULL));
+    ck_assert_ptr_eq(plan.family,
+                     _i == HOPPER_TF32 ? &mm67_sm90_swapped_family : &mm67_sm90_family);
+    mm67_sm90_choose(plan.kernel, &p, &targets[0], &config);
+    const struct mm67_sm90_variant *variant = plan.kernel->variant;
+    const bool reached[HOPPER_PATHS] = {
+        [HOPPER_SHARED_TILES] = config.schedule.quota && config.cluster_m * config.cluster_n > 1,
+        [HOPPER_SWAPPED] = config.swapped,
+        [HOPPER_ALTERNATING] = variant->alternates,
+        [HOPPER_TF32] = variant->swapped,
+    };
+    ck_assert_msg(reached[_i], "path %d goes to %s", _i, plan.kernel->name);
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("sm90");
@@ -514,5 +544,6 @@ int main(void)
     tcase_add_loop_test(tcase, a_swapped_launch_copies_nothing_and_stores_by_itself, 0, cards);
     tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
     tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);
+    tcase_add_loop_test(tcase, the_stress_tests_reach_the_rarer_paths, 0, HOPPER_PATHS);
     return test_run(suite);
 }

@@ -1,0 +1,22 @@
+/* Small row-major products that an H100's planner sends down the Hopper kernels' rarer paths.
+ * tests/plan checks that it does, and tests/gpu puts them under stress. */
+#ifndef MM67_TESTS_SUPPORT_HOPPER_PATHS_H
+#define MM67_TESTS_SUPPORT_HOPPER_PATHS_H
+
+#include "support/product.h"
+
+enum { HOPPER_SHARED_TILES, HOPPER_SWAPPED, HOPPER_ALTERNATING, HOPPER_TF32, HOPPER_PATHS };
+
+static const struct test_case hopper_paths[HOPPER_PATHS] = {
+    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 256, .n = 384, .k = 8192},
+    [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
+    [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
+    [HOPPER_TF32] = {.type = MM67_F32,
+                     .m = 256,
+                     .n = 256,
+                     .k = 512,
+                     .precision = MM67_PRECISION_TF32,
+                     .max_sms = 4},
+};
+
+#endif
