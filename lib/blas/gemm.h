@@ -7,7 +7,7 @@
 
 /* The values of cblas.h. */
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_COL_MAJOR };
-enum { CBLAS_NO_TRANS = 111, CBLAS_TRANS, CBLAS_CONJ_TRANS };
+enum { CBLAS_NO_TRANS = 111, CBLAS_TRANS, CBLAS_CONJ_TRANS, CBLAS_CONJ_NO_TRANS };
 
 /* One valid call, in Fortran's terms: a row-major call has become C' = B' A'. */
 struct mm67_blas_gemm {

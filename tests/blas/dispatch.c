@@ -11,6 +11,8 @@
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
             const double *, const int *, const double *, const int *, const double *, double *,
             const int *);
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+                 double, double *, int);
 
 static struct {
     int starts, device, calls;
@@ -175,6 +177,16 @@ START_TEST(the_environment_gives_rank_and_precision)
 }
 END_TEST
 
+START_TEST(conjugating_a_real_matrix_changes_nothing)
+{
+    const double a[] = {1, 2, 3, 4}, b[] = {1, 0};
+    double c[2];
+    cblas_dgemm(CBLAS_ROW_MAJOR, CBLAS_CONJ_NO_TRANS, CBLAS_CONJ_NO_TRANS, 2, 1, 2, 1, a, 2, b, 1,
+                0, c, 1);
+    ck_assert(c[0] == 1 && c[1] == 3);
+}
+END_TEST
+
 static bool repays(int m, int n, int k, const mm67_device_info *card, int cores)
 {
     const struct mm67_blas_gemm g = {
@@ -204,6 +216,7 @@ int main(void)
     tcase_add_loop_test(tcase, c_is_whole_after_any_failure, 0, 4 * TEST_COUNT(failures));
     tcase_add_loop_test(tcase, small_calls_do_not_start_cuda, 0, 4);
     tcase_add_loop_test(tcase, the_environment_gives_rank_and_precision, 0, 2);
+    tcase_add_test(tcase, conjugating_a_real_matrix_changes_nothing);
     tcase_add_test(tcase, the_model_knows_what_repays_the_bus);
     return test_run(suite);
 }
