@@ -38,6 +38,13 @@ class MulTest(CommandTest):
         self.assertEqual(list(self.old.parent.iterdir()), [self.old])
         self.assertEqual(self.old.read_text(), "precious")
 
+    def test_warns_of_a_last_number_that_may_be_cut(self) -> None:
+        self.assertEqual(self.mm67("mul", "-q", "a.mtx", "b.mtx").stderr, "")
+        (self.dir / "b.mtx").write_text((self.dir / "b.mtx").read_text().rstrip())
+        done = self.mm67("mul", "-q", "a.mtx", "b.mtx")
+        self.assertEqual(done.stdout, PRINTED)
+        self.assertIn("b.mtx has no final line end", done.stderr)
+
     def test_prints_the_result_and_names_device_and_kernel(self) -> None:
         done = self.mm67("mul", "a.mtx", "b.mtx")
         self.assertEqual(done.stdout, PRINTED)

@@ -34,6 +34,7 @@ struct array {
     size_t element_size;
     bool swapped; /* in the other byte order than this machine's */
     enum array_format format;
+    bool open_ended; /* text that stops with its last number, which may therefore be cut */
 };
 
 /* Shared by the calls of one job. A function that returns false or NULL has filled `error`. */

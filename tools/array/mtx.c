@@ -330,6 +330,7 @@ bool mtx_parse(struct array *array, const char *text, size_t size, struct array_
     if (!read_banner(&r) || !read_sizes(&r, array) || !array_allocate(array, job))
         return false;
     r.values = array->owned;
+    array->open_ended = r.entries > 0 && !is_line_end(text[size - 1]);
     if (read_entries(&r))
         return true;
     array_free(array, job);

@@ -1,5 +1,7 @@
 #include "input.h"
 
+#include "cli.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -69,7 +71,12 @@ bool input_open(struct input *input, const char *path, struct array_job *job)
     bool loaded = load(input, fd, job);
     if (!standard)
         close(fd);
-    return loaded && array_parse(&input->array, input->bytes, input->size, job);
+    if (!loaded || !array_parse(&input->array, input->bytes, input->size, job))
+        return false;
+    if (input->array.open_ended)
+        cli_note("%s has no final line end; if it was cut short, its last number is wrong",
+                 input->name);
+    return true;
 }
 
 void input_close(struct input *input, struct array_job *job)
