@@ -25,9 +25,13 @@ cuda_mode = $(or $(strip $($1_CUDA_MODE)),whole)
 cuda_has_device_link = $(filter separate lto,$(cuda_mode))
 cuda_has_lto = $(and $(filter lto,$(cuda_mode)),$(filter yes,$(CUDA_LTO)))
 cuda_gencode = $(call cuda_setting,$1,CUDA_GENCODE,CUDA_GENCODE)
-cuda_images = $(patsubst code=%,%,$(filter code=%,$(subst $(cuda_comma), ,$(cuda_gencode))))
+cuda_gencode_words = $(subst [,,$(subst ],,$(subst ",,$(subst \,,$(subst $(cuda_comma), , \
+    $(subst =arch=, arch=,$(cuda_gencode)))))))
+cuda_images = $(filter sm_% compute_%,$(subst =, ,$(filter-out arch=%,$(cuda_gencode_words))))
 cuda_real_archs = $(patsubst sm_%,%,$(filter sm_%,$(cuda_images)))
-cuda_ptx_arch = $(lastword $(subst _, ,$(firstword $(cuda_images))))
+# PTX with a suffix would not run on later GPUs.
+cuda_ptx_arch = $(lastword $(subst _, , \
+    $(firstword $(filter-out %a %f,$(cuda_images)) $(cuda_images))))
 
 # libtool takes `-Xcompiler FLAG` for its own option, and leaves `-Xcompiler=FLAG` alone.
 cuda_nvccflags = $(subst -Xcompiler ,-Xcompiler=,$(strip \
@@ -95,14 +99,14 @@ define cuda_cubin_rule
 $2.sm_$3.cubin: $2.$(if $(cuda_cubin_is_from_ptx),ptx,cu) .cuda/$1.flags
 	$$(call cuda_say,CUBIN)$$(cuda_mkdir) $$(call cuda_nvcc,$1) $(cuda_rdc) -arch=sm_$3 \
 	    $(if $(cuda_cubin_is_from_ptx),,$$(cuda_depflags)) -cubin -o $$@ $$<
-cubin: $2.sm_$3.cubin
+cubin-local: $2.sm_$3.cubin
 endef
 
 define cuda_ptx_rule
 $2.ptx: $2.cu .cuda/$1.flags
 	$$(call cuda_say,PTX)$$(cuda_mkdir) $$(call cuda_nvcc,$1) $(cuda_rdc) \
 	    -arch=compute_$(cuda_ptx_arch) $$(cuda_depflags) -ptx -o $$@ $$<
-ptx: $2.ptx
+ptx-local: $2.ptx
 cuda_cleanfiles += $2.ptx $2.sm_*.cubin
 endef
 
@@ -159,4 +163,4 @@ distclean-am: distclean-cuda
 distclean-cuda:
 	-rm -rf .cuda-nvvm
 
-.PHONY: ptx cubin cuda-force mostlyclean-cuda distclean-cuda
+.PHONY: cuda-force mostlyclean-cuda distclean-cuda

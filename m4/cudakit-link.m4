@@ -92,7 +92,8 @@ AS_IF([_CUDAKIT_NVCC([$CUDA_GENCODE -c conftest.cu -o conftest.o])], [],
   [_CUDAKIT_FAIL([nvcc cannot compile for $CUDA_IMAGES; change the architecture list])])
 AS_IF([_CUDAKIT_LINK([conftest.o], [$CUDA_LIBS])], [AC_MSG_RESULT([yes])],
   [_CUDAKIT_FAIL([cannot link with $CUDA_LIBS.
-Install the toolkit's runtime libraries (conda-forge: cuda-cudart-dev and cuda-cudart-static).])])
+Install the toolkit's runtime libraries (conda-forge: cuda-cudart-dev and cuda-cudart-static).
+If a flag in CXXFLAGS needs a library, as -fsanitize does, put it in LDFLAGS too.])])
 
 AS_IF([test "$enable_cuda_rdc" = yes],
   [AC_MSG_CHECKING([whether device code links across units])

@@ -3,7 +3,7 @@
 
 # _CUDAKIT_FIND_NVCC(MINIMUM-VERSION, required|optional)
 # ------------------------------------------------------
-# A toolkit that the user names must work: only the search may come up empty.
+# A toolkit that --with-cuda or NVCC names must work: only the search may come up empty.
 AC_DEFUN([_CUDAKIT_FIND_NVCC],
 [AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda=DIR],
@@ -21,6 +21,8 @@ AS_CASE([$with_cuda],
      [AC_MSG_RESULT([no])
       AC_MSG_ERROR([--with-cuda=$with_cuda: there is no $with_cuda/bin/nvcc; name the toolkit's top directory])])])
 AC_MSG_RESULT([${NVCC:-no}])
+AS_IF([test -n "$cudakit_named" && test "$NVCC" != "$cudakit_named/bin/nvcc"],
+  [AC_MSG_WARN([CUDA_HOME or CUDA_PATH is ignored: there is no $cudakit_named/bin/nvcc])])
 AS_IF([test -n "$NVCC"],
   [have_cuda=yes
    _CUDAKIT_VERSION([$1])],
@@ -34,7 +36,7 @@ AS_IF([test -n "$NVCC"],
 # _CUDAKIT_SEARCH
 # ---------------
 AC_DEFUN([_CUDAKIT_SEARCH],
-[cudakit_on_path=`command -v nvcc`
+[cudakit_on_path=`command -v nvcc` cudakit_named=${CUDA_HOME:-$CUDA_PATH}
 for cudakit_nvcc in ${CUDA_HOME:+"$CUDA_HOME/bin/nvcc"} ${CUDA_PATH:+"$CUDA_PATH/bin/nvcc"} \
     "$cudakit_on_path" /usr/local/cuda/bin/nvcc /opt/cuda/bin/nvcc \
     `ls -d /usr/local/cuda-*/bin/nvcc 2>/dev/null | sort -t- -k2,2nr` /usr/lib/cuda/bin/nvcc; do

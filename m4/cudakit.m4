@@ -18,6 +18,7 @@ AC_REQUIRE_AUX_FILE([cuda-compile])dnl
 AC_REQUIRE_AUX_FILE([cuda.mk])dnl
 m4_case([$2], [], [], [required], [], [optional], [],
   [m4_fatal([$0: the second argument is 'required' or 'optional', not '$2'])])dnl
+AM_EXTRA_RECURSIVE_TARGETS([ptx cubin])dnl
 _CUDAKIT_LINK_OPTIONS
 _CUDAKIT_FIND_NVCC([$1], m4_default([$2], [required]))
 AS_IF([test "$have_cuda" = yes],
