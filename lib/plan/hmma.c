@@ -21,6 +21,16 @@ MM67_HMMA_TILES(ENTRIES)
     ROW(f16, MM67_F16, 75, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, __VA_ARGS__)
 static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS)};
 
+/* On an H100 the shared model is up to a fifth too low for these rows, which would let them beat
+ * Hopper's own kernels on paper. */
+static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                     const struct mm67_target *target)
+{
+    struct mm67_estimate total = mm67_tiled_estimate_repacked(kernel, p, target);
+    total.microseconds *= target->sm90a ? 1.2 : 1;
+    return total;
+}
+
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
     return mm67_tiled_launch_repacked(kernel, call, mm67_tiled_launch);
@@ -31,6 +41,6 @@ const struct mm67_family mm67_hmma_family = {
     .count = sizeof kernels / sizeof kernels[0],
     .invariant = true,
     .refusal = mm67_tiled_refusal,
-    .estimate = mm67_tiled_estimate_repacked,
+    .estimate = estimate,
     .launch = launch,
 };

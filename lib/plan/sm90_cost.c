@@ -1,5 +1,5 @@
-/* How long a Hopper kernel takes, and so which config it gets. The time is a soft maximum of three
- * limits (a block's own steps, L2 and memory) plus what cannot overlap with them. */
+/* How long a Hopper kernel takes, and so which config it gets. The time is a soft maximum of four
+ * limits (a block's own steps, its loads, L2 and memory) plus what cannot overlap with them. */
 #include "plan/sm90.h"
 
 #include "plan/repack.h"
@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on 10 to 17 configs for each of 300 shapes. Times are in microseconds. */
+/* Fitted to an H100, on up to 14 configs for each of 400 shapes. Times are in microseconds. */
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
@@ -24,18 +24,20 @@ static const struct {
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
      * apart. */
     double multicast, near[2], far[2], lone;
-    double straddle;  /* of that, for rows or slabs that start inside a cache line */
-    double steady[2]; /* of that, for clusters of alternators, whose loads never pause */
-    double softness;  /* the exponent of the maximum */
-    double last_sum;  /* to store it as 16 bits */
+    double straddle[2]; /* of that, for rows that start inside a cache line; inside a sector */
+    /* A block's time for each byte that it asks for, and that it receives; and the factor where it
+     * has the way to L2, which two SMs share, to itself. */
+    double request, receipt, unshared;
+    double softness;                 /* the exponent of the maximum */
+    double last_sum;                 /* to store it as 16 bits */
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
     double combine, combine_sum, combine_part_col;
 } h100 = {
-    .launch = 1.9,
-    .cluster = 0.122,
+    .launch = 2.04,
+    .cluster = 0.0692,
     .cycles_per_us = 1500,
-    .least_step_cycles = 118,
-    .between_tiles_cycles = 961,
+    .least_step_cycles = 141,
+    .between_tiles_cycles = 1200,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -43,30 +45,34 @@ static const struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = 0.05,
-    .alternator_narrow = 0.094,
+    .by_columns = 0.0519,
+    .alternator_narrow = 0.108,
     .alternator_wide = 0.45,
     .alternator_factor = 1.38,
-    .alternator_turn_cycles = 250,
-    .alternator_last_cycles = 185,
-    .dram = 3.23e6,
-    .l2 = 12e6,
-    .idle_sms = 0.219,
-    .burst_sum = 6e-6,
-    .multicast = 0.948,
-    .near = {0.792, 1.1},
-    .far = {0.901, 1.25},
-    .lone = 1.45,
-    .straddle = 1.32,
-    .steady = {0.7, 0.88},
-    .softness = 3.87,
-    .last_sum = 3.34e-5,
-    .shared_step = 0.067,
-    .uneven_step = 0.02,
-    .combine = 1.5,
-    .combine_sum = 1.09e-4,
-    .combine_part_col = 0.00926,
+    .alternator_turn_cycles = 201,
+    .alternator_last_cycles = 91.6,
+    .dram = 3.06e6,
+    .l2 = 1.36e7,
+    .idle_sms = 0.208,
+    .burst_sum = 6.73e-6,
+    .multicast = 0.955,
+    .near = {0.901, 1.01},
+    .far = {0.875, 1.17},
+    .lone = 1.34,
+    .straddle = {1.23, 2.1},
+    .request = 6.61e-6,
+    .receipt = 1.5e-6,
+    .unshared = 0.566,
+    .softness = 4.89,
+    .last_sum = 4.96e-5,
+    .shared_step = 0.0577,
+    .uneven_step = 0.0299,
+    .combine = 2.84,
+    .combine_sum = 6.54e-5,
+    .combine_part_col = 0.00902,
 };
+
+enum { SECTOR_BYTES = 32 };
 
 /* More parts than this are quicker to add up as slices. */
 enum { MAX_PARTS = 4, MIN_STEPS_TO_SHARE = 8 };
@@ -78,7 +84,7 @@ struct subject {
     const struct mm67_target *target;
     double input_bytes; /* of A and B */
     double b_bytes;     /* of a step, weighted */
-    bool a_straddles, b_straddles;
+    double a_straddle, b_straddle;
     struct mm67_sm90_config *best;
     double least;
 };
@@ -155,12 +161,12 @@ static double dram_time(const struct subject *x, const struct mm67_sm90_config *
 }
 
 /* An operand that `sharers` blocks load together, and that `across` clusters want. */
-static double l2_weight(int sharers, uint32_t across, bool near, bool drifts, bool straddles)
+static double l2_weight(int sharers, uint32_t across, bool near, bool drifts, double straddle)
 {
     if (sharers > 1)
         return h100.multicast;
     const double merged = near ? h100.near[drifts] : h100.far[drifts];
-    return (merged + h100.lone / across) * (straddles ? h100.straddle : 1);
+    return (merged + h100.lone / across) * straddle;
 }
 
 static double l2_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
@@ -170,21 +176,31 @@ static double l2_time(const struct subject *x, const struct mm67_sm90_config *c,
                a_is_near = !drifts && mm67_sm90_neighbours_share_a(c, x->p);
     const double step =
         mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
-            l2_weight(c->cluster_n, s->tiles_n, a_is_near, drifts, x->a_straddles) +
-        x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near, drifts, x->b_straddles);
-    const struct mm67_sm90_variant *variant = x->kernel->variant;
+            l2_weight(c->cluster_n, s->tiles_n, a_is_near, drifts, x->a_straddle) +
+        x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near, drifts, x->b_straddle);
     const double steps = (double)s->whole_tiles * s->steps + s->shared_steps;
-    return steps * blocks_in_cluster(c) * step / h100.l2 *
-           (variant->alternates && waves > 1 && blocks_in_cluster(c) > 1 ? h100.steady[drifts] : 1);
+    return steps * blocks_in_cluster(c) * step / h100.l2;
+}
+
+static double load_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
+{
+    const struct mm67_schedule *s = &c->schedule;
+    const double a_bytes = mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n);
+    const double requested =
+        a_bytes * x->a_straddle / c->cluster_n + x->b_bytes * x->b_straddle / c->cluster_m;
+    const double step = requested * h100.request + (a_bytes + x->b_bytes) * h100.receipt;
+    const double crowding =
+        blocks_in_cluster(c) > 1 ? 1 : fmax(2.0 * s->clusters / x->target->sm_count - 1, 0);
+    return (waves * s->steps + s->quota) * step * (h100.unshared + crowding * (1 - h100.unshared));
 }
 
 static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
 {
     const double waves = ceil((double)c->schedule.whole_tiles / c->schedule.clusters);
-    return pow(pow(own_time(x, c, waves), h100.softness) +
-                   pow(dram_time(x, c, waves), h100.softness) +
-                   pow(l2_time(x, c, waves), h100.softness),
-               1 / h100.softness);
+    return pow(
+        pow(own_time(x, c, waves), h100.softness) + pow(load_time(x, c, waves), h100.softness) +
+            pow(dram_time(x, c, waves), h100.softness) + pow(l2_time(x, c, waves), h100.softness),
+        1 / h100.softness);
 }
 
 static double exposed_time(const struct subject *x, const struct mm67_sm90_config *c)
@@ -238,13 +254,14 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
                                         whole->cluster_n, slices));
 }
 
-static bool straddles(const struct mm67_kernel *kernel, const struct mm67_input *x)
+static double straddle(const struct mm67_kernel *kernel, const struct mm67_input *x)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_layout layout = mm67_layout_of(x, variant->k_major_only);
-    return !layout.repacked && (layout.mn_major ? x->k_stride : x->line_stride) * x->element_bytes %
-                                       MM67_TMA_ROW_BYTES !=
-                                   0;
+    const int64_t pitch = (layout.mn_major ? x->k_stride : x->line_stride) * x->element_bytes;
+    if (layout.repacked || pitch % MM67_TMA_ROW_BYTES == 0)
+        return 1;
+    return h100.straddle[pitch % SECTOR_BYTES != 0];
 }
 
 /* The slices of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
@@ -262,17 +279,17 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
     const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const double b_bytes = kernel->tile_n * MM67_TMA_ROW_BYTES;
-    struct subject x = {.kernel = kernel,
-                        .p = p,
-                        .target = target,
-                        .input_bytes = (double)(a.batch * a.lines + b.batch * b.lines) *
-                                       (double)p->k * a.element_bytes,
-                        .b_bytes =
-                            b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle : 1),
-                        .a_straddles = straddles(kernel, &a),
-                        .b_straddles = straddles(kernel, &b),
-                        .best = best,
-                        .least = INFINITY};
+    struct subject x = {
+        .kernel = kernel,
+        .p = p,
+        .target = target,
+        .input_bytes =
+            (double)(a.batch * a.lines + b.batch * b.lines) * (double)p->k * a.element_bytes,
+        .b_bytes = b_bytes * (mm67_sm90_b_bytes(kernel, p) > b_bytes ? h100.straddle[0] : 1),
+        .a_straddle = straddle(kernel, &a),
+        .b_straddle = straddle(kernel, &b),
+        .best = best,
+        .least = INFINITY};
     const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
     /* The kernel stores only contiguous rows, and scales rows before columns; the pass that adds
      * slices takes anything. */
