@@ -91,6 +91,18 @@ START_TEST(any_k_is_accurate)
 }
 END_TEST
 
+/* The other tests would pass if the device always fell back to FP32, whose error is a chain's. */
+START_TEST(dense_data_do_not_fall_back)
+{
+    struct test_product p = {.ctx = test_context()};
+    const char *kernel = split_kernel();
+    prepare(&p, (struct test_case){.m = 2048, .n = 2048, .k = 2048});
+    const double chain = error_of(&p, "general_f32", MM67_PRECISION_DEFAULT);
+    ck_assert_double_lt(error_of(&p, kernel, MM67_PRECISION_SPLIT), (kernel ? 0.5 : 1.5) * chain);
+    test_product_release(&p);
+}
+END_TEST
+
 static void scale(double *line, int64_t k, double factor)
 {
     for (int64_t l = 0; l < k; l++)
@@ -221,15 +233,11 @@ START_TEST(a_permutation_keeps_22_bits)
         ck_assert_ok(test_product_run(&p));
         test_assert_right(&p);
         const mm67_matrix c = test_operand_in(&p.c, p.c.after);
-        int inexact = 0;
         for (int e = 0; e < TEST_LINES * TEST_LINES; e++) {
             const double want = p.sums[e / TEST_LINES][e % TEST_LINES].value;
             const double got = test_get(&c, 0, e / TEST_LINES, e % TEST_LINES);
             ck_assert_msg(fabs(got - want) <= 0x1p-22 * fabs(want), "%a became %a", want, got);
-            inexact += got != want;
         }
-        /* FP32 is exact here, so this shows that harmless data do not fall back to it. */
-        ck_assert_int_eq(inexact > 0, p.spec.kernel != NULL);
     }
     test_product_release(&p);
 }
@@ -239,6 +247,7 @@ void add_split_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "split");
     tcase_add_test(tcase, dense_data_lose_nothing);
+    tcase_add_test(tcase, dense_data_do_not_fall_back);
     tcase_add_test(tcase, any_k_is_accurate);
     tcase_add_test(tcase, hard_data_are_accurate);
     tcase_add_test(tcase, a_permutation_keeps_22_bits);
