@@ -11,6 +11,7 @@ library_sources += \
     lib/core/overlap.c lib/core/overlap.h \
     lib/core/problem.h \
     lib/core/sized.c lib/core/sized.h \
+    lib/core/stream_copy.h \
     lib/core/validate.c lib/core/validate.h
 
 EXTRA_DIST += lib/libmm67.map

@@ -1,5 +1,7 @@
 #include "gpu/chunk.h"
 
+#include "core/stream_copy.h"
+
 #include <string.h>
 
 /* The copy engine is slow on shorter lines. */
@@ -66,7 +68,7 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
                       int64_t count, int64_t size)
 {
     if (to_stride == 1 && from_stride == 1)
-        memcpy(to, from, (size_t)(count * size));
+        mm67_stream_copy(to, from, (size_t)(count * size));
     else if (size == 8)
         copy_strided(to, to_stride * 8, from, from_stride * 8, count, 8);
     else if (size == 4)
@@ -89,6 +91,7 @@ static void copy_box(const struct mm67_box *box, char *buffer, enum mm67_directi
             else
                 copy_line(host, box->stride[2], staged, 1, box->extent[2], size);
         }
+    mm67_stream_fence();
 }
 
 static cudaError_t send_staged(const struct mm67_lane *lane, const struct mm67_box *box,

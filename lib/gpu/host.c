@@ -35,7 +35,7 @@ struct pipeline {
     const struct mm67_tiling *tiling;
     struct mm67_crew crew;
     bool direct[MM67_ROLES];
-    void *sums, *workspace;
+    char *sums, *workspace;
     struct slot *slots[MM67_ROLES];
     int64_t fetched, launched, computed, retired; /* steps that have passed each stage */
     bool fetched_all;
@@ -114,7 +114,8 @@ static mm67_status launch(struct pipeline *pipe)
     const struct mm67_tiling *tiling = pipe->tiling;
     struct flight *flight = flight_of(pipe, pipe->launched++);
     const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
-    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
+    void *const sums = pipe->sums + mm67_sums_offset(tiling, &flight->step);
+    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, sums);
     struct mm67_call call = {.problem = &product,
                              .target = &pipe->gpu->target,
                              .gpu = pipe->gpu,
@@ -128,7 +129,7 @@ static mm67_status launch(struct pipeline *pipe)
     MM67_TRY(mm67_plan_launch(&plan, &call));
     call.problem = &part;
     if (tiling->count[MM67_AXIS_K] > 1 && flight->step.finishes)
-        MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
+        MM67_TRY(mm67_slices_launch(&call, &part, 1, sums));
     if (!flight->computed)
         MM67_TRY(mm67_cuda_check(
             cudaEventCreateWithFlags(&flight->computed, cudaEventDisableTiming), "make an event"));
@@ -217,7 +218,7 @@ static void lay_out(struct pipeline *pipe, char *memory)
     const struct mm67_tiling *tiling = pipe->tiling;
     pipe->workspace = memory;
     pipe->sums = memory + tiling->workspace_bytes;
-    memory += tiling->workspace_bytes + tiling->sums_bytes;
+    memory += tiling->workspace_bytes + (uint64_t)tiling->sums_slots * tiling->sums_bytes;
     struct slot *slot = pipe->all_slots;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         pipe->slots[role] = slot;

@@ -56,8 +56,9 @@ bool mm67_tiling_step(const struct mm67_tiling *tiling, int64_t index, struct mm
     const int64_t *count = tiling->count;
     const enum mm67_axis kept = tiling->kept == MM67_A ? MM67_AXIS_M : MM67_AXIS_N;
     const enum mm67_axis streamed = tiling->kept == MM67_A ? MM67_AXIS_N : MM67_AXIS_M;
-    step->c_tile = index / count[MM67_AXIS_K];
-    step->at[MM67_AXIS_K] = index % count[MM67_AXIS_K];
+    const int64_t open = tiling->sums_slots; /* tiles of C whose sums grow together */
+    step->c_tile = index / (open * count[MM67_AXIS_K]) * open + index % open;
+    step->at[MM67_AXIS_K] = index / open % count[MM67_AXIS_K];
     step->at[MM67_AXIS_BATCH] = step->c_tile / (count[kept] * count[streamed]);
     if (step->at[MM67_AXIS_BATCH] >= count[MM67_AXIS_BATCH])
         return false;
@@ -161,6 +162,11 @@ struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
     }
     mm67_settle(&part);
     return part;
+}
+
+uint64_t mm67_sums_offset(const struct mm67_tiling *tiling, const struct mm67_step *step)
+{
+    return (uint64_t)(step->c_tile % tiling->sums_slots) * tiling->sums_bytes;
 }
 
 struct mm67_problem mm67_tile_product(const struct mm67_tiling *tiling,

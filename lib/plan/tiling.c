@@ -23,6 +23,7 @@ enum {
     STREAM_SLOTS = 3,
     /* Each tile of C in flight lets the copying run one step further ahead. */
     MOST_C_SLOTS = 16,
+    BUS_BYTES_PER_MICROSECOND = 50000,
 };
 
 /* ---- Shape ---- */
@@ -151,8 +152,10 @@ static mm67_status plan_steps(struct mm67_tiling *tiling, const struct mm67_targ
         const struct mm67_problem product = mm67_tile_product(tiling, &step, &part, &any_slot);
         struct mm67_plan plan;
         MM67_TRY(mm67_plan_recall(&plan, &product, target, name));
-        if (!tiling->kernel)
+        if (!tiling->kernel) {
             tiling->kernel = plan.kernel->name;
+            tiling->step_microseconds = plan.estimate.microseconds;
+        }
         if (plan.estimate.workspace > tiling->workspace_bytes)
             tiling->workspace_bytes =
                 (uint64_t)mm67_round_up((int64_t)plan.estimate.workspace, MM67_WORKSPACE_ALIGN);
@@ -188,7 +191,7 @@ static void measure(struct mm67_tiling *tiling)
 
 uint64_t mm67_tiling_bytes(const struct mm67_tiling *tiling)
 {
-    uint64_t bytes = tiling->sums_bytes + tiling->workspace_bytes;
+    uint64_t bytes = (uint64_t)tiling->sums_slots * tiling->sums_bytes + tiling->workspace_bytes;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         bytes += (uint64_t)tiling->slots[role] * tiling->slot_bytes[role];
     return bytes;
@@ -233,6 +236,7 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
 {
     const struct mm67_problem *p = tiling->problem;
     const int64_t *count = tiling->count;
+    tiling->sums_slots = 1;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         tiling->slots[role] = tiling->slot_bytes[role] > 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
@@ -252,8 +256,46 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
     tiling->streamed_panels =
         tiling->kept_panels > 1 ? buy(tiling, streamed, side, depth, budget) : 1;
 
+    if (tiling->halved) {
+        tiling->sums_slots = count_tiles(tiling, MM67_C);
+        if (mm67_tiling_bytes(tiling) > budget)
+            tiling->sums_slots = 1;
+    }
+    const bool finishes_often = depth == 1 || tiling->sums_slots > 1;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        buy(tiling, role, role < MM67_C || depth > 1 ? STREAM_SLOTS : MOST_C_SLOTS, 1, budget);
+        buy(tiling, role, role >= MM67_C && finishes_often ? MOST_C_SLOTS : STREAM_SLOTS, 1,
+            budget);
+}
+
+/* ---- The choice ---- */
+
+/* With quicker steps, all of C could not leave in the second half. With slower ones, the wait for
+ * the first panels is small beside the rest. */
+static bool gains_by_halves(const struct mm67_tiling *tiling)
+{
+    const struct mm67_problem *p = tiling->problem;
+    const int64_t *count = tiling->count;
+    const double download = (double)tiling->slot_bytes[MM67_C] / BUS_BYTES_PER_MICROSECOND;
+    return !(p->flags & MM67_FLAG_BATCH_INVARIANT) && p->batch == 1 && tiling->slots[MM67_A] &&
+           tiling->slots[MM67_B] && count[MM67_AXIS_M] > 2 && count[MM67_AXIS_N] > 2 &&
+           count[MM67_AXIS_K] == 1 && p->k >= 2 * (int64_t)SQUARE_DEPTH &&
+           tiling->step_microseconds > 1.25 * download && tiling->step_microseconds < 4 * download;
+}
+
+static void consider_halves(struct mm67_tiling *tiling, const struct mm67_target *target,
+                            const char *kernel, uint64_t budget)
+{
+    if (!gains_by_halves(tiling))
+        return;
+    struct mm67_tiling halves = {.problem = tiling->problem, .halved = true};
+    memcpy(halves.edge, tiling->edge, sizeof halves.edge);
+    halves.edge[MM67_AXIS_K] = mm67_round_up(tiling->problem->k, 256) / 2;
+    measure(&halves);
+    if (plan_steps(&halves, target, kernel) != MM67_OK)
+        return;
+    mm67_tiling_spend(&halves, budget);
+    if (halves.sums_slots > 1)
+        *tiling = halves;
 }
 
 mm67_status mm67_tiling_choose(struct mm67_tiling *tiling, const struct mm67_problem *problem,
@@ -270,8 +312,10 @@ mm67_status mm67_tiling_choose(struct mm67_tiling *tiling, const struct mm67_pro
         measure(tiling);
         MM67_TRY(plan_steps(tiling, target, kernel));
         mm67_tiling_spend(tiling, budget);
-        if (mm67_tiling_bytes(tiling) <= budget)
+        if (mm67_tiling_bytes(tiling) <= budget) {
+            consider_halves(tiling, target, kernel, budget);
             return MM67_OK;
+        }
     }
     return mm67_fail(MM67_ERROR_MEMORY,
                      "options.memory_budget is %" PRIu64 " but this product needs %" PRIu64

@@ -4,6 +4,9 @@
  * A step multiplies one tile of A by one of B. Usually these span all of k, and the step finishes a
  * tile of C. Where they cannot, steps add up in a buffer of sums, and the last one finishes C.
  *
+ * The GPU waits while the first panels arrive. Where that is much of the time, k is halved, and the
+ * first half is done for all of C before the second: half as much must arrive for work to start.
+ *
  * Each host operand has some slots on the device, and a tile goes to slot (its id modulo their
  * number) unless it is there already. The shape of the tiles decides the bits of the result; the
  * number of slots and the order of the steps decide only the speed. */
@@ -19,11 +22,14 @@ struct mm67_tiling {
     const struct mm67_problem *problem;
     int64_t edge[MM67_AXES], count[MM67_AXES]; /* of a full tile; tiles along the axis */
     const char *kernel;                        /* of the first step */
+    double step_microseconds;                  /* of that step, on the GPU */
+    bool halved;                               /* k is cut for speed, and not for want of room */
     /* In bytes, each a multiple of MM67_WORKSPACE_ALIGN. */
     uint64_t slot_bytes[MM67_ROLES], sums_bytes, workspace_bytes;
 
     /* The rest is set by mm67_tiling_spend. */
     int64_t slots[MM67_ROLES]; /* 0 for an operand that is absent or on the device */
+    int64_t sums_slots;        /* 1, or one for each tile of C, and k is then the outermost loop */
     enum mm67_role kept;       /* A or B: stays in its slots while the other streams past */
     int64_t kept_panels, streamed_panels; /* that fit at once; a panel is a tile, all along k */
 };
@@ -70,6 +76,9 @@ struct mm67_box mm67_tile_box(const struct mm67_tiling *tiling, const struct mm6
 /* The step's part of the problem, with each host operand's tile at slots[role]. */
 struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
                                       const struct mm67_step *step, void *const slots[MM67_ROLES]);
+
+/* Where the step's sums lie among those of all slots, in bytes. */
+uint64_t mm67_sums_offset(const struct mm67_tiling *tiling, const struct mm67_step *step);
 
 /* The product that a kernel computes for that part: itself, or its share of the sums. */
 struct mm67_problem mm67_tile_product(const struct mm67_tiling *tiling,

@@ -282,6 +282,22 @@ START_TEST(device_memory_is_not_taken_for_the_hosts)
 }
 END_TEST
 
+/* Large enough for an H100 to do half of k for all of C first; see plan/tiling.h. */
+START_TEST(sums_may_wait_on_the_device)
+{
+    test_check(test_context(), &(struct test_case){.type = MM67_F64,
+                                                   .m = 4100,
+                                                   .n = 4111,
+                                                   .k = 7001,
+                                                   .alpha = 2,
+                                                   .beta = 1,
+                                                   .a = on_host,
+                                                   .b = on_host,
+                                                   .c = on_host,
+                                                   .bias = {TEST_PER_COL, .layout = on_host}});
+}
+END_TEST
+
 static void no_fault(void)
 {
     copies_until_fault = 0;
@@ -294,6 +310,7 @@ int main(void)
     tcase_add_checked_fixture(tcase, NULL, no_fault);
     tcase_add_test(tcase, any_layout_in_any_budget);
     tcase_add_test(tcase, many_threads_and_tiles);
+    tcase_add_test(tcase, sums_may_wait_on_the_device);
     tcase_add_test(tcase, pinned_operands_skip_the_buffers);
     tcase_add_test(tcase, the_budget_bounds_the_workspace);
     tcase_add_loop_test(tcase, c_changes_in_the_reported_blocks_alone, 0, 3);

@@ -9,6 +9,7 @@
 #include "bench/driver.h"
 #include "bench/util.h"
 #include "cli.h"
+#include "core/stream_copy.h"
 
 enum {
     CHUNK = 4 << 20, /* a thread's share of the pinned buffer */
@@ -22,7 +23,7 @@ enum {
 struct copy {
     char *matrix, *pinned;
     size_t bytes;
-    bool inward;
+    bool inward, streaming;
     atomic_size_t threads, next;
 };
 
@@ -33,11 +34,14 @@ static void *copy_chunks(void *argument)
 
     for (size_t at; (at = atomic_fetch_add(&job->next, CHUNK)) < job->bytes;) {
         size_t bytes = job->bytes - at < CHUNK ? job->bytes - at : CHUNK;
-        if (job->inward)
-            memcpy(pinned, job->matrix + at, bytes);
+        char *to = job->inward ? pinned : job->matrix + at;
+        const char *from = job->inward ? job->matrix + at : pinned;
+        if (job->streaming)
+            mm67_stream_copy(to, from, bytes);
         else
-            memcpy(job->matrix + at, pinned, bytes);
+            memcpy(to, from, bytes);
     }
+    mm67_stream_fence();
     return NULL;
 }
 
@@ -53,7 +57,8 @@ static void copy_matrix(struct copy *job, int threads)
         pthread_join(helpers[--started], NULL);
 }
 
-/* The better of all CPUs and half of them, as two threads of a core may only contend. */
+/* The best of all CPUs and half of them, as two threads of a core may only contend, and of memcpy
+ * and the library's own way to copy. */
 static double time_host_copy(const struct bench_product *p, char *pinned)
 {
     cpu_set_t set;
@@ -61,15 +66,16 @@ static double time_host_copy(const struct bench_product *p, char *pinned)
     int threads = cpus < MAX_THREADS ? cpus : MAX_THREADS;
     double best = INFINITY;
 
-    for (int attempt = 0; attempt < 2; attempt++, threads = (threads + 1) / 2) {
+    for (int attempt = 0; attempt < 4; attempt++) {
+        const bool streaming = attempt % 2;
         struct copy jobs[] = {
-            {p->first.a.data, pinned, p->a_step, .inward = true},
-            {p->first.b.data, pinned, p->b_step, .inward = true},
-            {p->first.c.data, pinned, p->c_step, .inward = false},
+            {p->first.a.data, pinned, p->a_step, .inward = true, .streaming = streaming},
+            {p->first.b.data, pinned, p->b_step, .inward = true, .streaming = streaming},
+            {p->first.c.data, pinned, p->c_step, .inward = false, .streaming = streaming},
         };
         double start = cli_seconds();
         for (size_t i = 0; i < CLI_COUNT(jobs); i++)
-            copy_matrix(&jobs[i], threads);
+            copy_matrix(&jobs[i], attempt < 2 ? threads : (threads + 1) / 2);
         best = fmin(best, cli_seconds() - start);
     }
     return best;
