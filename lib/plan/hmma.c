@@ -21,13 +21,13 @@ MM67_HMMA_TILES(ENTRIES)
     ROW(f16, MM67_F16, 75, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, __VA_ARGS__)
 static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS)};
 
-/* On an H100 the shared model is up to a fifth too low for these rows, which would let them beat
- * Hopper's own kernels on paper. */
+/* On an H100 these rows take up to twice the shared model's time, and are faster than Hopper's own
+ * kernels only on batches of the smallest matrices. */
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *target)
 {
     struct mm67_estimate total = mm67_tiled_estimate_repacked(kernel, p, target);
-    total.microseconds *= target->sm90a ? 1.2 : 1;
+    total.microseconds *= target->sm90a ? 2 : 1;
     return total;
 }
 

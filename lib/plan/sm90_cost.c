@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on up to 14 configs for each of 400 shapes. Times are in microseconds. */
+/* Fitted to an H100, on up to 14 configs for each of 500 shapes. Times are in microseconds. */
 static const struct {
     double launch, cluster;
     double cycles_per_us, least_step_cycles, between_tiles_cycles;
@@ -25,6 +25,7 @@ static const struct {
      * apart. */
     double multicast, near[2], far[2], lone;
     double straddle[2]; /* of that, for rows that start inside a cache line; inside a sector */
+    double steady[2];   /* of that, for clusters of alternators, whose loads never pause */
     /* A block's time for each byte that it asks for, and that it receives; and the factor where it
      * has the way to L2, which two SMs share, to itself. */
     double request, receipt, unshared;
@@ -33,11 +34,11 @@ static const struct {
     double shared_step, uneven_step; /* slowdowns of shared tiles, which lose reuse in L2 */
     double combine, combine_sum, combine_part_col;
 } h100 = {
-    .launch = 2.04,
-    .cluster = 0.0692,
+    .launch = 1.98,
+    .cluster = 0.0792,
     .cycles_per_us = 1500,
-    .least_step_cycles = 141,
-    .between_tiles_cycles = 1200,
+    .least_step_cycles = 137,
+    .between_tiles_cycles = 1190,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -45,31 +46,32 @@ static const struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = 0.0519,
-    .alternator_narrow = 0.108,
+    .by_columns = 0.0552,
+    .alternator_narrow = 0.103,
     .alternator_wide = 0.45,
     .alternator_factor = 1.38,
-    .alternator_turn_cycles = 201,
-    .alternator_last_cycles = 91.6,
-    .dram = 3.06e6,
-    .l2 = 1.36e7,
-    .idle_sms = 0.208,
-    .burst_sum = 6.73e-6,
-    .multicast = 0.955,
-    .near = {0.901, 1.01},
-    .far = {0.875, 1.17},
-    .lone = 1.34,
-    .straddle = {1.23, 2.1},
-    .request = 6.61e-6,
-    .receipt = 1.5e-6,
-    .unshared = 0.566,
-    .softness = 4.89,
-    .last_sum = 4.96e-5,
-    .shared_step = 0.0577,
-    .uneven_step = 0.0299,
-    .combine = 2.84,
-    .combine_sum = 6.54e-5,
-    .combine_part_col = 0.00902,
+    .alternator_turn_cycles = 147,
+    .alternator_last_cycles = 40.3,
+    .dram = 3.09e6,
+    .l2 = 1.32e7,
+    .idle_sms = 0.164,
+    .burst_sum = 6.92e-6,
+    .multicast = 1.05,
+    .near = {0.765, 0.975},
+    .far = {0.91, 1.13},
+    .lone = 1.54,
+    .straddle = {1.21, 2.13},
+    .steady = {0.874, 1},
+    .request = 8.03e-6,
+    .receipt = 2.98e-7,
+    .unshared = 0.529,
+    .softness = 5.24,
+    .last_sum = 5.26e-5,
+    .shared_step = 0.041,
+    .uneven_step = 0.0446,
+    .combine = 2.87,
+    .combine_sum = 2.98e-5,
+    .combine_part_col = 0.011,
 };
 
 enum { SECTOR_BYTES = 32 };
@@ -178,8 +180,10 @@ static double l2_time(const struct subject *x, const struct mm67_sm90_config *c,
         mm67_sm90_a_bytes(x->kernel, x->p, c->cluster_n) *
             l2_weight(c->cluster_n, s->tiles_n, a_is_near, drifts, x->a_straddle) +
         x->b_bytes * l2_weight(c->cluster_m, s->tiles_m, !a_is_near, drifts, x->b_straddle);
+    const struct mm67_sm90_variant *variant = x->kernel->variant;
     const double steps = (double)s->whole_tiles * s->steps + s->shared_steps;
-    return steps * blocks_in_cluster(c) * step / h100.l2;
+    return steps * blocks_in_cluster(c) * step / h100.l2 *
+           (variant->alternates && waves > 1 && blocks_in_cluster(c) > 1 ? h100.steady[drifts] : 1);
 }
 
 static double load_time(const struct subject *x, const struct mm67_sm90_config *c, double waves)
