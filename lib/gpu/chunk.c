@@ -68,7 +68,7 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
                       int64_t count, int64_t size)
 {
     if (to_stride == 1 && from_stride == 1)
-        mm67_stream_copy(to, from, (size_t)(count * size));
+        memcpy(to, from, (size_t)(count * size));
     else if (size == 8)
         copy_strided(to, to_stride * 8, from, from_stride * 8, count, 8);
     else if (size == 4)
@@ -88,6 +88,8 @@ static void copy_box(const struct mm67_box *box, char *buffer, enum mm67_directi
             char *staged = buffer + (matrix * box->extent[1] + line) * box->pitch * size;
             if (direction == MM67_UPLOAD)
                 copy_line(staged, 1, host, box->stride[2], box->extent[2], size);
+            else if (box->stride[2] == 1) /* the buffer, unlike C, is worth keeping in the cache */
+                mm67_stream_copy(host, staged, (size_t)(box->extent[2] * size));
             else
                 copy_line(host, box->stride[2], staged, 1, box->extent[2], size);
         }

@@ -69,8 +69,8 @@ static double time_host_copy(const struct bench_product *p, char *pinned)
     for (int attempt = 0; attempt < 4; attempt++) {
         const bool streaming = attempt % 2;
         struct copy jobs[] = {
-            {p->first.a.data, pinned, p->a_step, .inward = true, .streaming = streaming},
-            {p->first.b.data, pinned, p->b_step, .inward = true, .streaming = streaming},
+            {p->first.a.data, pinned, p->a_step, .inward = true},
+            {p->first.b.data, pinned, p->b_step, .inward = true},
             {p->first.c.data, pinned, p->c_step, .inward = false, .streaming = streaming},
         };
         double start = cli_seconds();
