@@ -172,7 +172,7 @@ mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_ker
     const cudaError_t error = load(kernel->entry, &loaded);
     mm67_gpu_leave(gpu, saved);
     if (error != cudaSuccess)
-        return mm67_cuda_fail(error, "load kernel %s", kernel->name);
+        return mm67_cuda_fail(mm67_load_error(error), "load kernel %s", kernel->name);
     info->registers = loaded.numRegs;
     info->shared_bytes = loaded.sharedSizeBytes;
     info->local_bytes = loaded.localSizeBytes;
@@ -189,7 +189,7 @@ mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu)
         struct cudaFuncAttributes loaded;
         const cudaError_t error = load(entry, &loaded);
         if (error != cudaSuccess)
-            status = mm67_cuda_fail(error, "load kernel %s", entry->symbol);
+            status = mm67_cuda_fail(mm67_load_error(error), "load kernel %s", entry->symbol);
         if (status == MM67_ERROR_NO_IMAGE && !gpu->target.sm90a) /* a kernel for Hopper alone */
             status = MM67_OK;
     }

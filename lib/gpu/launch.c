@@ -101,5 +101,7 @@ mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
         __atomic_fetch_or(&entry->prepared, bit, __ATOMIC_RELEASE);
         error = enqueue(call, entry, geometry, params);
     }
-    return error == cudaSuccess ? MM67_OK : mm67_cuda_fail(error, "launch %s", entry->symbol);
+    return error == cudaSuccess
+               ? MM67_OK
+               : mm67_cuda_fail(mm67_load_error(error), "launch %s", entry->symbol);
 }
