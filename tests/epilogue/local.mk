@@ -11,7 +11,7 @@ tests_epilogue_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_epilogue_gpu_LDADD = $(TEST_LDADD)
 tests_epilogue_gpu_SOURCES = tests/epilogue/function.h tests/epilogue/gpu.c
 
-## Not in CUDA_MODULES, which `make` builds: the cubin takes a minute.
+## Not in CUDA_MODULES, which `make` builds: the cubin takes minutes.
 compile_epilogue = $(MKDIR_P) .cuda $(@D) && $(NVCC) $(CUDA_CCBIN) $(nvcc_werror) \
     -I$(srcdir)/include -I$(srcdir)/lib -MMD -MP -MT $@ -MF .cuda/epilogue-$(@F).d -o $@
 tests/epilogue/function.ptx: tests/epilogue/function.cu
