@@ -11,7 +11,7 @@ extern void cblas_xerbla(int position, const char *name, const char *form, ...)
 extern int RowMajorStrg __attribute__((weak));
 
 /* The position of the first bad size among Fortran's arguments, or 0. */
-static int first_bad_size(const struct mm67_blas_gemm *g, int least_ld)
+static int first_bad_size(const struct mm67_blas_gemm *g)
 {
     if (g->m < 0)
         return 3;
@@ -19,18 +19,18 @@ static int first_bad_size(const struct mm67_blas_gemm *g, int least_ld)
         return 4;
     if (g->k < 0)
         return 5;
-    if (g->lda < least_ld || g->lda < (g->trans_a ? g->k : g->m))
+    if (g->lda < (g->trans_a ? g->k : g->m))
         return 8;
-    if (g->ldb < least_ld || g->ldb < (g->trans_b ? g->n : g->k))
+    if (g->ldb < (g->trans_b ? g->n : g->k))
         return 10;
-    return g->ldc < least_ld || g->ldc < g->m ? 13 : 0;
+    return g->ldc < g->m ? 13 : 0;
 }
 
 /* The reference refuses a leading dimension of 0 for an empty matrix, and OpenBLAS takes it. So
  * that a program behaves as it did, its own BLAS decides. */
 static void submit(const struct mm67_blas_gemm *g)
 {
-    if (first_bad_size(g, 1))
+    if (g->lda == 0 || g->ldb == 0 || g->ldc == 0)
         mm67_blas_forward(g);
     else
         mm67_blas_dispatch(g);
@@ -57,7 +57,7 @@ static void from_fortran(struct mm67_blas_gemm *g, char trans_a, char trans_b)
 {
     const int bad = !read_letter(trans_a, &g->trans_a)   ? 1
                     : !read_letter(trans_b, &g->trans_b) ? 2
-                                                         : first_bad_size(g, 0);
+                                                         : first_bad_size(g);
     if (bad)
         report(g->type == MM67_F64 ? "DGEMM " : "SGEMM ", bad);
     else
@@ -120,8 +120,8 @@ static void from_cblas(struct mm67_blas_gemm *g, int layout, int trans_a, int tr
         report_cblas(g, 2);
     else if (!is_transposition(trans_b))
         report_cblas(g, 3);
-    else if (first_bad_size(g, 0))
-        report_cblas(g, first_bad_size(g, 0) + 1);
+    else if (first_bad_size(g))
+        report_cblas(g, first_bad_size(g) + 1);
     else
         submit(g);
 }
