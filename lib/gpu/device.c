@@ -1,6 +1,6 @@
 /* A GPU's facts, and which of this build's code it loads. */
 #include "driver/diagnose.h"
-#include "gpu/launch.h"
+#include "gpu/entry.h"
 #include "gpu/runtime.h"
 #include "gpu/scratch.h"
 #include "gpu/transfer.h"
@@ -11,20 +11,11 @@
 
 extern struct mm67_entry mm67_probe_entry, mm67_sm90_probe_entry;
 
-/* Loads the entry's unit, and no other. Launches nothing, so a capture can be under way. */
-static cudaError_t load(const struct mm67_entry *entry, struct cudaFuncAttributes *attributes)
+static bool loads_sm90a(int device, int capability)
 {
-    const cudaError_t error = cudaFuncGetAttributes(attributes, entry->function);
-    if (error != cudaSuccess)
-        cudaGetLastError();
-    return error;
-}
-
-static bool loads_sm90a(int capability)
-{
-    const struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
+    struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
     struct cudaFuncAttributes attributes;
-    return entry && capability == 90 && load(entry, &attributes) == cudaSuccess;
+    return entry && capability == 90 && mm67_entry_load(entry, device, &attributes) == cudaSuccess;
 }
 
 /* ---- For people ---- */
@@ -65,10 +56,12 @@ static mm67_status describe(int device, mm67_device_info *info)
 {
     MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
     struct cudaFuncAttributes loaded;
-    if (load(&mm67_probe_entry, &loaded) != cudaSuccess)
-        return MM67_OK;
+    const cudaError_t error = mm67_entry_load(&mm67_probe_entry, device, &loaded);
+    if (error != cudaSuccess) /* having no code for this GPU is one of the facts */
+        return error == cudaErrorMemoryAllocation ? mm67_cuda_check(error, "load a kernel")
+                                                  : MM67_OK;
     info->code_from_ptx = came_from_ptx(&loaded);
-    info->code_sm90a = loads_sm90a(info->capability);
+    info->code_sm90a = loads_sm90a(device, info->capability);
     return run_probe(&info->code_arch);
 }
 
@@ -97,6 +90,24 @@ static mm67_status explain_no_image(int device, cudaError_t error)
     return mm67_fail_no_image(device, &info, (int)error);
 }
 
+/* A GPU that is shared out may refuse the question, and then has none. */
+static int count_clusters(unsigned size, const struct mm67_target *target)
+{
+    const struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
+    cudaLaunchAttribute cluster = {.id = cudaLaunchAttributeClusterDimension,
+                                   .val.clusterDim = {size, 1, 1}};
+    const cudaLaunchConfig_t config = {.gridDim = {size, 1, 1},
+                                       .blockDim = {1, 1, 1},
+                                       .dynamicSmemBytes = (size_t)target->shared_per_block,
+                                       .attrs = &cluster,
+                                       .numAttrs = 1};
+    int count;
+    if (entry && cudaOccupancyMaxActiveClusters(&count, entry->function, &config) == cudaSuccess)
+        return count;
+    cudaGetLastError();
+    return 0;
+}
+
 /* Attribute by attribute, since cudaGetDeviceProperties takes milliseconds. */
 static mm67_status read_target(int device, struct mm67_target *target)
 {
@@ -119,11 +130,15 @@ static mm67_status read_target(int device, struct mm67_target *target)
     target->l2_bytes = l2_bytes;
 
     struct cudaFuncAttributes loaded;
-    const cudaError_t error = load(&mm67_probe_entry, &loaded);
+    const cudaError_t error = mm67_entry_load(&mm67_probe_entry, device, &loaded);
     if (error != cudaSuccess)
         return explain_no_image(device, error);
     target->code_arch = loaded.ptxVersion;
-    target->sm90a = loads_sm90a(target->capability);
+    target->sm90a = loads_sm90a(device, target->capability);
+    if (target->sm90a) {
+        target->clusters_of_4 = count_clusters(4, target);
+        target->clusters_of_8 = count_clusters(8, target);
+    }
     return MM67_OK;
 }
 
@@ -169,10 +184,10 @@ mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_ker
     void *saved;
     MM67_TRY(mm67_gpu_enter(gpu, &saved));
     struct cudaFuncAttributes loaded;
-    const cudaError_t error = load(kernel->entry, &loaded);
+    const cudaError_t error = mm67_entry_load(kernel->entry, gpu->device, &loaded);
     mm67_gpu_leave(gpu, saved);
     if (error != cudaSuccess)
-        return mm67_cuda_fail(mm67_load_error(error), "load kernel %s", kernel->name);
+        return mm67_cuda_fail(error, "load kernel %s", kernel->name);
     info->registers = loaded.numRegs;
     info->shared_bytes = loaded.sharedSizeBytes;
     info->local_bytes = loaded.localSizeBytes;
@@ -184,12 +199,12 @@ mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu)
     void *saved;
     MM67_TRY(mm67_gpu_enter(gpu, &saved));
     mm67_status status = MM67_OK;
-    for (const struct mm67_entry *entry = mm67_entries_begin;
+    for (struct mm67_entry *entry = mm67_entries_begin;
          entry != mm67_entries_end && status == MM67_OK; entry++) {
         struct cudaFuncAttributes loaded;
-        const cudaError_t error = load(entry, &loaded);
+        const cudaError_t error = mm67_entry_load(entry, gpu->device, &loaded);
         if (error != cudaSuccess)
-            status = mm67_cuda_fail(mm67_load_error(error), "load kernel %s", entry->symbol);
+            status = mm67_cuda_fail(error, "load kernel %s", entry->symbol);
         if (status == MM67_ERROR_NO_IMAGE && !gpu->target.sm90a) /* a kernel for Hopper alone */
             status = MM67_OK;
     }

@@ -1,26 +1,12 @@
 #include "gpu/launch.h"
 
+#include "gpu/entry.h"
 #include "gpu/runtime.h"
 #include "plan/user.h"
 
 #include <cuda.h>
 
 enum { PORTABLE_CLUSTER = 8 };
-
-/* Lifts the limits on shared memory and cluster size to the device's. Since that does not depend
- * on the launch, threads may race to do it. */
-static cudaError_t prepare(const struct mm67_entry *entry, const struct mm67_target *target)
-{
-    struct cudaFuncAttributes loaded;
-    cudaError_t error = cudaFuncGetAttributes(&loaded, entry->function);
-    if (error == cudaSuccess)
-        error = cudaFuncSetAttribute(entry->function, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                     target->shared_per_block - (int)loaded.sharedSizeBytes);
-    if (error == cudaSuccess && loaded.ptxVersion >= 90)
-        error = cudaFuncSetAttribute(entry->function,
-                                     cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
-    return error;
-}
 
 static dim3 extent(const uint32_t size[3])
 {
@@ -88,20 +74,14 @@ mm67_status mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
     if (copy)
         return mm67_cuda_check((cudaError_t)enqueue_function(call, copy, geometry, params),
                                "launch a kernel of options.epilogue");
-    const int device = call->gpu->device;
-    const uint64_t bit = device < 64 ? UINT64_C(1) << device : 0;
-    const bool plain = geometry->shared_bytes == 0 && geometry->cluster <= PORTABLE_CLUSTER;
-    if (plain || (__atomic_load_n(&entry->prepared, __ATOMIC_ACQUIRE) & bit)) {
+    if (mm67_entry_was_loaded(entry, call->gpu->device)) {
         if (enqueue(call, entry, geometry, params) == cudaSuccess)
             return MM67_OK;
-        cudaGetLastError(); /* cudaDeviceReset undoes `prepare`, so try once more */
+        cudaGetLastError(); /* perhaps the device has been reset, so try once more */
     }
-    cudaError_t error = prepare(entry, call->target);
-    if (error == cudaSuccess) {
-        __atomic_fetch_or(&entry->prepared, bit, __ATOMIC_RELEASE);
+    struct cudaFuncAttributes attributes;
+    cudaError_t error = mm67_entry_load(entry, call->gpu->device, &attributes);
+    if (error == cudaSuccess)
         error = enqueue(call, entry, geometry, params);
-    }
-    return error == cudaSuccess
-               ? MM67_OK
-               : mm67_cuda_fail(mm67_load_error(error), "launch %s", entry->symbol);
+    return error == cudaSuccess ? MM67_OK : mm67_cuda_fail(error, "launch %s", entry->symbol);
 }

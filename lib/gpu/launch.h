@@ -25,7 +25,7 @@ struct mm67_call {
 struct mm67_entry {
     const void *function;
     const char *symbol;
-    uint64_t prepared; /* launch.c's: the devices on which its attributes are set */
+    uint64_t loaded; /* entry.c's: a mask of devices */
 };
 
 struct mm67_geometry {

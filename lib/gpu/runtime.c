@@ -55,16 +55,6 @@ mm67_status mm67_cuda_fail(cudaError_t error, const char *doing, ...)
                      cudaGetErrorString(error), (int)error);
 }
 
-/* If the context is lost the query fails too, and the error stands. */
-cudaError_t mm67_load_error(cudaError_t error)
-{
-    size_t available, total;
-    const bool no_room = error == cudaErrorUnknown &&
-                         cudaMemGetInfo(&available, &total) == cudaSuccess &&
-                         available < (size_t)16 << 20;
-    return no_room ? cudaErrorMemoryAllocation : error;
-}
-
 void *mm67_driver_function(const char *name)
 {
     void *function = NULL;

@@ -28,9 +28,6 @@ extern struct mm67_entry mm67_entries_end[] __asm__("__stop_mm67_entries");
 mm67_status mm67_cuda_fail(cudaError_t error, const char *doing, ...)
     __attribute__((format(printf, 2, 3), cold));
 
-/* The cause of an error in loading a kernel: with no room for it, driver 580 may say "unknown". */
-cudaError_t mm67_load_error(cudaError_t error);
-
 /* `doing` follows "cannot". */
 static inline mm67_status mm67_cuda_check(cudaError_t error, const char *doing)
 {

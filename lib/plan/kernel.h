@@ -18,6 +18,9 @@ struct mm67_target {
     int32_t sm_count;
     int32_t shared_per_block, shared_per_sm; /* bytes; the first is the opt-in limit */
     int64_t l2_bytes;
+    /* That run at once with a block on each SM. A cluster must lie within one group of SMs, so
+     * these leave some idle, where clusters of 2 do not. */
+    int32_t clusters_of_4, clusters_of_8;
 };
 
 struct mm67_estimate {

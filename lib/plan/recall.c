@@ -15,6 +15,7 @@ struct key {
     int64_t m, n, k, batch, l2_bytes;
     uint64_t user_serial;
     int32_t capability, code_arch, sm90a, sm_count, shared_per_block, shared_per_sm;
+    int32_t clusters_of_4, clusters_of_8;
     int32_t max_sms;
     uint32_t flags;
     uint8_t alpha, beta, activation, precision;
@@ -50,6 +51,8 @@ static struct key key_of(const struct mm67_problem *p, const struct mm67_target 
                       .sm_count = t->sm_count,
                       .shared_per_block = t->shared_per_block,
                       .shared_per_sm = t->shared_per_sm,
+                      .clusters_of_4 = t->clusters_of_4,
+                      .clusters_of_8 = t->clusters_of_8,
                       .max_sms = p->max_sms,
                       .flags = p->flags,
                       .alpha = class_of(p->alpha),

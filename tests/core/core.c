@@ -1,6 +1,6 @@
 #include "core.h"
 
-const struct mm67_target test_h100 = {90, 90, true, 132, 232448, 233472, 50 << 20};
+const struct mm67_target test_h100 = {90, 90, true, 132, 232448, 233472, 50 << 20, 30, 15};
 
 void *test_address(int index)
 {

@@ -29,7 +29,7 @@ static bool fails_or_is_right(struct test_product *p)
 }
 
 /* The first product has host operands, so at least that one cannot do without memory. Some kernels
- * are loaded beforehand, and for the others the load itself may fail. */
+ * are loaded beforehand, and the others must still load afterwards. */
 START_TEST(no_memory_is_a_clean_error)
 {
     static struct test_product products[PATHS];
