@@ -14,7 +14,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-enum { WINDOW = 32 };          /* steps between the first cursor and the last */
+enum { WINDOW = 32 };          /* steps between the first cursor and the last, usually */
 enum { DEFAULT_FRACTION = 4 }; /* of the device's memory, as a budget */
 
 struct slot {
@@ -40,13 +40,14 @@ struct pipeline {
     int64_t fetched, launched, computed, retired; /* steps that have passed each stage */
     bool fetched_all;
     int64_t reported; /* elements of C */
-    struct flight flights[WINDOW];
+    int64_t window;
+    struct flight *flights;
     struct slot all_slots[];
 };
 
 static struct flight *flight_of(struct pipeline *pipe, int64_t step)
 {
-    return &pipe->flights[step % WINDOW];
+    return &pipe->flights[step % pipe->window];
 }
 
 static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role role,
@@ -66,7 +67,7 @@ static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role 
 static bool fetch(struct pipeline *pipe)
 {
     struct mm67_step step;
-    if (pipe->fetched - pipe->retired == WINDOW)
+    if (pipe->fetched - pipe->retired == pipe->window)
         return false;
     pipe->fetched_all = !mm67_tiling_step(pipe->tiling, pipe->fetched, &step);
     if (pipe->fetched_all)
@@ -114,8 +115,7 @@ static mm67_status launch(struct pipeline *pipe)
     const struct mm67_tiling *tiling = pipe->tiling;
     struct flight *flight = flight_of(pipe, pipe->launched++);
     const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
-    void *const sums = pipe->sums + mm67_sums_offset(tiling, &flight->step);
-    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, sums);
+    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
     struct mm67_call call = {.problem = &product,
                              .target = &pipe->gpu->target,
                              .gpu = pipe->gpu,
@@ -128,8 +128,8 @@ static mm67_status launch(struct pipeline *pipe)
                          plan.kernel->name);
     MM67_TRY(mm67_plan_launch(&plan, &call));
     call.problem = &part;
-    if (tiling->count[MM67_AXIS_K] > 1 && flight->step.finishes)
-        MM67_TRY(mm67_slices_launch(&call, &part, 1, sums));
+    if (tiling->sums_bytes > 0 && flight->step.finishes)
+        MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
     if (!flight->computed)
         MM67_TRY(mm67_cuda_check(
             cudaEventCreateWithFlags(&flight->computed, cudaEventDisableTiming), "make an event"));
@@ -146,7 +146,7 @@ static mm67_status collect_computed(struct pipeline *pipe)
             break;
         }
         MM67_TRY(mm67_cuda_check(state, "multiply a tile"));
-        if (flight->slots[MM67_C])
+        if (flight->slots[MM67_C] && flight->step.finishes)
             submit(pipe, flight, MM67_C, MM67_DOWNLOAD);
     }
     return MM67_OK;
@@ -218,7 +218,7 @@ static void lay_out(struct pipeline *pipe, char *memory)
     const struct mm67_tiling *tiling = pipe->tiling;
     pipe->workspace = memory;
     pipe->sums = memory + tiling->workspace_bytes;
-    memory += tiling->workspace_bytes + (uint64_t)tiling->sums_slots * tiling->sums_bytes;
+    memory += tiling->workspace_bytes + tiling->sums_bytes;
     struct slot *slot = pipe->all_slots;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         pipe->slots[role] = slot;
@@ -254,8 +254,16 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         slots += (size_t)tiling->slots[role];
     struct pipeline *pipe = calloc(1, sizeof *pipe + slots * sizeof(struct slot));
-    if (!pipe)
+    /* The second half's panels should be on their way before C needs the copiers. */
+    const int64_t window = mm67_max(WINDOW, 2 * tiling->open_tiles);
+    struct flight *flights = calloc((size_t)window, sizeof *flights);
+    if (!pipe || !flights) {
+        free(pipe);
+        free(flights);
         return mm67_fail(MM67_ERROR_MEMORY, "no host memory to track %zu tiles", slots);
+    }
+    pipe->window = window;
+    pipe->flights = flights;
     pipe->gpu = gpu;
     pipe->options = options;
     pipe->tiling = tiling;
@@ -269,10 +277,11 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *
         cudaStreamSynchronize(options->stream);
         report_fragments(pipe);
     }
-    for (int i = 0; i < WINDOW && pipe->flights[i].computed; i++)
-        cudaEventDestroy(pipe->flights[i].computed);
+    for (int64_t i = 0; i < window && flights[i].computed; i++)
+        cudaEventDestroy(flights[i].computed);
     if (status != MM67_OK)
         cudaGetLastError();
+    free(flights);
     free(pipe);
     return status;
 }

@@ -56,7 +56,7 @@ bool mm67_tiling_step(const struct mm67_tiling *tiling, int64_t index, struct mm
     const int64_t *count = tiling->count;
     const enum mm67_axis kept = tiling->kept == MM67_A ? MM67_AXIS_M : MM67_AXIS_N;
     const enum mm67_axis streamed = tiling->kept == MM67_A ? MM67_AXIS_N : MM67_AXIS_M;
-    const int64_t open = tiling->sums_slots; /* tiles of C whose sums grow together */
+    const int64_t open = tiling->open_tiles;
     step->c_tile = index / (open * count[MM67_AXIS_K]) * open + index % open;
     step->at[MM67_AXIS_K] = index / open % count[MM67_AXIS_K];
     step->at[MM67_AXIS_BATCH] = step->c_tile / (count[kept] * count[streamed]);
@@ -82,7 +82,7 @@ int64_t mm67_tile_id(const struct mm67_tiling *tiling, const struct mm67_step *s
     if (x->memory != MM67_MEMORY_HOST)
         return -1;
     if (role >= MM67_C)
-        return step->finishes ? step->c_tile : -1;
+        return step->finishes || tiling->halved ? step->c_tile : -1;
     const enum mm67_axis axes[] = {MM67_AXIS_BATCH, role == MM67_A ? MM67_AXIS_M : MM67_AXIS_N,
                                    MM67_AXIS_K};
     const int64_t strides[] = {x->batch_stride, role == MM67_A ? x->row_stride : x->col_stride,
@@ -164,21 +164,17 @@ struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
     return part;
 }
 
-uint64_t mm67_sums_offset(const struct mm67_tiling *tiling, const struct mm67_step *step)
-{
-    return (uint64_t)(step->c_tile % tiling->sums_slots) * tiling->sums_bytes;
-}
-
 struct mm67_problem mm67_tile_product(const struct mm67_tiling *tiling,
                                       const struct mm67_step *step, const struct mm67_problem *part,
                                       void *sums)
 {
     struct mm67_problem product = *part;
-    if (tiling->count[MM67_AXIS_K] > 1) {
+    if (tiling->sums_bytes > 0) {
         product = mm67_slices_problem(part, sums);
-        product.beta = step->at[MM67_AXIS_K] > 0;
         mm67_settle(&product);
     }
+    if (step->at[MM67_AXIS_K] > 0)
+        product.beta = 1;
     mm67_fold_batch(&product);
     return product;
 }

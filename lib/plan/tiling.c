@@ -178,7 +178,7 @@ static void measure(struct mm67_tiling *tiling)
 
     struct mm67_step first = {.at = {0}};
     const struct mm67_problem part = imagine(tiling, &first);
-    if (tiling->count[MM67_AXIS_K] > 1)
+    if (tiling->count[MM67_AXIS_K] > 1 && !tiling->halved)
         tiling->sums_bytes = mm67_slices_estimate(&part, 1).workspace;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         if (mm67_operand_of(p, role)->memory != MM67_MEMORY_HOST)
@@ -191,7 +191,7 @@ static void measure(struct mm67_tiling *tiling)
 
 uint64_t mm67_tiling_bytes(const struct mm67_tiling *tiling)
 {
-    uint64_t bytes = (uint64_t)tiling->sums_slots * tiling->sums_bytes + tiling->workspace_bytes;
+    uint64_t bytes = tiling->sums_bytes + tiling->workspace_bytes;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         bytes += (uint64_t)tiling->slots[role] * tiling->slot_bytes[role];
     return bytes;
@@ -236,7 +236,6 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
 {
     const struct mm67_problem *p = tiling->problem;
     const int64_t *count = tiling->count;
-    tiling->sums_slots = 1;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         tiling->slots[role] = tiling->slot_bytes[role] > 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
@@ -256,18 +255,22 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
     tiling->streamed_panels =
         tiling->kept_panels > 1 ? buy(tiling, streamed, side, depth, budget) : 1;
 
-    if (tiling->halved) {
-        tiling->sums_slots = count_tiles(tiling, MM67_C);
-        if (mm67_tiling_bytes(tiling) > budget)
-            tiling->sums_slots = 1;
-    }
-    const bool finishes_often = depth == 1 || tiling->sums_slots > 1;
+    const int64_t c_tiles = count_tiles(tiling, MM67_C);
+    tiling->open_tiles =
+        tiling->halved && buy(tiling, MM67_C, c_tiles, 1, budget) == c_tiles ? c_tiles : 1;
+    const bool finishes_often = depth == 1 || tiling->halved;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         buy(tiling, role, role >= MM67_C && finishes_often ? MOST_C_SLOTS : STREAM_SLOTS, 1,
             budget);
 }
 
 /* ---- The choice ---- */
+
+static bool c_can_hold_sums(const struct mm67_problem *p)
+{
+    return p->c.memory == MM67_MEMORY_HOST && !MM67_IS_FUSED(p) &&
+           p->c.type == mm67_slices_problem(p, NULL).c.type;
+}
 
 /* With quicker steps, all of C could not leave in the second half. With slower ones, the wait for
  * the first panels is small beside the rest. */
@@ -285,7 +288,7 @@ static bool gains_by_halves(const struct mm67_tiling *tiling)
 static void consider_halves(struct mm67_tiling *tiling, const struct mm67_target *target,
                             const char *kernel, uint64_t budget)
 {
-    if (!gains_by_halves(tiling))
+    if (!c_can_hold_sums(tiling->problem) || !gains_by_halves(tiling))
         return;
     struct mm67_tiling halves = {.problem = tiling->problem, .halved = true};
     memcpy(halves.edge, tiling->edge, sizeof halves.edge);
@@ -294,7 +297,7 @@ static void consider_halves(struct mm67_tiling *tiling, const struct mm67_target
     if (plan_steps(&halves, target, kernel) != MM67_OK)
         return;
     mm67_tiling_spend(&halves, budget);
-    if (halves.sums_slots > 1)
+    if (halves.open_tiles > 1)
         *tiling = halves;
 }
 

@@ -6,6 +6,7 @@
  *
  * The GPU waits while the first panels arrive. Where that is much of the time, k is halved, and the
  * first half is done for all of C before the second: half as much must arrive for work to start.
+ * The halves add up in C's own slots.
  *
  * Each host operand has some slots on the device, and a tile goes to slot (its id modulo their
  * number) unless it is there already. The shape of the tiles decides the bits of the result; the
@@ -29,7 +30,7 @@ struct mm67_tiling {
 
     /* The rest is set by mm67_tiling_spend. */
     int64_t slots[MM67_ROLES]; /* 0 for an operand that is absent or on the device */
-    int64_t sums_slots;        /* 1, or one for each tile of C, and k is then the outermost loop */
+    int64_t open_tiles;        /* of C: 1, or all, and k is then the outermost loop */
     enum mm67_role kept;       /* A or B: stays in its slots while the other streams past */
     int64_t kept_panels, streamed_panels; /* that fit at once; a panel is a tile, all along k */
 };
@@ -76,9 +77,6 @@ struct mm67_box mm67_tile_box(const struct mm67_tiling *tiling, const struct mm6
 /* The step's part of the problem, with each host operand's tile at slots[role]. */
 struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
                                       const struct mm67_step *step, void *const slots[MM67_ROLES]);
-
-/* Where the step's sums lie among those of all slots, in bytes. */
-uint64_t mm67_sums_offset(const struct mm67_tiling *tiling, const struct mm67_step *step);
 
 /* The product that a kernel computes for that part: itself, or its share of the sums. */
 struct mm67_problem mm67_tile_product(const struct mm67_tiling *tiling,

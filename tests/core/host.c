@@ -290,11 +290,10 @@ START_TEST(sums_may_wait_on_the_device)
                                                    .n = 4111,
                                                    .k = 7001,
                                                    .alpha = 2,
-                                                   .beta = 1,
+                                                   .beta = _i * -0.5,
                                                    .a = on_host,
                                                    .b = on_host,
-                                                   .c = on_host,
-                                                   .bias = {TEST_PER_COL, .layout = on_host}});
+                                                   .c = on_host});
 }
 END_TEST
 
@@ -310,7 +309,7 @@ int main(void)
     tcase_add_checked_fixture(tcase, NULL, no_fault);
     tcase_add_test(tcase, any_layout_in_any_budget);
     tcase_add_test(tcase, many_threads_and_tiles);
-    tcase_add_test(tcase, sums_may_wait_on_the_device);
+    tcase_add_loop_test(tcase, sums_may_wait_on_the_device, 0, 2);
     tcase_add_test(tcase, pinned_operands_skip_the_buffers);
     tcase_add_test(tcase, the_budget_bounds_the_workspace);
     tcase_add_loop_test(tcase, c_changes_in_the_reported_blocks_alone, 0, 3);

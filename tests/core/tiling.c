@@ -113,7 +113,7 @@ static const struct {
     int64_t m, n, k, batch;
     double budget, most_passes, most_gigabytes;
 } traffic[] = {
-    {16384, 16384, 16384, 1, 5, 1, 5},        {16384, 16384, 16384, 1, 20, 1, 7.5},
+    {16384, 16384, 16384, 1, 5, 1, 5},        {16384, 16384, 16384, 1, 20, 1, 6.5},
     {16384, 16384, 16384, 1, 1.6, 1.5, 1.6},  {65536, 65536, 65536, 1, 20, 8, 20},
     {4000000, 4096, 4096, 1, 20, 1, 1.5},     {4096, 4000000, 4096, 1, 20, 1, 1.5},
     {1000, 1000, 10000000, 1, 20, 1.01, 0.2}, {32, 32, 32, 10000000, 20, 1, 0.3},
@@ -134,16 +134,16 @@ START_TEST(tiles_are_sent_again_only_for_want_of_room)
 }
 END_TEST
 
-/* Between a tile's first step and its last, no other tile may use its sums. */
-static void assert_sums_are_kept(const struct mm67_tiling *t)
+/* Between a tile's first step and its last, no other tile may use its slot. */
+static void assert_c_is_kept(const struct mm67_tiling *t)
 {
-    int64_t *owners = test_calloc((size_t)t->sums_slots, sizeof *owners);
+    int64_t *owners = test_calloc((size_t)t->slots[MM67_C], sizeof *owners);
     struct mm67_step step;
     for (int64_t index = 0; mm67_tiling_step(t, index, &step); index++) {
-        const int64_t slot = (int64_t)(mm67_sums_offset(t, &step) / t->sums_bytes);
+        const int64_t slot = mm67_tile_id(t, &step, MM67_C) % t->slots[MM67_C];
         const int64_t tile =
             1 + step.at[MM67_AXIS_M] * t->count[MM67_AXIS_N] + step.at[MM67_AXIS_N];
-        ck_assert_int_lt(slot, t->sums_slots);
+        ck_assert_int_ge(slot, 0);
         ck_assert_int_eq(owners[slot], step.at[MM67_AXIS_K] ? tile : 0);
         owners[slot] = step.finishes ? 0 : tile;
     }
@@ -161,10 +161,28 @@ START_TEST(halves_of_k_run_in_either_order)
     ck_assert_int_eq(t.count[MM67_AXIS_K], 2);
     if (_i) /* the device has less to spare */
         mm67_tiling_spend(&t, GIGABYTE / 2);
-    ck_assert_int_eq(t.sums_slots, _i ? 1 : t.count[MM67_AXIS_M] * t.count[MM67_AXIS_N]);
-    assert_sums_are_kept(&t);
+    ck_assert_int_eq(t.open_tiles, _i ? 1 : t.count[MM67_AXIS_M] * t.count[MM67_AXIS_N]);
+    assert_c_is_kept(&t);
     for (enum mm67_role role = MM67_A; role <= MM67_C; role++)
         walk(&t, role);
+}
+END_TEST
+
+/* An activation cannot be applied by halves, and a failure must not leave the caller's C half made.
+ */
+START_TEST(k_is_halved_only_where_a_slot_of_c_can_hold_the_sums)
+{
+    struct test_call call;
+    test_call_init(&call, MM67_F64, 4100, 4111, 7001, 1);
+    put_on_host(&call);
+    if (_i)
+        call.c.memory = MM67_MEMORY_DEVICE;
+    else
+        call.arguments.options.activation = MM67_ACTIVATION_RELU;
+    const struct mm67_problem p = test_call_problem(&call);
+    struct mm67_tiling t;
+    ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, UINT64_C(20) * GIGABYTE));
+    ck_assert(!t.halved);
 }
 END_TEST
 
@@ -211,6 +229,7 @@ void add_tiling_tests(TCase *tcase)
     tcase_add_test(tcase, random_tilings_cover_the_product_within_the_budget);
     tcase_add_loop_test(tcase, tiles_are_sent_again_only_for_want_of_room, 0, TEST_COUNT(traffic));
     tcase_add_loop_test(tcase, halves_of_k_run_in_either_order, 0, 2);
+    tcase_add_loop_test(tcase, k_is_halved_only_where_a_slot_of_c_can_hold_the_sums, 0, 2);
     tcase_add_loop_test(tcase, invariant_cuts_do_not_depend_on_the_rows, 0, 3);
     tcase_add_test(tcase, a_host_scale_alone_does_not_cut_the_product);
 }
