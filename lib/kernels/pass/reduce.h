@@ -4,12 +4,14 @@
 
 #include "core/problem.h"
 
-enum { MM67_REDUCE_THREADS = 256 };
+enum { MM67_REDUCE_THREADS = 128, MM67_REDUCE_RUN = 4 };
 
 struct mm67_reduce_params {
     struct mm67_problem problem;
     struct mm67_operand sums; /* slice s of product b is matrix b * slices + s */
     int32_t slices;
+    int32_t
+        by_runs; /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN */
 };
 
 #endif
