@@ -23,7 +23,8 @@ struct mm67_sm90_variant {
 /* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
 struct mm67_sm90_config {
     bool swapped;                 /* the kernel computes C' = B' A', of which the rest speaks */
-    int32_t cluster_m, cluster_n; /* blocks: 1 or 2 */
+    int32_t cluster_m, cluster_n; /* blocks: powers of 2, and at most 8 in all */
+    int32_t residents;            /* blocks on an SM: 1 or 2 */
     int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
     bool a_streaming, b_streaming, c_streaming;
@@ -34,6 +35,10 @@ struct mm67_sm90_config {
 const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_problem *,
                               const struct mm67_target *);
 
+/* How many clusters of that shape run at once; 0 if the row cannot use it. */
+int32_t mm67_sm90_clusters(const struct mm67_kernel *, const struct mm67_problem *,
+                           const struct mm67_target *, int cluster_m, int cluster_n);
+
 /* A config with that cluster and about that many slices, in which no tile is shared. */
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
                                             const struct mm67_target *, int cluster_m,
@@ -43,6 +48,11 @@ enum { MM67_SM90_FEW_WAVES = 2 };
 
 /* Whether, in a problem of few waves, consecutive clusters lie along a row of tiles. */
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *, const struct mm67_problem *);
+
+/* Puts two blocks on each SM, so that one hides the other's gaps between tiles. Returns whether the
+ * row and the problem allow it. */
+bool mm67_sm90_pair(struct mm67_sm90_config *, const struct mm67_kernel *,
+                    const struct mm67_problem *, const struct mm67_target *);
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);

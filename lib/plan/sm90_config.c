@@ -9,6 +9,7 @@ enum {
     BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
+    LONG_K_STEPS = 32,         /* which hide an alternator's stores, however it makes them */
     SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
     SHORT_K_BYTES = 48 << 10,  /* so these are enough for each of those steps */
 };
@@ -56,21 +57,19 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
            (p->beta == 0 || (mm67_sm90_c_is_aligned(p) && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
-static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
-                           const struct mm67_problem *p, const struct mm67_target *target)
+/* Gives the stages what buffers of that many pieces leave. */
+static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                       const struct mm67_problem *p, const struct mm67_target *target, int pieces)
 {
-    /* An alternator's warps have little time for their strips, so each leaves in one go. */
-    const struct mm67_sm90_variant *variant = kernel->variant;
-    const bool strips =
-        variant->alternates && !config->slices && mm67_sm90_packs(p) && mm67_sm90_c_is_aligned(p);
-    config->buffer_bytes =
-        MM67_SM90_BUFFER_BYTES *
-        (strips ? (int32_t)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES) : 1);
+    config->buffer_bytes = pieces * MM67_SM90_BUFFER_BYTES;
     config->stages = config->buffers = 1;
     const struct mm67_sm90_memory least = mm67_sm90_memory(kernel, p, config);
     const int32_t stage = least.buffers - MM67_SM90_CONTROL_BYTES,
                   buffer = least.vectors - least.buffers;
-    const int32_t room = target->shared_per_block - least.end + stage;
+    /* Each block costs the SM the bytes that a lone one cannot have. */
+    const int32_t limit = target->shared_per_sm / config->residents -
+                          (target->shared_per_sm - target->shared_per_block);
+    const int32_t room = limit - least.end + stage;
     const int32_t steps = (int32_t)config->schedule.steps;
     const int32_t most =
         steps > SHORT_K_STEPS
@@ -80,6 +79,23 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
                   with_two = (int32_t)mm67_min((room - buffer) / stage, most);
     config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;
     config->stages = config->buffers == 2 ? with_two : with_one;
+}
+
+/* An alternator's warps have little time for their strips, so each leaves in one go, unless k is
+ * long and the room is better spent on a stage. */
+static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                           const struct mm67_problem *p, const struct mm67_target *target)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    fit_stages(config, kernel, p, target, 1);
+    if (!variant->alternates || config->slices || !mm67_sm90_packs(p) || !mm67_sm90_c_is_aligned(p))
+        return;
+    struct mm67_sm90_config strips = *config;
+    fit_stages(&strips, kernel, p, target,
+               (int)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES));
+    if (strips.stages == config->stages || config->schedule.steps < LONG_K_STEPS || p->activation ||
+        p->user.kernels)
+        *config = strips;
 }
 
 /* What is used once should not push out of L2 what is used again. */
@@ -106,7 +122,20 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
                                   const struct mm67_problem *p)
 {
-    return config->cluster_m > 1 || (config->cluster_n == 1 && p->m > p->n);
+    return config->cluster_m == config->cluster_n ? p->m > p->n
+                                                  : config->cluster_m > config->cluster_n;
+}
+
+int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                           const struct mm67_target *target, int cluster_m, int cluster_n)
+{
+    /* Each block's share of B's tile must be whole periods of the swizzle. A's always is. */
+    if (kernel->tile_n % (cluster_m * MM67_SM90_ROW_GROUP) != 0)
+        return 0;
+    const int32_t size = cluster_m * cluster_n, allowed = mm67_usable_sms(p, target) / size;
+    if (size <= 2)
+        return allowed;
+    return (int32_t)mm67_min(allowed, size == 4 ? target->clusters_of_4 : target->clusters_of_8);
 }
 
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
@@ -114,7 +143,8 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_target *target, int cluster_m,
                                             int cluster_n, int slices)
 {
-    struct mm67_sm90_config config = {.cluster_m = cluster_m, .cluster_n = cluster_n};
+    struct mm67_sm90_config config = {
+        .cluster_m = cluster_m, .cluster_n = cluster_n, .residents = 1};
     struct mm67_schedule *s = &config.schedule;
     const int64_t steps =
         mm67_ceil_div(p->k * (int64_t)mm67_type_size(p->a.type), MM67_TMA_ROW_BYTES);
@@ -125,14 +155,28 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster_n);
     s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
-    s->clusters =
-        (uint32_t)mm67_min(s->whole_tiles, mm67_usable_sms(p, target) / (cluster_m * cluster_n));
+    s->clusters = (uint32_t)mm67_min(s->whole_tiles,
+                                     mm67_sm90_clusters(kernel, p, target, cluster_m, cluster_n));
     if (mm67_sm90_neighbours_share_a(&config, p) &&
         s->whole_tiles <= MM67_SM90_FEW_WAVES * s->clusters)
         s->band = 1;
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
     return config;
+}
+
+/* Blocks spread over all SMs before they pair up, so that would not keep to max_sms. */
+bool mm67_sm90_pair(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                    const struct mm67_problem *p, const struct mm67_target *target)
+{
+    struct mm67_schedule *s = &config->schedule;
+    if (kernel->tile_m > MM67_SM90_GROUP_ROWS || s->whole_tiles < 2 * s->clusters ||
+        (int32_t)s->clusters * config->cluster_m * config->cluster_n < target->sm_count)
+        return false;
+    config->residents = 2;
+    s->clusters *= 2;
+    lay_out_memory(config, kernel, p, target);
+    return true;
 }
 
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config config, uint32_t tiles,

@@ -108,6 +108,12 @@ static double blocks_in_cluster(const struct mm67_sm90_config *c)
     return c->cluster_m * c->cluster_n;
 }
 
+/* Of the SMs. */
+static double busy_share(const struct subject *x, const struct mm67_sm90_config *c)
+{
+    return c->schedule.clusters * blocks_in_cluster(c) / c->residents / x->target->sm_count;
+}
+
 /* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth. */
 static double epilogue_cycles(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
@@ -144,8 +150,8 @@ static double own_time(const struct subject *x, const struct mm67_sm90_config *c
         return ((tiles - 1) * period + s->steps * step + work + h100.alternator_last_cycles) /
                h100.cycles_per_us;
     }
-    return ((waves * s->steps + shared) * step + (tiles - 1) * h100.between_tiles_cycles +
-            epilogues) /
+    return ((waves * s->steps + shared) * step +
+            (tiles - 1) * h100.between_tiles_cycles / c->residents + epilogues) /
            h100.cycles_per_us;
 }
 
@@ -155,7 +161,7 @@ static double dram_time(const struct subject *x, const struct mm67_sm90_config *
     const double c_bytes = (double)(p->batch * p->m * p->n) * (double)mm67_type_size(p->c.type);
     /* The last wave's part of C stays in L2. */
     const double bytes = x->input_bytes + (c->slices ? 0 : c_bytes * (1 - 1 / fmax(waves, 1)));
-    const double idle = 1 - c->schedule.clusters * blocks_in_cluster(c) / x->target->sm_count;
+    const double idle = 1 - busy_share(x, c);
     const double burst =
         c_bytes / (x->input_bytes + c_bytes) * x->kernel->tile_m * x->kernel->tile_n;
     return bytes / h100.dram *
@@ -193,14 +199,14 @@ static double load_time(const struct subject *x, const struct mm67_sm90_config *
     const double requested =
         a_bytes * x->a_straddle / c->cluster_n + x->b_bytes * x->b_straddle / c->cluster_m;
     const double step = requested * h100.request + (a_bytes + x->b_bytes) * h100.receipt;
-    const double crowding =
-        blocks_in_cluster(c) > 1 ? 1 : fmax(2.0 * s->clusters / x->target->sm_count - 1, 0);
+    const double crowding = blocks_in_cluster(c) > 1 ? 1 : fmax(2 * busy_share(x, c) - 1, 0);
     return (waves * s->steps + s->quota) * step * (h100.unshared + crowding * (1 - h100.unshared));
 }
 
 static double overlapped_time(const struct subject *x, const struct mm67_sm90_config *c)
 {
-    const double waves = ceil((double)c->schedule.whole_tiles / c->schedule.clusters);
+    const double waves =
+        ceil((double)c->schedule.whole_tiles / c->schedule.clusters) * c->residents;
     return pow(
         pow(own_time(x, c, waves), h100.softness) + pow(load_time(x, c, waves), h100.softness) +
             pow(dram_time(x, c, waves), h100.softness) + pow(l2_time(x, c, waves), h100.softness),
@@ -237,7 +243,7 @@ static void consider_splits(struct subject *x, const struct mm67_sm90_config *wh
 {
     const struct mm67_schedule *s = &whole->schedule;
     const uint32_t clusters =
-        mm67_usable_sms(x->p, x->target) / (whole->cluster_m * whole->cluster_n);
+        mm67_sm90_clusters(x->kernel, x->p, x->target, whole->cluster_m, whole->cluster_n);
     const uint32_t rest = s->whole_tiles % clusters;
     if (rest == 0 || s->steps < MIN_STEPS_TO_SHARE)
         return;
@@ -279,7 +285,8 @@ static int invariant_slices(const struct mm67_problem *p)
 static double choose_as_given(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                               const struct mm67_target *target, struct mm67_sm90_config *best)
 {
-    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}};
+    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2},
+                                      {4, 1}, {1, 4}, {4, 2}, {2, 4}};
     const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const double b_bytes = kernel->tile_n * MM67_TMA_ROW_BYTES;
@@ -302,11 +309,16 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
     const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
-        if (m * n > mm67_usable_sms(p, target) || (m > 1 && p->m <= kernel->tile_m) ||
-            (n > 1 && p->n <= kernel->tile_n))
+        if (!mm67_sm90_clusters(kernel, p, target, m, n) || p->m <= m / 2 * kernel->tile_m ||
+            p->n <= n / 2 * kernel->tile_n)
             continue;
         const struct mm67_sm90_config whole = mm67_sm90_configure(kernel, p, target, m, n, slices);
+        if (m * n > 2 && whole.schedule.whole_tiles > MM67_SM90_FEW_WAVES * whole.schedule.clusters)
+            continue; /* the SMs that large clusters leave idle would have had work */
         consider(&x, whole);
+        struct mm67_sm90_config paired = whole;
+        if (mm67_sm90_pair(&paired, kernel, p, target))
+            consider(&x, paired);
         if (!invariant && !variant->alternates)
             consider_splits(&x, &whole);
     }

@@ -14,11 +14,12 @@
 
 extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family, mm67_split_family;
 
-/* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists. */
+/* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists, and
+ * guesses at their clusters. */
 static const struct mm67_target targets[] = {
-    {90, 90, true, 132, 232448, 233472, 50 << 20}, /* H100 SXM */
-    {90, 90, true, 114, 232448, 233472, 50 << 20}, /* H100 PCIe */
-    {90, 90, true, 16, 232448, 233472, 5 << 20},   /* a MIG instance */
+    {90, 90, true, 132, 232448, 233472, 50 << 20, 30, 15}, /* H100 SXM */
+    {90, 90, true, 114, 232448, 233472, 50 << 20, 26, 12}, /* H100 PCIe */
+    {90, 90, true, 16, 232448, 233472, 5 << 20, 0, 0},     /* a MIG instance */
 };
 enum { TRIALS = 300, WORKSPACE = 6 };
 
@@ -160,7 +161,8 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
     struct mm67_schedule s = config->schedule;
     mm67_schedule_prepare(&s);
     EXPECT(s.clusters > 0 && (int64_t)s.clusters * config->cluster_m * config->cluster_n <=
-                                 mm67_usable_sms(p, target));
+                                 (int64_t)mm67_usable_sms(p, target) * config->residents);
+    EXPECT(config->residents == 1 || mm67_usable_sms(p, target) == target->sm_count);
     EXPECT(s.tiles_m == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster_m));
     EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster_n));
     EXPECT(s.slices == mm67_ceil_div(p->k, (int64_t)row->tile_k * s.steps)); /* none is empty */
@@ -187,6 +189,7 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     const int32_t stage = a_bytes + mm67_sm90_b_bytes(row, p);
     const int32_t period = MM67_SM90_ROW_GROUP * MM67_TMA_ROW_BYTES; /* of the swizzle */
     EXPECT(memory.end <= target->shared_per_block);
+    EXPECT((memory.end + 1024) * config->residents <= target->shared_per_sm);
     EXPECT(config->stages >= 2 && config->stages <= MM67_SM90_MAX_STAGES);
     EXPECT(a_bytes % period == 0 && stage % period == 0 && memory.buffers % period == 0);
     /* wgmma reads a whole tile of A, even where the stage holds fewer rows. */
@@ -222,9 +225,8 @@ END_TEST
 
 /* Shares the tiles of the last wave, in any quota that covers them and is no more than a tile. */
 static struct mm67_sm90_config share_at_random(uint64_t *state, struct mm67_sm90_config whole,
-                                               int32_t sms)
+                                               uint32_t clusters)
 {
-    const uint32_t clusters = sms / (whole.cluster_m * whole.cluster_n);
     const uint32_t steps = whole.schedule.steps, rest = whole.schedule.whole_tiles % clusters;
     const int64_t least = mm67_ceil_div((int64_t)rest * steps, clusters);
     const int64_t quota = least + test_random_below(state, steps - least + 1);
@@ -237,15 +239,18 @@ START_TEST(so_does_any_config_that_another_cost_model_might_choose)
     uint64_t state = 1;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(1, 0);
-        const int32_t sms = mm67_usable_sms(&p, target);
         for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
-            const int blocks = sms > 1 && test_random_below(&state, 3) ? 2 : 1;
-            const int cluster_m = test_random_below(&state, 2) ? blocks : 1;
+            const int cluster_m = 1 << test_random_below(&state, 3),
+                      cluster_n = 1 << test_random_below(&state, cluster_m == 4 ? 2 : 3);
+            const int32_t clusters = mm67_sm90_clusters(row, &p, target, cluster_m, cluster_n);
+            if (clusters == 0)
+                continue;
             const int slices = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
             struct mm67_sm90_config config =
-                mm67_sm90_configure(row, &p, target, cluster_m, blocks / cluster_m, slices);
-            if (!slices)
-                config = share_at_random(&state, config, sms);
+                mm67_sm90_configure(row, &p, target, cluster_m, cluster_n, slices);
+            const bool paired = trial % 2 && mm67_sm90_pair(&config, row, &p, target);
+            if (!slices && !paired)
+                config = share_at_random(&state, config, clusters);
             check_schedule(row, &p, target, &config);
             check_memory(row, &p, target, &config);
         }

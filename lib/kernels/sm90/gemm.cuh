@@ -71,6 +71,18 @@ __device__ __forceinline__ void assist(const mm67_sm90_params &p, bool first)
     }
 }
 
+// The constant cache starts cold, and a miss in the last epilogue would delay the whole grid. So
+// consumers read each line of the parameters while they wait for their first stage. Returns 0.
+__device__ __forceinline__ uint32_t warm_constants(const mm67_sm90_params &p)
+{
+    constexpr int line_bytes = 64;
+    uint32_t bits = p.zero;
+#pragma unroll
+    for (int at = line_bytes; at < int(offsetof(mm67_sm90_params, maps)); at += line_bytes)
+        bits &= reinterpret_cast<const uint32_t *>(&p)[at / sizeof bits];
+    return bits;
+}
+
 template <template <typename, int, int> class Kind, typename Arithmetic, int TileM, int TileN>
 __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
 {
@@ -97,6 +109,8 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     } else {
         grow_registers<TileM == 128 ? 240 : 232>();
         cluster_wait();
+        if (warm_constants(p))
+            __trap();
         Kind<Arithmetic, TileM, TileN>(p, warp).run();
     }
 }
