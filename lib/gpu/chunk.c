@@ -6,6 +6,8 @@
 
 /* The copy engine is slow on shorter lines. */
 enum { LEAST_DIRECT_LINE_BYTES = 512 };
+/* The bus takes a chunk of up to this size from the cache sooner than from memory. */
+enum { MOST_CACHED_BYTES = 512 << 10 };
 
 /* Chunks are whole matrices, whole lines or parts of a line, and so contiguous on the device. */
 void mm67_transfer_cut(struct mm67_transfer *t, int64_t bytes)
@@ -68,7 +70,7 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
                       int64_t count, int64_t size)
 {
     if (to_stride == 1 && from_stride == 1)
-        memcpy(to, from, (size_t)(count * size));
+        mm67_stream_copy(to, from, (size_t)(count * size));
     else if (size == 8)
         copy_strided(to, to_stride * 8, from, from_stride * 8, count, 8);
     else if (size == 4)
@@ -82,14 +84,17 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
 static void copy_box(const struct mm67_box *box, char *buffer, enum mm67_direction direction)
 {
     const int64_t size = box->element_size;
+    const bool stays_cached =
+        direction == MM67_UPLOAD && box->stride[2] == 1 &&
+        box->extent[0] * box->extent[1] * box->pitch * size <= MOST_CACHED_BYTES;
     for (int64_t matrix = 0; matrix < box->extent[0]; matrix++)
         for (int64_t line = 0; line < box->extent[1]; line++) {
             char *host = box->host + (matrix * box->stride[0] + line * box->stride[1]) * size;
             char *staged = buffer + (matrix * box->extent[1] + line) * box->pitch * size;
-            if (direction == MM67_UPLOAD)
+            if (stays_cached)
+                memcpy(staged, host, (size_t)(box->extent[2] * size));
+            else if (direction == MM67_UPLOAD)
                 copy_line(staged, 1, host, box->stride[2], box->extent[2], size);
-            else if (box->stride[2] == 1) /* the buffer, unlike C, is worth keeping in the cache */
-                mm67_stream_copy(host, staged, (size_t)(box->extent[2] * size));
             else
                 copy_line(host, box->stride[2], staged, 1, box->extent[2], size);
         }

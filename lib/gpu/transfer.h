@@ -9,7 +9,7 @@
 
 #include "gpu/chunk.h"
 
-enum { MM67_MOST_COPIERS = 14 };
+enum { MM67_MOST_COPIERS = 16 };
 
 struct mm67_copier {
     struct mm67_crew *crew;
@@ -47,8 +47,7 @@ static inline bool mm67_transfer_is_done(const struct mm67_transfer *transfer)
     return transfer->unfinished == 0;
 }
 
-/* After the crew has stopped: whether the index-th chunk, of `taken`, was moved, and where it is.
- */
+/* Once the crew has stopped: whether chunk `index`, of `taken`, was moved, and where it is. */
 bool mm67_chunk_was_moved(const struct mm67_crew *crew, const struct mm67_transfer *transfer,
                           int64_t index, struct mm67_chunk *chunk);
 

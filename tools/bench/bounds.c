@@ -58,27 +58,28 @@ static void copy_matrix(struct copy *job, int threads)
 }
 
 /* The best of all CPUs and half of them, as two threads of a core may only contend, and of memcpy
- * and the library's own way to copy. */
+ * and the library's own way to copy, for each matrix. */
 static double time_host_copy(const struct bench_product *p, char *pinned)
 {
     cpu_set_t set;
     int cpus = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : MAX_THREADS;
     int threads = cpus < MAX_THREADS ? cpus : MAX_THREADS;
-    double best = INFINITY;
+    double best[] = {INFINITY, INFINITY, INFINITY};
 
     for (int attempt = 0; attempt < 4; attempt++) {
-        const bool streaming = attempt % 2;
         struct copy jobs[] = {
             {p->first.a.data, pinned, p->a_step, .inward = true},
             {p->first.b.data, pinned, p->b_step, .inward = true},
-            {p->first.c.data, pinned, p->c_step, .inward = false, .streaming = streaming},
+            {p->first.c.data, pinned, p->c_step, .inward = false},
         };
-        double start = cli_seconds();
-        for (size_t i = 0; i < CLI_COUNT(jobs); i++)
+        for (size_t i = 0; i < CLI_COUNT(jobs); i++) {
+            double start = cli_seconds();
+            jobs[i].streaming = attempt % 2;
             copy_matrix(&jobs[i], attempt < 2 ? threads : (threads + 1) / 2);
-        best = fmin(best, cli_seconds() - start);
+            best[i] = fmin(best[i], cli_seconds() - start);
+        }
     }
-    return best;
+    return best[0] + best[1] + best[2];
 }
 
 /* Moves `bytes` through buffers of half the pinned size. */
