@@ -8,14 +8,14 @@
 #include <string.h>
 
 extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x224_entry,
-    mm67_sm90_direct_128x208_entry, mm67_sm90_direct_128x112_entry, mm67_sm90_direct_128x80_entry,
-    mm67_sm90_direct_64x112_entry, mm67_sm90_direct_64x80_entry, mm67_sm90_direct_64x48_entry,
-    mm67_sm90_direct_128x192_entry, mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry,
-    mm67_sm90_direct_128x128_entry, mm67_sm90_direct_128x96_entry, mm67_sm90_direct_128x64_entry,
-    mm67_sm90_direct_64x128_entry, mm67_sm90_direct_64x96_entry, mm67_sm90_direct_64x64_entry,
-    mm67_sm90_direct_64x32_entry, mm67_sm90_alternating_128x176_entry,
-    mm67_sm90_alternating_128x144_entry, mm67_sm90_alternating_128x128_entry,
-    mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
+    mm67_sm90_direct_128x112_entry, mm67_sm90_direct_128x80_entry, mm67_sm90_direct_64x112_entry,
+    mm67_sm90_direct_64x80_entry, mm67_sm90_direct_64x48_entry, mm67_sm90_direct_128x192_entry,
+    mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry, mm67_sm90_direct_128x128_entry,
+    mm67_sm90_direct_128x96_entry, mm67_sm90_direct_128x64_entry, mm67_sm90_direct_64x128_entry,
+    mm67_sm90_direct_64x96_entry, mm67_sm90_direct_64x64_entry, mm67_sm90_direct_64x32_entry,
+    mm67_sm90_alternating_128x176_entry, mm67_sm90_alternating_128x144_entry,
+    mm67_sm90_alternating_128x128_entry, mm67_sm90_integer_128x256_entry,
+    mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
     mm67_sm90_integer_alternating_128x128_entry, mm67_sm90_promoted_128x128_entry,
     mm67_sm90_promoted_64x64_entry;
 
@@ -49,7 +49,6 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
 static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry),
     BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
-    BF16("sm90_bf16_128x208x64", 128, 208, mm67_sm90_direct_128x208_entry),
     BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
     BF16("sm90_bf16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),
@@ -67,7 +66,6 @@ static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
     F16("sm90_f16_128x256x64", 128, 256, mm67_sm90_direct_128x256_entry),
     F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
-    F16("sm90_f16_128x208x64", 128, 208, mm67_sm90_direct_128x208_entry),
     F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
     F16("sm90_f16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),

@@ -1,5 +1,5 @@
-/* The Hopper family: sm90.c has its rows, sm90_cost.c chooses how to run one, and sm90_launch.c
- * turns that choice into the kernel's parameters. */
+/* The Hopper family: sm90.c has its rows, sm90_config.c the ways to run one, sm90_cost.c their
+ * times and sm90_choice.c the search; sm90_launch.c turns the choice into parameters. */
 #ifndef MM67_PLAN_SM90_H
 #define MM67_PLAN_SM90_H
 
@@ -56,6 +56,10 @@ bool mm67_sm90_pair(struct mm67_sm90_config *, const struct mm67_kernel *,
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);
+
+/* In microseconds, without repacking. It stops counting once it has reached `enough`. */
+double mm67_sm90_time(const struct mm67_kernel *, const struct mm67_problem *,
+                      const struct mm67_target *, const struct mm67_sm90_config *, double enough);
 
 /* The cheapest config, and its time without repacking. */
 double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,

@@ -126,6 +126,16 @@ bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
                                                   : config->cluster_m > config->cluster_n;
 }
 
+/* A second wave then reads all of B again, which must still be in L2. */
+static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm67_problem *p,
+                         const struct mm67_target *target)
+{
+    const struct mm67_schedule *s = &config->schedule;
+    const bool b_stays = p->n * p->k <= target->l2_bytes / 4 / (int64_t)mm67_type_size(p->b.type);
+    return mm67_sm90_neighbours_share_a(config, p) &&
+           s->whole_tiles <= (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters;
+}
+
 int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                            const struct mm67_target *target, int cluster_m, int cluster_n)
 {
@@ -157,8 +167,7 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters = (uint32_t)mm67_min(s->whole_tiles,
                                      mm67_sm90_clusters(kernel, p, target, cluster_m, cluster_n));
-    if (mm67_sm90_neighbours_share_a(&config, p) &&
-        s->whole_tiles <= MM67_SM90_FEW_WAVES * s->clusters)
+    if (goes_by_rows(&config, p, target))
         s->band = 1;
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);

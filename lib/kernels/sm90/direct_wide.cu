@@ -2,6 +2,5 @@
 
 MM67_SM90_KERNEL(mm67_sm90_direct_128x256, Consumer, Direct, 128, 256)
 MM67_SM90_KERNEL(mm67_sm90_direct_128x224, Consumer, Direct, 128, 224)
-MM67_SM90_KERNEL(mm67_sm90_direct_128x208, Consumer, Direct, 128, 208)
 MM67_SM90_KERNEL(mm67_sm90_direct_128x192, Consumer, Direct, 128, 192)
 MM67_SM90_KERNEL(mm67_sm90_direct_128x160, Consumer, Direct, 128, 160)

@@ -2,8 +2,8 @@
 //
 // Tiling. A block computes TileM x TileN of C in steps of 128 bytes of k. Each consumer warpgroup
 // keeps 64 rows of it in registers (consumer.cuh), or the two take whole tiles in turn
-// (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast
-// what they have in common. schedule.h says which cluster does what.
+// (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast what they have in
+// common. schedule.h says which cluster does what.
 //
 // Shared memory.
 //     control   2 KiB               a full barrier, an empty barrier and a job for each stage
@@ -15,8 +15,7 @@
 //     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
 //     empty   one arrival from every warp of the cluster that reads it, since a multicast
-//     overwrites
-//             the stage in several blocks.
+//             overwrites the stage in several blocks.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
 //
 // Consumers do not wait for the grids before this one. They touch global memory after a full

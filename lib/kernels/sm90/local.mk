@@ -4,6 +4,7 @@ library_sources += \
     lib/kernels/sm90/schedule.h \
     lib/plan/sm90.c \
     lib/plan/sm90.h \
+    lib/plan/sm90_choice.c \
     lib/plan/sm90_config.c \
     lib/plan/sm90_cost.c \
     lib/plan/sm90_launch.c \

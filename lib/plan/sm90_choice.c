@@ -1,0 +1,113 @@
+/* The search for a Hopper kernel's quickest config. */
+#include "plan/sm90.h"
+
+#include <math.h>
+
+/* More parts than this are quicker to add up as slices. */
+enum { MAX_PARTS = 4, MIN_STEPS_TO_SHARE = 8 };
+
+struct search {
+    const struct mm67_kernel *kernel;
+    const struct mm67_problem *p;
+    const struct mm67_target *target;
+    struct mm67_sm90_config *best;
+    double least;
+};
+
+static bool is_swapped(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    return variant->swapped || mm67_sm90_c_by_columns(p);
+}
+
+static void consider(struct search *x, struct mm67_sm90_config config)
+{
+    const double time = mm67_sm90_time(x->kernel, x->p, x->target, &config, x->least);
+    if (time < x->least) {
+        x->least = time;
+        *x->best = config;
+    }
+}
+
+/* Ways to use the clusters that the last wave of `whole` would leave idle. */
+static void consider_splits(struct search *x, const struct mm67_sm90_config *whole)
+{
+    const struct mm67_schedule *s = &whole->schedule;
+    const uint32_t clusters =
+        mm67_sm90_clusters(x->kernel, x->p, x->target, whole->cluster_m, whole->cluster_n);
+    const uint32_t rest = s->whole_tiles % clusters;
+    if (rest == 0 || s->steps < MIN_STEPS_TO_SHARE)
+        return;
+    if (!whole->slices && s->steps <= INT32_MAX / clusters) {
+        const uint32_t parts = (uint32_t)mm67_min(clusters / rest, MAX_PARTS);
+        const uint32_t even_share = (uint32_t)mm67_ceil_div((int64_t)rest * s->steps, clusters);
+        if (parts == 1 && even_share < s->steps)
+            consider(x, mm67_sm90_share(*whole, rest, even_share));
+        for (uint32_t part = 2; part <= parts; part++)
+            consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
+    }
+    if (is_swapped(x->kernel, x->p)) /* the pass would write C across its lines */
+        return;
+    const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
+    for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
+        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster_m,
+                                        whole->cluster_n, slices));
+}
+
+/* The slices of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
+ * a long k needs them to fill the GPU when m is small, and they cost little when it is not. */
+static int invariant_slices(const struct mm67_problem *p)
+{
+    const int64_t slices = mm67_min(p->k / (16 * mm67_max(p->transposed ? p->m : p->n, 256)), 16);
+    return slices >= 4 ? (int)slices : 0;
+}
+
+static double choose_as_given(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                              const struct mm67_target *target, struct mm67_sm90_config *best)
+{
+    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2},
+                                      {4, 1}, {1, 4}, {4, 2}, {2, 4}};
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    struct search x = {kernel, p, target, best, .least = INFINITY};
+    const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
+    /* The kernel stores only contiguous rows, and scales rows before columns; the pass that adds
+     * slices takes anything. */
+    const bool needs_pass = (p->c.col_stride > 1 && !is_swapped(kernel, p)) ||
+                            p->row_scale.col_stride || p->col_scale.row_stride;
+    const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
+    for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
+        const int m = clusters[i][0], n = clusters[i][1];
+        if (!mm67_sm90_clusters(kernel, p, target, m, n) || p->m <= m / 2 * kernel->tile_m ||
+            p->n <= n / 2 * kernel->tile_n)
+            continue;
+        const struct mm67_sm90_config whole = mm67_sm90_configure(kernel, p, target, m, n, slices);
+        if (m * n > 2 && whole.schedule.whole_tiles > MM67_SM90_FEW_WAVES * whole.schedule.clusters)
+            continue; /* the SMs that large clusters leave idle would have had work */
+        consider(&x, whole);
+        struct mm67_sm90_config paired = whole;
+        if (mm67_sm90_pair(&paired, kernel, p, target))
+            consider(&x, paired);
+        if (!invariant && !variant->alternates)
+            consider_splits(&x, &whole);
+    }
+    return x.least;
+}
+
+double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                        const struct mm67_target *target, struct mm67_sm90_config *best)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const double least = variant->swapped ? INFINITY : choose_as_given(kernel, p, target, best);
+    if (!variant->swapped && !mm67_sm90_can_swap(p))
+        return least;
+    const struct mm67_problem other = mm67_sm90_orient(p, true);
+    struct mm67_sm90_config config;
+    const double time = mm67_sm90_refusal(kernel, &other, target)
+                            ? INFINITY
+                            : choose_as_given(kernel, &other, target, &config);
+    if (time >= least)
+        return least;
+    *best = config;
+    best->swapped = true;
+    return time;
+}
