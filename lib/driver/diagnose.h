@@ -4,8 +4,7 @@
 
 #include <mm67.h>
 
-/* Fails with MM67_ERROR_NO_DEVICE, the cause and the remedy. `cuda_error` is the runtime's, or 0.
- */
+/* Fails with MM67_ERROR_NO_DEVICE, its cause and remedy. `cuda_error` is the runtime's, or 0. */
 mm67_status mm67_fail_no_gpu(int cuda_error);
 /* Fails with MM67_ERROR_NO_IMAGE for a GPU on which this build's kernels would not load. */
 mm67_status mm67_fail_no_image(int device, const mm67_device_info *info, int cuda_error);

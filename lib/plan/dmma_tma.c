@@ -28,8 +28,7 @@ MM67_DMMA_TMA_TILES(MM67_TILED_ENTRY)
      }},
 static const struct mm67_kernel kernels[] = {MM67_DMMA_TMA_TILES(ROW)};
 
-/* The repacking pass can shift lines of F64 but not gather them, and TMA counts words in 32 bits.
- */
+/* Repacking can shift lines of F64 but not gather them, and TMA counts words in 32 bits. */
 static bool can_map(struct mm67_input x)
 {
     const struct mm67_layout layout = mm67_layout_of(&x, false);

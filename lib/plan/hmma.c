@@ -21,8 +21,7 @@ MM67_HMMA_TILES(ENTRIES)
     ROW(f16, MM67_F16, 75, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, __VA_ARGS__)
 static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS)};
 
-/* On an H100 these rows take up to twice the shared model's time, and are faster than Hopper's own
- * kernels only on batches of the smallest matrices. */
+/* On an H100 these rows take up to twice the shared model's time. */
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *target)
 {

@@ -106,8 +106,7 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 4;
     config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
-    /* What several clusters read arrives at the speed of L2, and prefetching it only delays that.
-     */
+    /* What several clusters read arrives at the speed of L2, which prefetching only delays. */
     const int32_t own_bytes =
         (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster_n) : 0) +
         (config->b_streaming ? mm67_sm90_b_bytes(kernel, p) : 0);

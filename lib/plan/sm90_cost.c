@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on 22 configs for each of 1,200 shapes. Times are in microseconds. */
+/* Fitted to an H100, on 22 configs for each of 628 shapes. Times are in microseconds. */
 static const struct {
     double launch, cluster, cluster_of_8;
     double spare_sms; /* saved where there is room to set up beside the grid before */

@@ -56,8 +56,7 @@ struct mm67_step {
 /* Sets *step to the index-th; false past the last. */
 bool mm67_tiling_step(const struct mm67_tiling *tiling, int64_t index, struct mm67_step *step);
 
-/* Equal for two steps that use the same tile of the operand; -1 if the step needs no slot for it.
- */
+/* Equal for two steps that use the same tile of the operand; -1 if the step needs no slot. */
 int64_t mm67_tile_id(const struct mm67_tiling *tiling, const struct mm67_step *step,
                      enum mm67_role role);
 

@@ -1,5 +1,4 @@
-/* On a GPU: every form in which the benchmark calls cuBLAS computes the product that libmm67 does.
- */
+/* On a GPU: each form in which the benchmark calls cuBLAS computes libmm67's product. */
 #include <stdio.h>
 
 #include "bench/fixture.h"

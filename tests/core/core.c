@@ -45,5 +45,6 @@ int main(void)
     add_normalise_tests(test_add_tcase(suite, "normalise"));
     add_plan_tests(test_add_tcase(suite, "plan"));
     add_tiling_tests(test_add_tcase(suite, "tiling"));
+    add_stream_copy_tests(test_add_tcase(suite, "stream_copy"));
     return test_run(suite);
 }

@@ -12,6 +12,7 @@ void add_convert_tests(TCase *tcase);
 void add_normalise_tests(TCase *tcase);
 void add_overlap_tests(TCase *tcase);
 void add_plan_tests(TCase *tcase);
+void add_stream_copy_tests(TCase *tcase);
 void add_tiling_tests(TCase *tcase);
 void add_validate_tests(TCase *tcase);
 

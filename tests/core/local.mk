@@ -9,6 +9,7 @@ tests_core_core_SOURCES = \
     tests/core/normalise.c \
     tests/core/overlap.c \
     tests/core/plan.c \
+    tests/core/stream_copy.c \
     tests/core/tiling.c \
     tests/core/validate.c
 

@@ -60,8 +60,7 @@ START_TEST(agrees_with_marking)
 }
 END_TEST
 
-/* The real and imaginary parts of one large complex array, and strides that defeat a plain search.
- */
+/* The real and imaginary parts of a large complex array; strides that defeat a plain search. */
 START_TEST(large_views)
 {
     const int64_t n = INT64_C(1) << 20;

@@ -168,8 +168,7 @@ START_TEST(halves_of_k_run_in_either_order)
 }
 END_TEST
 
-/* An activation cannot be applied by halves, and a failure must not leave the caller's C half made.
- */
+/* An activation cannot be applied by halves, and a failure must not leave C half made. */
 START_TEST(k_is_halved_only_where_a_slot_of_c_can_hold_the_sums)
 {
     struct test_call call;

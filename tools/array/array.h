@@ -75,8 +75,7 @@ bool array_store(void *to, mm67_type type, const struct array *array, struct arr
 /* Makes the elements aligned native values of `type`, copying them only if they are not. */
 bool array_convert(struct array *array, mm67_type type, struct array_job *job);
 
-/* ---- Reading. `array` may point into `bytes` afterwards, and needs array_free() on success ----
- */
+/* ---- Reading. On success `array` may point into `bytes`, and needs array_free() ---- */
 
 /* Either format, told by the first bytes. */
 bool array_parse(struct array *array, const void *bytes, size_t size, struct array_job *job);

@@ -12,8 +12,7 @@
 #include "cli.h"
 
 enum { TRIAL_ROUNDS = 3, TRIAL_US = 1000, FINAL_PEERS = 3, MAX_LAUNCHES = 4096 };
-/* A peer this much slower than the best in the trial is out: twice the spread of a run on an H100.
- */
+/* A peer this much slower than the trial's best is out: twice the spread of a run on an H100. */
 static const double trial_margin = 1.10;
 
 static bool enqueue_all(const struct bench_product *p, const struct bench_contender *c)

@@ -119,8 +119,7 @@ __device__ __forceinline__ void grow_registers()
     MM67_WGMMA_N(96, __VA_ARGS__); MM67_WGMMA_N(112, __VA_ARGS__);                                 \
     MM67_WGMMA_N(128, __VA_ARGS__); MM67_WGMMA_N(144, __VA_ARGS__);                                \
     MM67_WGMMA_N(160, __VA_ARGS__); MM67_WGMMA_N(176, __VA_ARGS__);                                \
-    MM67_WGMMA_N(192, __VA_ARGS__); MM67_WGMMA_N(208, __VA_ARGS__);                                \
-    MM67_WGMMA_N(224, __VA_ARGS__); MM67_WGMMA_N(240, __VA_ARGS__);                                \
+    MM67_WGMMA_N(192, __VA_ARGS__); MM67_WGMMA_N(224, __VA_ARGS__);                                \
     MM67_WGMMA_N(256, __VA_ARGS__)
 #define MM67_WGMMA_16BIT(form)                                                                     \
     if constexpr (MnMajor == 0) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 0"); }                        \
