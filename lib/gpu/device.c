@@ -135,10 +135,8 @@ static mm67_status read_target(int device, struct mm67_target *target)
         return explain_no_image(device, error);
     target->code_arch = loaded.ptxVersion;
     target->sm90a = loads_sm90a(device, target->capability);
-    if (target->sm90a) {
-        target->clusters_of_4 = count_clusters(4, target);
-        target->clusters_of_8 = count_clusters(8, target);
-    }
+    for (unsigned size = 3; target->sm90a && size <= MM67_MAX_CLUSTER; size++)
+        target->clusters_of[size] = (uint8_t)count_clusters(size, target);
     return MM67_OK;
 }
 

@@ -10,6 +10,8 @@
 extern "C" {
 #endif
 
+enum { MM67_MAX_CLUSTER = 8 }; /* blocks */
+
 /* The facts about a device that a choice may depend on. */
 struct mm67_target {
     int32_t capability; /* of the card: 90 */
@@ -18,9 +20,9 @@ struct mm67_target {
     int32_t sm_count;
     int32_t shared_per_block, shared_per_sm; /* bytes; the first is the opt-in limit */
     int64_t l2_bytes;
-    /* That run at once with a block on each SM. A cluster must lie within one group of SMs, so
-     * these leave some idle, where clusters of 2 do not. */
-    int32_t clusters_of_4, clusters_of_8;
+    /* By their size from 3: how many run at once with a block on each SM. A cluster must lie within
+     * one group of SMs, so these leave some idle, where clusters of 2 do not. */
+    uint8_t clusters_of[MM67_MAX_CLUSTER + 1];
 };
 
 struct mm67_estimate {

@@ -15,7 +15,7 @@ struct key {
     int64_t m, n, k, batch, l2_bytes;
     uint64_t user_serial;
     int32_t capability, code_arch, sm90a, sm_count, shared_per_block, shared_per_sm;
-    int32_t clusters_of_4, clusters_of_8;
+    uint8_t clusters_of[MM67_MAX_CLUSTER]; /* from size 1 */
     int32_t max_sms;
     uint32_t flags;
     uint8_t alpha, beta, activation, precision;
@@ -51,8 +51,6 @@ static struct key key_of(const struct mm67_problem *p, const struct mm67_target 
                       .sm_count = t->sm_count,
                       .shared_per_block = t->shared_per_block,
                       .shared_per_sm = t->shared_per_sm,
-                      .clusters_of_4 = t->clusters_of_4,
-                      .clusters_of_8 = t->clusters_of_8,
                       .max_sms = p->max_sms,
                       .flags = p->flags,
                       .alpha = class_of(p->alpha),
@@ -60,6 +58,7 @@ static struct key key_of(const struct mm67_problem *p, const struct mm67_target 
                       .activation = (uint8_t)p->activation,
                       .precision = (uint8_t)p->precision,
                       .transposed = p->transposed};
+    memcpy(key.clusters_of, t->clusters_of + 1, sizeof key.clusters_of);
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         const struct mm67_operand *x = mm67_operand_of(p, role);
         key.operands[role].row_stride = x->row_stride;

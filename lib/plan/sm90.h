@@ -20,12 +20,23 @@ struct mm67_sm90_variant {
         .tile_n = (n), .tile_k = (k), .entry = MM67_IF_SM90A(&(function)), .variant = &(traits)    \
     }
 
-/* How one row runs one problem. Slices and shared tiles change the bits; nothing else does. */
+/* Blocks along each axis, at most MM67_MAX_CLUSTER in all. m and n are powers of 2. With a k above
+ * 1, a cluster has only one tile; see gather.cuh. */
+struct mm67_sm90_cluster {
+    int32_t m, n, k;
+};
+
+static inline int32_t mm67_sm90_size_of(struct mm67_sm90_cluster cluster)
+{
+    return cluster.m * cluster.n * cluster.k;
+}
+
+/* How one row runs one problem. Only cutting k changes the bits: by cluster, slices or quotas. */
 struct mm67_sm90_config {
-    bool swapped;                 /* the kernel computes C' = B' A', of which the rest speaks */
-    int32_t cluster_m, cluster_n; /* blocks: powers of 2, and at most 8 in all */
-    int32_t residents;            /* blocks on an SM: 1 or 2 */
-    int32_t slices;               /* of k, added up by a second pass; 0 for no such pass */
+    bool swapped; /* the kernel computes C' = B' A', of which the rest speaks */
+    struct mm67_sm90_cluster cluster;
+    int32_t residents; /* blocks on an SM: 1 or 2 */
+    int32_t slices;    /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
     bool a_streaming, b_streaming, c_streaming;
     int32_t prefetch_steps;
@@ -37,12 +48,16 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_prob
 
 /* How many clusters of that shape run at once; 0 if the row cannot use it. */
 int32_t mm67_sm90_clusters(const struct mm67_kernel *, const struct mm67_problem *,
-                           const struct mm67_target *, int cluster_m, int cluster_n);
+                           const struct mm67_target *, struct mm67_sm90_cluster);
 
 /* A config with that cluster and about that many slices, in which no tile is shared. */
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
-                                            const struct mm67_target *, int cluster_m,
-                                            int cluster_n, int slices);
+                                            const struct mm67_target *, struct mm67_sm90_cluster,
+                                            int slices);
+
+/* Whether a config whose cluster cuts k can run: in one wave, with room for the parts. */
+bool mm67_sm90_can_gather(const struct mm67_kernel *, const struct mm67_problem *,
+                          const struct mm67_sm90_config *);
 
 enum { MM67_SM90_FEW_WAVES = 2 };
 

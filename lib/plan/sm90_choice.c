@@ -33,8 +33,7 @@ static void consider(struct search *x, struct mm67_sm90_config config)
 static void consider_splits(struct search *x, const struct mm67_sm90_config *whole)
 {
     const struct mm67_schedule *s = &whole->schedule;
-    const uint32_t clusters =
-        mm67_sm90_clusters(x->kernel, x->p, x->target, whole->cluster_m, whole->cluster_n);
+    const uint32_t clusters = mm67_sm90_clusters(x->kernel, x->p, x->target, whole->cluster);
     const uint32_t rest = s->whole_tiles % clusters;
     if (rest == 0 || s->steps < MIN_STEPS_TO_SHARE)
         return;
@@ -50,8 +49,28 @@ static void consider_splits(struct search *x, const struct mm67_sm90_config *who
         return;
     const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
     for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
-        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster_m,
-                                        whole->cluster_n, slices));
+        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, slices));
+}
+
+/* The same for a single wave, by clusters that cut k among their blocks. */
+static void consider_layers(struct search *x, const struct mm67_sm90_config *whole)
+{
+    const struct mm67_schedule *s = &whole->schedule;
+    struct mm67_sm90_cluster cluster = whole->cluster;
+    while (cluster.k++, mm67_sm90_size_of(cluster) <= MM67_MAX_CLUSTER) {
+        const int most =
+            (int)mm67_min(mm67_sm90_clusters(x->kernel, x->p, x->target, cluster) / s->whole_tiles,
+                          s->steps / 2 / cluster.k);
+        if (most == 0)
+            return;
+        const int choices[] = {whole->slices, most};
+        for (int i = 0; i < 1 + (most > 1 && !is_swapped(x->kernel, x->p)); i++) {
+            const struct mm67_sm90_config config =
+                mm67_sm90_configure(x->kernel, x->p, x->target, cluster, choices[i]);
+            if (mm67_sm90_can_gather(x->kernel, x->p, &config))
+                consider(x, config);
+        }
+    }
 }
 
 /* The slices of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
@@ -77,18 +96,22 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
     const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
-        if (!mm67_sm90_clusters(kernel, p, target, m, n) || p->m <= m / 2 * kernel->tile_m ||
+        const struct mm67_sm90_cluster cluster = {m, n, 1};
+        if (!mm67_sm90_clusters(kernel, p, target, cluster) || p->m <= m / 2 * kernel->tile_m ||
             p->n <= n / 2 * kernel->tile_n)
             continue;
-        const struct mm67_sm90_config whole = mm67_sm90_configure(kernel, p, target, m, n, slices);
+        const struct mm67_sm90_config whole =
+            mm67_sm90_configure(kernel, p, target, cluster, slices);
         if (m * n > 2 && whole.schedule.whole_tiles > MM67_SM90_FEW_WAVES * whole.schedule.clusters)
             continue; /* the SMs that large clusters leave idle would have had work */
         consider(&x, whole);
         struct mm67_sm90_config paired = whole;
         if (mm67_sm90_pair(&paired, kernel, p, target))
             consider(&x, paired);
-        if (!invariant && !variant->alternates)
+        if (!invariant && !variant->alternates) {
             consider_splits(&x, &whole);
+            consider_layers(&x, &whole);
+        }
     }
     return x.least;
 }

@@ -38,7 +38,7 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
                                          const struct mm67_sm90_config *config)
 {
     const int32_t stage =
-        mm67_sm90_a_bytes(kernel, p, config->cluster_n) + mm67_sm90_b_bytes(kernel, p);
+        mm67_sm90_a_bytes(kernel, p, config->cluster.n) + mm67_sm90_b_bytes(kernel, p);
     const int32_t warp_bytes = config->buffers * config->buffer_bytes;
     const bool vectors =
         !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
@@ -108,7 +108,7 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
     /* What several clusters read arrives at the speed of L2, which prefetching only delays. */
     const int32_t own_bytes =
-        (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster_n) : 0) +
+        (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster.n) : 0) +
         (config->b_streaming ? mm67_sm90_b_bytes(kernel, p) : 0);
     config->prefetch_steps = own_bytes ? (int32_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : 1;
     config->c_streaming =
@@ -121,8 +121,8 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
                                   const struct mm67_problem *p)
 {
-    return config->cluster_m == config->cluster_n ? p->m > p->n
-                                                  : config->cluster_m > config->cluster_n;
+    return config->cluster.m == config->cluster.n ? p->m > p->n
+                                                  : config->cluster.m > config->cluster.n;
 }
 
 /* A second wave then reads all of B again, which must still be in L2. */
@@ -136,41 +136,49 @@ static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm6
 }
 
 int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                           const struct mm67_target *target, int cluster_m, int cluster_n)
+                           const struct mm67_target *target, struct mm67_sm90_cluster cluster)
 {
     /* Each block's share of B's tile must be whole periods of the swizzle. A's always is. */
-    if (kernel->tile_n % (cluster_m * MM67_SM90_ROW_GROUP) != 0)
+    if (kernel->tile_n % (cluster.m * MM67_SM90_ROW_GROUP) != 0)
         return 0;
-    const int32_t size = cluster_m * cluster_n, allowed = mm67_usable_sms(p, target) / size;
-    if (size <= 2)
-        return allowed;
-    return (int32_t)mm67_min(allowed, size == 4 ? target->clusters_of_4 : target->clusters_of_8);
+    const int32_t size = mm67_sm90_size_of(cluster), allowed = mm67_usable_sms(p, target) / size;
+    return size <= 2 ? allowed : (int32_t)mm67_min(allowed, target->clusters_of[size]);
 }
 
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_problem *p,
-                                            const struct mm67_target *target, int cluster_m,
-                                            int cluster_n, int slices)
+                                            const struct mm67_target *target,
+                                            struct mm67_sm90_cluster cluster, int slices)
 {
-    struct mm67_sm90_config config = {
-        .cluster_m = cluster_m, .cluster_n = cluster_n, .residents = 1};
+    struct mm67_sm90_config config = {.cluster = cluster, .residents = 1};
     struct mm67_schedule *s = &config.schedule;
     const int64_t steps =
         mm67_ceil_div(p->k * (int64_t)mm67_type_size(p->a.type), MM67_TMA_ROW_BYTES);
-    s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1));
-    config.slices = slices ? (int32_t)mm67_ceil_div(steps, s->steps) : 0;
+    s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1) * cluster.k);
+    config.slices = slices ? (int32_t)mm67_ceil_div(steps, (int64_t)s->steps * cluster.k) : 0;
     s->slices = (uint32_t)mm67_max(config.slices, 1);
-    s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster_m);
-    s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster_n);
+    s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster.m);
+    s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster.n);
     s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
-    s->clusters = (uint32_t)mm67_min(s->whole_tiles,
-                                     mm67_sm90_clusters(kernel, p, target, cluster_m, cluster_n));
+    s->clusters =
+        (uint32_t)mm67_min(s->whole_tiles, mm67_sm90_clusters(kernel, p, target, cluster));
     if (goes_by_rows(&config, p, target))
         s->band = 1;
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
     return config;
+}
+
+bool mm67_sm90_can_gather(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                          const struct mm67_sm90_config *config)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const int64_t strips = kernel->tile_m / MM67_SM90_WARP_ROWS, parts = config->cluster.k;
+    const int64_t bytes = mm67_ceil_div(strips, parts) * (parts - 1) * MM67_SM90_WARP_ROWS *
+                          kernel->tile_n * (int64_t)sizeof(float);
+    return !variant->alternates && config->schedule.whole_tiles == config->schedule.clusters &&
+           MM67_SM90_CONTROL_BYTES + bytes <= mm67_sm90_memory(kernel, p, config).buffers;
 }
 
 /* Blocks spread over all SMs before they pair up, so that would not keep to max_sms. */
@@ -179,7 +187,7 @@ bool mm67_sm90_pair(struct mm67_sm90_config *config, const struct mm67_kernel *k
 {
     struct mm67_schedule *s = &config->schedule;
     if (kernel->tile_m > MM67_SM90_GROUP_ROWS || s->whole_tiles < 2 * s->clusters ||
-        (int32_t)s->clusters * config->cluster_m * config->cluster_n < target->sm_count)
+        (int32_t)s->clusters * mm67_sm90_size_of(config->cluster) < target->sm_count)
         return false;
     config->residents = 2;
     s->clusters *= 2;

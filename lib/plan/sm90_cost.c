@@ -45,6 +45,7 @@ static const struct {
     double last_sum, last_sum_by_columns; /* to store it; and what transposing adds */
     double uneven_step;                   /* its slowdown, as it loses reuse in L2 */
     double combine, combine_sum, combine_part_col, slice;
+    double gather, gather_sum, gather_part_col;
 } h100 = {
     .launch = 1.79,
     .cluster = 0.324,
@@ -100,6 +101,9 @@ static const struct {
     .combine_sum = 0.000133,
     .combine_part_col = 0.0195,
     .slice = 0.083,
+    .gather = 0.4,
+    .gather_sum = 1.6e-4,
+    .gather_part_col = 0.001,
 };
 
 enum { SECTOR_BYTES = 32 };
@@ -136,15 +140,15 @@ static struct operand operand_of(const struct run *r, bool is_a)
     const struct mm67_layout layout = mm67_layout_of(&x, r->variant->k_major_only);
     const int64_t pitch = (layout.mn_major ? x.k_stride : x.line_stride) * x.element_bytes;
     return (struct operand){.bytes = (double)(x.batch * x.lines) * (double)x.k * x.element_bytes,
-                            .step_bytes = is_a ? mm67_sm90_a_bytes(r->kernel, r->p, c->cluster_n)
+                            .step_bytes = is_a ? mm67_sm90_a_bytes(r->kernel, r->p, c->cluster.n)
                                                : r->kernel->tile_n * MM67_TMA_ROW_BYTES,
                             .pitch = layout.repacked ? MM67_TMA_ROW_BYTES : pitch,
                             .mn_major = layout.mn_major,
                             .streaming = is_a ? c->a_streaming : c->b_streaming,
                             .lines = x.lines,
-                            .cluster_lines = is_a ? r->kernel->tile_m * c->cluster_m
-                                                  : r->kernel->tile_n * c->cluster_n,
-                            .sharers = is_a ? c->cluster_n : c->cluster_m,
+                            .cluster_lines = is_a ? r->kernel->tile_m * c->cluster.m
+                                                  : r->kernel->tile_n * c->cluster.n,
+                            .sharers = is_a ? c->cluster.n : c->cluster.m,
                             .across = is_a ? r->s->tiles_n : r->s->tiles_m};
 }
 
@@ -292,13 +296,17 @@ static double exposed_time(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
     const struct mm67_problem *p = r->p;
-    const int32_t slices = r->c->slices;
+    const int32_t slices = r->c->slices, layers = r->c->cluster.k;
     const int64_t rows = mm67_min(r->kernel->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
     const double sums = (double)(rows * r->kernel->tile_n);
     const bool wide = !slices && mm67_type_size(p->c.type) == 4; /* the pass counts its own */
     double time = h100.launch - !r->crowded * h100.spare_sms + (r->cluster > 1) * h100.cluster +
-                  (r->cluster == 8) * h100.cluster_of_8 + sums * (wide ? 2 : 1) * h100.last_sum +
+                  (r->cluster == 8) * h100.cluster_of_8 +
+                  sums / layers * (wide ? 2 : 1) * h100.last_sum +
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
+    if (layers > 1)
+        time += h100.gather + (layers - 1) * (sums / layers * h100.gather_sum +
+                                              r->kernel->tile_n * h100.gather_part_col);
     if (s->quota) {
         const int64_t others = mm67_max(mm67_ceil_div(s->steps, s->quota) - 1, 1) + is_uneven(s);
         time += h100.combine + sums * h100.combine_sum +
@@ -319,10 +327,10 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
 {
     const struct mm67_schedule *s = &config->schedule;
     struct run r = {kernel, kernel->variant, p, target, config, .s = s};
-    r.cluster = config->cluster_m * config->cluster_n;
+    r.cluster = mm67_sm90_size_of(config->cluster);
     r.sms = (double)s->clusters * r.cluster / config->residents;
     r.waves = (double)(mm67_ceil_div(s->whole_tiles, s->clusters) * config->residents);
-    r.crowded = 2 * r.sms > (r.cluster > 2 ? 4 * target->clusters_of_4 : target->sm_count);
+    r.crowded = 2 * r.sms > (r.cluster > 2 ? 4 * target->clusters_of[4] : target->sm_count);
     const double own = own_cycles(&r) / h100.cycles_per_us, exposed = exposed_time(&r);
     if (own + exposed >= enough)
         return own + exposed;

@@ -15,7 +15,7 @@ static int32_t consumer_warps(const struct mm67_kernel *kernel)
 
 static int64_t blocks_of(const struct mm67_sm90_config *config)
 {
-    return (int64_t)config->schedule.clusters * config->cluster_m * config->cluster_n;
+    return (int64_t)config->schedule.clusters * mm67_sm90_size_of(config->cluster);
 }
 
 static uint64_t arrivals_bytes(const struct mm67_kernel *kernel,
@@ -187,13 +187,16 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     const struct mm67_problem oriented = mm67_sm90_orient(call->problem, config->swapped),
                               *p = &oriented;
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
-    const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster_n),
+    const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster.n),
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
     struct mm67_sm90_params params = {
-        .cluster_m_log2 = __builtin_ctz(config->cluster_m),
-        .cluster_n_log2 = __builtin_ctz(config->cluster_n),
+        .cluster_m_log2 = __builtin_ctz(config->cluster.m),
+        .cluster_n_log2 = __builtin_ctz(config->cluster.n),
+        .cluster_k = config->cluster.k,
+        .cluster_size = mm67_sm90_size_of(config->cluster),
         .stages = config->stages,
         .by_stages = mm67_divider_of(config->stages),
+        .by_cluster_k = mm67_divider_of(config->cluster.k),
         .a_bytes = a_bytes,
         .stage_bytes = a_bytes + b_bytes,
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
@@ -215,8 +218,8 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         params.parts = (char *)call->workspace + arrivals_bytes(kernel, config);
         params.tag = fresh_tag();
     }
-    MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster_n));
-    MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster_m));
+    MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster.n));
+    MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster.m));
     describe_output(&params);
     if (params.c_mapped_cols > 0)
         MM67_TRY(map_output(&params, kernel->tile_n));
@@ -225,7 +228,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
 
     const struct mm67_geometry geometry = {.grid = {(uint32_t)blocks_of(config)},
                                            .block = {MM67_SM90_THREADS(kernel->tile_m)},
-                                           .cluster = config->cluster_m * config->cluster_n,
+                                           .cluster = params.cluster_size,
                                            .shared_bytes = memory.end,
                                            .overlap = true};
     MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &params));

@@ -10,12 +10,13 @@
 /* The H100's figures were read from the card, and the others' from NVIDIA's tables. */
 static const struct mm67_target *const targets[] = {
     &test_h100,
-    &(const struct mm67_target){90, 75, false, 132, 232448, 233472, 50 << 20},   /* built for 75 */
-    &(const struct mm67_target){60, 60, false, 56, 49152, 65536, 4 << 20},       /* P100 */
-    &(const struct mm67_target){75, 75, false, 40, 65536, 65536, 4 << 20},       /* T4 */
-    &(const struct mm67_target){80, 80, false, 108, 166912, 167936, 40 << 20},   /* A100 */
-    &(const struct mm67_target){89, 80, false, 128, 101376, 102400, 72 << 20},   /* RTX 4090 */
-    &(const struct mm67_target){120, 120, false, 170, 101376, 102400, 96 << 20}, /* RTX 5090 */
+    &(const struct mm67_target){
+        90, 75, false, 132, 232448, 233472, 50 << 20, {0}},                     /* built for 75 */
+    &(const struct mm67_target){60, 60, false, 56, 49152, 65536, 4 << 20, {0}}, /* P100 */
+    &(const struct mm67_target){75, 75, false, 40, 65536, 65536, 4 << 20, {0}}, /* T4 */
+    &(const struct mm67_target){80, 80, false, 108, 166912, 167936, 40 << 20, {0}},   /* A100 */
+    &(const struct mm67_target){89, 80, false, 128, 101376, 102400, 72 << 20, {0}},   /* RTX 4090 */
+    &(const struct mm67_target){120, 120, false, 170, 101376, 102400, 96 << 20, {0}}, /* RTX 5090 */
 };
 
 enum { TRIALS = 1000 };

@@ -3,6 +3,10 @@ check_LTLIBRARIES += tests/gpu/libfixture.la
 check_PROGRAMS += tests/gpu/contract tests/gpu/alone
 TESTS += tests/gpu/contract tests/gpu/alone
 endif
+if HAVE_SM90A
+check_PROGRAMS += tests/gpu/hopper
+TESTS += tests/gpu/hopper
+endif
 
 tests_gpu_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_libfixture_la_SOURCES = tests/gpu/fixture.c tests/gpu/fixture.h
@@ -11,6 +15,10 @@ tests_gpu_contract_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_contract_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
 tests_gpu_contract_SOURCES = tests/gpu/contract.c tests/gpu/bits.c tests/gpu/device.c \
     tests/gpu/memory.c tests/gpu/split.c tests/gpu/streams.c
+
+tests_gpu_hopper_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gpu_hopper_LDADD = $(TEST_LDADD)
+tests_gpu_hopper_LDFLAGS = -Wl,--wrap=mm67_sm90_time,--wrap=mm67_sm90_launch
 
 tests_gpu_alone_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_alone_LDADD = tests/gpu/libfixture.la tests/gemm/libsuite.la $(TEST_LDADD)

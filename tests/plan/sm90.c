@@ -17,9 +17,9 @@ extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family, mm67
 /* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists, and
  * guesses at their clusters. */
 static const struct mm67_target targets[] = {
-    {90, 90, true, 132, 232448, 233472, 50 << 20, 30, 15}, /* H100 SXM */
-    {90, 90, true, 114, 232448, 233472, 50 << 20, 26, 12}, /* H100 PCIe */
-    {90, 90, true, 16, 232448, 233472, 5 << 20, 0, 0},     /* a MIG instance */
+    {90, 90, true, 132, 232448, 233472, 50 << 20, {[3] = 42, 30, 22, 17, 15, 15}}, /* H100 SXM */
+    {90, 90, true, 114, 232448, 233472, 50 << 20, {[3] = 35, 26, 21, 14, 14, 12}}, /* H100 PCIe */
+    {90, 90, true, 16, 232448, 233472, 5 << 20, {0}}, /* a MIG instance */
 };
 enum { TRIALS = 300, WORKSPACE = 6 };
 
@@ -160,12 +160,14 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
 {
     struct mm67_schedule s = config->schedule;
     mm67_schedule_prepare(&s);
-    EXPECT(s.clusters > 0 && (int64_t)s.clusters * config->cluster_m * config->cluster_n <=
+    EXPECT(s.clusters > 0 && (int64_t)s.clusters * mm67_sm90_size_of(config->cluster) <=
                                  (int64_t)mm67_usable_sms(p, target) * config->residents);
     EXPECT(config->residents == 1 || mm67_usable_sms(p, target) == target->sm_count);
-    EXPECT(s.tiles_m == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster_m));
-    EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster_n));
-    EXPECT(s.slices == mm67_ceil_div(p->k, (int64_t)row->tile_k * s.steps)); /* none is empty */
+    EXPECT(s.tiles_m == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster.m));
+    EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster.n));
+    const int64_t slice_k = (int64_t)row->tile_k * s.steps * config->cluster.k;
+    EXPECT(s.slices == mm67_ceil_div(p->k, slice_k)); /* none is empty */
+    EXPECT(config->cluster.k == 1 || (s.whole_tiles == s.clusters && !s.shared_steps));
     EXPECT(s.slices == mm67_max(config->slices, 1) && !(config->slices && s.shared_steps));
 
     const uint32_t matrices = (uint32_t)p->batch * s.slices;
@@ -185,7 +187,7 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
                          const struct mm67_target *target, const struct mm67_sm90_config *config)
 {
     const struct mm67_sm90_memory memory = mm67_sm90_memory(row, p, config);
-    const int32_t a_bytes = mm67_sm90_a_bytes(row, p, config->cluster_n);
+    const int32_t a_bytes = mm67_sm90_a_bytes(row, p, config->cluster.n);
     const int32_t stage = a_bytes + mm67_sm90_b_bytes(row, p);
     const int32_t period = MM67_SM90_ROW_GROUP * MM67_TMA_ROW_BYTES; /* of the swizzle */
     EXPECT(memory.end <= target->shared_per_block);
@@ -194,6 +196,10 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     EXPECT(a_bytes % period == 0 && stage % period == 0 && memory.buffers % period == 0);
     /* wgmma reads a whole tile of A, even where the stage holds fewer rows. */
     EXPECT(memory.buffers - stage + row->tile_m * MM67_TMA_ROW_BYTES <= memory.end);
+    /* Each strip that a block takes is sent by every other layer. */
+    const int64_t taken = mm67_ceil_div(row->tile_m / MM67_SM90_WARP_ROWS, config->cluster.k);
+    EXPECT(taken * (config->cluster.k - 1) * MM67_SM90_WARP_ROWS * row->tile_n * 4 <=
+           memory.buffers - MM67_SM90_CONTROL_BYTES);
     /* The last tile leaves through the ring, from the warps that have rows of C. */
     const int64_t rows = mm67_min(row->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
     EXPECT(rows * mm67_round_up(row->tile_n * INT64_C(2), MM67_TMA_ROW_BYTES) <=
@@ -202,7 +208,7 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
 
 START_TEST(the_chosen_config_covers_the_product_within_the_card)
 {
-    int shared = 0, sliced = 0, swapped = 0;
+    int shared = 0, sliced = 0, swapped = 0, layered = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(0, 0);
         for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
@@ -214,12 +220,13 @@ START_TEST(the_chosen_config_covers_the_product_within_the_card)
             EXPECT(config.swapped == mm67_sm90_c_by_columns(&run) &&
                    !(config.swapped && config.slices));
             swapped += config.swapped;
+            layered += config.cluster.k > 1;
             EXPECT(p.c.col_stride <= 1 || config.slices > 0);
             shared += config.schedule.shared_steps > 0;
             sliced += config.slices > 1;
         }
     }
-    ck_assert(shared > 0 && sliced > 0 && swapped > 0);
+    ck_assert(shared > 0 && sliced > 0 && swapped > 0 && layered > 0);
 }
 END_TEST
 
@@ -240,14 +247,13 @@ START_TEST(so_does_any_config_that_another_cost_model_might_choose)
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(1, 0);
         for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
-            const int cluster_m = 1 << test_random_below(&state, 3),
-                      cluster_n = 1 << test_random_below(&state, cluster_m == 4 ? 2 : 3);
-            const int32_t clusters = mm67_sm90_clusters(row, &p, target, cluster_m, cluster_n);
+            struct mm67_sm90_cluster cluster = {1 << test_random_below(&state, 3), 1, 1};
+            cluster.n <<= test_random_below(&state, cluster.m == 4 ? 2 : 3);
+            const int32_t clusters = mm67_sm90_clusters(row, &p, target, cluster);
             if (clusters == 0)
                 continue;
             const int slices = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
-            struct mm67_sm90_config config =
-                mm67_sm90_configure(row, &p, target, cluster_m, cluster_n, slices);
+            struct mm67_sm90_config config = mm67_sm90_configure(row, &p, target, cluster, slices);
             const bool paired = trial % 2 && mm67_sm90_pair(&config, row, &p, target);
             if (!slices && !paired)
                 config = share_at_random(&state, config, clusters);
@@ -269,7 +275,8 @@ START_TEST(an_invariant_product_cuts_k_by_n_and_k_alone)
                 struct mm67_sm90_config config;
                 mm67_sm90_choose(row, &p, &targets[0], &config);
                 steps = steps ? steps : config.schedule.steps;
-                EXPECT(config.schedule.steps == steps && config.schedule.shared_steps == 0);
+                EXPECT(config.schedule.steps == steps && config.schedule.shared_steps == 0 &&
+                       config.cluster.k == 1);
                 sliced += config.slices > 1;
             }
         }
@@ -526,7 +533,8 @@ START_TEST(the_stress_tests_reach_the_rarer_paths)
     mm67_sm90_choose(plan.kernel, &p, &targets[0], &config);
     const struct mm67_sm90_variant *variant = plan.kernel->variant;
     const bool reached[HOPPER_PATHS] = {
-        [HOPPER_SHARED_TILES] = config.schedule.quota && config.cluster_m * config.cluster_n > 1,
+        [HOPPER_SHARED_TILES] = config.schedule.quota && mm67_sm90_size_of(config.cluster) > 1,
+        [HOPPER_LAYERS] = config.cluster.k > 1,
         [HOPPER_SWAPPED] = config.swapped,
         [HOPPER_ALTERNATING] = variant->alternates,
         [HOPPER_TF32] = variant->swapped,

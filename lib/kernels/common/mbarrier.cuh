@@ -54,6 +54,29 @@ __device__ __forceinline__ void mbarrier_wait(uint32_t barrier, uint32_t parity)
                  : "memory");
 }
 
+__device__ __forceinline__ uint32_t cluster_index()
+{
+    uint32_t index;
+    asm("mov.u32 %0, %%clusterid.x;" : "=r"(index));
+    return index;
+}
+
+__device__ __forceinline__ uint32_t rank_in_cluster()
+{
+    uint32_t rank;
+    asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+    return rank;
+}
+
+// Stores 16 bytes in another block of the cluster, and counts them on a barrier there.
+__device__ __forceinline__ void send_to_block(uint32_t address, uint4 bits, uint32_t barrier)
+{
+    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
+                 "[%0], {%1, %2, %3, %4}, [%5];" ::"r"(address),
+                 "r"(bits.x), "r"(bits.y), "r"(bits.z), "r"(bits.w), "r"(barrier)
+                 : "memory");
+}
+
 // The same place in the shared memory of the cluster's block `rank`.
 __device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t rank)
 {

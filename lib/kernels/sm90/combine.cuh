@@ -49,25 +49,16 @@ __device__ __forceinline__ uint32_t arrive(uint64_t *counter, uint64_t seen, uin
     }
 }
 
-template <typename Sum>
-__device__ __forceinline__ Sum add_bits(Sum sum, uint32_t bits)
-{
-    if constexpr (is_real<Sum>)
-        return sum + __uint_as_float(bits);
-    else
-        return Sum(uint32_t(sum) + bits);
-}
-
 // Returns whether this warp now holds the whole sums. `warp` counts the block's consumer warps.
 template <int Warps, typename Sum, int Count>
 __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const Job &job, uint32_t warp,
                                         Sum (&sums)[Count])
 {
-    const uint32_t lane = lane_id(), shift = cluster_size_log2(p);
+    const uint32_t lane = lane_id();
     const uint32_t head = uniform(job.first_cluster), tail = uniform(job.last_cluster);
-    const uint32_t self = blockIdx.x >> shift, others = tail - head;
+    const uint32_t self = cluster_index(), others = tail - head;
     const auto warp_in = [&](uint32_t cluster) {
-        return (blockIdx.x + ((cluster - self) << shift)) * Warps + warp;
+        return (blockIdx.x + (cluster - self) * p.cluster_size) * Warps + warp;
     };
     // A cluster shares at most two tiles: the head of one, and a later part of another.
     const auto part_of = [&](uint32_t cluster) {
@@ -82,9 +73,7 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const Job &jo
         uint4 *const part = part_of(self);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            __stcg(part + i / 4 * 32,
-                   {copy_of<uint32_t>(sums[i]), copy_of<uint32_t>(sums[i + 1]),
-                    copy_of<uint32_t>(sums[i + 2]), copy_of<uint32_t>(sums[i + 3])});
+            __stcg(part + i / 4 * 32, bits_of_four(sums + i));
         __syncwarp();
         if (uniform(arrive(counter, seen, p.tag) != others))
             return false;
@@ -106,13 +95,8 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const Job &jo
             continue;
         const uint4 *const part = part_of(cluster);
 #pragma unroll
-        for (int i = 0; i < Count; i += 4) {
-            const uint4 bits = __ldcg(part + i / 4 * 32);
-            sums[i] = add_bits(sums[i], bits.x);
-            sums[i + 1] = add_bits(sums[i + 1], bits.y);
-            sums[i + 2] = add_bits(sums[i + 2], bits.z);
-            sums[i + 3] = add_bits(sums[i + 3], bits.w);
-        }
+        for (int i = 0; i < Count; i += 4)
+            add_four(sums + i, __ldcg(part + i / 4 * 32));
     }
     return true;
 }

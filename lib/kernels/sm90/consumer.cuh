@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/sm90/combine.cuh"
+#include "kernels/sm90/gather.cuh"
 #include "kernels/sm90/held.cuh"
 #include "kernels/sm90/reader.cuh"
 #include "kernels/sm90/vectors.cuh"
@@ -100,8 +101,10 @@ class Consumer
     __device__ __forceinline__ bool settle()
     {
         const Job &job = job_at(jobs - 1);
-        const bool mine = is_inside(p, corner) && (uniform(job.first_cluster == job.last_cluster) ||
-                                                   combine<readers>(p, job, warp, sums));
+        const bool mine = is_inside(p, corner) &&
+                          (p.cluster_k > 1 ? gather(p, reader, warp, sums)
+                                           : uniform(job.first_cluster == job.last_cluster) ||
+                                                 combine<readers>(p, job, warp, sums));
         if (p.scales)
             scale<TileM>(p, jobs - 1, warp, corner, sums, mine);
         if (last)

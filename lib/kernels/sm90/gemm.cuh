@@ -3,7 +3,7 @@
 // Tiling. A block computes TileM x TileN of C in steps of 128 bytes of k. Each consumer warpgroup
 // keeps 64 rows of it in registers (consumer.cuh), or the two take whole tiles in turn
 // (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast what they have in
-// common. schedule.h says which cluster does what.
+// common, or parts of the same tile's k (gather.cuh). schedule.h says which cluster does what.
 //
 // Shared memory.
 //     control   2 KiB               a full barrier, an empty barrier and a job for each stage
@@ -17,6 +17,7 @@
 //     empty   one arrival from every warp of the cluster that reads it, since a multicast
 //             overwrites the stage in several blocks.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
+//     gathered  for each consumer warp, the bytes that other blocks send it.
 //
 // Consumers do not wait for the grids before this one. They touch global memory after a full
 // barrier, which comes after the producers' wait.
@@ -41,10 +42,12 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
         mbarrier_init(vectors.full(), 32);
         mbarrier_init(vectors.empty(), Warps * 32);
     }
+    if (Readers == Warps && p.cluster_k > 1)
+        mbarrier_init(gathered(warp), 1);
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
         mbarrier_init(stage.full(), 2);
-        mbarrier_init(stage.empty(), Readers << cluster_size_log2(p));
+        mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
     mbarrier_publish();
 }

@@ -57,7 +57,8 @@ struct mm67_sm90_input {
 
 /* What a block needs first comes first, since the constant cache starts cold. */
 struct mm67_sm90_params {
-    uint32_t cluster_m_log2, cluster_n_log2; /* blocks; rank = m + (n << cluster_m_log2) */
+    uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
+    uint32_t cluster_size;
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;        /* of a stage; B follows */
     uint32_t maps_used;      /* as a mask */
@@ -78,7 +79,7 @@ struct mm67_sm90_params {
     uint32_t streamlined; /* see alternator.cuh */
     uint32_t scales;      /* a finished sum needs more than to be moved */
     float alpha, beta;
-    struct mm67_divider by_stages;
+    struct mm67_divider by_stages, by_cluster_k;
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;
     /* For tiles that clusters share. */

@@ -26,6 +26,7 @@ struct Control {
     uint64_t full[MM67_SM90_MAX_STAGES], empty[MM67_SM90_MAX_STAGES];
     uint64_t vectors_full[MM67_SM90_VECTOR_SLOTS], vectors_empty[MM67_SM90_VECTOR_SLOTS];
     Job jobs[job_slots];
+    uint64_t gathered[128 / MM67_SM90_WARP_ROWS];
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
 
@@ -37,9 +38,16 @@ __device__ __forceinline__ uint32_t shared_base()
     return uint32_t(__cvta_generic_to_shared(shared_memory));
 }
 
-__device__ __forceinline__ uint32_t cluster_size_log2(const mm67_sm90_params &p)
+// A layer is the blocks of a cluster that have the same part of k. Returns the caller's.
+__device__ __forceinline__ uint32_t layer_of(const mm67_sm90_params &p)
 {
-    return p.cluster_m_log2 + p.cluster_n_log2;
+    return rank_in_cluster() >> p.cluster_m_log2 >> p.cluster_n_log2;
+}
+
+// The rank of the block that has the caller's tile in that layer.
+__device__ __forceinline__ uint32_t rank_in_layer(const mm67_sm90_params &p, uint32_t layer)
+{
+    return rank_in_cluster() + ((layer - layer_of(p)) << p.cluster_m_log2 << p.cluster_n_log2);
 }
 
 // The block's job of that number.
@@ -69,26 +77,26 @@ class Walk
 {
   public:
     __device__ __forceinline__ explicit Walk(const mm67_sm90_params &params)
-        : p(params), cursor(mm67_schedule_start(&p.schedule, blockIdx.x >> cluster_size_log2(p)))
+        : p(params), cursor(mm67_schedule_start(&p.schedule, cluster_index()))
     {
     }
 
     // The block's place in its cluster.
     __device__ __forceinline__ uint32_t rank_m() const
     {
-        return blockIdx.x & ((1 << p.cluster_m_log2) - 1);
+        return rank_in_cluster() & ((1 << p.cluster_m_log2) - 1);
     }
 
     __device__ __forceinline__ uint32_t rank_n() const
     {
-        return blockIdx.x >> p.cluster_m_log2 & ((1 << p.cluster_n_log2) - 1);
+        return rank_in_cluster() >> p.cluster_m_log2 & ((1 << p.cluster_n_log2) - 1);
     }
 
     __device__ __forceinline__ Job next()
     {
         const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
         product = work.product;
-        first_step = work.first_step;
+        first_step = work.first_step * p.cluster_k + layer_of(p) * work.steps;
         return {int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
                 int32_t((work.tile_n << p.cluster_n_log2) + rank_n()) * TileN,
                 int32_t(work.matrix),

@@ -17,7 +17,8 @@ class Feed
                                     uint32_t rank_m, uint32_t rank_n)
         : p(params), map(p.maps[operand]), input(p.inputs[operand]), is_a(operand == MM67_SM90_A),
           share(is_a ? rank_n : rank_m),
-          blocks(input.sharers << (is_a ? rank_m : rank_n << p.cluster_m_log2)),
+          blocks(
+              input.sharers << (rank_in_cluster() - (is_a ? rank_n << p.cluster_m_log2 : rank_m))),
           dx(input.mn_major ? 0 : p.step_k), dy(p.step_k - dx), policy(l2_policy(input.streaming))
     {
     }
@@ -125,7 +126,7 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
 
     // The block must outlive its peers' arrivals on its barriers.
 #pragma unroll 1
-    for (uint32_t i = 0; cluster_size_log2(p) > 0 && i < p.stages; i++, stage.advance(p))
+    for (uint32_t i = 0; p.cluster_size > 1 && i < p.stages; i++, stage.advance(p))
         mbarrier_wait(stage.empty(), stage.parity ^ 1);
 }
 

@@ -28,7 +28,7 @@ class Reader
   public:
     // Its sums start at row 64 * `first` of the tile.
     __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t first)
-        : p(params), group(first), signals(threadIdx.x % 32 >> cluster_size_log2(p) == 0),
+        : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size),
           to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
     {
     }
@@ -86,6 +86,12 @@ class Reader
             release(begun);
         }
         begun = false;
+    }
+
+    // After the last job's finish(): waits until no block of the cluster reads its ring any more.
+    __device__ __forceinline__ void await_peers() const
+    {
+        mbarrier_wait(in_use, stage.parity ^ (stage.index == 0));
     }
 
   private:

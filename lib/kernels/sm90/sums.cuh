@@ -45,4 +45,26 @@ __device__ __forceinline__ void transform(Sum (&sums)[Count], Op op)
     }
 }
 
+// Four sums on their way to another block.
+template <typename Sum>
+__device__ __forceinline__ uint4 bits_of_four(const Sum *sums)
+{
+    return {copy_of<uint32_t>(sums[0]), copy_of<uint32_t>(sums[1]), copy_of<uint32_t>(sums[2]),
+            copy_of<uint32_t>(sums[3])};
+}
+
+// Integers add as uint32_t, which wraps.
+template <typename Sum>
+__device__ __forceinline__ void add_four(Sum *sums, uint4 addends)
+{
+    const uint32_t bits[] = {addends.x, addends.y, addends.z, addends.w};
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        if constexpr (is_real<Sum>)
+            sums[i] += __uint_as_float(bits[i]);
+        else
+            sums[i] = Sum(uint32_t(sums[i]) + bits[i]);
+    }
+}
+
 } // namespace mm67::sm90

@@ -9,6 +9,7 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/sm90/combine.cuh"
+#include "kernels/sm90/gather.cuh"
 #include "kernels/sm90/reader.cuh"
 
 namespace mm67::sm90
@@ -34,8 +35,9 @@ class Swapped : Reader<Arithmetic>
             last = uniform(job.is_last);
             Sums sums = {};
             multiply(sums, uniform(job.steps));
-            if (uniform(job.first_cluster == job.last_cluster) ||
-                combine<readers>(p, job, warp, sums))
+            if (p.cluster_k > 1 ? gather<Arithmetic>(p, *this, warp, sums)
+                                : uniform(job.first_cluster == job.last_cluster) ||
+                                      combine<readers>(p, job, warp, sums))
                 p.beta != 0 ? store<true>(job, sums) : store<false>(job, sums);
         }
     }

@@ -1,0 +1,168 @@
+/* Every way to run every Hopper kernel, whatever the cost model thinks of it. A model that draws
+ * lots takes its place, and favours each way in turn. */
+#include "plan/sm90.h"
+#include "support/harness.h"
+#include "support/product.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family;
+
+enum way { LARGE_MULTICAST, PAIRED, SHARED_TILES, SLICES, LAYERS, LAYERS_OF_SLICES, WAYS };
+static const char *const way_names[WAYS] = {"large multicast", "paired blocks", "shared tiles",
+                                            "slices",          "layers",        "layers of slices"};
+enum { DRAWS = 2, HANG_SECONDS = 60 };
+
+static enum way favoured;
+static uint64_t trial;
+static struct mm67_sm90_config launched;
+
+static bool goes(const struct mm67_sm90_config *c, enum way way)
+{
+    const bool ways[WAYS] = {[LARGE_MULTICAST] = c->cluster.m * c->cluster.n > 2,
+                             [PAIRED] = c->residents > 1,
+                             [SHARED_TILES] = c->schedule.quota > 0,
+                             [SLICES] = c->cluster.k == 1 && c->slices > 1,
+                             [LAYERS] = c->cluster.k > 1 && !c->slices,
+                             [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1};
+    return ways[way];
+}
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*) */
+__typeof__(mm67_sm90_time) __wrap_mm67_sm90_time;
+double __wrap_mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                             const struct mm67_target *target, const struct mm67_sm90_config *c,
+                             double enough)
+{
+    (void)kernel, (void)target, (void)enough;
+    const int64_t facts[] = {p->m,      c->cluster.m, c->cluster.n,     c->cluster.k,
+                             c->slices, c->residents, c->schedule.quota};
+    uint64_t state = trial;
+    for (int i = 0; i < TEST_COUNT(facts); i++)
+        state = test_random(&state) + (uint64_t)facts[i];
+    return !goes(c, favoured) + test_random_uniform(&state);
+}
+
+__typeof__(mm67_sm90_launch) __wrap_mm67_sm90_launch, __real_mm67_sm90_launch;
+mm67_status __wrap_mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67_call *call,
+                                    const struct mm67_sm90_config *config)
+{
+    launched = *config;
+    return __real_mm67_sm90_launch(kernel, call, config);
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+static int64_t between(uint64_t *state, int64_t least, int64_t most)
+{
+    return least + test_random_below(state, most - least + 1);
+}
+
+/* Layouts, an output type and an epilogue, which the swapped kernels have no choice of. */
+static void vary(struct test_case *spec, uint64_t *state)
+{
+    spec->a.col_major = between(state, 0, 1);
+    spec->b.col_major = between(state, 0, 1);
+    spec->c.offset = between(state, 0, 3) == 0;
+    if (mm67_type_size(spec->type) == 2 && between(state, 0, 2) == 0)
+        spec->c_type = MM67_F32;
+    if (spec->type != MM67_I8 && between(state, 0, 2) == 0) {
+        spec->bias.extent = TEST_PER_COL;
+        spec->row_scale.extent = TEST_PER_ROW;
+        spec->activation = MM67_ACTIVATION_RELU;
+    }
+}
+
+/* Pairs need many tiles, and the ways that cut k need few. */
+static struct test_case draw_case(const struct mm67_kernel *row)
+{
+    const struct mm67_sm90_variant *variant = row->variant;
+    const int64_t side = favoured == LARGE_MULTICAST ? 4 : 2, steps = favoured <= PAIRED ? 4 : 40;
+    uint64_t state = trial;
+    struct test_case spec = {.kernel = row->name,
+                             .type = (mm67_type)__builtin_ctz(row->types),
+                             .precision = row->precision,
+                             .alpha = 1,
+                             .seed = trial,
+                             .a.align = 16,
+                             .b.align = 16,
+                             .c.align = 16,
+                             .workspace = true};
+    spec.m = between(&state, 2, side * row->tile_m);
+    spec.n = between(&state, 2, side * row->tile_n);
+    spec.n = between(&state, 0, 1) ? spec.n : mm67_round_up(spec.n, MM67_SM90_ROW_GROUP);
+    spec.k = between(&state, steps * row->tile_k / 4, steps * row->tile_k);
+    spec.batch =
+        favoured == PAIRED && row->tile_m == MM67_SM90_GROUP_ROWS ? 300 : between(&state, 1, 2);
+    spec.a.shared = spec.batch > 2;
+    spec.beta = between(&state, 0, 3) == 0;
+    if (favoured == SHARED_TILES && between(&state, 0, 1))
+        spec.max_sms = (int32_t)between(&state, 3, 7);
+    if (!variant->swapped)
+        vary(&spec, &state);
+    return spec;
+}
+
+static bool is_right(struct test_product *p, const struct test_case *spec)
+{
+    alarm(HANG_SECONDS);
+    const bool ran = test_product_place(p, spec) == MM67_OK && test_product_fill(p) == MM67_OK &&
+                     test_product_run(p) == MM67_OK && test_product_fetch(p) == MM67_OK;
+    if (ran && test_product_verify(p, stdout))
+        return true;
+    printf("FAIL trial %" PRIu64 ", %s with %s: ", trial, spec->kernel, way_names[favoured]);
+    test_product_describe(p, stdout);
+    printf("\n  %s\n", ran ? "wrong result" : mm67_last_error());
+    return false;
+}
+
+static bool run_family(struct test_product *p, const struct mm67_family *family, int reached[WAYS])
+{
+    for (int i = 0; i < family->count * WAYS * DRAWS; i++, trial++) {
+        favoured = i % WAYS;
+        const struct test_case spec = draw_case(&family->kernels[i / WAYS / DRAWS]);
+        if (!is_right(p, &spec))
+            return false;
+        reached[favoured] += goes(&launched, favoured);
+    }
+    return true;
+}
+
+static int run_ways(mm67_context *ctx)
+{
+    struct test_product p = {.ctx = ctx};
+    int reached[WAYS] = {0};
+    trial = 0;
+    bool passed = run_family(&p, &mm67_sm90_family, reached) &&
+                  run_family(&p, &mm67_sm90_swapped_family, reached);
+    test_product_release(&p);
+    for (enum way way = 0; way < WAYS; way++) {
+        printf("%s: %d products\n", way_names[way], reached[way]);
+        passed &= reached[way] > 0;
+    }
+    return passed ? TEST_PASS : TEST_FAIL;
+}
+
+static int run_on(int device, void *unused)
+{
+    (void)unused;
+    mm67_context *ctx;
+    mm67_kernel_info info;
+    if (mm67_context_create(&ctx, device) != MM67_OK) {
+        printf("FAIL: %s\n", mm67_last_error());
+        return TEST_FAIL;
+    }
+    int result = TEST_SKIP;
+    const char *name = mm67_sm90_family.kernels->name;
+    if (mm67_kernel_query(ctx, name, &info, sizeof info) == MM67_ERROR_UNSUPPORTED)
+        printf("SKIP: %s\n", mm67_last_error());
+    else
+        result = run_ways(ctx);
+    mm67_context_destroy(ctx);
+    return result;
+}
+
+int main(void)
+{
+    return test_each_gpu(run_on, NULL);
+}
