@@ -11,10 +11,12 @@
 static const struct {
     double launch, cluster, cluster_of_8;
     double spare_sms; /* saved where there is room to set up beside the grid before */
-    double cycles_per_us, step_cycles, least_step_cycles, least_step_cycles_of_8;
+    double cycles_per_us, step_cycles, least_step_cycles;
+    double signal_cycles; /* that each block of the cluster adds to the least step */
     double between_tiles_cycles, paired_between; /* and its factor with two blocks on an SM */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
-    double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped, by_columns;
+    double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
+    double by_columns[2]; /* index 1 for an alternator */
     /* An alternator's for storing a sum, its factor for the rest, and what a turn adds. */
     double alternator_narrow, alternator_wide, alternator_factor, alternator_turn_cycles;
 
@@ -30,33 +32,35 @@ static const struct {
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
      * apart. */
     double multicast_to_4, near[2], far[2], lone;
+    double overhang;    /* the share that tiles save by not loading past an edge */
     double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
-    double multicast_straddle; /* the share of that which a multicast pays */
-    double alternator_drift;   /* a factor for clusters of them */
-    double store[2];           /* its work for a byte of C: in whole sectors, and not */
+    double multicast_straddle;               /* the share of that which a multicast pays */
+    double alternator_drift, layers, slices; /* factors for those; for the two cuts of k */
+    double store[2]; /* its work for a byte of C: in whole sectors, and not */
 
     /* A block's time for each byte that it asks for, and the factor if slabs straddle lines. */
     double request, straddling_slabs;
-    /* For each that it receives; the factors if 4 blocks do, and if it has the way to L2, which two
-     * SMs share, to itself. */
-    double receipt, receipt_by_4, unshared;
+    /* For each that it receives; the factors if 2 or 4 blocks do, and if it has the way to L2,
+     * which two SMs share, to itself. */
+    double receipt, receipt_by[2], unshared;
     double one_stage; /* the slowdown of all four limits, which is divided by the stages */
 
     double last_sum, last_sum_by_columns; /* to store it; and what transposing adds */
+    double last_wide_tile;                /* and what a tile of over 128 columns adds */
     double uneven_step;                   /* its slowdown, as it loses reuse in L2 */
     double combine, combine_sum, combine_part_col, slice;
-    double gather, gather_sum, gather_part_col;
+    double gather_sum, gather_part_col;
 } h100 = {
-    .launch = 1.79,
-    .cluster = 0.324,
-    .cluster_of_8 = 0.347,
-    .spare_sms = 0.41,
-    .cycles_per_us = 1840,
-    .step_cycles = 47.6,
-    .least_step_cycles = 167,
-    .least_step_cycles_of_8 = 199,
-    .between_tiles_cycles = 1670,
-    .paired_between = 0.564,
+    .launch = 2.13,
+    .cluster = 0.142,
+    .cluster_of_8 = 0.311,
+    .spare_sms = 0.482,
+    .cycles_per_us = 1730,
+    .step_cycles = 33,
+    .least_step_cycles = 179,
+    .signal_cycles = 0.466,
+    .between_tiles_cycles = 1440,
+    .paired_between = 0.453,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -64,46 +68,49 @@ static const struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = 0.0481,
-    .alternator_narrow = 0.143,
+    .by_columns = {0.015, 0.0617},
+    .alternator_narrow = 0.145,
     .alternator_wide = 0.45,
     .alternator_factor = 1.38,
-    .alternator_turn_cycles = 153,
-    .dram = 3.35e6,
-    .l2 = 1.57e7,
-    .l2_share = 0.141,
-    .reread = 1.56,
-    .prefetched = 0.355,
-    .idle_sms = 0.273,
-    .idle_tail = 0.232,
-    .narrow_reads = 0.178,
-    .batch_tiles = 0.0921,
-    .split_lines = 1.08,
-    .paired_dram = 0.883,
-    .multicast_to_4 = 0.466,
-    .near = {1, 1.22},
-    .far = {0.868, 1.29},
-    .lone = 2.33,
-    .straddle = {1.5, 2.07},
-    .multicast_straddle = 0.396,
-    .alternator_drift = 1.07,
-    .store = {0.435, 2.06},
+    .alternator_turn_cycles = 156,
+    .dram = 3.31e6,
+    .l2 = 1.55e7,
+    .l2_share = 0.139,
+    .reread = 2.54,
+    .prefetched = 0.809,
+    .idle_sms = 0.305,
+    .idle_tail = 0.342,
+    .narrow_reads = 0.119,
+    .batch_tiles = 0.0655,
+    .split_lines = 1.15,
+    .paired_dram = 0.941,
+    .multicast_to_4 = 0.69,
+    .near = {0.96, 1.18},
+    .far = {1.14, 1.37},
+    .lone = 1.26,
+    .overhang = 0.391,
+    .straddle = {1.37, 2.02},
+    .multicast_straddle = 0.313,
+    .alternator_drift = 0.973,
+    .layers = 1.14,
+    .slices = 1.01,
+    .store = {0.774, 2.02},
     .request = 1.08e-6,
-    .straddling_slabs = 8.12,
-    .receipt = 6.28e-6,
-    .receipt_by_4 = 0.575,
-    .unshared = 0.628,
-    .one_stage = 0.232,
-    .last_sum = 6.67e-5,
-    .last_sum_by_columns = 1.75e-5,
-    .uneven_step = 0.197,
-    .combine = 1.08,
-    .combine_sum = 0.000133,
-    .combine_part_col = 0.0195,
-    .slice = 0.083,
-    .gather = 0.4,
-    .gather_sum = 1.6e-4,
-    .gather_part_col = 0.001,
+    .straddling_slabs = 8.19,
+    .receipt = 5.94e-6,
+    .receipt_by = {1, 0.511},
+    .unshared = 0.704,
+    .one_stage = 0.32,
+    .last_sum = 7.06e-5,
+    .last_sum_by_columns = 7.39e-6,
+    .last_wide_tile = 0.311,
+    .uneven_step = 0.127,
+    .combine = 1.19,
+    .combine_sum = 0.000167,
+    .combine_part_col = 0.0164,
+    .slice = 0.0591,
+    .gather_sum = 0.000154,
+    .gather_part_col = 0.0016,
 };
 
 enum { SECTOR_BYTES = 32 };
@@ -181,8 +188,9 @@ static double epilogue_cycles(const struct run *r)
                                             p->activation != MM67_ACTIVATION_RELU);
     if (r->variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
-    return mm67_sm90_c_by_columns(p) * h100.by_columns + vectors * h100.vectors +
-           smooth * h100.smooth + (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
+    return mm67_sm90_c_by_columns(p) * h100.by_columns[r->variant->alternates] +
+           vectors * h100.vectors + smooth * h100.smooth +
+           (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!r->variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
            (r->kernel->tile_n > 192 && !packs) * h100.two_parts;
 }
@@ -193,7 +201,7 @@ static double own_cycles(const struct run *r)
     const double sums = r->kernel->tile_m * r->kernel->tile_n, tiles = r->waves + (s->quota > 0);
     /* The tensor cores do a step of 32 sums in a cycle. */
     const double step = fmax(r->variant->step_cost * sums / 32 + h100.step_cycles,
-                             r->cluster < 8 ? h100.least_step_cycles : h100.least_step_cycles_of_8);
+                             h100.least_step_cycles + r->cluster * h100.signal_cycles);
     const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
@@ -214,7 +222,7 @@ static double own_cycles(const struct run *r)
 
 static double received_bytes(const struct operand *x)
 {
-    return x->step_bytes * (x->sharers == 4 ? h100.receipt_by_4 : 1);
+    return x->step_bytes * (x->sharers > 1 ? h100.receipt_by[x->sharers > 2] : 1);
 }
 
 static double load_time(const struct run *r)
@@ -234,11 +242,13 @@ static double l2_step_bytes(const struct operand *x, bool near, bool drifts)
 {
     const double straddle =
         x->pitch % MM67_TMA_ROW_BYTES == 0 ? 1 : h100.straddle[x->pitch % SECTOR_BYTES != 0];
+    const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
+    const double bytes = x->step_bytes * (1 - (1 - filled) * h100.overhang);
     if (x->sharers > 1)
-        return x->step_bytes * (x->sharers > 2 ? h100.multicast_to_4 : 1) *
+        return bytes * (x->sharers > 2 ? h100.multicast_to_4 : 1) *
                (1 + (straddle - 1) * h100.multicast_straddle);
     const double merged = near ? h100.near[drifts] : h100.far[drifts];
-    return x->step_bytes * (merged + h100.lone / x->across) * straddle;
+    return bytes * (merged + h100.lone / x->across) * straddle;
 }
 
 static double l2_time(const struct run *r)
@@ -248,7 +258,8 @@ static double l2_time(const struct run *r)
                a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
     const double step =
         (l2_step_bytes(&r->a, a_is_near, drifts) + l2_step_bytes(&r->b, !a_is_near, drifts)) *
-        (drifts && r->variant->alternates && r->cluster > 1 ? h100.alternator_drift : 1);
+        (drifts && r->variant->alternates ? h100.alternator_drift : 1) *
+        (r->c->cluster.k > 1 ? h100.layers : 1) * (r->c->slices > 1 ? h100.slices : 1);
     const int64_t pitch = mm67_max(c->row_stride, c->col_stride) * (int64_t)mm67_type_size(c->type);
     return (all_steps(r) * step + r->c_bytes * h100.store[pitch % SECTOR_BYTES != 0]) / h100.l2;
 }
@@ -303,10 +314,11 @@ static double exposed_time(const struct run *r)
     double time = h100.launch - !r->crowded * h100.spare_sms + (r->cluster > 1) * h100.cluster +
                   (r->cluster == 8) * h100.cluster_of_8 +
                   sums / layers * (wide ? 2 : 1) * h100.last_sum +
+                  (!r->variant->alternates && r->kernel->tile_n > 128) * h100.last_wide_tile +
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
     if (layers > 1)
-        time += h100.gather + (layers - 1) * (sums / layers * h100.gather_sum +
-                                              r->kernel->tile_n * h100.gather_part_col);
+        time += (layers - 1) *
+                (sums / layers * h100.gather_sum + r->kernel->tile_n * h100.gather_part_col);
     if (s->quota) {
         const int64_t others = mm67_max(mm67_ceil_div(s->steps, s->quota) - 1, 1) + is_uneven(s);
         time += h100.combine + sums * h100.combine_sum +
@@ -330,7 +342,8 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.cluster = mm67_sm90_size_of(config->cluster);
     r.sms = (double)s->clusters * r.cluster / config->residents;
     r.waves = (double)(mm67_ceil_div(s->whole_tiles, s->clusters) * config->residents);
-    r.crowded = 2 * r.sms > (r.cluster > 2 ? 4 * target->clusters_of[4] : target->sm_count);
+    r.crowded =
+        2 * r.sms > (r.cluster > 2 ? r.cluster * target->clusters_of[r.cluster] : target->sm_count);
     const double own = own_cycles(&r) / h100.cycles_per_us, exposed = exposed_time(&r);
     if (own + exposed >= enough)
         return own + exposed;

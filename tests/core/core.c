@@ -1,7 +1,7 @@
 #include "core.h"
 
 const struct mm67_target test_h100 = {90,     90,     true,     132,
-                                      232448, 233472, 50 << 20, {[3] = 42, 30, 22, 17, 15, 15}};
+                                      232448, 233472, 50 << 20, {[3] = 39, 30, 22, 17, 15, 15}};
 
 void *test_address(int index)
 {

@@ -15,7 +15,7 @@ enum {
 };
 
 static const struct test_case hopper_paths[HOPPER_PATHS] = {
-    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 768, .n = 512, .k = 8192, .max_sms = 8},
+    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 640, .n = 512, .k = 16384, .max_sms = 6},
     [HOPPER_LAYERS] = {.type = MM67_BF16, .m = 64, .n = 256, .k = 4096},
     [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
     [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
