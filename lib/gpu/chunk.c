@@ -81,23 +81,40 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
         copy_strided(to, to_stride, from, from_stride, count, 1);
 }
 
+static void copy_matrix(const struct mm67_box *box, char *host, char *staged,
+                        enum mm67_direction direction)
+{
+    const int64_t size = box->element_size, lines = box->extent[1];
+    const int64_t host_pitch = box->stride[1] * size, pitch = box->pitch * size;
+    const size_t bytes = (size_t)(box->extent[2] * size);
+    const bool up = direction == MM67_UPLOAD, dense = box->stride[2] == 1;
+    int64_t line = 0;
+    if (up && dense && box->extent[0] * lines * pitch <= MOST_CACHED_BYTES)
+        for (; line < lines; line++)
+            memcpy(staged + line * pitch, host + line * host_pitch, bytes);
+    /* Whole lines side by side are quicker than the parts of one, which share pages. */
+    for (; dense && line + MM67_STREAM_RUNS <= lines; line += MM67_STREAM_RUNS)
+        if (up)
+            mm67_stream_runs(staged + line * pitch, pitch, host + line * host_pitch, host_pitch,
+                             bytes);
+        else
+            mm67_stream_runs(host + line * host_pitch, host_pitch, staged + line * pitch, pitch,
+                             bytes);
+    for (; line < lines; line++)
+        if (up)
+            copy_line(staged + line * pitch, 1, host + line * host_pitch, box->stride[2],
+                      box->extent[2], size);
+        else
+            copy_line(host + line * host_pitch, box->stride[2], staged + line * pitch, 1,
+                      box->extent[2], size);
+}
+
 static void copy_box(const struct mm67_box *box, char *buffer, enum mm67_direction direction)
 {
     const int64_t size = box->element_size;
-    const bool stays_cached =
-        direction == MM67_UPLOAD && box->stride[2] == 1 &&
-        box->extent[0] * box->extent[1] * box->pitch * size <= MOST_CACHED_BYTES;
     for (int64_t matrix = 0; matrix < box->extent[0]; matrix++)
-        for (int64_t line = 0; line < box->extent[1]; line++) {
-            char *host = box->host + (matrix * box->stride[0] + line * box->stride[1]) * size;
-            char *staged = buffer + (matrix * box->extent[1] + line) * box->pitch * size;
-            if (stays_cached)
-                memcpy(staged, host, (size_t)(box->extent[2] * size));
-            else if (direction == MM67_UPLOAD)
-                copy_line(staged, 1, host, box->stride[2], box->extent[2], size);
-            else
-                copy_line(host, box->stride[2], staged, 1, box->extent[2], size);
-        }
+        copy_matrix(box, box->host + matrix * box->stride[0] * size,
+                    buffer + matrix * box->extent[1] * box->pitch * size, direction);
     mm67_stream_fence();
 }
 

@@ -42,14 +42,36 @@ START_TEST(it_copies_the_bytes_and_no_others)
 }
 END_TEST
 
+START_TEST(each_run_may_have_an_alignment_of_its_own)
+{
+    fill_source();
+    for (size_t bytes = 0; MM67_STREAM_RUNS * (bytes + LINE) <= MOST_BYTES; bytes += 5)
+        for (size_t gap = 0; gap < LINE; gap += 3) {
+            const size_t to = LINE + bytes % LINE, to_pitch = bytes + gap, from_pitch = bytes + 1;
+            expect_copy(to, 0, 0);
+            for (size_t run = 0; run < MM67_STREAM_RUNS; run++)
+                memcpy(expected + to + run * to_pitch, source + run * from_pitch, bytes);
+            mm67_stream_runs(copy + to, (int64_t)to_pitch, source, (int64_t)from_pitch, bytes);
+            if (!is_as_expected())
+                ck_abort_msg("runs of %zu bytes with gaps of %zu", bytes, gap);
+        }
+}
+END_TEST
+
 #ifdef __x86_64__
-/* The test above reaches only the widest instructions that this CPU has. */
+/* The tests above reach only the widest instructions that this CPU has. */
 START_TEST(so_does_the_loop_for_older_cpus)
 {
     fill_source();
-    for (size_t part = 0; MM67_STREAM_PARTS * part <= MOST_BYTES; part += LINE) {
-        expect_copy(LINE, 1, MM67_STREAM_PARTS * part);
-        mm67_stream_parts_sse2(copy + LINE, source + 1, part);
+    for (size_t part = 0; MM67_STREAM_RUNS * part <= MOST_BYTES; part += LINE) {
+        char *to[MM67_STREAM_RUNS];
+        const char *from[MM67_STREAM_RUNS];
+        for (size_t run = 0; run < MM67_STREAM_RUNS; run++) {
+            to[run] = copy + LINE + run * part;
+            from[run] = source + 1 + run * part;
+        }
+        expect_copy(LINE, 1, MM67_STREAM_RUNS * part);
+        mm67_stream_sse2(to, from, part);
         ck_assert_msg(is_as_expected(), "parts of %zu bytes", part);
     }
 }
@@ -59,6 +81,7 @@ END_TEST
 void add_stream_copy_tests(TCase *tcase)
 {
     tcase_add_test(tcase, it_copies_the_bytes_and_no_others);
+    tcase_add_test(tcase, each_run_may_have_an_alignment_of_its_own);
 #ifdef __x86_64__
     tcase_add_test(tcase, so_does_the_loop_for_older_cpus);
 #endif
