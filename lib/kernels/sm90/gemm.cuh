@@ -30,6 +30,11 @@
 namespace mm67::sm90
 {
 
+constexpr int constant_line_bytes = 64;
+static_assert(offsetof(mm67_sm90_params, inputs) <= constant_line_bytes &&
+                  offsetof(mm67_sm90_params, buffers) <= 4 * constant_line_bytes,
+              "see mm67_sm90_params");
+
 // The hardware makes barriers one at a time in each warp, so the warps share them out.
 template <int TileM, int TileN, int Readers>
 __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_t warp)
@@ -77,10 +82,10 @@ __device__ __forceinline__ void assist(const mm67_sm90_params &p, bool first)
 // consumers read each line of the parameters while they wait for their first stage. Returns 0.
 __device__ __forceinline__ uint32_t warm_constants(const mm67_sm90_params &p)
 {
-    constexpr int line_bytes = 64;
     uint32_t bits = p.zero;
 #pragma unroll
-    for (int at = line_bytes; at < int(offsetof(mm67_sm90_params, maps)); at += line_bytes)
+    for (int at = constant_line_bytes; at < int(offsetof(mm67_sm90_params, maps));
+         at += constant_line_bytes)
         bits &= reinterpret_cast<const uint32_t *>(&p)[at / sizeof bits];
     return bits;
 }

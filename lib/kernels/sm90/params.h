@@ -55,7 +55,8 @@ struct mm67_sm90_input {
     struct mm67_sm90_boxes inner, edge;
 };
 
-/* What a block needs first comes first, since the constant cache starts cold. */
+/* The constant cache starts cold, and each line of it that a block needs before its first load
+ * delays the grid. So the barriers' fields lie in the first line, and the producers' in four. */
 struct mm67_sm90_params {
     uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
     uint32_t cluster_size;
@@ -64,24 +65,25 @@ struct mm67_sm90_params {
     uint32_t maps_used;      /* as a mask */
     uint32_t step_k;         /* elements of the maps in one step, and across a slab */
     uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
+    uint32_t vectors_offset; /* 0 without scales and bias */
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;           /* that the compiler cannot see */
-    uint32_t buffers;        /* for each consumer warp: 1 or 2 */
+    struct mm67_sm90_input inputs[2];
+    struct mm67_schedule schedule;
+
+    uint32_t buffers; /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
     uint32_t buffers_offset;
-    uint32_t vectors_offset; /* 0 without scales and bias */
-    uint32_t c_is_wide;      /* it has 32-bit elements, and not 16-bit */
-    int32_t c_mapped_cols;   /* those that C's map covers: 0 if C is not aligned */
-    uint32_t c_by_columns;   /* see writer.cuh */
+    uint32_t c_is_wide;    /* it has 32-bit elements, and not 16-bit */
+    int32_t c_mapped_cols; /* those that C's map covers: 0 if C is not aligned */
+    uint32_t c_by_columns; /* see writer.cuh */
     uint32_t c_streaming;
     uint32_t packs;       /* see mm67_sm90_packs */
     uint32_t streamlined; /* see alternator.cuh */
     uint32_t scales;      /* a finished sum needs more than to be moved */
     float alpha, beta;
     struct mm67_divider by_stages, by_cluster_k;
-    struct mm67_sm90_input inputs[2];
-    struct mm67_schedule schedule;
     /* For tiles that clusters share. */
     void *parts;
     uint64_t *arrivals;
