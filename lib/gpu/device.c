@@ -11,11 +11,21 @@
 
 extern struct mm67_entry mm67_probe_entry, mm67_sm90_probe_entry;
 
-static bool loads_sm90a(int device, int capability)
+/* Having no such code for this GPU is one of the facts; having no room for it is a failure. */
+static mm67_status try_to_load(struct mm67_entry *entry, int device,
+                               struct cudaFuncAttributes *attributes, bool *loads)
+{
+    const cudaError_t error = mm67_entry_load(entry, device, attributes);
+    *loads = error == cudaSuccess;
+    return error == cudaErrorMemoryAllocation ? mm67_cuda_check(error, "load a kernel") : MM67_OK;
+}
+
+static mm67_status try_sm90a(int device, int capability, bool *loads)
 {
     struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
     struct cudaFuncAttributes attributes;
-    return entry && capability == 90 && mm67_entry_load(entry, device, &attributes) == cudaSuccess;
+    *loads = false;
+    return entry && capability == 90 ? try_to_load(entry, device, &attributes, loads) : MM67_OK;
 }
 
 /* ---- For people ---- */
@@ -56,12 +66,13 @@ static mm67_status describe(int device, mm67_device_info *info)
 {
     MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
     struct cudaFuncAttributes loaded;
-    const cudaError_t error = mm67_entry_load(&mm67_probe_entry, device, &loaded);
-    if (error != cudaSuccess) /* having no code for this GPU is one of the facts */
-        return error == cudaErrorMemoryAllocation ? mm67_cuda_check(error, "load a kernel")
-                                                  : MM67_OK;
+    bool loads;
+    MM67_TRY(try_to_load(&mm67_probe_entry, device, &loaded, &loads));
+    if (!loads)
+        return MM67_OK;
     info->code_from_ptx = came_from_ptx(&loaded);
-    info->code_sm90a = loads_sm90a(device, info->capability);
+    MM67_TRY(try_sm90a(device, info->capability, &loads));
+    info->code_sm90a = loads;
     return run_probe(&info->code_arch);
 }
 
@@ -134,7 +145,7 @@ static mm67_status read_target(int device, struct mm67_target *target)
     if (error != cudaSuccess)
         return explain_no_image(device, error);
     target->code_arch = loaded.ptxVersion;
-    target->sm90a = loads_sm90a(device, target->capability);
+    MM67_TRY(try_sm90a(device, target->capability, &target->sm90a));
     for (unsigned size = 3; target->sm90a && size <= MM67_MAX_CLUSTER; size++)
         target->clusters_of[size] = (uint8_t)count_clusters(size, target);
     return MM67_OK;

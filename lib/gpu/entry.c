@@ -23,8 +23,8 @@ static cudaError_t check_room(void)
     return error == cudaSuccess && available < ROOM_TO_LOAD ? cudaErrorMemoryAllocation : error;
 }
 
-static cudaError_t lift_limits(const void *function, int device,
-                               const struct cudaFuncAttributes *attributes)
+static cudaError_t allow_all_shared(const void *function, int device,
+                                    const struct cudaFuncAttributes *attributes)
 {
     int most;
     cudaError_t error =
@@ -32,8 +32,6 @@ static cudaError_t lift_limits(const void *function, int device,
     if (error == cudaSuccess)
         error = cudaFuncSetAttribute(function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                      most - (int)attributes->sharedSizeBytes);
-    if (error == cudaSuccess && attributes->ptxVersion >= 90)
-        error = cudaFuncSetAttribute(function, cudaFuncAttributeNonPortableClusterSizeAllowed, 1);
     return error;
 }
 
@@ -45,7 +43,7 @@ cudaError_t mm67_entry_load(struct mm67_entry *entry, int device,
     if (error == cudaSuccess)
         error = cudaFuncGetAttributes(attributes, entry->function);
     if (error == cudaSuccess)
-        error = lift_limits(entry->function, device, attributes);
+        error = allow_all_shared(entry->function, device, attributes);
     if (error == cudaSuccess)
         __atomic_fetch_or(&entry->loaded, bit_of(device), __ATOMIC_RELEASE);
     else

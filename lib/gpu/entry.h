@@ -7,8 +7,8 @@
 #include <cuda_runtime_api.h>
 
 /* Loads the entry's unit, and no other, on `device`, which is current, and lifts the kernel's
- * limits on shared memory and cluster size to the device's. Threads may race to do it, and a
- * capture may be under way. */
+ * limit on shared memory to the device's. Threads may race to do it, and a capture may be under
+ * way. */
 cudaError_t mm67_entry_load(struct mm67_entry *entry, int device,
                             struct cudaFuncAttributes *attributes);
 

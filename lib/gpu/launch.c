@@ -6,8 +6,6 @@
 
 #include <cuda.h>
 
-enum { PORTABLE_CLUSTER = 8 };
-
 static dim3 extent(const uint32_t size[3])
 {
     return (dim3){size[0] ? size[0] : 1, size[1] ? size[1] : 1, size[2] ? size[2] : 1};
@@ -34,12 +32,10 @@ static cudaError_t enqueue(const struct mm67_call *call, const struct mm67_entry
 }
 
 static CUresult (*launch_function)(const CUlaunchConfig *, CUfunction, void **, void **);
-static CUresult (*set_function_attribute)(CUfunction, CUfunction_attribute, int);
 
-static void find_driver_functions(void)
+static void find_launch_function(void)
 {
     *(void **)&launch_function = mm67_driver_function("cuLaunchKernelEx");
-    *(void **)&set_function_attribute = mm67_driver_function("cuFuncSetAttribute");
 }
 
 /* The same for a module's function, which the runtime does not know. The loader has prepared it. */
@@ -47,14 +43,12 @@ static CUresult enqueue_function(const struct mm67_call *call, CUfunction functi
                                  const struct mm67_geometry *geometry, const void *params)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_driver_functions);
+    pthread_once(&once, find_launch_function);
     const dim3 grid = extent(geometry->grid), block = extent(geometry->block);
     CUlaunchAttribute attributes[2];
     CUlaunchConfig config = {
         grid.x,       grid.y,     grid.z, block.x, block.y, block.z, geometry->shared_bytes,
         call->stream, attributes, 0};
-    if (geometry->cluster > PORTABLE_CLUSTER)
-        set_function_attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     if (geometry->cluster > 1)
         attributes[config.numAttrs++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,

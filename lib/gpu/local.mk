@@ -4,8 +4,8 @@ if HAVE_CUDA
 library_sources += \
     lib/gpu/chunk.c lib/gpu/chunk.h \
     lib/gpu/device.c \
-    lib/gpu/gemm.c \
     lib/gpu/entry.c lib/gpu/entry.h \
+    lib/gpu/gemm.c \
     lib/gpu/host.c lib/gpu/host.h \
     lib/gpu/launch.c \
     lib/gpu/memory.c lib/gpu/memory.h \
