@@ -3,8 +3,10 @@
 
 #include <math.h>
 
-/* More parts than this are quicker to add up as slices. */
-enum { MAX_PARTS = 4, MIN_STEPS_TO_SHARE = 8 };
+enum {
+    MAX_PARTS = 4,          /* more are quicker to add up as slices */
+    MIN_STEPS_TO_SHARE = 8, /* fewer take less time than adding up their parts */
+};
 
 struct search {
     const struct mm67_kernel *kernel;

@@ -173,11 +173,10 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
 bool mm67_sm90_can_gather(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                           const struct mm67_sm90_config *config)
 {
-    const struct mm67_sm90_variant *variant = kernel->variant;
     const int64_t strips = kernel->tile_m / MM67_SM90_WARP_ROWS, parts = config->cluster.k;
     const int64_t bytes = mm67_ceil_div(strips, parts) * (parts - 1) * MM67_SM90_WARP_ROWS *
                           kernel->tile_n * (int64_t)sizeof(float);
-    return !variant->alternates && config->schedule.whole_tiles == config->schedule.clusters &&
+    return config->schedule.whole_tiles == config->schedule.clusters &&
            MM67_SM90_CONTROL_BYTES + bytes <= mm67_sm90_memory(kernel, p, config).buffers;
 }
 

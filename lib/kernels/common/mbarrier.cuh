@@ -54,6 +54,19 @@ __device__ __forceinline__ void mbarrier_wait(uint32_t barrier, uint32_t parity)
                  : "memory");
 }
 
+// The same, before reading what other blocks of the cluster have stored.
+__device__ __forceinline__ void mbarrier_wait_in_cluster(uint32_t barrier, uint32_t parity)
+{
+    asm volatile(
+        "{\n"
+        ".reg .pred ended;\n"
+        "again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 ended, [%0], %1;\n"
+        "@!ended bra again;\n"
+        "}" ::"r"(barrier),
+        "r"(parity)
+        : "memory");
+}
+
 __device__ __forceinline__ uint32_t cluster_index()
 {
     uint32_t index;

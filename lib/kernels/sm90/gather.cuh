@@ -38,7 +38,7 @@ __device__ __forceinline__ bool gather(const mm67_sm90_params &p, const Reader<A
     }
     if (elect_one())
         mbarrier_arrive_expecting(gathered(warp), others * part_bytes);
-    mbarrier_wait(gathered(warp), 0);
+    mbarrier_wait_in_cluster(gathered(warp), 0);
 #pragma unroll 1
     for (uint32_t left = others; left > 0; left--, part += part_bytes) {
 #pragma unroll
