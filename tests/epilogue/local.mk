@@ -11,8 +11,12 @@ tests_epilogue_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_epilogue_gpu_LDADD = $(TEST_LDADD)
 tests_epilogue_gpu_SOURCES = tests/epilogue/function.h tests/epilogue/gpu.c
 
+## PyTorch compiles extensions with these.
+no_conversions = $(foreach what,HALF_OPERATORS HALF2_OPERATORS HALF_CONVERSIONS \
+    BFLOAT16_CONVERSIONS,-D__CUDA_NO_$(what)__)
+
 ## Not in CUDA_MODULES, which `make` builds: the cubin takes minutes.
-compile_epilogue = $(MKDIR_P) .cuda $(@D) && $(NVCC) $(CUDA_CCBIN) $(nvcc_werror) \
+compile_epilogue = $(MKDIR_P) .cuda $(@D) && $(NVCC) $(CUDA_CCBIN) $(nvcc_werror) $(no_conversions) \
     -I$(srcdir)/include -I$(srcdir)/lib -MMD -MP -MT $@ -MF .cuda/epilogue-$(@F).d -o $@
 tests/epilogue/function.ptx: tests/epilogue/function.cu
 	$(AM_V_GEN)$(compile_epilogue) -ptx $(srcdir)/tests/epilogue/function.cu

@@ -2,5 +2,5 @@
 #include "kernels/user/stamp.h"
 
 extern "C" {
-__device__ mm67_stamp mm67_epilogue_stamp = {0, 0, 9, sizeof(mm67_sm90_params), 2};
+__device__ mm67_stamp mm67_epilogue_stamp = {0, 0, 9, MM67_STAMP_LAYOUT, 2};
 }

@@ -61,14 +61,15 @@ __device__ void reduce_elements(const mm67_reduce_params &params)
     });
 }
 
-template <typename Element, int Width>
+template <int Width, typename Round>
 __device__ __forceinline__ void store_run(const mm67_problem &p, int64_t offset,
-                                          const Run<float, Width> &sums)
+                                          const Run<float, Width> &sums, Round round)
 {
+    using Element = decltype(round(0.0f));
     Run<Element, Width> run;
 #pragma unroll
     for (int j = 0; j < Width; j++)
-        run.x[j] = Element(multiply(sums.x[j], float(p.alpha)));
+        run.x[j] = round(multiply(sums.x[j], float(p.alpha)));
     *reinterpret_cast<Run<Element, Width> *>(static_cast<Element *>(p.c.data) + offset) = run;
 }
 
@@ -79,11 +80,11 @@ __device__ __forceinline__ void reduce_runs(const mm67_reduce_params &params)
         params, [&](const auto &sums, int64_t batch, int64_t row, int64_t col) {
             const int64_t offset = offset_of(p.c, batch, row, col);
             if (p.c.type == MM67_F32)
-                store_run<float>(p, offset, sums);
+                store_run(p, offset, sums, [](float x) { return x; });
             else if (p.c.type == MM67_F16)
-                store_run<__half>(p, offset, sums);
+                store_run(p, offset, sums, [](float x) { return __float2half_rn(x); });
             else
-                store_run<__nv_bfloat16>(p, offset, sums);
+                store_run(p, offset, sums, [](float x) { return __float2bfloat16_rn(x); });
         });
 }
 

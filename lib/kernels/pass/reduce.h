@@ -10,8 +10,8 @@ struct mm67_reduce_params {
     struct mm67_problem problem;
     struct mm67_operand sums; /* slice s of product b is matrix b * slices + s */
     int32_t slices;
-    int32_t
-        by_runs; /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN */
+    /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
+    int32_t by_runs;
 };
 
 #endif
