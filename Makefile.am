@@ -144,6 +144,7 @@ include lib/kernels/user/local.mk
 include tools/local.mk
 include tools/bench/local.mk
 include tools/image/local.mk
+include tools/tune/local.mk
 include examples/local.mk
 include examples/loader/local.mk
 include examples/perceptron/local.mk

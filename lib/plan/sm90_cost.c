@@ -7,12 +7,15 @@
 
 #include <math.h>
 
-/* Fitted to an H100, on 22 configs for each of 628 shapes. Times are in microseconds. */
-static const struct {
+#ifndef MM67_FITTED /* tools/tune varies them */
+#define MM67_FITTED const
+#endif
+
+/* Fitted to an H100, on about 16 configs for each of 1,144 shapes. Times are in microseconds. */
+static MM67_FITTED struct {
     double launch, cluster, cluster_of_8;
     double spare_sms; /* saved where there is room to set up beside the grid before */
     double cycles_per_us, step_cycles, least_step_cycles;
-    double signal_cycles; /* that each block of the cluster adds to the least step */
     double between_tiles_cycles, paired_between; /* and its factor with two blocks on an SM */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
     double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
@@ -34,9 +37,9 @@ static const struct {
     double multicast_to_4, near[2], far[2], lone;
     double overhang;    /* the share that tiles save by not loading past an edge */
     double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
-    double multicast_straddle;               /* the share of that which a multicast pays */
-    double alternator_drift, layers, slices; /* factors for those; for the two cuts of k */
-    double store[2]; /* its work for a byte of C: in whole sectors, and not */
+    double multicast_straddle;       /* the share of that which a multicast pays */
+    double alternator_drift, layers; /* factors: for alternators once they drift; for layers */
+    double store[2];                 /* its work for a byte of C: in whole sectors, and not */
 
     /* A block's time for each byte that it asks for, and the factor if slabs straddle lines. */
     double request, straddling_slabs;
@@ -51,16 +54,15 @@ static const struct {
     double combine, combine_sum, combine_part_col, slice;
     double gather_sum, gather_part_col;
 } h100 = {
-    .launch = 2.13,
-    .cluster = 0.142,
-    .cluster_of_8 = 0.311,
-    .spare_sms = 0.482,
-    .cycles_per_us = 1730,
-    .step_cycles = 33,
-    .least_step_cycles = 179,
-    .signal_cycles = 0.466,
-    .between_tiles_cycles = 1440,
-    .paired_between = 0.453,
+    .launch = 1.81,
+    .cluster = 0.225,
+    .cluster_of_8 = 0.528,
+    .spare_sms = 0.486,
+    .cycles_per_us = 1760,
+    .step_cycles = 48.6,
+    .least_step_cycles = 180,
+    .between_tiles_cycles = 1980,
+    .paired_between = 0.408,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -68,49 +70,48 @@ static const struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = {0.015, 0.0617},
-    .alternator_narrow = 0.145,
+    .by_columns = {0.033, 0.107},
+    .alternator_narrow = 0.147,
     .alternator_wide = 0.45,
     .alternator_factor = 1.38,
-    .alternator_turn_cycles = 156,
-    .dram = 3.31e6,
-    .l2 = 1.55e7,
-    .l2_share = 0.139,
-    .reread = 2.54,
-    .prefetched = 0.809,
-    .idle_sms = 0.305,
-    .idle_tail = 0.342,
-    .narrow_reads = 0.119,
-    .batch_tiles = 0.0655,
-    .split_lines = 1.15,
-    .paired_dram = 0.941,
-    .multicast_to_4 = 0.69,
-    .near = {0.96, 1.18},
-    .far = {1.14, 1.37},
-    .lone = 1.26,
-    .overhang = 0.391,
-    .straddle = {1.37, 2.02},
-    .multicast_straddle = 0.313,
-    .alternator_drift = 0.973,
-    .layers = 1.14,
-    .slices = 1.01,
-    .store = {0.774, 2.02},
-    .request = 1.08e-6,
-    .straddling_slabs = 8.19,
-    .receipt = 5.94e-6,
-    .receipt_by = {1, 0.511},
-    .unshared = 0.704,
-    .one_stage = 0.32,
-    .last_sum = 7.06e-5,
-    .last_sum_by_columns = 7.39e-6,
-    .last_wide_tile = 0.311,
-    .uneven_step = 0.127,
-    .combine = 1.19,
-    .combine_sum = 0.000167,
-    .combine_part_col = 0.0164,
-    .slice = 0.0591,
-    .gather_sum = 0.000154,
-    .gather_part_col = 0.0016,
+    .alternator_turn_cycles = 168,
+    .dram = 3.69e6,
+    .l2 = 1.52e7,
+    .l2_share = 0.149,
+    .reread = 3.99,
+    .prefetched = 0.919,
+    .idle_sms = 0.398,
+    .idle_tail = 0.641,
+    .narrow_reads = 0.0951,
+    .batch_tiles = 0.091,
+    .split_lines = 1.16,
+    .paired_dram = 0.964,
+    .multicast_to_4 = 0.706,
+    .near = {0.922, 1.17},
+    .far = {1.34, 1.28},
+    .lone = 1.57,
+    .overhang = 0.544,
+    .straddle = {1.51, 2.35},
+    .multicast_straddle = 0.266,
+    .alternator_drift = 1.01,
+    .layers = 1.05,
+    .store = {0.895, 1.39},
+    .request = 1.09e-6,
+    .straddling_slabs = 7.73,
+    .receipt = 7.04e-6,
+    .receipt_by = {0.893, 0.238},
+    .unshared = 0.735,
+    .one_stage = 0.469,
+    .last_sum = 7e-5,
+    .last_sum_by_columns = 5.48e-6,
+    .last_wide_tile = 0.521,
+    .uneven_step = 0.0601,
+    .combine = 1.6,
+    .combine_sum = 0.000259,
+    .combine_part_col = 0.0161,
+    .slice = 0.0685,
+    .gather_sum = 0.000174,
+    .gather_part_col = 0.00123,
 };
 
 enum { SECTOR_BYTES = 32 };
@@ -200,8 +201,8 @@ static double own_cycles(const struct run *r)
     const struct mm67_schedule *s = r->s;
     const double sums = r->kernel->tile_m * r->kernel->tile_n, tiles = r->waves + (s->quota > 0);
     /* The tensor cores do a step of 32 sums in a cycle. */
-    const double step = fmax(r->variant->step_cost * sums / 32 + h100.step_cycles,
-                             h100.least_step_cycles + r->cluster * h100.signal_cycles);
+    const double step =
+        fmax(r->variant->step_cost * sums / 32 + h100.step_cycles, h100.least_step_cycles);
     const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
@@ -259,7 +260,7 @@ static double l2_time(const struct run *r)
     const double step =
         (l2_step_bytes(&r->a, a_is_near, drifts) + l2_step_bytes(&r->b, !a_is_near, drifts)) *
         (drifts && r->variant->alternates ? h100.alternator_drift : 1) *
-        (r->c->cluster.k > 1 ? h100.layers : 1) * (r->c->slices > 1 ? h100.slices : 1);
+        (r->c->cluster.k > 1 ? h100.layers : 1);
     const int64_t pitch = mm67_max(c->row_stride, c->col_stride) * (int64_t)mm67_type_size(c->type);
     return (all_steps(r) * step + r->c_bytes * h100.store[pitch % SECTOR_BYTES != 0]) / h100.l2;
 }

@@ -10,9 +10,7 @@ bench_test_ldadd = tests/bench/libparts.la $(TEST_LDADD)
 check_LTLIBRARIES += tests/bench/libparts.la
 tests_bench_libparts_la_CPPFLAGS = $(bench_test_cppflags)
 tests_bench_libparts_la_SOURCES = \
-    tests/bench/abi.c tests/bench/fixture.c tests/bench/fixture.h \
-    tools/bench/driver.c tools/bench/product.c tools/bench/race.c tools/bench/rig.c \
-    tools/bench/shape.c tools/bench/util.c tools/cli.c
+    tests/bench/abi.c tests/bench/fixture.c tests/bench/fixture.h $(race_sources)
 $(tests_bench_libparts_la_OBJECTS): tools/bench/shapes.inc
 
 tests_bench_check_SOURCES = tests/bench/test_check.c

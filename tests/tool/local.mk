@@ -1,7 +1,8 @@
 # The command: its file formats in C, and the program itself through Python's unittest.
 if HAVE_CHECK
 check_PROGRAMS += tests/tool/array
-TESTS += tests/tool/array tests/tool/manual.py tests/tool/mul.py tests/tool/mul_numpy.py
+TESTS += tests/tool/array tests/tool/manual.py tests/tool/mul.py tests/tool/mul_numpy.py \
+    tests/tool/tune.py
 endif
 
 tests_tool_array_SOURCES = tests/tool/test_array.c $(array_sources)
@@ -11,4 +12,4 @@ tests_tool_array_LDADD = $(TEST_LDADD)
 PY_LOG_COMPILER = env MM67=./mm67$(EXEEXT) $(SHELL) $(srcdir)/tests/tool/python.sh
 
 EXTRA_DIST += tests/tool/command.py tests/tool/fuzz_array.c tests/tool/manual.py \
-    tests/tool/mul.py tests/tool/mul_numpy.py tests/tool/python.sh
+    tests/tool/mul.py tests/tool/mul_numpy.py tests/tool/python.sh tests/tool/tune.py

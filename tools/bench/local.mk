@@ -25,6 +25,10 @@ mm67_SOURCES += tools/bench/pass.cu
 mm67_LDADD += $(CUDART_LIBS)
 endif
 
+## What other programs need to time a product.
+race_sources = tools/bench/driver.c tools/bench/product.c tools/bench/race.c tools/bench/rig.c \
+	tools/bench/shape.c tools/bench/util.c tools/cli.c
+
 ## The shape list is compiled in, as a string.
 $(mm67_OBJECTS): tools/bench/shapes.inc
 tools/bench/shapes.inc: tools/bench/shapes.tsv
