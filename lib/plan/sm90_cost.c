@@ -104,7 +104,7 @@ static MM67_FITTED struct {
     .one_stage = 0.469,
     .last_sum = 7e-5,
     .last_sum_by_columns = 5.48e-6,
-    .last_wide_tile = 0.521,
+    .last_wide_tile = 0.55,
     .uneven_step = 0.0601,
     .combine = 1.6,
     .combine_sum = 0.000259,
