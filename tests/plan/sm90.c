@@ -129,7 +129,7 @@ struct tile {
 static void add_part(struct tile *tile, const struct mm67_schedule *s, const struct mm67_work *work,
                      uint32_t cluster)
 {
-    EXPECT(work->product == work->matrix / s->slices && work->steps > 0);
+    EXPECT(s->slices > 0 && work->product == work->matrix / s->slices && work->steps > 0);
     EXPECT(work->first_step == work->matrix % s->slices * s->steps + tile->steps);
     if (tile->parts == 0)
         *tile = (struct tile){0, 0, work->first_cluster, work->last_cluster};
