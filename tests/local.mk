@@ -6,6 +6,7 @@ check_LTLIBRARIES += tests/libsupport.la
 tests_libsupport_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_libsupport_la_SOURCES = \
     tests/support/data.c tests/support/data.h \
+    tests/support/h100.h \
     tests/support/harness.c tests/support/harness.h \
     tests/support/hopper_paths.h \
     tests/support/product.c tests/support/product.h \

@@ -1,7 +1,7 @@
 #include "core.h"
+#include "support/h100.h"
 
-const struct mm67_target test_h100 = {90,     90,     true,     132,
-                                      232448, 233472, 50 << 20, {[3] = 39, 30, 22, 17, 15, 15}};
+const struct mm67_target test_h100 = TARGET_H100;
 
 void *test_address(int index)
 {

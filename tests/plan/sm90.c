@@ -7,6 +7,7 @@
 #include "plan/plan.h"
 #include "plan/repack.h"
 #include "support/data.h"
+#include "support/h100.h"
 #include "support/harness.h"
 #include "support/hopper_paths.h"
 
@@ -17,7 +18,7 @@ extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family, mm67
 /* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists, and
  * guesses at their clusters. */
 static const struct mm67_target targets[] = {
-    {90, 90, true, 132, 232448, 233472, 50 << 20, {[3] = 39, 30, 22, 17, 15, 15}}, /* H100 SXM */
+    TARGET_H100,
     {90, 90, true, 114, 232448, 233472, 50 << 20, {[3] = 35, 26, 21, 14, 14, 12}}, /* H100 PCIe */
     {90, 90, true, 16, 232448, 233472, 5 << 20, {0}}, /* a MIG instance */
 };

@@ -3,6 +3,7 @@
 #include "plan/tiled.h"
 #include "plan/plan.h"
 #include "support/data.h"
+#include "support/h100.h"
 #include "support/harness.h"
 
 #include <fnmatch.h>
@@ -11,15 +12,9 @@ static const struct card {
     struct mm67_target target;
     const char *f16, *bf16, *f64; /* the kernels of a large product */
 } cards[] = {
-    {{90, 90, true, 132, 232448, 233472, 50 << 20, {0}},
-     "sm90_*",
-     "sm90_*",
-     "mma_f64_tma_*"},                                                         /* H100 */
-    {{90, 90, false, 132, 232448, 233472, 0, {0}}, "mma_*", "mma_*", "mma_*"}, /* without 90a */
-    {{90, 75, false, 132, 232448, 233472, 0, {0}},
-     "mma_*",
-     "general_*",
-     "fma_*"}, /* built for 75 */
+    {TARGET_H100, "sm90_*", "sm90_*", "mma_f64_tma_*"},
+    {{90, 90, false, 132, 232448, 233472, 0, {0}}, "mma_*", "mma_*", "mma_*"},     /* without 90a */
+    {{90, 75, false, 132, 232448, 233472, 0, {0}}, "mma_*", "general_*", "fma_*"}, /* for 75 */
     {{70, 70, false, 80, 98304, 98304, 0, {0}}, "general_*", "general_*", "fma_*"}, /* V100 */
     {{75, 75, false, 40, 65536, 65536, 0, {0}}, "mma_*", "general_*", "fma_*"},     /* T4 */
     {{80, 80, false, 108, 166912, 167936, 0, {0}}, "mma_*", "mma_*", "mma_*"},      /* A100 */

@@ -1,6 +1,6 @@
 ## For people who change the Hopper cost model. `make check` builds it, and nothing installs it.
 check_PROGRAMS += tools/tune/tune
-tools_tune_tune_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools
+tools_tune_tune_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools -I$(srcdir)/tests
 tools_tune_tune_LDADD = lib/libinternal.la -lm
 tools_tune_tune_SOURCES = tools/tune/main.c tools/tune/model.c tools/tune/model.h \
 	$(race_sources)

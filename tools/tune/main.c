@@ -7,6 +7,7 @@
 #include "cli.h"
 #include "core/context.h"
 #include "gpu/gpu.h"
+#include "support/h100.h"
 #include "tune/model.h"
 
 #include <inttypes.h>
@@ -21,8 +22,7 @@ static const char usage[] =
     "tune predict TIMINGS    answer fit.py\n";
 
 /* For the modes without a GPU. */
-static const struct mm67_target h100 = {90,     90,     true,     132,
-                                        232448, 233472, 50 << 20, {[3] = 39, 30, 22, 17, 15, 15}};
+static const struct mm67_target h100 = TARGET_H100;
 
 /* A multiple of 8, 64 or 256 that is spread evenly over its logarithm, or a number below 8. */
 static int64_t draw_size(uint64_t *state, double least, double most)
