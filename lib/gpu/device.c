@@ -173,7 +173,7 @@ void mm67_gpu_close(struct mm67_gpu *gpu)
     if (mm67_driver_is_running() && mm67_gpu_enter(gpu, &saved) == MM67_OK) {
         const enum cudaStreamCaptureMode mode = mm67_relax_capture();
         mm67_pool_trim(gpu);
-        mm67_lanes_destroy(gpu);
+        mm67_buses_destroy(gpu);
         mm67_restore_capture(mode);
         mm67_gpu_leave(gpu, saved);
     }

@@ -2,7 +2,7 @@
  *
  * A step is fetched (its tiles are given slots and their uploads queued), launched when they have
  * arrived, computed (the download of its tile of C is then queued), and retired. The calling thread
- * moves four cursors through those stages, in order, and copies chunks when none can move. */
+ * moves four cursors through those stages, in order, and drives the bus in between. */
 #include "gpu/host.h"
 
 #include "gpu/launch.h"
@@ -11,7 +11,6 @@
 #include "gpu/transfer.h"
 #include "plan/slices.h"
 
-#include <sched.h>
 #include <stdlib.h>
 
 enum { WINDOW = 32 };          /* steps between the first cursor and the last, usually */
@@ -33,7 +32,7 @@ struct pipeline {
     struct mm67_gpu *gpu;
     const mm67_options *options;
     const struct mm67_tiling *tiling;
-    struct mm67_crew crew;
+    struct mm67_bus *bus;
     bool direct[MM67_ROLES];
     char *sums, *workspace;
     struct slot *slots[MM67_ROLES];
@@ -57,9 +56,8 @@ static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role 
     t->box = mm67_tile_box(pipe->tiling, &flight->step, role);
     t->device = flight->slots[role];
     t->direction = direction;
-    /* A fault in the middle of a direct download would change C outside the reported blocks. */
-    t->direct = pipe->direct[role] && !(direction == MM67_DOWNLOAD && pipe->options->progress);
-    mm67_crew_submit(&pipe->crew, t);
+    t->direct = pipe->direct[role];
+    mm67_bus_submit(pipe->bus, t);
 }
 
 /* ---- The stages. Each moves its cursor by one step, or says that it cannot yet. ---- */
@@ -87,7 +85,7 @@ static bool fetch(struct pipeline *pipe)
 
     struct flight *flight = flight_of(pipe, pipe->fetched);
     flight->step = step;
-    flight->download.taken = 0;
+    flight->download.delivered = 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         struct slot *slot = slots[role];
         flight->slots[role] = slot ? slot->data : NULL;
@@ -183,9 +181,7 @@ static mm67_status flow(struct pipeline *pipe)
             continue;
         if (pipe->fetched_all && pipe->retired == pipe->fetched)
             return MM67_OK;
-        if (!can_launch(pipe) && !mm67_crew_help(&pipe->crew))
-            sched_yield();
-        MM67_TRY(mm67_cuda_check(pipe->crew.error, "copy a tile"));
+        MM67_TRY(mm67_bus_advance(pipe->bus));
     }
 }
 
@@ -195,17 +191,16 @@ static void report_fragments(struct pipeline *pipe)
     for (int64_t step = pipe->retired; step < pipe->computed; step++) {
         const struct flight *flight = flight_of(pipe, step);
         const int rows = flight->download.box.by_columns ? 2 : 1, cols = 3 - rows;
-        struct mm67_chunk chunk;
-        for (int64_t i = 0; i < flight->download.taken; i++) {
-            if (!mm67_chunk_was_moved(&pipe->crew, &flight->download, i, &chunk))
-                continue;
+        const struct mm67_transfer *t = &flight->download;
+        for (int64_t i = 0; i < t->delivered; i++) {
+            const struct mm67_chunk chunk = mm67_box_chunk(&t->box, &t->cut, i);
             const struct mm67_block tile = block_of(&flight->step);
             const struct mm67_block block = {tile.first_batch + chunk.first[0],
                                              tile.first_row + chunk.first[rows],
                                              tile.first_col + chunk.first[cols],
-                                             chunk.extent[0],
-                                             chunk.extent[rows],
-                                             chunk.extent[cols]};
+                                             chunk.box.extent[0],
+                                             chunk.box.extent[rows],
+                                             chunk.box.extent[cols]};
             mm67_report_progress(pipe->tiling->problem, pipe->options, block, &pipe->reported);
         }
     }
@@ -227,10 +222,12 @@ static void lay_out(struct pipeline *pipe, char *memory)
     }
 }
 
-static mm67_status start_crew(struct pipeline *pipe)
+static mm67_status open_bus(struct pipeline *pipe)
 {
     const struct mm67_problem *p = pipe->tiling->problem;
-    double bytes[2] = {0, 0}; /* staged, direct */
+    double staged_bytes = 0;
+    struct mm67_step first;
+    mm67_tiling_step(pipe->tiling, 0, &first);
     for (enum mm67_role role = MM67_A; role <= MM67_C; role++) {
         const struct mm67_operand *x = mm67_operand_of(p, role);
         if (x->memory != MM67_MEMORY_HOST)
@@ -238,11 +235,16 @@ static mm67_status start_crew(struct pipeline *pipe)
         const int64_t rows = role == MM67_B ? p->k : p->m, cols = role == MM67_A ? p->k : p->n;
         const size_t size = mm67_type_size(x->type);
         const char *end = (char *)mm67_element(x, p->batch - 1, rows - 1, cols - 1) + size;
-        pipe->direct[role] = mm67_is_pinned(x->data, (size_t)(end - (char *)x->data));
-        bytes[pipe->direct[role]] +=
-            (double)(x->batch_stride ? p->batch : 1) * (double)rows * (double)cols * (double)size;
+        const struct mm67_box box = mm67_tile_box(pipe->tiling, &first, role);
+        /* A fault in the middle of a direct download would change C outside the reported blocks. */
+        pipe->direct[role] = !(role == MM67_C && pipe->options->progress) &&
+                             mm67_box_suits_engine(&box) &&
+                             mm67_is_pinned(x->data, (size_t)(end - (char *)x->data));
+        if (!pipe->direct[role])
+            staged_bytes += (double)(x->batch_stride ? p->batch : 1) * (double)rows * (double)cols *
+                            (double)size;
     }
-    return mm67_crew_start(&pipe->crew, pipe->gpu, bytes[0], bytes[1]);
+    return mm67_bus_open(&pipe->bus, pipe->gpu, staged_bytes);
 }
 
 static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *tiling,
@@ -269,10 +271,11 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *
     pipe->tiling = tiling;
     lay_out(pipe, memory);
 
-    mm67_status status = start_crew(pipe);
-    if (status == MM67_OK)
+    mm67_status status = open_bus(pipe);
+    if (status == MM67_OK) {
         status = flow(pipe);
-    mm67_crew_stop(&pipe->crew);
+        mm67_bus_close(pipe->bus, gpu);
+    }
     if (status != MM67_OK) {
         cudaStreamSynchronize(options->stream);
         report_fragments(pipe);

@@ -3,6 +3,7 @@ library_sources += lib/gpu/gpu.h lib/gpu/launch.h
 if HAVE_CUDA
 library_sources += \
     lib/gpu/chunk.c lib/gpu/chunk.h \
+    lib/gpu/crew.c lib/gpu/crew.h \
     lib/gpu/device.c \
     lib/gpu/entry.c lib/gpu/entry.h \
     lib/gpu/gemm.c \

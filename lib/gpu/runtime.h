@@ -15,9 +15,9 @@ struct mm67_gpu {
     void *primary; /* the device's primary CUcontext */
     uint64_t memory_bytes;
     struct mm67_target target;
-    pthread_mutex_t lock;         /* for the lanes */
-    struct mm67_lane *idle_lanes; /* transfer.c's */
-    _Atomic(cudaMemPool_t) pool;  /* NULL until first needed */
+    pthread_mutex_t lock;        /* for the buses */
+    struct mm67_bus *idle_buses; /* transfer.c's */
+    _Atomic(cudaMemPool_t) pool; /* NULL until first needed */
 };
 
 /* The linker gathers the entry of every MM67_KERNEL between these. */

@@ -1,257 +1,282 @@
 #include "gpu/transfer.h"
 
 #include <sched.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Tuned on an H100 with PCIe 5 and 16 cores. */
 enum {
-    LANE_BYTES = 2 << 20,
-    LEAST_CHUNK_BYTES = 256 << 10,
+    LANE_BYTES = 4 << 20,
+    LEAST_CHUNK_BYTES = 512 << 10,
+    CHUNKS_TO_OVERLAP = 4, /* a small transfer's copying with its time on the bus */
+    FEW_LANES = 2,         /* are made for a product that would not fill them all */
     DIRECT_CHUNK_BYTES = 16 << 20,
-    BYTES_FOR_A_COPIER = 3 << 20, /* repays starting a thread */
-    DIRECT_COPIERS = 4,           /* two each way keep both directions of the bus busy */
+    LEAST_DIRECT_LINE_BYTES = 512, /* the copy engine is slow on shorter ones */
 };
 
-/* ---- Lanes, which take milliseconds to make and so are kept ---- */
+struct lane {
+    void *buffer;
+    cudaEvent_t arrival;
+    enum { FREE, WITH_CREW, ON_BUS } state;
+    struct mm67_transfer *transfer;
+    struct mm67_chunk chunk;
+};
 
-static void destroy_lane(struct mm67_lane *lane)
+/* One direction. */
+struct way {
+    cudaStream_t stream;
+    struct lane lanes[MM67_LANES];
+    int made, most;                     /* lanes, which are made when first needed */
+    struct mm67_transfer *first, *last; /* with chunks that no lane has taken */
+    struct lane *on_bus[MM67_LANES];    /* a ring, in the stream's order */
+    int64_t sent, arrived;
+};
+
+/* Streams and buffers take milliseconds to make, and so are kept. */
+struct mm67_bus {
+    struct way ways[MM67_DIRECTIONS];
+    struct mm67_crew crew;
+    struct mm67_bus *next;
+};
+
+/* ---- Making and keeping ---- */
+
+static cudaError_t make_lane(struct way *way)
 {
-    if (lane->stream)
-        cudaStreamDestroy(lane->stream);
-    if (lane->buffer)
-        cudaFreeHost(lane->buffer);
-    free(lane);
-}
-
-static cudaError_t take_lane(struct mm67_gpu *gpu, struct mm67_lane **taken)
-{
-    pthread_mutex_lock(&gpu->lock);
-    *taken = gpu->idle_lanes;
-    if (*taken)
-        gpu->idle_lanes = (*taken)->next;
-    pthread_mutex_unlock(&gpu->lock);
-    if (*taken)
-        return cudaSuccess;
-
-    struct mm67_lane *lane = calloc(1, sizeof *lane);
-    if (!lane)
-        return cudaErrorMemoryAllocation;
-    cudaError_t error = cudaStreamCreateWithFlags(&lane->stream, cudaStreamNonBlocking);
+    struct lane *lane = &way->lanes[way->made];
+    cudaError_t error = cudaMallocHost(&lane->buffer, LANE_BYTES);
+    if (error != cudaSuccess)
+        return error;
+    error = cudaEventCreateWithFlags(&lane->arrival, cudaEventDisableTiming);
     if (error == cudaSuccess)
-        error = cudaMallocHost(&lane->buffer, LANE_BYTES);
-    if (error == cudaSuccess)
-        *taken = lane;
+        way->made++;
     else
-        destroy_lane(lane);
+        cudaFreeHost(lane->buffer);
     return error;
 }
 
-static void return_lane(struct mm67_gpu *gpu, struct mm67_lane *lane)
+static void destroy_bus(struct mm67_bus *bus)
+{
+    for (struct way *way = bus->ways; way < bus->ways + MM67_DIRECTIONS; way++) {
+        if (way->stream)
+            cudaStreamDestroy(way->stream);
+        for (int i = 0; i < way->made; i++) {
+            cudaEventDestroy(way->lanes[i].arrival);
+            cudaFreeHost(way->lanes[i].buffer);
+        }
+    }
+    free(bus);
+}
+
+/* With a lane each way, a product cannot fail for want of more. */
+static cudaError_t make_bus(struct mm67_bus **made)
+{
+    struct mm67_bus *bus = calloc(1, sizeof *bus);
+    if (!bus)
+        return cudaErrorMemoryAllocation;
+    cudaError_t error = cudaSuccess;
+    for (int i = 0; i < MM67_DIRECTIONS && error == cudaSuccess; i++) {
+        error = cudaStreamCreateWithFlags(&bus->ways[i].stream, cudaStreamNonBlocking);
+        if (error == cudaSuccess)
+            error = make_lane(&bus->ways[i]);
+    }
+    if (error == cudaSuccess)
+        *made = bus;
+    else
+        destroy_bus(bus);
+    return error;
+}
+
+mm67_status mm67_bus_open(struct mm67_bus **bus, struct mm67_gpu *gpu, double staged_bytes)
 {
     pthread_mutex_lock(&gpu->lock);
-    lane->next = gpu->idle_lanes;
-    gpu->idle_lanes = lane;
+    *bus = gpu->idle_buses;
+    if (*bus)
+        gpu->idle_buses = (*bus)->next;
+    pthread_mutex_unlock(&gpu->lock);
+    if (!*bus)
+        MM67_TRY(mm67_cuda_check(make_bus(bus), "make a pinned buffer"));
+
+    for (struct way *way = (*bus)->ways; way < (*bus)->ways + MM67_DIRECTIONS; way++)
+        way->most = staged_bytes < MM67_LANES * LANE_BYTES ? FEW_LANES : MM67_LANES;
+    mm67_crew_start(&(*bus)->crew, staged_bytes);
+    return MM67_OK;
+}
+
+void mm67_bus_close(struct mm67_bus *bus, struct mm67_gpu *gpu)
+{
+    mm67_crew_stop(&bus->crew);
+    for (struct way *way = bus->ways; way < bus->ways + MM67_DIRECTIONS; way++) {
+        if (way->arrived < way->sent)
+            cudaStreamSynchronize(way->stream);
+        way->arrived = way->sent;
+        way->first = NULL;
+        for (int i = 0; i < way->made; i++)
+            way->lanes[i].state = FREE;
+    }
+    pthread_mutex_lock(&gpu->lock);
+    bus->next = gpu->idle_buses;
+    gpu->idle_buses = bus;
     pthread_mutex_unlock(&gpu->lock);
 }
 
-void mm67_lanes_destroy(struct mm67_gpu *gpu)
+void mm67_buses_destroy(struct mm67_gpu *gpu)
 {
-    while (gpu->idle_lanes) {
-        struct mm67_lane *lane = gpu->idle_lanes;
-        gpu->idle_lanes = lane->next;
-        destroy_lane(lane);
+    while (gpu->idle_buses) {
+        struct mm67_bus *bus = gpu->idle_buses;
+        gpu->idle_buses = bus->next;
+        destroy_bus(bus);
     }
 }
 
-/* ---- The crew ---- */
+/* ---- A chunk's way ---- */
 
-/* Every other copier looks to downloads first, so that neither direction waits for the other. One
- * with a download in hand leaves the last chunks to those who have none. */
-static bool take(struct mm67_copier *copier, struct mm67_job *job, const struct mm67_job *in_hand)
+bool mm67_box_suits_engine(const struct mm67_box *whole)
 {
-    struct mm67_crew *crew = copier->crew;
-    const int preferred = (copier - crew->copiers) % 2 ? MM67_UPLOAD : MM67_DOWNLOAD;
-    const int direction = crew->first[preferred] ? preferred : !preferred;
-    struct mm67_transfer *t = crew->first[direction];
-    if (!t || crew->stop || crew->error != cudaSuccess)
+    const struct mm67_box box = mm67_box_join(*whole);
+    const int64_t size = box.element_size;
+    if (box.extent[0] > 1 || box.stride[2] != 1)
         return false;
-    if (in_hand && in_hand->transfer->direction == MM67_DOWNLOAD && !t->next &&
-        !crew->first[!direction] && t->chunks - t->taken < crew->planned_size)
-        return false;
-    job->transfer = t;
-    job->index = t->taken++;
-    if (t->taken == t->chunks)
-        crew->first[direction] = t->next;
-    return true;
+    return box.extent[1] == 1 ||
+           (box.extent[2] * size >= LEAST_DIRECT_LINE_BYTES && box.stride[1] >= box.extent[2] &&
+            box.stride[1] * size <= INT32_MAX);
 }
 
-static bool is_under_way(const struct mm67_job *job)
+void mm67_bus_submit(struct mm67_bus *bus, struct mm67_transfer *t)
 {
-    return job->transfer && job->error == cudaSuccess;
+    const int64_t share = mm67_max(mm67_box_bytes(&t->box) / CHUNKS_TO_OVERLAP, LEAST_CHUNK_BYTES);
+    t->direct = t->direct && mm67_box_suits_engine(&t->box);
+    t->cut = mm67_box_cut(&t->box, t->direct ? DIRECT_CHUNK_BYTES : mm67_min(share, LANE_BYTES));
+    t->taken = t->delivered = 0;
+    t->unfinished = t->cut.chunks;
+    t->next = NULL;
+
+    struct way *way = &bus->ways[t->direction];
+    if (way->first)
+        way->last->next = t;
+    else
+        way->first = t;
+    way->last = t;
 }
 
-/* Begins a chunk and finishes the one before; false if there was neither. The lock is held on entry
- * and on return. */
-static bool work(struct mm67_copier *copier)
+static cudaError_t enqueue(const struct lane *lane, cudaStream_t stream)
 {
-    struct mm67_crew *crew = copier->crew;
-    struct mm67_job *next = &copier->jobs[copier->turn], *last = &copier->jobs[!copier->turn];
-    const bool finishes = is_under_way(last), begins = take(copier, next, finishes ? last : NULL);
-    if (!begins && !finishes)
-        return false;
-
-    pthread_mutex_unlock(&crew->lock);
-    if (begins)
-        next->error = mm67_job_begin(next);
-    if (finishes)
-        last->error = mm67_job_finish(last);
-    pthread_mutex_lock(&crew->lock);
-
-    if (finishes && last->error == cudaSuccess) {
-        last->transfer->unfinished--;
-        last->transfer = NULL;
+    const struct mm67_transfer *t = lane->transfer;
+    const bool up = t->direction == MM67_UPLOAD;
+    char *const device = t->device + lane->chunk.offset;
+    if (!t->direct) {
+        const size_t bytes = (size_t)lane->chunk.bytes;
+        return up ? cudaMemcpyAsync(device, lane->buffer, bytes, cudaMemcpyHostToDevice, stream)
+                  : cudaMemcpyAsync(lane->buffer, device, bytes, cudaMemcpyDeviceToHost, stream);
     }
-    if (crew->error == cudaSuccess)
-        crew->error = last->error != cudaSuccess ? last->error : next->error;
-    copier->turn = !copier->turn;
-    return true;
+    const struct mm67_box box = mm67_box_join(lane->chunk.box);
+    const size_t size = (size_t)box.element_size, lines = (size_t)box.extent[1];
+    const size_t width = (size_t)box.extent[2] * size;
+    const size_t host_pitch = lines > 1 ? (size_t)box.stride[1] * size : width;
+    const size_t device_pitch = lines > 1 ? (size_t)box.pitch * size : width;
+    return up ? cudaMemcpy2DAsync(device, device_pitch, box.host, host_pitch, width, lines,
+                                  cudaMemcpyHostToDevice, stream)
+              : cudaMemcpy2DAsync(box.host, host_pitch, device, device_pitch, width, lines,
+                                  cudaMemcpyDeviceToHost, stream);
 }
 
-static cudaError_t take_lanes(struct mm67_copier *copier)
+static cudaError_t send(struct way *way, struct lane *lane)
 {
-    const cudaError_t error = take_lane(copier->crew->gpu, &copier->jobs[0].lane);
-    return error == cudaSuccess ? take_lane(copier->crew->gpu, &copier->jobs[1].lane) : error;
+    lane->state = ON_BUS;
+    way->on_bus[way->sent++ % MM67_LANES] = lane;
+    const cudaError_t error = enqueue(lane, way->stream);
+    return error == cudaSuccess ? cudaEventRecord(lane->arrival, way->stream) : error;
 }
 
-/* One that cannot get its lanes leaves the work to the others. */
-static void *run_copier(void *argument)
+static void hand_to_crew(struct mm67_bus *bus, struct lane *lane)
 {
-    struct mm67_copier *copier = argument;
-    struct mm67_crew *crew = copier->crew;
-    void *saved;
-    if (mm67_gpu_enter(crew->gpu, &saved) != MM67_OK)
+    const enum mm67_direction direction = lane->transfer->direction;
+    lane->state = WITH_CREW;
+    mm67_crew_post(&bus->crew, direction, (int)(lane - bus->ways[direction].lanes),
+                   &lane->chunk.box, lane->buffer);
+}
+
+static void finish(struct lane *lane)
+{
+    lane->state = FREE;
+    lane->transfer->unfinished--;
+}
+
+static cudaError_t collect_from_bus(struct mm67_bus *bus, enum mm67_direction direction)
+{
+    struct way *way = &bus->ways[direction];
+    for (; way->arrived < way->sent; way->arrived++) {
+        struct lane *lane = way->on_bus[way->arrived % MM67_LANES];
+        const cudaError_t state = cudaEventQuery(lane->arrival);
+        if (state == cudaErrorNotReady) {
+            cudaGetLastError();
+            break;
+        }
+        if (state != cudaSuccess)
+            return state;
+        lane->transfer->delivered++;
+        if (direction == MM67_DOWNLOAD && !lane->transfer->direct)
+            hand_to_crew(bus, lane);
+        else
+            finish(lane);
+    }
+    return cudaSuccess;
+}
+
+static cudaError_t collect_from_crew(struct mm67_bus *bus, enum mm67_direction direction)
+{
+    struct way *way = &bus->ways[direction];
+    cudaError_t error = cudaSuccess;
+    for (int i = 0; i < way->made && error == cudaSuccess; i++) {
+        if (way->lanes[i].state != WITH_CREW || !mm67_crew_has_done(&bus->crew, direction, i))
+            continue;
+        if (direction == MM67_UPLOAD)
+            error = send(way, &way->lanes[i]);
+        else
+            finish(&way->lanes[i]);
+    }
+    return error;
+}
+
+/* NULL if there is none. */
+static struct lane *free_lane(struct way *way)
+{
+    for (int i = 0; i < way->made; i++)
+        if (way->lanes[i].state == FREE)
+            return &way->lanes[i];
+    if (way->made >= way->most)
         return NULL;
-    mm67_relax_capture();
-    if (take_lanes(copier) == cudaSuccess) {
-        pthread_mutex_lock(&crew->lock);
-        for (bool worked; (worked = work(copier)) || !crew->stop;)
-            if (!worked)
-                pthread_cond_wait(&crew->work_or_stop, &crew->lock);
-        pthread_mutex_unlock(&crew->lock);
-    }
-    mm67_gpu_leave(crew->gpu, saved);
+    if (make_lane(way) == cudaSuccess)
+        return &way->lanes[way->made - 1];
+    cudaGetLastError();
+    way->most = way->made;
     return NULL;
 }
 
-/* The caller's signals are for the caller's threads, but for those that a bad address raises. */
-static void hire(struct mm67_crew *crew)
+static cudaError_t take_chunks(struct mm67_bus *bus, enum mm67_direction direction)
 {
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    for (; crew->size < crew->planned_size; crew->size++) {
-        struct mm67_copier *copier = &crew->copiers[crew->size];
-        copier->crew = crew;
-        if (pthread_create(&copier->thread, NULL, run_copier, copier) != 0)
-            break;
+    struct way *way = &bus->ways[direction];
+    cudaError_t error = cudaSuccess;
+    for (struct lane *lane; error == cudaSuccess && way->first && (lane = free_lane(way));) {
+        struct mm67_transfer *t = lane->transfer = way->first;
+        lane->chunk = mm67_box_chunk(&t->box, &t->cut, t->taken++);
+        if (t->taken == t->cut.chunks)
+            way->first = t->next;
+        if (direction == MM67_UPLOAD && !t->direct)
+            hand_to_crew(bus, lane);
+        else
+            error = send(way, lane);
     }
-    crew->hired = true;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
 }
 
-static int count_copiers(double staged_bytes, double direct_bytes)
+mm67_status mm67_bus_advance(struct mm67_bus *bus)
 {
-    const double direct = direct_bytes / DIRECT_CHUNK_BYTES;
-    const double useful =
-        staged_bytes / BYTES_FOR_A_COPIER + (direct < DIRECT_COPIERS ? direct : DIRECT_COPIERS);
-    if (useful < 2)
-        return 1;
-    cpu_set_t allowed;
-    const int cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-    const int most = (int)mm67_min(cores, MM67_MOST_COPIERS);
-    return useful < most ? (int)useful : most;
-}
-
-mm67_status mm67_crew_start(struct mm67_crew *crew, struct mm67_gpu *gpu, double staged_bytes,
-                            double direct_bytes)
-{
-    *crew = (struct mm67_crew){.gpu = gpu,
-                               .copiers = {{.crew = crew}},
-                               .size = 1,
-                               .planned_size = count_copiers(staged_bytes, direct_bytes),
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .work_or_stop = PTHREAD_COND_INITIALIZER};
-    return mm67_cuda_check(take_lanes(&crew->copiers[0]), "make a pinned buffer");
-}
-
-void mm67_crew_stop(struct mm67_crew *crew)
-{
-    pthread_mutex_lock(&crew->lock);
-    crew->stop = true;
-    pthread_cond_broadcast(&crew->work_or_stop);
-    work(&crew->copiers[0]);
-    pthread_mutex_unlock(&crew->lock);
-    for (int i = 0; i < crew->size; i++) {
-        if (i > 0)
-            pthread_join(crew->copiers[i].thread, NULL);
-        for (int j = 0; j < 2; j++)
-            if (crew->copiers[i].jobs[j].lane)
-                return_lane(crew->gpu, crew->copiers[i].jobs[j].lane);
+    for (enum mm67_direction direction = 0; direction < MM67_DIRECTIONS; direction++) {
+        MM67_TRY(mm67_cuda_check(collect_from_crew(bus, direction), "copy a tile"));
+        MM67_TRY(mm67_cuda_check(collect_from_bus(bus, direction), "copy a tile"));
+        MM67_TRY(mm67_cuda_check(take_chunks(bus, direction), "copy a tile"));
     }
-}
-
-static int64_t chunk_bytes(const struct mm67_crew *crew, const struct mm67_transfer *t)
-{
-    if (t->direct)
-        return DIRECT_CHUNK_BYTES;
-    const struct mm67_box *box = &t->box;
-    const int64_t bytes = box->extent[0] * box->extent[1] * box->pitch * box->element_size;
-    const int64_t share = bytes / crew->planned_size;
-    return share < LEAST_CHUNK_BYTES ? LEAST_CHUNK_BYTES : mm67_min(share, LANE_BYTES);
-}
-
-void mm67_crew_submit(struct mm67_crew *crew, struct mm67_transfer *t)
-{
-    t->direct = t->direct && mm67_box_suits_engine(&t->box);
-    mm67_transfer_cut(t, chunk_bytes(crew, t));
-    t->taken = 0;
-    t->unfinished = t->chunks;
-    t->next = NULL;
-
-    pthread_mutex_lock(&crew->lock);
-    if (crew->first[t->direction])
-        crew->last[t->direction]->next = t;
-    else
-        crew->first[t->direction] = t;
-    crew->last[t->direction] = t;
-    pthread_cond_broadcast(&crew->work_or_stop);
-    pthread_mutex_unlock(&crew->lock);
-}
-
-bool mm67_crew_help(struct mm67_crew *crew)
-{
-    if (!crew->hired &&
-        crew->planned_size > 1) /* only now, so that each has work as soon as it starts */
-        hire(crew);
-    pthread_mutex_lock(&crew->lock);
-    const bool worked = work(&crew->copiers[0]);
-    pthread_mutex_unlock(&crew->lock);
-    return worked;
-}
-
-bool mm67_chunk_was_moved(const struct mm67_crew *crew, const struct mm67_transfer *transfer,
-                          int64_t index, struct mm67_chunk *chunk)
-{
-    for (int i = 0; i < crew->size; i++)
-        for (const struct mm67_job *job = crew->copiers[i].jobs; job < crew->copiers[i].jobs + 2;
-             job++)
-            if (job->transfer == transfer && job->index == index)
-                return false;
-    *chunk = mm67_chunk_of(transfer, index);
-    return true;
+    if (!mm67_crew_help(&bus->crew))
+        sched_yield();
+    return MM67_OK;
 }

@@ -1,57 +1,50 @@
-/* Moving tiles between host and device on several threads.
+/* Moving tiles between host and device, a chunk at a time.
  *
- * One thread copies pageable memory at a fraction of the bus's speed. So a tile is cut into chunks,
- * which the threads of a crew take in turn. Each has two lanes, a lane being a small pinned buffer
- * and a stream, and copies in one while the bus serves the other. A thread waits for its own
- * chunks, so a transfer that is done needs no further synchronisation. */
+ * Each direction has a stream and some lanes. A lane carries one chunk, through a pinned buffer
+ * that the crew (crew.h) fills or empties while other lanes have the bus. Nothing moves on but in
+ * mm67_bus_advance, so one thread makes all the CUDA calls. A transfer that is done needs no
+ * further synchronisation. */
 #ifndef MM67_GPU_TRANSFER_H
 #define MM67_GPU_TRANSFER_H
 
-#include "gpu/chunk.h"
+#include "gpu/crew.h"
+#include "gpu/runtime.h"
 
-enum { MM67_MOST_COPIERS = 16 };
+struct mm67_transfer {
+    struct mm67_box box;
+    char *device;
+    enum mm67_direction direction;
+    bool direct; /* the host memory is pinned, and need not pass through a lane's buffer */
 
-struct mm67_copier {
-    struct mm67_crew *crew;
-    pthread_t thread;
-    struct mm67_job jobs[2]; /* one for each lane; a job that failed stays here */
-    int turn;                /* the lane for the next chunk */
+    /* The rest is the bus's. */
+    struct mm67_cut cut;
+    int64_t taken, unfinished; /* chunks */
+    int64_t delivered; /* of a download: those that have changed the host once the bus is closed */
+    struct mm67_transfer *next;
 };
 
-/* The calling thread is copiers[0]. The others live for one product. */
-struct mm67_crew {
-    struct mm67_gpu *gpu;
-    struct mm67_copier copiers[MM67_MOST_COPIERS];
-    int size, planned_size;
-    bool hired;
-    pthread_mutex_t lock;
-    pthread_cond_t work_or_stop;
-    struct mm67_transfer *first[2], *last[2]; /* a queue for each direction */
-    bool stop;
-    _Atomic(cudaError_t) error; /* the first; no chunk is taken after it */
-};
+/* Whether the copy engine takes the box as it lies, and at speed. */
+bool mm67_box_suits_engine(const struct mm67_box *box);
 
-/* Gathers a crew to suit the bytes that will pass through buffers and the bytes that will not. */
-mm67_status mm67_crew_start(struct mm67_crew *crew, struct mm67_gpu *gpu, double staged_bytes,
-                            double direct_bytes);
-/* Finishes the chunks that have been taken, and abandons the rest. */
-void mm67_crew_stop(struct mm67_crew *crew);
+struct mm67_bus;
 
-/* The transfer must stay where it is until it is done or the crew has stopped. */
-void mm67_crew_submit(struct mm67_crew *crew, struct mm67_transfer *transfer);
-/* Does a chunk's worth of work on the calling thread; false if there is none. */
-bool mm67_crew_help(struct mm67_crew *crew);
+/* For one product, which will pass those bytes through buffers. */
+mm67_status mm67_bus_open(struct mm67_bus **bus, struct mm67_gpu *gpu, double staged_bytes);
+/* Abandons what is not done. */
+void mm67_bus_close(struct mm67_bus *bus, struct mm67_gpu *gpu);
+
+/* The transfer must stay where it is until it is done or the bus is closed. */
+void mm67_bus_submit(struct mm67_bus *bus, struct mm67_transfer *transfer);
+
+/* Moves each lane on as far as it can go, and then copies a piece or yields the CPU. */
+mm67_status mm67_bus_advance(struct mm67_bus *bus);
 
 static inline bool mm67_transfer_is_done(const struct mm67_transfer *transfer)
 {
     return transfer->unfinished == 0;
 }
 
-/* Once the crew has stopped: whether chunk `index`, of `taken`, was moved, and where it is. */
-bool mm67_chunk_was_moved(const struct mm67_crew *crew, const struct mm67_transfer *transfer,
-                          int64_t index, struct mm67_chunk *chunk);
-
-/* Frees the lanes that the GPU keeps between products. */
-void mm67_lanes_destroy(struct mm67_gpu *gpu);
+/* Frees the buses that the GPU keeps between products. */
+void mm67_buses_destroy(struct mm67_gpu *gpu);
 
 #endif

@@ -21,3 +21,16 @@ tests_core_host_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_host_LDADD = $(TEST_LDADD)
 tests_core_host_LDFLAGS = -Wl,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync
 tests_core_host_SOURCES = tests/core/host.c
+
+if HAVE_CUDA
+check_PROGRAMS += tests/core/transfer
+TESTS += tests/core/transfer
+endif
+tests_core_transfer_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_core_transfer_LDADD = $(TEST_LDADD)
+tests_core_transfer_LDFLAGS = \
+    -Wl,--wrap=cudaMallocHost,--wrap=cudaFreeHost,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync \
+    -Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamSynchronize,--wrap=cudaStreamDestroy \
+    -Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventRecord,--wrap=cudaEventQuery \
+    -Wl,--wrap=cudaEventDestroy,--wrap=cudaGetLastError
+tests_core_transfer_SOURCES = tests/core/transfer.c
