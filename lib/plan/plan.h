@@ -7,7 +7,7 @@
 /* What a family works out at one launch of a remembered plan, and keeps for the next. */
 struct mm67_notes {
     const struct mm67_kernel *kernel; /* that they are about; NULL while there are none */
-    unsigned char bytes[160];
+    unsigned char bytes[192];
 };
 
 struct mm67_plan {

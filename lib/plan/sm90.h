@@ -1,5 +1,6 @@
-/* The Hopper family: sm90.c has its rows, sm90_config.c the ways to run one, sm90_cost.c their
- * times and sm90_choice.c the search; sm90_launch.c turns the choice into parameters. */
+/* The Hopper family: sm90.c has its rows, sm90_config.c and sm90_foot.c the ways to run one,
+ * sm90_cost.c their times and sm90_choice.c the search; sm90_launch.c turns the choice into
+ * parameters. */
 #ifndef MM67_PLAN_SM90_H
 #define MM67_PLAN_SM90_H
 
@@ -10,6 +11,7 @@
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
     bool alternates;   /* see alternator.cuh */
+    bool trims;        /* see schedule.h */
     bool swapped;      /* always; see swapped.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
 };
@@ -50,6 +52,9 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_prob
 int32_t mm67_sm90_clusters(const struct mm67_kernel *, const struct mm67_problem *,
                            const struct mm67_target *, struct mm67_sm90_cluster);
 
+/* How many of C's `tiles_m` rows of tiles are best walked together. */
+uint32_t mm67_sm90_band(const struct mm67_problem *, uint32_t tiles_m);
+
 /* A config with that cluster and about that many slices, in which no tile is shared. */
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
                                             const struct mm67_target *, struct mm67_sm90_cluster,
@@ -71,6 +76,14 @@ bool mm67_sm90_pair(struct mm67_sm90_config *, const struct mm67_kernel *,
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);
+
+/* Gives a config without shared tiles or slices the foot that ends its last wave soonest. Returns
+ * whether any ends it sooner than none. */
+bool mm67_sm90_trim(struct mm67_sm90_config *, const struct mm67_kernel *,
+                    const struct mm67_problem *, const struct mm67_target *);
+
+/* How many of the busiest cluster's tiles are trimmed. */
+uint32_t mm67_sm90_trimmed_waves(const struct mm67_schedule *);
 
 /* In microseconds, without repacking. It stops counting once it has reached `enough`. */
 double mm67_sm90_time(const struct mm67_kernel *, const struct mm67_problem *,

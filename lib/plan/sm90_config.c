@@ -145,6 +145,11 @@ int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_p
     return size <= 2 ? allowed : (int32_t)mm67_min(allowed, target->clusters_of[size]);
 }
 
+uint32_t mm67_sm90_band(const struct mm67_problem *p, uint32_t tiles_m)
+{
+    return (uint32_t)mm67_ceil_div(tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
+}
+
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_problem *p,
                                             const struct mm67_target *target,
@@ -159,7 +164,7 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->slices = (uint32_t)mm67_max(config.slices, 1);
     s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster.m);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster.n);
-    s->band = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(p->m, BAND_ROWS));
+    s->band = mm67_sm90_band(p, s->tiles_m);
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_sm90_clusters(kernel, p, target, cluster));

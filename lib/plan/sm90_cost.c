@@ -136,6 +136,8 @@ struct run {
     const struct mm67_schedule *s;
     int cluster;       /* its blocks */
     double sms, waves; /* that are busy; of whole tiles, for an SM */
+    double width;      /* of the busiest SM's tiles on average, as a share of the kernel's */
+    uint32_t tiles_m;  /* with the foot's */
     bool crowded;      /* over half of the SMs that could have a block do */
     struct operand a, b;
     double c_bytes;
@@ -149,7 +151,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
     const int64_t pitch = (layout.mn_major ? x.k_stride : x.line_stride) * x.element_bytes;
     return (struct operand){.bytes = (double)(x.batch * x.lines) * (double)x.k * x.element_bytes,
                             .step_bytes = is_a ? mm67_sm90_a_bytes(r->kernel, r->p, c->cluster.n)
-                                               : r->kernel->tile_n * MM67_TMA_ROW_BYTES,
+                                               : r->width * r->kernel->tile_n * MM67_TMA_ROW_BYTES,
                             .pitch = layout.repacked ? MM67_TMA_ROW_BYTES : pitch,
                             .mn_major = layout.mn_major,
                             .streaming = is_a ? c->a_streaming : c->b_streaming,
@@ -157,7 +159,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
                             .cluster_lines = is_a ? r->kernel->tile_m * c->cluster.m
                                                   : r->kernel->tile_n * c->cluster.n,
                             .sharers = is_a ? c->cluster.n : c->cluster.m,
-                            .across = is_a ? r->s->tiles_n : r->s->tiles_m};
+                            .across = is_a ? r->s->tiles_n : r->tiles_m};
 }
 
 /* Whether quotas run across the ends of tiles. */
@@ -199,7 +201,8 @@ static double epilogue_cycles(const struct run *r)
 static double own_cycles(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
-    const double sums = r->kernel->tile_m * r->kernel->tile_n, tiles = r->waves + (s->quota > 0);
+    const double sums = r->width * r->kernel->tile_m * r->kernel->tile_n,
+                 tiles = r->waves + (s->quota > 0);
     /* The tensor cores do a step of 32 sums in a cycle. */
     const double step =
         fmax(r->variant->step_cost * sums / 32 + h100.step_cycles, h100.least_step_cycles);
@@ -281,8 +284,8 @@ static double reread_bytes(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
     if (r->p->batch > 1)
-        return (r->a.bytes + r->b.bytes) * h100.batch_tiles * log((double)s->tiles_m * s->tiles_n);
-    const double passes = fmin((double)mm67_ceil_div(s->tiles_m, s->band),
+        return (r->a.bytes + r->b.bytes) * h100.batch_tiles * log((double)r->tiles_m * s->tiles_n);
+    const double passes = fmin((double)(mm67_ceil_div(s->tiles_m, s->band) + (s->foot.rows > 0)),
                                fmax(r->waves / r->c->residents + (s->quota > 0), 1));
     const double excess =
         (r->b.bytes + r->a.bytes / passes) / (h100.l2_share * (double)r->target->l2_bytes);
@@ -343,6 +346,9 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.cluster = mm67_sm90_size_of(config->cluster);
     r.sms = (double)s->clusters * r.cluster / config->residents;
     r.waves = (double)(mm67_ceil_div(s->whole_tiles, s->clusters) * config->residents);
+    r.tiles_m = s->tiles_m + s->foot.rows;
+    r.width = 1 - mm67_sm90_trimmed_waves(s) / fmax(r.waves, 1) *
+                      (1 - (double)s->foot.cols / kernel->tile_n);
     r.crowded =
         2 * r.sms > (r.cluster > 2 ? r.cluster * target->clusters_of[r.cluster] : target->sm_count);
     const double own = own_cycles(&r) / h100.cycles_per_us, exposed = exposed_time(&r);

@@ -67,6 +67,12 @@ struct source {
     int64_t sharers;
 };
 
+/* Each sharer's part of a box is whole periods of the swizzle. */
+static int64_t loaded_lines(const struct source *x, int64_t lines)
+{
+    return mm67_round_up(lines, MM67_SM90_ROW_GROUP * (x->mn_major ? 1 : x->sharers));
+}
+
 /* Covers `lines` of m or n. The last box goes to `odd_map` unless it is like the others. */
 static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes *boxes,
                          const struct source *x, int64_t lines, uint32_t odd_map)
@@ -112,12 +118,14 @@ static mm67_status map_input(struct mm67_sm90_params *params, uint32_t operand,
 
     const int64_t tile = is_a ? kernel->tile_m : kernel->tile_n;
     input->edge_at = (int32_t)((x->lines - 1) / tile * tile);
-    const int64_t edge =
-        mm67_round_up(x->lines - input->edge_at, MM67_SM90_ROW_GROUP * (mn_major ? 1 : sharers));
+    const int64_t edge = loaded_lines(&source, x->lines - input->edge_at);
     if (input->edge_at > 0 || edge == tile)
         MM67_TRY(
             cover(params, &input->inner, &source, tile, mn_major ? MM67_SM90_B_NARROW : operand));
     input->edge = input->inner;
+    if (!is_a && params->schedule.foot.rows)
+        MM67_TRY(cover(params, &params->trimmed_boxes, &source,
+                       loaded_lines(&source, params->schedule.foot.cols), MM67_SM90_B_TRIMMED));
     return edge == tile ? MM67_OK
                         : cover(params, &input->edge, &source, edge,
                                 is_a ? MM67_SM90_A_EDGE : MM67_SM90_B_EDGE);
@@ -154,12 +162,15 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     const struct {
         uint32_t map;
         int32_t cols;
-    } pieces[] = {{MM67_SM90_C, cols}, {MM67_SM90_C_NARROW, tile_n % cols}};
-    for (size_t i = 0; i < sizeof pieces / sizeof *pieces && pieces[i].cols; i++)
-        MM67_TRY(
-            by_columns
-                ? use_map(params, pieces[i].map, &tensor, MM67_SM90_WARP_ROWS, pieces[i].cols)
-                : use_map(params, pieces[i].map, &tensor, pieces[i].cols, MM67_SM90_WARP_ROWS));
+    } pieces[] = {{MM67_SM90_C, cols},
+                  {MM67_SM90_C_NARROW, tile_n % cols},
+                  {MM67_SM90_C_TRIMMED, (int32_t)params->schedule.foot.cols % cols}};
+    for (size_t i = 0; i < sizeof pieces / sizeof *pieces; i++)
+        if (pieces[i].cols)
+            MM67_TRY(
+                by_columns
+                    ? use_map(params, pieces[i].map, &tensor, MM67_SM90_WARP_ROWS, pieces[i].cols)
+                    : use_map(params, pieces[i].map, &tensor, pieces[i].cols, MM67_SM90_WARP_ROWS));
     return MM67_OK;
 }
 
@@ -189,6 +200,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster.n),
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
+    const struct mm67_foot *foot = &config->schedule.foot;
     struct mm67_sm90_params params = {
         .cluster_m_log2 = __builtin_ctz(config->cluster.m),
         .cluster_n_log2 = __builtin_ctz(config->cluster.n),
@@ -207,6 +219,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .c_streaming = config->c_streaming,
         .inputs = {{.streaming = config->a_streaming}, {.streaming = config->b_streaming}},
         .schedule = config->schedule,
+        .trimmed_origin = foot->full_columns * config->cluster.n * (kernel->tile_n - foot->cols),
         .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
     };
     const struct mm67_sm90_memory memory = mm67_sm90_memory(kernel, p, config);

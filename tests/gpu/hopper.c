@@ -9,10 +9,11 @@
 
 extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family;
 
-enum way { LARGE_MULTICAST, PAIRED, SHARED_TILES, SLICES, LAYERS, LAYERS_OF_SLICES, WAYS };
+enum way { LARGE_MULTICAST, PAIRED, SHARED_TILES, SLICES, LAYERS, LAYERS_OF_SLICES, FOOT, WAYS };
 static const char *const way_names[WAYS] = {"large multicast", "paired blocks", "shared tiles",
-                                            "slices",          "layers",        "layers of slices"};
-enum { DRAWS = 2, HANG_SECONDS = 60 };
+                                            "slices",          "layers",        "layers of slices",
+                                            "a foot"};
+enum { DRAWS = 2, FOOT_DRAWS = 60, HANG_SECONDS = 60 };
 
 static enum way favoured;
 static uint64_t trial;
@@ -25,7 +26,8 @@ static bool goes(const struct mm67_sm90_config *c, enum way way)
                              [SHARED_TILES] = c->schedule.quota > 0,
                              [SLICES] = c->cluster.k == 1 && c->slices > 1,
                              [LAYERS] = c->cluster.k > 1 && !c->slices,
-                             [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1};
+                             [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1,
+                             [FOOT] = c->schedule.foot.rows > 0};
     return ways[way];
 }
 
@@ -98,6 +100,13 @@ static struct test_case draw_case(const struct mm67_kernel *row)
     spec.beta = between(&state, 0, 3) == 0;
     if (favoured == SHARED_TILES && between(&state, 0, 1))
         spec.max_sms = (int32_t)between(&state, 3, 7);
+    if (favoured == FOOT) {
+        spec.m += between(&state, 0, 3) * row->tile_m;
+        spec.n += between(&state, 0, 4) * row->tile_n;
+        spec.k = between(&state, 1, 6 * (int64_t)row->tile_k);
+        spec.batch = 1;
+        spec.max_sms = (int32_t)between(&state, 3, 12);
+    }
     if (!variant->swapped)
         vary(&spec, &state);
     return spec;
@@ -118,12 +127,18 @@ static bool is_right(struct test_product *p, const struct test_case *spec)
 
 static bool run_family(struct test_product *p, const struct mm67_family *family, int reached[WAYS])
 {
-    for (int i = 0; i < family->count * WAYS * DRAWS; i++, trial++) {
+    for (int i = 0; i < family->count * WAYS; i++) {
+        const struct mm67_kernel *row = &family->kernels[i / WAYS];
+        const struct mm67_sm90_variant *variant = row->variant;
         favoured = i % WAYS;
-        const struct test_case spec = draw_case(&family->kernels[i / WAYS / DRAWS]);
-        if (!is_right(p, &spec))
-            return false;
-        reached[favoured] += goes(&launched, favoured);
+        /* Each width of a trimmed tile has main loops of its own. */
+        for (int left = favoured == FOOT ? variant->trims * FOOT_DRAWS : DRAWS; left > 0;
+             left--, trial++) {
+            const struct test_case spec = draw_case(row);
+            if (!is_right(p, &spec))
+                return false;
+            reached[favoured] += goes(&launched, favoured);
+        }
     }
     return true;
 }

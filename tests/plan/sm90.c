@@ -140,20 +140,42 @@ static void add_part(struct tile *tile, const struct mm67_schedule *s, const str
     tile->parts++;
 }
 
+/* `tiles` has `columns` in each row. */
 static void walk_cluster(struct tile *tiles, const struct mm67_schedule *s, uint32_t matrices,
-                         uint32_t cluster)
+                         uint32_t columns, uint32_t cluster)
 {
+    const uint32_t rows = s->tiles_m + s->foot.rows;
+    uint32_t number = 0;
     int slots[2] = {0, 0}; /* of scratch, as combine.cuh assigns them */
     struct mm67_cursor cursor = mm67_schedule_start(s, cluster);
     EXPECT(!mm67_schedule_done(s, &cursor)); /* the kernel takes its first job unasked */
     do {
         const struct mm67_work work = mm67_schedule_next(s, &cursor);
-        EXPECT(work.matrix < matrices && work.tile_m < s->tiles_m && work.tile_n < s->tiles_n);
-        add_part(&tiles[(work.matrix * s->tiles_m + work.tile_m) * s->tiles_n + work.tile_n], s,
-                 &work, cluster);
+        EXPECT(work.matrix < matrices && work.tile_m < rows && work.tile_n < columns);
+        EXPECT(work.trimmed == (work.tile_m >= s->tiles_m && work.tile_n >= s->foot.full_columns));
+        EXPECT(work.trimmed == mm67_schedule_trims(s, cluster, number++));
+        add_part(&tiles[(work.matrix * rows + work.tile_m) * columns + work.tile_n], s, &work,
+                 cluster);
         if (work.first_cluster != work.last_cluster)
             EXPECT(slots[cluster == work.first_cluster]++ == 0);
     } while (!mm67_schedule_done(s, &cursor));
+}
+
+/* The columns of tiles that it takes for a foot to reach the end of C. */
+static uint32_t check_foot(const struct mm67_kernel *row, const struct mm67_problem *p,
+                           const struct mm67_sm90_config *config)
+{
+    const struct mm67_sm90_variant *variant = row->variant;
+    const struct mm67_foot *foot = &config->schedule.foot;
+    const int32_t cols = (int32_t)foot->cols;
+    if (foot->rows == 0)
+        return 0;
+    EXPECT(variant->trims && p->batch == 1 && !config->slices && !config->schedule.quota);
+    EXPECT(cols >= MM67_SM90_LEAST_TRIMMED(row->tile_n) && cols < row->tile_n &&
+           (row->tile_n - cols) % MM67_SM90_TRIM == 0);
+    const int64_t rest = p->n - (int64_t)foot->full_columns * row->tile_n * config->cluster.n;
+    EXPECT(rest > 0);
+    return foot->full_columns + (uint32_t)mm67_ceil_div(rest, (int64_t)cols * config->cluster.n);
 }
 
 static void check_schedule(const struct mm67_kernel *row, const struct mm67_problem *p,
@@ -164,7 +186,8 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
     EXPECT(s.clusters > 0 && (int64_t)s.clusters * mm67_sm90_size_of(config->cluster) <=
                                  (int64_t)mm67_usable_sms(p, target) * config->residents);
     EXPECT(config->residents == 1 || mm67_usable_sms(p, target) == target->sm_count);
-    EXPECT(s.tiles_m == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster.m));
+    const uint32_t rows = s.tiles_m + s.foot.rows;
+    EXPECT(rows == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster.m));
     EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster.n));
     const int64_t slice_k = (int64_t)row->tile_k * s.steps * config->cluster.k;
     EXPECT(s.slices == mm67_ceil_div(p->k, slice_k)); /* none is empty */
@@ -172,13 +195,17 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
     EXPECT(s.slices == mm67_max(config->slices, 1) && !(config->slices && s.shared_steps));
 
     const uint32_t matrices = (uint32_t)p->batch * s.slices;
-    const size_t count = (size_t)matrices * s.tiles_m * s.tiles_n;
+    const uint32_t in_foot = check_foot(row, p, config),
+                   columns = (uint32_t)mm67_max(s.tiles_n, in_foot);
+    const size_t count = (size_t)matrices * rows * columns;
     struct tile *tiles = test_calloc(count, sizeof *tiles);
     for (uint32_t cluster = 0; cluster < s.clusters; cluster++)
-        walk_cluster(tiles, &s, matrices, cluster);
-    for (const struct tile *tile = tiles; tile < tiles + count; tile++) {
-        EXPECT(tile->steps == s.steps);
-        EXPECT(tile->parts == tile->last_cluster - tile->first_cluster + 1);
+        walk_cluster(tiles, &s, matrices, columns, cluster);
+    for (size_t i = 0; i < count; i++) {
+        const struct tile *tile = &tiles[i];
+        const bool exists = i % columns < (i / columns % rows < s.tiles_m ? s.tiles_n : in_foot);
+        EXPECT(tile->steps == exists * s.steps);
+        EXPECT(tile->parts == exists * (tile->last_cluster - tile->first_cluster + 1));
         EXPECT(tile->parts < 1 << MM67_SM90_COUNT_BITS);
     }
     free(tiles);
@@ -209,7 +236,7 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
 
 START_TEST(the_chosen_config_covers_the_product_within_the_card)
 {
-    int shared = 0, sliced = 0, swapped = 0, layered = 0;
+    int shared = 0, sliced = 0, swapped = 0, layered = 0, trimmed = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(0, 0);
         for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
@@ -221,13 +248,14 @@ START_TEST(the_chosen_config_covers_the_product_within_the_card)
             EXPECT(config.swapped == mm67_sm90_c_by_columns(&run) &&
                    !(config.swapped && config.slices));
             swapped += config.swapped;
+            trimmed += config.schedule.foot.rows > 0;
             layered += config.cluster.k > 1;
             EXPECT(p.c.col_stride <= 1 || config.slices > 0);
             shared += config.schedule.shared_steps > 0;
             sliced += config.slices > 1;
         }
     }
-    ck_assert(shared > 0 && sliced > 0 && swapped > 0 && layered > 0);
+    ck_assert(shared > 0 && sliced > 0 && swapped > 0 && layered > 0 && trimmed > 0);
 }
 END_TEST
 
@@ -256,12 +284,52 @@ START_TEST(so_does_any_config_that_another_cost_model_might_choose)
             const int slices = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
             struct mm67_sm90_config config = mm67_sm90_configure(row, &p, target, cluster, slices);
             const bool paired = trial % 2 && mm67_sm90_pair(&config, row, &p, target);
-            if (!slices && !paired)
+            const bool trimmed = trial % 3 && mm67_sm90_trim(&config, row, &p, target);
+            if (!slices && !paired && !trimmed)
                 config = share_at_random(&state, config, clusters);
             check_schedule(row, &p, target, &config);
             check_memory(row, &p, target, &config);
         }
     }
+}
+END_TEST
+
+/* The busiest cluster's columns. */
+static int64_t span_of(const struct mm67_kernel *row, struct mm67_schedule s)
+{
+    int64_t most = 0;
+    mm67_schedule_prepare(&s);
+    for (uint32_t cluster = 0; cluster < s.clusters; cluster++) {
+        int64_t own = 0;
+        for (struct mm67_cursor at = mm67_schedule_start(&s, cluster);
+             !mm67_schedule_done(&s, &at);)
+            own += mm67_schedule_next(&s, &at).trimmed ? (int32_t)s.foot.cols : row->tile_n;
+        most = mm67_max(most, own);
+    }
+    return most;
+}
+
+START_TEST(a_foot_shortens_the_longest_walk_by_as_much_as_the_model_is_told)
+{
+    const struct mm67_target *target = &targets[_i];
+    int feet = 0;
+    for (trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = random_problem(4, 0);
+        for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
+            const struct mm67_sm90_config whole =
+                mm67_sm90_configure(row, &p, target, (struct mm67_sm90_cluster){1, 1, 1}, 0);
+            struct mm67_sm90_config config = whole;
+            if (!mm67_sm90_trim(&config, row, &p, target))
+                continue;
+            const struct mm67_schedule *s = &config.schedule;
+            const int64_t trimmed = mm67_sm90_trimmed_waves(s), span = span_of(row, *s);
+            EXPECT(span < span_of(row, whole.schedule));
+            EXPECT(span == (mm67_ceil_div(s->whole_tiles, s->clusters) - trimmed) * row->tile_n +
+                               trimmed * s->foot.cols);
+            feet += s->tiles_m > 0;
+        }
+    }
+    ck_assert_int_gt(feet, 0);
 }
 END_TEST
 
@@ -552,6 +620,8 @@ int main(void)
     tcase_add_test(tcase, division_is_exact);
     tcase_add_loop_test(tcase, the_chosen_config_covers_the_product_within_the_card, 0, cards);
     tcase_add_loop_test(tcase, so_does_any_config_that_another_cost_model_might_choose, 0, cards);
+    tcase_add_loop_test(tcase, a_foot_shortens_the_longest_walk_by_as_much_as_the_model_is_told, 0,
+                        cards);
     tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
     tcase_add_loop_test(tcase, an_invariant_product_scales_in_the_callers_order, 0, 2);
     tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, cards);

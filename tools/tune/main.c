@@ -34,7 +34,7 @@ static int64_t draw_size(uint64_t *state, double least, double most)
     return size < units[0] ? size : mm67_round_up(size, size < unit ? units[0] : unit);
 }
 
-/* Aligned BF16 products, as networks have them: any m, and a sixth of them in batches. */
+/* BF16 products, as networks have them: any m, a sixth in batches, and a tenth with an odd n. */
 static int draw_shapes(int64_t count, uint64_t state)
 {
     static const char *const layouts[] = {"nt", "nt", "nn", "tn"};
@@ -42,11 +42,12 @@ static int draw_shapes(int64_t count, uint64_t state)
         const int64_t batch = bench_random(&state) % 6 ? 1 : draw_size(&state, 2, 512);
         const char *layout = layouts[bench_random(&state) % CLI_COUNT(layouts)];
         const int64_t m = draw_size(&state, layout[0] == 't' ? 64 : 1, 16384);
-        const int64_t n = draw_size(&state, 64, 16384), k = draw_size(&state, 64, 16384);
+        const bool odd = bench_random(&state) % 10 == 0;
+        const int64_t n = draw_size(&state, 64, 16384) + odd, k = draw_size(&state, 64, 16384);
         if (batch * m * n * k > INT64_C(1) << 37 || batch * (m * k + k * n + m * n) > 1 << 28)
             continue; /* it would take long to time */
-        printf("random\tbf16\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n", m, n, k,
-               layout, batch);
+        printf("%s\tbf16\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n",
+               odd ? "odd" : "aligned", m, n, k, layout, batch);
         count--;
     }
     return cli_flush_stdout() == 0 ? CLI_EXIT_OK : CLI_EXIT_FAILED;

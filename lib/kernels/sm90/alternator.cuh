@@ -54,7 +54,8 @@ class Alternator
 
         __device__ __forceinline__ Place corner_of_half(int half) const
         {
-            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix};
+            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix,
+                    corner.cols};
         }
     };
 
@@ -76,14 +77,16 @@ class Alternator
     {
         reader.await();
         const Job &job = job_at(number);
+        const int cols = cols_of<Arithmetic, TileN>(p, number);
         if (p.beta != 0) {
-            prefetch_c<TileN>(p, corner_of(job, rank));
-            prefetch_c<TileN>(p, corner_of(job, 4 + rank));
+            prefetch_c<TileN>(p, corner_of(job, rank, cols));
+            prefetch_c<TileN>(p, corner_of(job, 4 + rank, cols));
         }
-        reader.multiply_afresh(sums, uniform(job.steps));
-        named_barrier_arrive(first_turn + (group ^ 1), both_groups);
-        const Tile tile = {number, uniform(job.is_last), corner_of(job, rank)};
-        reader.finish(sums);
+        Tile tile;
+        reader.template multiply_job<TileN>(sums, cols, uniform(job.steps), [&] {
+            named_barrier_arrive(first_turn + (group ^ 1), both_groups);
+            tile = {number, uniform(job.is_last), corner_of(job, rank, cols)};
+        });
         return tile;
     }
 

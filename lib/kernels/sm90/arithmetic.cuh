@@ -18,20 +18,20 @@ constexpr uint32_t k_major_step = 32 >> 4, mn_major_step = 16 * MM67_TMA_ROW_BYT
 template <mm67_type Type, int MnMajor = 0>
 struct Form {
     // Quarter i of A's stage times quarter j of B's.
-    template <typename Sums>
+    template <int Cols, typename Sums>
     static __device__ __forceinline__ void product(Sums &d, uint32_t a, int i, uint32_t b, int j,
                                                    uint32_t keep)
     {
-        wgmma<Type, MnMajor>(d, a + i * (MnMajor & 1 ? mn_major_step : k_major_step),
-                             b + j * (MnMajor & 2 ? mn_major_step : k_major_step), keep);
+        wgmma<Type, MnMajor, Cols>(d, a + i * (MnMajor & 1 ? mn_major_step : k_major_step),
+                                   b + j * (MnMajor & 2 ? mn_major_step : k_major_step), keep);
     }
 
-    template <typename Sums>
+    template <int Cols, typename Sums>
     static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            product(d, a, i, b, i, i > 0 ? 1 : keep);
+            product<Cols>(d, a, i, b, i, i > 0 ? 1 : keep);
     }
 };
 
@@ -39,17 +39,17 @@ struct Form {
 // The small products go first, while the accumulator is small too; low times low is dropped.
 template <mm67_type Type, int MnMajor>
 struct SplitForm {
-    template <typename Sums>
+    template <int Cols, typename Sums>
     static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
     {
         using Plain = Form<Type, MnMajor>;
         constexpr int low = 2;
-        Plain::product(d, a, low, b, 0, keep);
-        Plain::product(d, a, low + 1, b, 1, true);
-        Plain::product(d, a, 0, b, low, true);
-        Plain::product(d, a, 1, b, low + 1, true);
-        Plain::product(d, a, 0, b, 0, true);
-        Plain::product(d, a, 1, b, 1, true);
+        Plain::template product<Cols>(d, a, low, b, 0, keep);
+        Plain::template product<Cols>(d, a, low + 1, b, 1, true);
+        Plain::template product<Cols>(d, a, 0, b, low, true);
+        Plain::template product<Cols>(d, a, 1, b, low + 1, true);
+        Plain::template product<Cols>(d, a, 0, b, 0, true);
+        Plain::template product<Cols>(d, a, 1, b, 1, true);
     }
 };
 
@@ -62,10 +62,28 @@ __device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
         form & 1 ? run(Kind<Type, 1>()) : run(Kind<Type, 0>());
 }
 
+template <int Cols>
+struct Width {
+    static constexpr int cols = Cols;
+};
+
+// Calls run(Width<cols>()), for one of the trimmed widths from Least to Most.
+template <int Least, int Most, typename Run>
+__device__ __forceinline__ void dispatch_width(int cols, Run run)
+{
+    constexpr int unit = MM67_SM90_TRIM, middle = Least + (Most - Least) / 2 / unit * unit;
+    if constexpr (Least == Most)
+        run(Width<Least>());
+    else if (cols > middle)
+        dispatch_width<middle + unit, Most>(cols, run);
+    else
+        dispatch_width<Least, middle>(cols, run);
+}
+
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
     using Sum = float;
-    static constexpr bool promoted = false;
+    static constexpr bool promoted = false, trims = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
@@ -79,9 +97,17 @@ struct Direct {
     }
 };
 
+// The same, with main loops for trimmed tiles too; see schedule.h. A user's function would see the
+// sums beyond such a tile's end.
+struct Trimming : Direct {
+#ifndef MM67_USER_EPILOGUE
+    static constexpr bool trims = true;
+#endif
+};
+
 struct Integer {
     using Sum = int32_t;
-    static constexpr bool promoted = false;
+    static constexpr bool promoted = false, trims = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t, Run run)
@@ -93,7 +119,7 @@ struct Integer {
 // FP8, whose accumulator has 13 bits; and split F32, where its truncation would add up.
 struct Promoted {
     using Sum = float;
-    static constexpr bool promoted = true;
+    static constexpr bool promoted = true, trims = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)

@@ -61,11 +61,12 @@ class Consumer
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
     {
         uint32_t count = multiplies, left = 0, unread = multiplies;
+        corner.cols = cols_of<Arithmetic, TileN>(p, jobs);
         int pauses = jobs > 0 ? held.most_pieces : 0;
 #pragma unroll 1
         do {
             if (count > 0)
-                reader.multiply(sums, count);
+                reader.template multiply<TileN>(sums, corner.cols, count);
             if (unread) {
                 unread = false;
                 left = read_job() - 1;
@@ -87,7 +88,7 @@ class Consumer
     __device__ __forceinline__ uint32_t read_job()
     {
         const Job &job = job_at(jobs++);
-        corner = corner_of(job, warp);
+        corner = corner_of(job, warp, corner.cols);
         last = uniform(job.is_last);
         unusual = last || p.scales || !is_inside(p, corner) ||
                   uniform(job.first_cluster != job.last_cluster);

@@ -32,7 +32,7 @@ namespace mm67::sm90
 
 constexpr int constant_line_bytes = 64;
 static_assert(offsetof(mm67_sm90_params, inputs) <= constant_line_bytes &&
-                  offsetof(mm67_sm90_params, buffers) <= 4 * constant_line_bytes,
+                  offsetof(mm67_sm90_params, schedule.foot) <= 4 * constant_line_bytes,
               "see mm67_sm90_params");
 
 // The hardware makes barriers one at a time in each warp, so the warps share them out.

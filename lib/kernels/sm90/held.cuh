@@ -45,12 +45,9 @@ class Held
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
     }
 
-    // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
     __device__ __forceinline__ void clear()
     {
-#pragma unroll
-        for (float &word : words)
-            asm volatile("mov.b32 %0, 0;" : "=f"(word));
+        sm90::clear(words);
     }
 
     __device__ __forceinline__ bool empty() const
@@ -131,7 +128,7 @@ class Held
         if (cols <= 0)
             return;
         const Place at = writer.place();
-        finish_values<Sum>(p, {at.row, at.col + skip, at.matrix}, cols, x);
+        finish_values<Sum>(p, {at.row, at.col + skip, at.matrix, at.cols - skip}, cols, x);
         if (p.c_is_wide)
             writer.template write<uint32_t>(x);
     }

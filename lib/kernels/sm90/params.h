@@ -11,6 +11,7 @@ enum {
     MM67_SM90_WARP_ROWS = 16,
     MM67_SM90_SLAB = 64,     /* m or n in one box of an MN-major 16-bit operand */
     MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
+    MM67_SM90_TRIM = 24, /* columns between the widths of trimmed tiles; each has its main loops */
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
@@ -21,8 +22,11 @@ enum {
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
-/* The tensor maps. A narrow one serves the end of a tile whose width is not whole boxes, and an
- * edge one the end of its operand. */
+/* The narrowest that a tile can be trimmed to; see schedule.h. */
+#define MM67_SM90_LEAST_TRIMMED(tile_n) ((tile_n) - (tile_n) / 2 / MM67_SM90_TRIM * MM67_SM90_TRIM)
+
+/* The tensor maps. A narrow one serves the end of a tile whose width is not whole boxes, a trimmed
+ * one the end of a trimmed tile, and an edge one the end of its operand. */
 enum {
     MM67_SM90_A,
     MM67_SM90_B,
@@ -31,6 +35,8 @@ enum {
     MM67_SM90_B_EDGE,
     MM67_SM90_B_NARROW,
     MM67_SM90_C_NARROW,
+    MM67_SM90_B_TRIMMED,
+    MM67_SM90_C_TRIMMED,
     MM67_SM90_MAPS
 };
 
@@ -71,7 +77,9 @@ struct mm67_sm90_params {
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;
 
-    uint32_t buffers; /* for each consumer warp: 1 or 2 */
+    uint32_t trimmed_origin; /* where the foot would start if all its tiles were trimmed */
+    struct mm67_sm90_boxes trimmed_boxes; /* of B */
+    uint32_t buffers;                     /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
     uint32_t buffers_offset;

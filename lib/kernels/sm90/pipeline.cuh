@@ -97,32 +97,45 @@ class Walk
         const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
         product = work.product;
         first_step = work.first_step * p.cluster_k + layer_of(p) * work.steps;
-        return {int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
-                int32_t((work.tile_n << p.cluster_n_log2) + rank_n()) * TileN,
-                int32_t(work.matrix),
-                work.steps,
-                work.first_cluster,
-                work.last_cluster,
-                mm67_schedule_done(&p.schedule, &cursor)};
+        trimmed = work.trimmed;
+        const uint32_t column = (work.tile_n << p.cluster_n_log2) + rank_n();
+        return {
+            int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
+            int32_t(trimmed ? p.trimmed_origin + column * p.schedule.foot.cols : column * TileN),
+            int32_t(work.matrix),
+            work.steps,
+            work.first_cluster,
+            work.last_cluster,
+            mm67_schedule_done(&p.schedule, &cursor)};
     }
 
-    uint32_t product, first_step; // of the last job
+    uint32_t product, first_step, trimmed; // of the last job
 
   private:
     const mm67_sm90_params &p;
     mm67_cursor cursor;
 };
 
-// A position in C.
+// The width of the block's job of that number. It is known before the job has arrived.
+template <typename Arithmetic, int TileN>
+__device__ __forceinline__ int cols_of(const mm67_sm90_params &p, uint32_t number)
+{
+    return Arithmetic::trims && mm67_schedule_trims(&p.schedule, cluster_index(), number)
+               ? int(p.schedule.foot.cols)
+               : TileN;
+}
+
+// A position in a tile of C.
 struct Place {
     int32_t row, col, matrix;
+    int32_t cols; // from there to the tile's end
 };
 
 // The first element of a consumer warp's part of a job.
-__device__ __forceinline__ Place corner_of(const Job &job, uint32_t warp)
+__device__ __forceinline__ Place corner_of(const Job &job, uint32_t warp, int cols)
 {
     return {int32_t(uniform(job.row) + warp * MM67_SM90_WARP_ROWS), int32_t(uniform(job.col)),
-            int32_t(uniform(job.matrix))};
+            int32_t(uniform(job.matrix)), cols};
 }
 
 __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place)

@@ -25,10 +25,14 @@ class Feed
 
     // A block whose tile lies wholly outside C still owes its peers their shares of the other
     // operand, and so goes through the motions with the last tile of this one.
-    __device__ __forceinline__ void seek(const Job &job, int k, int batch)
+    __device__ __forceinline__ void seek(const Job &job, bool trimmed, int k, int batch)
     {
-        const int mn = min(is_a ? job.row : job.col, input.edge_at);
+        int mn = min(is_a ? job.row : job.col, input.edge_at);
         boxes = mn < input.edge_at ? input.inner : input.edge;
+        if (trimmed && !is_a) {
+            mn = job.col;
+            boxes = p.trimmed_boxes;
+        }
         const uint32_t first_row = share * boxes.rows;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
@@ -97,7 +101,7 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
     Feed feed(p, operand, walk.rank_m(), walk.rank_n());
     const auto next_job = [&] {
         const Job job = walk.next();
-        feed.seek(job, walk.first_step * p.step_k, walk.product);
+        feed.seek(job, walk.trimmed, walk.first_step * p.step_k, walk.product);
         return job;
     };
 

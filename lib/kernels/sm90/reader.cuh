@@ -22,6 +22,11 @@ __device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
     use(sums[1], 1);
 }
 
+// Names one main loop.
+template <typename Form, int Cols>
+struct Shape : Width<Cols> {
+};
+
 template <typename Arithmetic>
 class Reader
 {
@@ -45,35 +50,47 @@ class Reader
         stage.skip(p, steps);
     }
 
-    // Adds at least one more stage to the sums, which the first after finish() replaces.
-    template <typename Sums>
-    __device__ __forceinline__ void multiply(Sums &sums, uint32_t steps)
+    // Adds at least one more stage to the first `cols` columns of the sums, which the first after
+    // finish() replaces.
+    template <int TileN, typename Sums>
+    __device__ __forceinline__ void multiply(Sums &sums, int cols, uint32_t steps)
     {
         if constexpr (Arithmetic::promoted) {
             if (!begun)
                 transform(sums, [](int, float) { return 0.0f; });
         }
-        Arithmetic::dispatch(
-            p.form, [&](auto form) __attribute__((always_inline)) {
+        dispatch<TileN>(
+            cols, [&](auto shape) __attribute__((always_inline)) {
                 if constexpr (Arithmetic::promoted)
-                    promoted_steps(form, sums, steps);
+                    promoted_steps(shape, sums, steps);
                 else
-                    direct_steps(form, sums, steps);
+                    direct_steps(shape, sums, steps);
             });
     }
 
-    // The same for a whole job at once. The compiler can then tell that the old sums are not read.
-    template <typename Sums>
-    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t steps)
+    // A whole job and its finish(), with a call of started() between them. The compiler can then
+    // tell that the old sums are not read. But ptxas serialises a wgmma that it sees replace only
+    // some of them, or that is still running where the widths' branches meet.
+    template <int TileN, typename Sums, typename Started>
+    __device__ __forceinline__ void multiply_job(Sums &sums, int cols, uint32_t steps,
+                                                 Started started)
     {
-        Arithmetic::dispatch(
-            p.form, [&](auto form) __attribute__((always_inline)) {
-                step(form, sums, false, false);
+        dispatch<TileN>(
+            cols, [&](auto shape) __attribute__((always_inline)) {
+                if constexpr (shape.cols < TileN) {
+                    each_block(sums, [](auto &block, int) { clear(block); });
+                    begun = p.zero;
+                    direct_steps(shape, sums, steps);
+                } else {
+                    step(shape, sums, false, false);
 #pragma unroll 1
-                while (--steps > 0)
-                    step(form, sums, true, true);
+                    while (--steps > 0)
+                        step(shape, sums, true, true);
+                }
+                started();
+                begun = true;
+                finish(sums);
             });
-        begun = true;
     }
 
     // Makes the sums readable.
@@ -95,18 +112,38 @@ class Reader
     }
 
   private:
+    // Calls run(the Shape of the problem's form and that width).
+    template <int TileN, typename Run>
+    __device__ __forceinline__ void dispatch(int cols, Run run) const
+    {
+        const auto by_form = [&](auto width) __attribute__((always_inline))
+        {
+            Arithmetic::dispatch(
+                p.form, [&](auto form) __attribute__((always_inline)) {
+                    run(Shape<decltype(form), decltype(width)::cols>());
+                });
+        };
+        if constexpr (Arithmetic::trims) {
+            if (cols < TileN)
+                return dispatch_width<MM67_SM90_LEAST_TRIMMED(TileN), TileN - MM67_SM90_TRIM>(
+                    cols, by_form);
+        }
+        by_form(Width<TileN>());
+    }
+
     // Starts a stage's wgmma, and waits for those of the stage before, if there was one. So the
     // tensor cores always have work queued.
-    template <typename Form, typename Sums>
-    __device__ __forceinline__ void step(Form, Sums &sums, uint32_t keep, uint32_t follows)
+    template <typename Form, int Cols, typename Sums>
+    __device__ __forceinline__ void step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
+                                         uint32_t follows)
     {
         const uint32_t a = wgmma_operand(stage.data);
         await();
         wgmma_begin();
         each_block(sums, [&](auto &block, int i) {
-            Form::multiply(block,
-                           a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
-                           a + (p.a_bytes >> 4), keep);
+            Form::template multiply<Cols>(
+                block, a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
+                a + (p.a_bytes >> 4), keep);
         });
         wgmma_commit();
         wgmma_wait<1>();
@@ -114,19 +151,19 @@ class Reader
         advance();
     }
 
-    template <typename Form, typename Sums>
-    __device__ __forceinline__ void direct_steps(Form form, Sums &sums, uint32_t steps)
+    template <typename Loop, typename Sums>
+    __device__ __forceinline__ void direct_steps(Loop shape, Sums &sums, uint32_t steps)
     {
 #pragma unroll 1
         do {
-            step(form, sums, begun, begun);
+            step(shape, sums, begun, begun);
             begun = true;
         } while (--steps > 0);
     }
 
     // Stages go into two sets of registers in turn; one is added while the other is being filled.
-    template <typename Form, typename Sums>
-    __device__ __forceinline__ void promoted_steps(Form form, Sums &sums, uint32_t steps)
+    template <typename Loop, typename Sums>
+    __device__ __forceinline__ void promoted_steps(Loop shape, Sums &sums, uint32_t steps)
     {
         const auto promote = [&](Sums &part) {
             wgmma_pin(part);
@@ -134,16 +171,16 @@ class Reader
         };
         begun = true;
         Sums even, odd;
-        step(form, even, false, false);
+        step(shape, even, false, false);
 #pragma unroll 1
         for (; steps > 2; steps -= 2) {
-            step(form, odd, false, true);
+            step(shape, odd, false, true);
             promote(even);
-            step(form, even, false, true);
+            step(shape, even, false, true);
             promote(odd);
         }
         if (steps == 2) {
-            step(form, odd, false, true);
+            step(shape, odd, false, true);
             promote(even);
             wgmma_wait<0>();
             promote(odd);

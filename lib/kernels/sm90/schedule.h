@@ -1,11 +1,18 @@
 /* Which cluster multiplies what. Plain C, so that it is tested without a GPU.
  *
  * A tile here is a cluster's part of C, and a step is 128 bytes of k. The first `whole_tiles` are
- * dealt out in turn. The rest would leave clusters idle, so their steps are laid end to end and cut
- * into equal quotas (stream-K), and the clusters that share a tile add up their parts.
+ * dealt out in turn. There are two ways to keep the last wave from leaving clusters idle.
  *
- * A cluster walks its quota backwards, tile by tile. So the heads of all tiles run together, as do
- * the tails, and share their operands in L2; and a head is in memory before its tail wants it. */
+ * The last rows of tiles may be a foot, which ends in trimmed tiles: narrower ones, and more of
+ * them. That changes no bits.
+ *
+ *     |   0   |   1   |   2   |      For 4 clusters, a row of 3 tiles and a foot of 1 + 4:
+ *     |   3   | 4 | 5 | 6 | 7 |      the second wave is full, and takes half the time.
+ *
+ * Or the steps of the remaining tiles are laid end to end and cut into equal quotas (stream-K), and
+ * the clusters that share a tile add up their parts. A cluster walks its quota backwards, tile by
+ * tile. So the heads of all tiles run together, as do the tails, and share their operands in L2;
+ * and a head is in memory before its tail wants it. */
 #ifndef MM67_KERNELS_SM90_SCHEDULE_H
 #define MM67_KERNELS_SM90_SCHEDULE_H
 
@@ -23,9 +30,17 @@ struct mm67_divider {
     uint32_t multiplier, shift;
 };
 
+/* It is walked down its columns. Only a lone matrix has one. */
+struct mm67_foot {
+    uint32_t rows;               /* of tiles; 0 for no foot */
+    uint32_t full_columns;       /* that come before the trimmed ones */
+    uint32_t cols;               /* of C, for each block of a trimmed tile */
+    struct mm67_divider by_rows; /* set by mm67_schedule_prepare */
+};
+
 struct mm67_schedule {
     uint32_t clusters;
-    uint32_t tiles_m, tiles_n; /* in one matrix of C */
+    uint32_t tiles_m, tiles_n; /* in one matrix of C, above its foot */
     uint32_t band;             /* rows of tiles that are walked together, for L2's sake */
     uint32_t slices;           /* of k: matrix i of C is slice i % slices of product i / slices */
     uint32_t steps;            /* in one tile */
@@ -35,6 +50,9 @@ struct mm67_schedule {
     /* Set by mm67_schedule_prepare. */
     struct mm67_divider by_matrix, by_band, by_height, by_last_height, by_slices, by_steps,
         by_quota;
+    uint32_t first_in_foot, first_trimmed; /* tiles; UINT32_MAX for none */
+
+    struct mm67_foot foot;
 };
 
 /* Some steps of one tile. */
@@ -42,6 +60,7 @@ struct mm67_work {
     uint32_t tile_m, tile_n, matrix, product;
     uint32_t first_step, steps;           /* along the product's whole k */
     uint32_t first_cluster, last_cluster; /* that share the tile; equal if it is whole */
+    bool trimmed;
 };
 
 /* What one cluster has left. */
@@ -71,6 +90,9 @@ static inline void mm67_schedule_prepare(struct mm67_schedule *s)
     s->by_slices = mm67_divider_of(s->slices);
     s->by_steps = mm67_divider_of(s->steps);
     s->by_quota = mm67_divider_of(s->quota);
+    s->foot.by_rows = mm67_divider_of(s->foot.rows);
+    s->first_in_foot = s->foot.rows ? s->tiles_m * s->tiles_n : UINT32_MAX;
+    s->first_trimmed = s->first_in_foot + s->foot.rows * s->foot.full_columns;
 }
 
 MM67_SCHEDULE_FN uint32_t mm67_divide(uint32_t x, struct mm67_divider by)
@@ -98,6 +120,22 @@ MM67_SCHEDULE_FN bool mm67_schedule_done(const struct mm67_schedule *s,
     return cursor->tile >= s->whole_tiles && cursor->begin == cursor->end;
 }
 
+/* Whether a cluster's work of that number is a trimmed tile. */
+MM67_SCHEDULE_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
+                                          uint32_t number)
+{
+    return cluster + number * s->clusters >= s->first_trimmed;
+}
+
+MM67_SCHEDULE_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, uint32_t tile,
+                                                  struct mm67_work *work)
+{
+    work->trimmed = tile >= s->first_trimmed;
+    tile -= s->first_in_foot;
+    work->tile_n = mm67_divide(tile, s->foot.by_rows);
+    work->tile_m = s->tiles_m + tile - work->tile_n * s->foot.rows;
+}
+
 /* Tiles run down the columns of a band, and bands snake across the matrix. */
 MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
                                           struct mm67_work *work)
@@ -117,7 +155,7 @@ MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_
 MM67_SCHEDULE_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
                                                      struct mm67_cursor *cursor)
 {
-    struct mm67_work work = {0, 0, 0, 0, 0, s->steps, 0, 0};
+    struct mm67_work work = {0, 0, 0, 0, 0, s->steps, 0, 0, false};
     uint32_t tile = cursor->tile;
     if (tile < s->whole_tiles) {
         cursor->tile += s->clusters;
@@ -132,7 +170,10 @@ MM67_SCHEDULE_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule 
         cursor->end = begin;
         tile = s->whole_tiles + shared_tile;
     }
-    mm67_schedule_place(s, tile, &work);
+    if (tile < s->first_in_foot)
+        mm67_schedule_place(s, tile, &work);
+    else
+        mm67_schedule_place_in_foot(s, tile, &work);
     return work;
 }
 

@@ -55,7 +55,6 @@ class Writer
     __device__ __forceinline__ void start(Place corner)
     {
         next = corner;
-        left = TileN;
         mapped = is_mapped(corner);
     }
 
@@ -91,16 +90,16 @@ class Writer
             copy_rows<Element, cols>();
         if (elect_one()) {
             if (mapped)
-                send(buffer, next.col, TileN % cols != 0 && left < cols);
+                send<cols>(buffer, 0);
             tma_store_commit(); // even if empty, since the waits count groups
         }
         next.col += cols;
-        left -= cols;
+        next.cols -= cols;
     }
 
     __device__ __forceinline__ bool is_mapped(Place corner) const
     {
-        return corner.col + TileN <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
+        return corner.col + corner.cols <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
     // Stores a whole mapped tile of 16-bit elements, through buffers at `scratch`.
@@ -120,7 +119,8 @@ class Writer
         if (elect_one()) {
 #pragma unroll
             for (int col = 0; col < TileN; col += 64)
-                send(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, next.col + col, col + 64 > TileN);
+                if (col < next.cols)
+                    send<64>(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, col);
             tma_store_commit();
         }
     }
@@ -128,7 +128,7 @@ class Writer
     // The tile's columns that are still to be written.
     __device__ __forceinline__ int cols_left() const
     {
-        return min(left, int(p.problem.n) - next.col);
+        return min(next.cols, int(p.problem.n) - next.col);
     }
 
     // The buffers must outlive the stores that read them.
@@ -174,11 +174,16 @@ class Writer
             store_transposed_matrices(first + 16 * i * MM67_TMA_SHORT_ROW_BYTES, words + 4 * i);
     }
 
-    __device__ __forceinline__ void send(uint32_t from, int col, bool narrow) const
+    // Stores the piece that starts `skip` columns on, of which Cols fill a buffer.
+    template <int Cols>
+    __device__ __forceinline__ void send(uint32_t from, int skip) const
     {
-        tma_store(p.maps[narrow ? MM67_SM90_C_NARROW : MM67_SM90_C],
-                  p.c_by_columns ? next.row : col, p.c_by_columns ? col : next.row, next.matrix,
-                  shared_base() + from, l2_policy(p.c_streaming));
+        const int col = next.col + skip, left = next.cols - skip;
+        const int map = left >= Cols           ? MM67_SM90_C
+                        : left == TileN % Cols ? MM67_SM90_C_NARROW
+                                               : MM67_SM90_C_TRIMMED;
+        tma_store(p.maps[map], p.c_by_columns ? next.row : col, p.c_by_columns ? col : next.row,
+                  next.matrix, shared_base() + from, l2_policy(p.c_streaming));
     }
 
     template <typename Element, int Cols>
@@ -212,7 +217,6 @@ class Writer
     uint32_t buffer;
     const uint32_t both; // the warp's first buffer ^ its last
     Place next = {};
-    int left = 0;
     bool mapped = false;
 };
 
