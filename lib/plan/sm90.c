@@ -22,9 +22,6 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
 static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                                       trimming = {.trims = true, .step_cost = 1},
                                       alternating = {.alternates = true, .step_cost = 1},
-                                      trimming_alternating = {.alternates = true,
-                                                              .trims = true,
-                                                              .step_cost = 1},
                                       k_major = {.k_major_only = true, .step_cost = 1},
                                       k_major_alternating = {.k_major_only = true,
                                                              .alternates = true,
@@ -35,8 +32,10 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, any_major)
 #define F16(name, m, n, entry)                                                                     \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, any_major)
-#define TALL(name, type, n, entry, traits)                                                         \
-    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, 128, n, 64, entry, traits)
+#define TRIMMING(name, type, n, entry)                                                             \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, 128, n, 64, entry, trimming)
+#define ALTERNATING(name, type, n, entry)                                                          \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, 128, n, 64, entry, alternating)
 #define TF32(name, m, n, entry)                                                                    \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, k_major)
 #define I8(name, m, n, entry)                                                                      \
@@ -51,7 +50,7 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                   entry, promoted)
 
 static const struct mm67_kernel kernels[] = {
-    TALL("sm90_bf16_128x256x64", MM67_BF16, 256, mm67_sm90_direct_128x256_entry, trimming),
+    TRIMMING("sm90_bf16_128x256x64", MM67_BF16, 256, mm67_sm90_direct_128x256_entry),
     BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
     BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
@@ -68,7 +67,7 @@ static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
     BF16("sm90_bf16_64x48x64", 64, 48, mm67_sm90_direct_64x48_entry),
     BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
-    TALL("sm90_f16_128x256x64", MM67_F16, 256, mm67_sm90_direct_128x256_entry, trimming),
+    TRIMMING("sm90_f16_128x256x64", MM67_F16, 256, mm67_sm90_direct_128x256_entry),
     F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
     F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
@@ -85,18 +84,18 @@ static const struct mm67_kernel kernels[] = {
     F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
     F16("sm90_f16_64x48x64", 64, 48, mm67_sm90_direct_64x48_entry),
     F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
-    TALL("sm90_bf16_128x176x64_alternating", MM67_BF16, 176, mm67_sm90_alternating_128x176_entry,
-         trimming_alternating),
-    TALL("sm90_bf16_128x144x64_alternating", MM67_BF16, 144, mm67_sm90_alternating_128x144_entry,
-         trimming_alternating),
-    TALL("sm90_bf16_128x128x64_alternating", MM67_BF16, 128, mm67_sm90_alternating_128x128_entry,
-         alternating),
-    TALL("sm90_f16_128x176x64_alternating", MM67_F16, 176, mm67_sm90_alternating_128x176_entry,
-         trimming_alternating),
-    TALL("sm90_f16_128x144x64_alternating", MM67_F16, 144, mm67_sm90_alternating_128x144_entry,
-         trimming_alternating),
-    TALL("sm90_f16_128x128x64_alternating", MM67_F16, 128, mm67_sm90_alternating_128x128_entry,
-         alternating),
+    ALTERNATING("sm90_bf16_128x176x64_alternating", MM67_BF16, 176,
+                mm67_sm90_alternating_128x176_entry),
+    ALTERNATING("sm90_bf16_128x144x64_alternating", MM67_BF16, 144,
+                mm67_sm90_alternating_128x144_entry),
+    ALTERNATING("sm90_bf16_128x128x64_alternating", MM67_BF16, 128,
+                mm67_sm90_alternating_128x128_entry),
+    ALTERNATING("sm90_f16_128x176x64_alternating", MM67_F16, 176,
+                mm67_sm90_alternating_128x176_entry),
+    ALTERNATING("sm90_f16_128x144x64_alternating", MM67_F16, 144,
+                mm67_sm90_alternating_128x144_entry),
+    ALTERNATING("sm90_f16_128x128x64_alternating", MM67_F16, 128,
+                mm67_sm90_alternating_128x128_entry),
     TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
     TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),

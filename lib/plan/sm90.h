@@ -41,7 +41,7 @@ struct mm67_sm90_config {
     int32_t slices;    /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
     bool a_streaming, b_streaming, c_streaming;
-    int32_t prefetch_steps;
+    uint16_t prefetch_steps, prefetchers;
     struct mm67_schedule schedule;
 };
 

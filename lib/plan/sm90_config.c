@@ -8,10 +8,11 @@
 enum {
     BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
-    ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
-    LONG_K_STEPS = 32,         /* which hide an alternator's stores, however it makes them */
-    SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
-    SHORT_K_BYTES = 48 << 10,  /* so these are enough for each of those steps */
+    PREFETCHERS = 4,
+    ENOUGH_STAGES = 6,        /* to give one up for a second buffer */
+    LONG_K_STEPS = 32,        /* which hide an alternator's stores, however it makes them */
+    SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
+    SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
 };
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -106,11 +107,14 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 4;
     config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
-    /* What several clusters read arrives at the speed of L2, which prefetching only delays. */
+    /* What several clusters read arrives at the speed of L2, which more prefetching only delays. So
+     * each of them brings in one of its first steps. */
     const int32_t own_bytes =
         (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster.n) : 0) +
         (config->b_streaming ? mm67_sm90_b_bytes(kernel, p) : 0);
-    config->prefetch_steps = own_bytes ? (int32_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : 1;
+    config->prefetch_steps =
+        own_bytes ? (uint16_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : PREFETCHERS;
+    config->prefetchers = own_bytes ? 1 : PREFETCHERS;
     config->c_streaming =
         !config->slices &&
         p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);

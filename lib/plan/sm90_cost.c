@@ -11,15 +11,15 @@
 #define MM67_FITTED const
 #endif
 
-/* Fitted to an H100, on about 16 configs for each of 1,144 shapes. Times are in microseconds. */
+/* Fitted to an H100, on about 16 configs for each of 1,180 shapes. Times are in microseconds. */
 static MM67_FITTED struct {
     double launch, cluster, cluster_of_8;
     double spare_sms; /* saved where there is room to set up beside the grid before */
-    double cycles_per_us, step_cycles, least_step_cycles;
+    double cycles_per_us, least_step_cycles;
     double between_tiles_cycles, paired_between; /* and its factor with two blocks on an SM */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
     double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
-    double by_columns[2]; /* index 1 for an alternator */
+    double by_columns[2], unaligned[2]; /* index 1 for an alternator */
     /* An alternator's for storing a sum, its factor for the rest, and what a turn adds. */
     double alternator_narrow, alternator_wide, alternator_factor, alternator_turn_cycles;
 
@@ -37,32 +37,35 @@ static MM67_FITTED struct {
     double multicast_to_4, near[2], far[2], lone;
     double overhang;    /* the share that tiles save by not loading past an edge */
     double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
-    double multicast_straddle;       /* the share of that which a multicast pays */
-    double alternator_drift, layers; /* factors: for alternators once they drift; for layers */
-    double store[2];                 /* its work for a byte of C: in whole sectors, and not */
+    double multicast_straddle;    /* the share of that which a multicast pays */
+    double alternator[2], layers; /* factors */
+    /* Its work for a byte of C: in whole sectors; not; and not, a short column at a time. */
+    double store[3];
 
     /* A block's time for each byte that it asks for, and the factor if slabs straddle lines. */
     double request, straddling_slabs;
     /* For each that it receives; the factors if 2 or 4 blocks do, and if it has the way to L2,
      * which two SMs share, to itself. */
     double receipt, receipt_by[2], unshared;
-    double one_stage; /* the slowdown of all four limits, which is divided by the stages */
+    double one_stage; /* the slowdown of loads, L2 and memory, which is divided by the stages */
+    double hardness, hardness_by_k; /* see soft_maximum */
 
-    double last_sum, last_sum_by_columns; /* to store it; and what transposing adds */
-    double last_wide_tile;                /* and what a tile of over 128 columns adds */
-    double uneven_step;                   /* its slowdown, as it loses reuse in L2 */
+    /* To store a sum of the last tile (index 1 for an alternator); and what transposing adds, and
+     * each SM that does so at the same time. */
+    double last_sum[2], last_sum_by_columns, last_sum_by_sm;
+    double foot;        /* to change to a trimmed tile's loop and maps */
+    double uneven_step; /* its slowdown, as it loses reuse in L2 */
     double combine, combine_sum, combine_part_col, slice;
     double gather_sum, gather_part_col;
 } h100 = {
-    .launch = 1.81,
-    .cluster = 0.225,
-    .cluster_of_8 = 0.528,
-    .spare_sms = 0.486,
-    .cycles_per_us = 1760,
-    .step_cycles = 48.6,
-    .least_step_cycles = 180,
-    .between_tiles_cycles = 1980,
-    .paired_between = 0.408,
+    .launch = 2.29,
+    .cluster = 0.0525,
+    .cluster_of_8 = 0.13,
+    .spare_sms = 0.344,
+    .cycles_per_us = 1550,
+    .least_step_cycles = 156,
+    .between_tiles_cycles = 768,
+    .paired_between = 0.314,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -70,48 +73,52 @@ static MM67_FITTED struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = {0.033, 0.107},
-    .alternator_narrow = 0.147,
-    .alternator_wide = 0.45,
+    .by_columns = {0.0167, 0.0927},
+    .unaligned = {0.062, 0.151},
+    .alternator_narrow = 0.0773,
+    .alternator_wide = 0.662,
     .alternator_factor = 1.38,
-    .alternator_turn_cycles = 168,
-    .dram = 3.69e6,
+    .alternator_turn_cycles = 199,
+    .dram = 3.15e6,
     .l2 = 1.52e7,
-    .l2_share = 0.149,
-    .reread = 3.99,
-    .prefetched = 0.919,
-    .idle_sms = 0.398,
-    .idle_tail = 0.641,
-    .narrow_reads = 0.0951,
-    .batch_tiles = 0.091,
-    .split_lines = 1.16,
-    .paired_dram = 0.964,
-    .multicast_to_4 = 0.706,
-    .near = {0.922, 1.17},
-    .far = {1.34, 1.28},
-    .lone = 1.57,
-    .overhang = 0.544,
-    .straddle = {1.51, 2.35},
-    .multicast_straddle = 0.266,
-    .alternator_drift = 1.01,
-    .layers = 1.05,
-    .store = {0.895, 1.39},
-    .request = 1.09e-6,
-    .straddling_slabs = 7.73,
-    .receipt = 7.04e-6,
-    .receipt_by = {0.893, 0.238},
-    .unshared = 0.735,
-    .one_stage = 0.469,
-    .last_sum = 7e-5,
-    .last_sum_by_columns = 5.48e-6,
-    .last_wide_tile = 0.55,
-    .uneven_step = 0.0601,
-    .combine = 1.6,
-    .combine_sum = 0.000259,
-    .combine_part_col = 0.0161,
-    .slice = 0.0685,
-    .gather_sum = 0.000174,
-    .gather_part_col = 0.00123,
+    .l2_share = 0.662,
+    .reread = 2.82,
+    .prefetched = 0.385,
+    .idle_sms = 0.121,
+    .idle_tail = 0.229,
+    .narrow_reads = 0.0754,
+    .batch_tiles = 0.00472,
+    .split_lines = 1.07,
+    .paired_dram = 0.958,
+    .multicast_to_4 = 0.77,
+    .near = {0.901, 1.06},
+    .far = {0.995, 1.09},
+    .lone = 1.03,
+    .overhang = 0.55,
+    .straddle = {1.2, 1.91},
+    .multicast_straddle = 0.344,
+    .alternator = {0.933, 0.98},
+    .layers = 1.11,
+    .store = {0.529, 2.39, 4.37},
+    .request = 9.09e-7,
+    .straddling_slabs = 9.51,
+    .receipt = 4.08e-6,
+    .receipt_by = {0.6, 0.0426},
+    .unshared = 0.709,
+    .one_stage = 0.364,
+    .hardness = 2.74,
+    .hardness_by_k = 0.333,
+    .last_sum = {3.62e-5, 2.44e-5},
+    .last_sum_by_columns = 3.98e-7,
+    .last_sum_by_sm = 2.69e-7,
+    .foot = 1.15,
+    .uneven_step = 0.057,
+    .combine = 1.74,
+    .combine_sum = 0.000196,
+    .combine_part_col = 0.00283,
+    .slice = 0.0274,
+    .gather_sum = 9.32e-5,
+    .gather_part_col = 0.00187,
 };
 
 enum { SECTOR_BYTES = 32 };
@@ -136,9 +143,10 @@ struct run {
     const struct mm67_schedule *s;
     int cluster;       /* its blocks */
     double sms, waves; /* that are busy; of whole tiles, for an SM */
-    double width;      /* of the busiest SM's tiles on average, as a share of the kernel's */
-    uint32_t tiles_m;  /* with the foot's */
-    bool crowded;      /* over half of the SMs that could have a block do */
+    /* Of the busiest SM's tiles: the share that is trimmed; their mean width over the kernel's. */
+    double trimmed, width;
+    uint32_t tiles_m; /* with the foot's */
+    bool crowded;     /* over half of the SMs that could have a block do */
     struct operand a, b;
     double c_bytes;
 };
@@ -192,6 +200,7 @@ static double epilogue_cycles(const struct run *r)
     if (r->variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
     return mm67_sm90_c_by_columns(p) * h100.by_columns[r->variant->alternates] +
+           !mm67_sm90_c_is_aligned(p) * h100.unaligned[r->variant->alternates] +
            vectors * h100.vectors + smooth * h100.smooth +
            (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!r->variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
@@ -204,8 +213,7 @@ static double own_cycles(const struct run *r)
     const double sums = r->width * r->kernel->tile_m * r->kernel->tile_n,
                  tiles = r->waves + (s->quota > 0);
     /* The tensor cores do a step of 32 sums in a cycle. */
-    const double step =
-        fmax(r->variant->step_cost * sums / 32 + h100.step_cycles, h100.least_step_cycles);
+    const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles);
     const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
@@ -232,9 +240,9 @@ static double received_bytes(const struct operand *x)
 static double load_time(const struct run *r)
 {
     const struct operand *a = &r->a, *b = &r->b;
-    const bool straddles = b->mn_major && r->kernel->tile_n % MM67_SM90_SLAB != 0;
+    const double straddling = b->mn_major * (r->kernel->tile_n % MM67_SM90_SLAB ? 1 : r->trimmed);
     const double requested = a->step_bytes / a->sharers +
-                             b->step_bytes / b->sharers * (straddles ? h100.straddling_slabs : 1);
+                             b->step_bytes / b->sharers * (1 + straddling * h100.straddling_slabs);
     const double step =
         requested * h100.request + (received_bytes(a) + received_bytes(b)) * h100.receipt;
     return own_steps(r) * step * (r->crowded ? 1 : h100.unshared);
@@ -262,10 +270,14 @@ static double l2_time(const struct run *r)
                a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
     const double step =
         (l2_step_bytes(&r->a, a_is_near, drifts) + l2_step_bytes(&r->b, !a_is_near, drifts)) *
-        (drifts && r->variant->alternates ? h100.alternator_drift : 1) *
+        (r->variant->alternates ? h100.alternator[drifts] : 1) *
         (r->c->cluster.k > 1 ? h100.layers : 1);
-    const int64_t pitch = mm67_max(c->row_stride, c->col_stride) * (int64_t)mm67_type_size(c->type);
-    return (all_steps(r) * step + r->c_bytes * h100.store[pitch % SECTOR_BYTES != 0]) / h100.l2;
+    const int64_t size = (int64_t)mm67_type_size(c->type),
+                  pitch = mm67_max(c->row_stride, c->col_stride) * size;
+    const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;
+    const double store = pitch % SECTOR_BYTES ? h100.store[1 + mm67_sm90_c_by_columns(r->p)]
+                                              : h100.store[0] * (1 - split) + h100.store[1] * split;
+    return (all_steps(r) * step + r->c_bytes * store) / h100.l2;
 }
 
 /* ---- Memory ---- */
@@ -313,13 +325,16 @@ static double exposed_time(const struct run *r)
     const struct mm67_problem *p = r->p;
     const int32_t slices = r->c->slices, layers = r->c->cluster.k;
     const int64_t rows = mm67_min(r->kernel->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
-    const double sums = (double)(rows * r->kernel->tile_n);
+    const int32_t cols = s->foot.rows ? (int32_t)s->foot.cols : r->kernel->tile_n;
+    const double sums = (double)(rows * cols);
     const bool wide = !slices && mm67_type_size(p->c.type) == 4; /* the pass counts its own */
     double time = h100.launch - !r->crowded * h100.spare_sms + (r->cluster > 1) * h100.cluster +
                   (r->cluster == 8) * h100.cluster_of_8 +
-                  sums / layers * (wide ? 2 : 1) * h100.last_sum +
-                  (!r->variant->alternates && r->kernel->tile_n > 128) * h100.last_wide_tile +
+                  sums / layers * (wide ? 2 : 1) *
+                      (h100.last_sum[r->variant->alternates] + r->sms * h100.last_sum_by_sm) +
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
+    if (s->foot.rows)
+        time += h100.foot;
     if (layers > 1)
         time += (layers - 1) *
                 (sums / layers * h100.gather_sum + r->kernel->tile_n * h100.gather_part_col);
@@ -332,9 +347,16 @@ static double exposed_time(const struct run *r)
                   : time;
 }
 
-static double sixth_power(double x)
+/* A long run settles at its slowest limit. A short one meets them more nearly in turn. */
+static double soft_maximum(const struct run *r, double own)
 {
-    return x * x * x * x * x * x;
+    const double exponent =
+        h100.hardness + h100.hardness_by_k * log(1 + (double)r->p->k / r->kernel->tile_k);
+    const double waits[] = {load_time(r), l2_time(r), dram_time(r)};
+    double sum = 1;
+    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
+        sum += pow(waits[i] * (1 + h100.one_stage / r->c->stages) / own, exponent);
+    return own * pow(sum, 1 / exponent);
 }
 
 double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -347,8 +369,8 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.sms = (double)s->clusters * r.cluster / config->residents;
     r.waves = (double)(mm67_ceil_div(s->whole_tiles, s->clusters) * config->residents);
     r.tiles_m = s->tiles_m + s->foot.rows;
-    r.width = 1 - mm67_sm90_trimmed_waves(s) / fmax(r.waves, 1) *
-                      (1 - (double)s->foot.cols / kernel->tile_n);
+    r.trimmed = mm67_sm90_trimmed_waves(s) / fmax(r.waves, 1);
+    r.width = 1 - r.trimmed * (1 - (double)s->foot.cols / kernel->tile_n);
     r.crowded =
         2 * r.sms > (r.cluster > 2 ? r.cluster * target->clusters_of[r.cluster] : target->sm_count);
     const double own = own_cycles(&r) / h100.cycles_per_us, exposed = exposed_time(&r);
@@ -358,8 +380,5 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.a = operand_of(&r, true);
     r.b = operand_of(&r, false);
     r.c_bytes = (double)(p->batch * p->m * p->n) * (double)mm67_type_size(p->c.type);
-    const double overlapped = pow(sixth_power(own) + sixth_power(load_time(&r)) +
-                                      sixth_power(l2_time(&r)) + sixth_power(dram_time(&r)),
-                                  1.0 / 6);
-    return overlapped * (1 + h100.one_stage / config->stages) + exposed;
+    return soft_maximum(&r, own) + exposed;
 }

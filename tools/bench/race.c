@@ -11,7 +11,13 @@
 #include "bench/util.h"
 #include "cli.h"
 
-enum { TRIAL_ROUNDS = 3, TRIAL_US = 1000, FINAL_PEERS = 3, MAX_LAUNCHES = 4096 };
+enum {
+    TRIAL_ROUNDS = 3,
+    TRIAL_US = 1000,
+    FINAL_PEERS = 3,
+    MAX_LAUNCHES = 4096,
+    LEVELLING_PASSES = 3
+};
 /* A peer this much slower than the trial's best is out: twice the spread of a run on an H100. */
 static const double trial_margin = 1.10;
 
@@ -44,12 +50,12 @@ static void drop_graph(struct bench_contender *c)
     c->graph = NULL;
 }
 
-/* Makes a replay of the contender last about `us`. */
-static bool stretch(const struct bench_product *p, struct bench_contender *c, double us)
+/* Makes a replay of the contender about that many launches. */
+static bool stretch(const struct bench_product *p, struct bench_contender *c, double launches)
 {
     void *graph = NULL;
 
-    c->launches = (int)fmax(1, fmin(MAX_LAUNCHES, round(us / c->us)));
+    c->launches = (int)fmax(1, fmin(MAX_LAUNCHES, round(launches)));
     if (c->launches > p->sets) /* so that a replay does not start on sets that are still in L2 */
         c->launches = (c->launches + p->sets / 2) / p->sets * p->sets;
     if (!p->rig->gpu)
@@ -130,22 +136,49 @@ static int schedule(struct lap *laps, const struct bench_contender *all, int cou
     return used;
 }
 
-/* Sets the time of each contender that is not out. */
-static bool run_rounds(const struct bench_product *p, struct bench_contender *all, int count,
-                       int rounds)
+/* `times` has room for a value from each lap. */
+static void take_medians(struct bench_contender *all, int count, const struct lap *laps, int used,
+                         double *times)
 {
-    struct lap *laps = bench_resize(NULL, (size_t)count * (size_t)rounds + 1, sizeof *laps);
-    double *times = bench_resize(NULL, (size_t)rounds, sizeof *times);
-    int used = schedule(laps, all, count, rounds);
-    bool ok = p->rig->gpu ? run_on_gpu(p, laps, used) : run_on_cpu(p, laps, used);
-
-    for (int i = 0; ok && i < count; i++) {
+    for (int i = 0; i < count; i++) {
         int found = 0;
         for (int lap = 0; lap < used; lap++)
             if (laps[lap].contender == &all[i])
                 times[found++] = laps[lap].us / all[i].launches;
         if (found > 0)
             all[i].us = bench_median(times, found);
+    }
+}
+
+/* Divides each round by how much slower than usual most of its contenders were. */
+static void level(struct lap *laps, int used, int rounds, double *times)
+{
+    const int runners = used / rounds;
+
+    for (struct lap *round = laps; round < laps + used; round += runners) {
+        for (int i = 0; i < runners; i++)
+            times[i] = round[i].us / round[i].contender->launches / round[i].contender->us;
+        const double pace = bench_median(times, runners);
+        for (int i = 0; i < runners; i++)
+            round[i].us /= pace;
+    }
+}
+
+/* Sets the time of each contender that is not out. */
+static bool run_rounds(const struct bench_product *p, struct bench_contender *all, int count,
+                       int rounds, bool levelled)
+{
+    const size_t most = (size_t)count * (size_t)rounds + 1;
+    struct lap *laps = bench_resize(NULL, most, sizeof *laps);
+    double *times = bench_resize(NULL, most, sizeof *times);
+    int used = schedule(laps, all, count, rounds);
+    bool ok = p->rig->gpu ? run_on_gpu(p, laps, used) : run_on_cpu(p, laps, used);
+
+    if (ok)
+        take_medians(all, count, laps, used, times);
+    for (int pass = 0; ok && levelled && pass < LEVELLING_PASSES; pass++) {
+        level(laps, used, rounds, times);
+        take_medians(all, count, laps, used, times);
     }
     free(times);
     free(laps);
@@ -185,14 +218,14 @@ static bool gauge(const struct bench_product *p, struct bench_contender *all, in
             return false;
         }
     }
-    return run_rounds(p, all, count, 1);
+    return run_rounds(p, all, count, 1, false);
 }
 
 static bool stretch_all(const struct bench_product *p, struct bench_contender *all, int count,
-                        double us)
+                        double us, bool levelled)
 {
     for (int i = 0; i < count; i++)
-        if (!all[i].out && !stretch(p, &all[i], us))
+        if (!all[i].out && !stretch(p, &all[i], us / all[levelled ? 0 : i].us))
             return false;
     return true;
 }
@@ -205,7 +238,8 @@ static bool run_trial(const struct bench_product *p, const struct bench_method *
 
     /* A stall of the host while gauging leaves a graph so short that its launch weighs on it. */
     for (int attempt = 0; attempt < 2 && !fair; attempt++) {
-        if (!stretch_all(p, all, count, us) || !run_rounds(p, all, count, TRIAL_ROUNDS))
+        if (!stretch_all(p, all, count, us, false) ||
+            !run_rounds(p, all, count, TRIAL_ROUNDS, false))
             return false;
         fair = true;
         for (int i = 0; i < count; i++)
@@ -218,13 +252,13 @@ static bool run_trial(const struct bench_product *p, const struct bench_method *
 static bool run_final(const struct bench_product *p, const struct bench_method *method,
                       struct bench_contender *all, int count)
 {
-    if (!stretch_all(p, all, count, method->graph_us))
+    if (!stretch_all(p, all, count, method->graph_us, method->levelled))
         return false;
     for (int i = 0; i < count; i++)
         if (!all[i].out && !(bench_poison(p->rig, p->first.c.data, p->c_step) &&
                              replay(p, &all[i]) && bench_product_check(p, &all[i].verdict)))
             return false;
-    return run_rounds(p, all, count, method->rounds);
+    return run_rounds(p, all, count, method->rounds, method->levelled);
 }
 
 bool bench_race(const struct bench_product *p, const struct bench_method *method,

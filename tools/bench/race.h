@@ -7,6 +7,9 @@
 struct bench_method {
     int rounds;
     double graph_us; /* how long a contender runs in each round */
+    /* For many contenders of like speed, to tell them apart while the clock swings under the power
+     * limit: all make as many launches, and each round's times are scaled to a common pace. */
+    bool levelled;
 };
 
 struct bench_contender {

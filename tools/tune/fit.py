@@ -18,9 +18,13 @@ INITIALISER = re.compile(r"(?<=\} h100 = \{\n).*?(?=\};)", re.DOTALL)
 NUMBER = re.compile(r"(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?")
 
 LEVEL = 0.3  # the weight of an error that all of a shape's ways share, and that changes no choice
+OUTLIER = 0.05  # beyond this, an error counts by its size and not by its square
 NEAR = 0.15  # a way counts half if it is this much slower than the best
-DOUBT = 0.01  # ways that are predicted to lie this close may be chosen for one another
-REGRET = 2  # the weight of the time that the choice loses
+# Ways that are predicted to lie this close may be chosen for one another. It falls from pass to
+# pass, so that a choice that is far from right still pulls at the constants.
+DOUBTS = (0.03, 0.01, 0.003)
+REGRET = 0.2  # the weight of the time that the choice loses
+FAVOUR = 60  # and its factor for the shapes of --favour
 
 
 class Model:
@@ -42,12 +46,16 @@ class Model:
         return self.answer()
 
 
+def read_table(path: Path) -> list[list[str]]:
+    lines = [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines()]
+    return [line for line in lines if line and not line[0].startswith("#")]
+
+
 class Timings:
     """The lines whose ways are on offer. Neighbours with the same shape are one race."""
 
-    def __init__(self, path: Path, model: Model) -> None:
-        lines = [line.split() for line in path.read_text(encoding="utf-8-sig").splitlines()]
-        lines = [line for line in lines if line and not line[0].startswith("#")]
+    def __init__(self, path: Path, model: Model, favoured: Path | None = None) -> None:
+        lines = read_table(path)
         if any(len(line) != 8 for line in lines):
             raise ValueError(f"{path} is not the output of tune time, which has 8 columns")
         self.offered = np.isfinite(model.predict(model.built_in))
@@ -58,6 +66,8 @@ class Timings:
         self.starts, self.race = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         self.logs = np.log([float(line[7]) for line in lines])
         self.lag = self.behind(self.logs)
+        shapes = [line[1:7] for line in read_table(favoured)] if favoured else []
+        self.favour = np.array([FAVOUR if lines[i][1:7] in shapes else 1 for i in self.starts])
 
     def behind(self, logs: Vector) -> Vector:
         return logs - np.minimum.reduceat(logs, self.starts)[self.race]
@@ -66,14 +76,14 @@ class Timings:
         """For each race."""
         return np.bincount(self.race, values * weights) / np.bincount(self.race, weights)
 
-    def residuals(self, predicted: Vector) -> Vector:
+    def residuals(self, predicted: Vector, doubt: float) -> Vector:
         logs = np.log(predicted[self.offered])
         errors, weights = logs - self.logs, 1 / (1 + (self.lag / NEAR) ** 2)
         level = self.mean(errors, weights)
-        regret = self.mean(self.lag, np.exp(-self.behind(logs) / DOUBT))
-        return np.concatenate(
-            [(errors - level[self.race]) * weights, LEVEL * level, REGRET * regret]
-        )
+        regret = self.mean(self.lag, np.exp(-self.behind(logs) / doubt))
+        spread = np.concatenate([(errors - level[self.race]) * weights, LEVEL * level])
+        tamed = spread / (1 + (spread / OUTLIER) ** 2) ** 0.25
+        return np.concatenate([tamed, np.sqrt(REGRET * self.favour * (regret + doubt))])
 
     def describe(self, predicted: Vector) -> str:
         logs = np.log(predicted[self.offered])
@@ -85,12 +95,13 @@ class Timings:
 
 
 def fit(model: Model, timings: Timings, inertia: float) -> Vector:
-    def residuals(changes: Vector) -> Vector:
+    def residuals(changes: Vector, doubt: float) -> Vector:
         predicted = model.predict(model.built_in * np.exp(changes))
-        return np.concatenate([timings.residuals(predicted), inertia * changes])
+        return np.concatenate([timings.residuals(predicted, doubt), inertia * changes])
 
-    start = np.zeros(len(model.built_in))
-    changes = least_squares(residuals, start, loss="soft_l1", f_scale=0.05, max_nfev=50).x
+    changes = np.zeros(len(model.built_in))
+    for doubt in DOUBTS:
+        changes = least_squares(residuals, changes, args=(doubt,), max_nfev=50).x
     return np.array([float(f"{x:.3g}") for x in model.built_in * np.exp(changes)])
 
 
@@ -99,7 +110,7 @@ def refit(model: Model, args: argparse.Namespace) -> None:
     block = INITIALISER.search(source)
     if not block or [float(x) for x in NUMBER.findall(block[0])] != list(model.built_in):
         raise ValueError(f"{args.source} does not hold {args.tune}'s constants; run make")
-    timings = Timings(args.timings, model)
+    timings = Timings(args.timings, model, args.favour)
     print(
         f"{len(timings.logs)} timings of {len(timings.starts)} shapes, "
         f"and {np.sum(~timings.offered)} of ways that are not on offer"
@@ -119,6 +130,7 @@ def main() -> None:
     parser.add_argument("tune", type=Path, help="the program, tools/tune/tune")
     parser.add_argument("timings", type=Path)
     parser.add_argument("source", type=Path, help="lib/plan/sm90_cost.c, which is rewritten")
+    parser.add_argument("--favour", type=Path, help="a list of shapes whose choices matter most")
     parser.add_argument("--score", action="store_true", help="only judge the present constants")
     parser.add_argument(
         "--inertia", type=float, default=0.2, help="the weight of a change's logarithm (0.2)"

@@ -56,7 +56,7 @@ static int draw_shapes(int64_t count, uint64_t state)
 /* The model's favourites, and a draw from those that it may have misjudged. */
 enum { FAVOURITES = 10, ENTRANTS = 16 };
 static const double hopeless = 1.5; /* times the best */
-static const struct bench_method method = {.rounds = 5, .graph_us = 1000};
+static const struct bench_method method = {.rounds = 15, .graph_us = 400, .levelled = true};
 
 static void keep_entrants(struct tune_ways *ways, uint64_t seed)
 {

@@ -143,22 +143,19 @@ __device__ __forceinline__ void grow_registers()
                      "mov.b64 b, {%1, " MM67_WGMMA_HIGH "};\n"                                     \
                      "wgmma.mma_async.sync.aligned.m64n" #n form                                   \
                      " {" MM67_SLOTS_##n "}, a, b, keep" tail ";\n}"                               \
-                     : "+r"(a), "+r"(b), "+r"(keep), MM67_BIND_##n(c))
+                     : "+r"(a), "+r"(b), "+r"(keep), MM67_BIND_##n(c));                             \
+    else
 #define MM67_WGMMA(...)                                                                            \
-    MM67_WGMMA_N(32, __VA_ARGS__); MM67_WGMMA_N(48, __VA_ARGS__);                                  \
-    MM67_WGMMA_N(64, __VA_ARGS__); MM67_WGMMA_N(72, __VA_ARGS__);                                  \
-    MM67_WGMMA_N(80, __VA_ARGS__); MM67_WGMMA_N(88, __VA_ARGS__);                                  \
-    MM67_WGMMA_N(96, __VA_ARGS__); MM67_WGMMA_N(104, __VA_ARGS__);                                 \
-    MM67_WGMMA_N(112, __VA_ARGS__); MM67_WGMMA_N(120, __VA_ARGS__);                                \
-    MM67_WGMMA_N(128, __VA_ARGS__); MM67_WGMMA_N(136, __VA_ARGS__);                                \
-    MM67_WGMMA_N(144, __VA_ARGS__); MM67_WGMMA_N(152, __VA_ARGS__);                                \
-    MM67_WGMMA_N(160, __VA_ARGS__); MM67_WGMMA_N(168, __VA_ARGS__);                                \
-    MM67_WGMMA_N(176, __VA_ARGS__); MM67_WGMMA_N(184, __VA_ARGS__);                                \
-    MM67_WGMMA_N(192, __VA_ARGS__); MM67_WGMMA_N(200, __VA_ARGS__);                                \
-    MM67_WGMMA_N(208, __VA_ARGS__); MM67_WGMMA_N(216, __VA_ARGS__);                                \
-    MM67_WGMMA_N(224, __VA_ARGS__); MM67_WGMMA_N(232, __VA_ARGS__);                                \
-    MM67_WGMMA_N(240, __VA_ARGS__); MM67_WGMMA_N(248, __VA_ARGS__);                                \
-    MM67_WGMMA_N(256, __VA_ARGS__)
+    MM67_WGMMA_N(32, __VA_ARGS__) MM67_WGMMA_N(48, __VA_ARGS__)                                    \
+    MM67_WGMMA_N(64, __VA_ARGS__) MM67_WGMMA_N(80, __VA_ARGS__)                                    \
+    MM67_WGMMA_N(96, __VA_ARGS__) MM67_WGMMA_N(112, __VA_ARGS__)                                   \
+    MM67_WGMMA_N(128, __VA_ARGS__) MM67_WGMMA_N(136, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(144, __VA_ARGS__) MM67_WGMMA_N(160, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(176, __VA_ARGS__) MM67_WGMMA_N(184, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(192, __VA_ARGS__) MM67_WGMMA_N(208, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(224, __VA_ARGS__) MM67_WGMMA_N(232, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(256, __VA_ARGS__)                                                                 \
+        static_assert(N < 0, "MM67_WGMMA lacks this N")
 #define MM67_WGMMA_16BIT(form)                                                                     \
     if constexpr (MnMajor == 0) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 0"); }                        \
     if constexpr (MnMajor == 1) { MM67_WGMMA(form, "+f", ", 1, 1, 1, 0"); }                        \
@@ -171,7 +168,6 @@ __device__ __forceinline__ void grow_registers()
 template <mm67_type Type, int MnMajor, int N, typename Sum, int Count>
 __device__ __forceinline__ void wgmma(Sum (&d)[Count], uint32_t a, uint32_t b, uint32_t keep)
 {
-    static_assert(N == 32 || N == 48 || (N % 8 == 0 && N >= 64 && N <= 256), "see MM67_WGMMA");
     static_assert(N <= 2 * Count);
     static_assert(!MnMajor || Type == MM67_F16 || Type == MM67_BF16, "only 16 bits transpose");
     if constexpr (Type == MM67_F16) {

@@ -41,7 +41,7 @@ class Alternator
     }
 
   private:
-    static_assert(TileM == 128 && !Arithmetic::promoted);
+    static_assert(TileM == 128 && !Arithmetic::promoted && !Arithmetic::trims);
     using Sum = typename Arithmetic::Sum;
     using Strip = Sum[TileN / 2]; // 16 rows
     using Sums = Strip[2];
@@ -54,8 +54,7 @@ class Alternator
 
         __device__ __forceinline__ Place corner_of_half(int half) const
         {
-            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix,
-                    corner.cols};
+            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix, TileN};
         }
     };
 
@@ -77,16 +76,14 @@ class Alternator
     {
         reader.await();
         const Job &job = job_at(number);
-        const int cols = cols_of<Arithmetic, TileN>(p, number);
         if (p.beta != 0) {
-            prefetch_c<TileN>(p, corner_of(job, rank, cols));
-            prefetch_c<TileN>(p, corner_of(job, 4 + rank, cols));
+            prefetch_c<TileN>(p, corner_of(job, rank, TileN));
+            prefetch_c<TileN>(p, corner_of(job, 4 + rank, TileN));
         }
-        Tile tile;
-        reader.template multiply_job<TileN>(sums, cols, uniform(job.steps), [&] {
-            named_barrier_arrive(first_turn + (group ^ 1), both_groups);
-            tile = {number, uniform(job.is_last), corner_of(job, rank, cols)};
-        });
+        reader.template multiply_afresh<TileN>(sums, uniform(job.steps));
+        named_barrier_arrive(first_turn + (group ^ 1), both_groups);
+        const Tile tile = {number, uniform(job.is_last), corner_of(job, rank, TileN)};
+        reader.finish(sums);
         return tile;
     }
 

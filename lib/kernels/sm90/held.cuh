@@ -45,9 +45,12 @@ class Held
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
     }
 
+    // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
     __device__ __forceinline__ void clear()
     {
-        sm90::clear(words);
+#pragma unroll
+        for (float &word : words)
+            asm volatile("mov.b32 %0, 0;" : "=f"(word));
     }
 
     __device__ __forceinline__ bool empty() const

@@ -67,10 +67,12 @@ struct mm67_sm90_params {
     uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
     uint32_t cluster_size;
     uint32_t stages, stage_bytes;
-    uint32_t a_bytes;        /* of a stage; B follows */
-    uint32_t maps_used;      /* as a mask */
-    uint32_t step_k;         /* elements of the maps in one step, and across a slab */
-    uint32_t prefetch_steps; /* to bring into L2 while the grid before is still running */
+    uint32_t a_bytes;   /* of a stage; B follows */
+    uint32_t maps_used; /* as a mask */
+    uint32_t step_k;    /* elements of the maps in one step, and across a slab */
+    /* To bring into L2 while the grid before is still running; and among how many of the clusters
+     * that want the same tile they are dealt, which is a power of 2. */
+    uint16_t prefetch_steps, prefetchers;
     uint32_t vectors_offset; /* 0 without scales and bias */
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;           /* that the compiler cannot see */

@@ -40,10 +40,10 @@ class Feed
         z = batch & input.batch_mask;
     }
 
-    __device__ __forceinline__ void prefetch(uint32_t steps) const
+    __device__ __forceinline__ void prefetch(uint32_t turn, uint32_t steps) const
     {
 #pragma unroll 1
-        for (uint32_t step = 0; step < steps; step++)
+        for (uint32_t step = turn & (p.prefetchers - 1); step < steps; step += p.prefetchers)
             each_box([&](const mm67_tensor_map &from, int at) {
                 tma_prefetch(from, x + step * dx + at, y + step * dy, z);
             });
@@ -107,7 +107,9 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
 
     Job job = next_job();
     if (elect_one())
-        feed.prefetch(min(p.prefetch_steps, job.steps));
+        feed.prefetch(operand == MM67_SM90_A ? uint32_t(job.col) / TileN >> p.cluster_n_log2
+                                             : uint32_t(job.row) / TileM >> p.cluster_m_log2,
+                      min(uint32_t(p.prefetch_steps), job.steps));
     cluster_wait();
     if (!elect_one())
         return;

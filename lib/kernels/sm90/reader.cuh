@@ -24,7 +24,7 @@ __device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
 
 // Names one main loop.
 template <typename Form, int Cols>
-struct Shape : Width<Cols> {
+struct Shape {
 };
 
 template <typename Arithmetic>
@@ -68,29 +68,18 @@ class Reader
             });
     }
 
-    // A whole job and its finish(), with a call of started() between them. The compiler can then
-    // tell that the old sums are not read. But ptxas serialises a wgmma that it sees replace only
-    // some of them, or that is still running where the widths' branches meet.
-    template <int TileN, typename Sums, typename Started>
-    __device__ __forceinline__ void multiply_job(Sums &sums, int cols, uint32_t steps,
-                                                 Started started)
+    // The same for a whole job at once. The compiler can then tell that the old sums are not read.
+    template <int TileN, typename Sums>
+    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t steps)
     {
         dispatch<TileN>(
-            cols, [&](auto shape) __attribute__((always_inline)) {
-                if constexpr (shape.cols < TileN) {
-                    each_block(sums, [](auto &block, int) { clear(block); });
-                    begun = p.zero;
-                    direct_steps(shape, sums, steps);
-                } else {
-                    step(shape, sums, false, false);
+            TileN, [&](auto shape) __attribute__((always_inline)) {
+                step(shape, sums, false, false);
 #pragma unroll 1
-                    while (--steps > 0)
-                        step(shape, sums, true, true);
-                }
-                started();
-                begun = true;
-                finish(sums);
+                while (--steps > 0)
+                    step(shape, sums, true, true);
             });
+        begun = true;
     }
 
     // Makes the sums readable.

@@ -45,15 +45,6 @@ __device__ __forceinline__ void transform(Sum (&sums)[Count], Op op)
     }
 }
 
-// Tells the compiler that the registers have been free. Volatile, or it is done on every path.
-template <int Count>
-__device__ __forceinline__ void clear(float (&words)[Count])
-{
-#pragma unroll
-    for (float &word : words)
-        asm volatile("mov.b32 %0, 0;" : "=f"(word));
-}
-
 // Four sums on their way to another block.
 template <typename Sum>
 __device__ __forceinline__ uint4 bits_of_four(const Sum *sums)
