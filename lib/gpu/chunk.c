@@ -78,49 +78,42 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
         copy_strided(to, to_stride, from, from_stride, count, 1);
 }
 
-/* Through the cache, from which the bus takes it without a pass through memory. */
-static void fill_buffer(const struct mm67_box *box, const char *host, char *buffer)
-{
-    const int64_t size = box->element_size, count = box->extent[2];
-    for (int64_t line = 0; line < box->extent[1]; line++) {
-        char *to = buffer + line * box->pitch * size;
-        const char *from = host + line * box->stride[1] * size;
-        if (box->stride[2] == 1)
-            memcpy(to, from, (size_t)(count * size));
-        else
-            copy_line(to, 1, from, box->stride[2], count, size);
-    }
-}
-
-/* Past the cache, which would first read what is about to be overwritten. */
-static void empty_buffer(const struct mm67_box *box, char *host, const char *buffer)
+/* Strides are of matrices, lines and elements, in elements. */
+static void copy_box(const struct mm67_box *box, char *to, const int64_t to_stride[3],
+                     const char *from, const int64_t from_stride[3], bool cached)
 {
     const int64_t size = box->element_size, lines = box->extent[1], count = box->extent[2];
-    const int64_t host_pitch = box->stride[1] * size, pitch = box->pitch * size;
+    const int64_t to_pitch = to_stride[1] * size, from_pitch = from_stride[1] * size;
     const size_t bytes = (size_t)(count * size);
     const bool dense = box->stride[2] == 1;
-    int64_t line = 0;
-    /* Whole lines side by side are quicker than the parts of one, which share pages. */
-    for (; dense && line + MM67_STREAM_RUNS <= lines; line += MM67_STREAM_RUNS)
-        mm67_stream_runs(host + line * host_pitch, host_pitch, buffer + line * pitch, pitch, bytes);
-    for (; line < lines; line++)
-        if (dense)
-            mm67_stream_copy(host + line * host_pitch, buffer + line * pitch, bytes);
-        else
-            copy_line(host + line * host_pitch, box->stride[2], buffer + line * pitch, 1, count,
-                      size);
-}
-
-void mm67_box_copy(const struct mm67_box *box, char *buffer, enum mm67_direction direction)
-{
-    const struct mm67_box joined = mm67_box_join(*box);
-    for (int64_t matrix = 0; matrix < joined.extent[0]; matrix++) {
-        char *host = joined.host + matrix * joined.stride[0] * joined.element_size;
-        char *staged = buffer + matrix * joined.extent[1] * joined.pitch * joined.element_size;
-        if (direction == MM67_UPLOAD)
-            fill_buffer(&joined, host, staged);
-        else
-            empty_buffer(&joined, host, staged);
+    for (int64_t matrix = 0; matrix < box->extent[0]; matrix++) {
+        char *const out = to + matrix * to_stride[0] * size;
+        const char *const in = from + matrix * from_stride[0] * size;
+        int64_t line = 0;
+        /* Whole lines side by side are quicker than the parts of one, which share pages. */
+        for (; dense && !cached && line + MM67_STREAM_RUNS <= lines; line += MM67_STREAM_RUNS)
+            mm67_stream_runs(out + line * to_pitch, to_pitch, in + line * from_pitch, from_pitch,
+                             bytes);
+        for (; line < lines; line++)
+            if (!dense)
+                copy_line(out + line * to_pitch, to_stride[2], in + line * from_pitch,
+                          from_stride[2], count, size);
+            else if (cached)
+                memcpy(out + line * to_pitch, in + line * from_pitch, bytes);
+            else
+                mm67_stream_copy(out + line * to_pitch, in + line * from_pitch, bytes);
     }
     mm67_stream_fence();
+}
+
+void mm67_box_fill(const struct mm67_box *box, char *buffer, bool cached)
+{
+    const struct mm67_box x = mm67_box_join(*box);
+    copy_box(&x, buffer, (int64_t[]){x.extent[1] * x.pitch, x.pitch, 1}, x.host, x.stride, cached);
+}
+
+void mm67_box_drain(const struct mm67_box *box, const char *buffer)
+{
+    const struct mm67_box x = mm67_box_join(*box);
+    copy_box(&x, x.host, x.stride, buffer, (int64_t[]){x.extent[1] * x.pitch, x.pitch, 1}, false);
 }

@@ -4,8 +4,6 @@
 
 #include "plan/tiling.h"
 
-enum mm67_direction { MM67_UPLOAD, MM67_DOWNLOAD, MM67_DIRECTIONS };
-
 /* Chunks are whole matrices, whole lines or parts of a line, and so contiguous in a slot. */
 struct mm67_cut {
     int64_t extent[3], count[3]; /* of a chunk; chunks along each axis */
@@ -29,7 +27,10 @@ int64_t mm67_box_bytes(const struct mm67_box *box);
 /* The same elements, with axes joined where neither side has a gap between them. */
 struct mm67_box mm67_box_join(struct mm67_box box);
 
-/* `buffer` holds the box as a slot does. */
-void mm67_box_copy(const struct mm67_box *box, char *buffer, enum mm67_direction direction);
+/* Copies the box to a buffer that holds it as a slot does. If the buffer is left `cached`, the bus
+ * takes it without a pass through memory; but a core writes it more slowly. */
+void mm67_box_fill(const struct mm67_box *box, char *buffer, bool cached);
+/* The other way. */
+void mm67_box_drain(const struct mm67_box *box, const char *buffer);
 
 #endif

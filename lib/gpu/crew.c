@@ -9,6 +9,7 @@
 enum {
     PIECE_BYTES = 128 << 10,
     BYTES_FOR_A_COPIER = 3 << 20,   /* repays starting a thread */
+    LEAST_CACHED_BYTES = 256 << 20, /* in a product; with fewer, each core's speed is the limit */
     PATIENCE_NANOSECONDS = 1000000, /* chunks come more often than a thread could wake for each */
 };
 
@@ -29,7 +30,10 @@ static bool copy_piece(struct mm67_crew *crew, enum mm67_direction direction)
             continue;
         const struct mm67_chunk piece =
             mm67_box_chunk(&errand->box, &errand->pieces, errand->pieces.chunks - untaken);
-        mm67_box_copy(&piece.box, errand->buffer + piece.offset, direction);
+        if (direction == MM67_UPLOAD)
+            mm67_box_fill(&piece.box, errand->buffer + piece.offset, crew->cached);
+        else
+            mm67_box_drain(&piece.box, errand->buffer + piece.offset);
         errand->unfinished--;
         return true;
     }
@@ -104,6 +108,7 @@ static int count_copiers(double bytes)
 void mm67_crew_start(struct mm67_crew *crew, double bytes)
 {
     *crew = (struct mm67_crew){.size = count_copiers(bytes),
+                               .cached = bytes >= LEAST_CACHED_BYTES,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .news = PTHREAD_COND_INITIALIZER};
     if (crew->size == 1)

@@ -10,7 +10,12 @@
 
 #include <pthread.h>
 
-enum { MM67_MOST_COPIERS = 16, MM67_LANES = 6 }; /* the lanes of one direction */
+enum mm67_direction { MM67_UPLOAD, MM67_DOWNLOAD, MM67_DIRECTIONS };
+
+enum {
+    MM67_MOST_COPIERS = 16,
+    MM67_LANES = 10, /* each way; they keep the bus busy while a thread is off its core */
+};
 
 /* The copying of one lane's chunk. */
 struct mm67_errand {
@@ -30,6 +35,7 @@ struct mm67_crew {
         bool started;
     } copiers[MM67_MOST_COPIERS];
     int size;
+    bool cached; /* how it fills buffers; see mm67_box_fill */
     pthread_mutex_t lock;
     pthread_cond_t news;
     _Atomic int64_t posted; /* errands; it changes under the lock, as does `stop` */

@@ -1,5 +1,6 @@
 #include "gpu/transfer.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@ enum {
     LANE_BYTES = 4 << 20,
     LEAST_CHUNK_BYTES = 512 << 10,
     CHUNKS_TO_OVERLAP = 4, /* a small transfer's copying with its time on the bus */
-    FEW_LANES = 2,         /* are made for a product that would not fill them all */
+    LEAST_LANES = 2,
     DIRECT_CHUNK_BYTES = 16 << 20,
     LEAST_DIRECT_LINE_BYTES = 512, /* the copy engine is slow on shorter ones */
 };
@@ -97,7 +98,7 @@ mm67_status mm67_bus_open(struct mm67_bus **bus, struct mm67_gpu *gpu, double st
         MM67_TRY(mm67_cuda_check(make_bus(bus), "make a pinned buffer"));
 
     for (struct way *way = (*bus)->ways; way < (*bus)->ways + MM67_DIRECTIONS; way++)
-        way->most = staged_bytes < MM67_LANES * LANE_BYTES ? FEW_LANES : MM67_LANES;
+        way->most = (int)fmin(LEAST_LANES + staged_bytes / LANE_BYTES, MM67_LANES);
     mm67_crew_start(&(*bus)->crew, staged_bytes);
     return MM67_OK;
 }

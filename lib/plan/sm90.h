@@ -40,6 +40,7 @@ struct mm67_sm90_config {
     int32_t residents; /* blocks on an SM: 1 or 2 */
     int32_t slices;    /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
+    bool in_squares; /* consecutive clusters share some of A and some of B */
     bool a_streaming, b_streaming, c_streaming;
     uint16_t prefetch_steps, prefetchers;
     struct mm67_schedule schedule;

@@ -8,11 +8,12 @@
 enum {
     BAND_ROWS = 2048,          /* of C in one wave, so that it is about square and stays in L2 */
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
-    PREFETCHERS = 4,
-    ENOUGH_STAGES = 6,        /* to give one up for a second buffer */
-    LONG_K_STEPS = 32,        /* which hide an alternator's stores, however it makes them */
-    SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
-    SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
+    PREFETCHERS = 4,           /* of a tile that several clusters read */
+    SQUARE_COLUMNS = 4,        /* of tiles, which start nearly together */
+    ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
+    LONG_K_STEPS = 32,         /* which hide an alternator's stores, however it makes them */
+    SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
+    SHORT_K_BYTES = 48 << 10,  /* so these are enough for each of those steps */
 };
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -129,14 +130,23 @@ bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
                                                   : config->cluster.m > config->cluster.n;
 }
 
-/* A second wave then reads all of B again, which must still be in L2. */
-static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm67_problem *p,
-                         const struct mm67_target *target)
+/* So blocks that multicast nothing are best laid out in small squares. With such low bands a second
+ * wave reads all of B again, which must still be in L2. */
+static void choose_order(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
+                         const struct mm67_problem *p, const struct mm67_target *target)
 {
-    const struct mm67_schedule *s = &config->schedule;
+    struct mm67_schedule *s = &config->schedule;
     const bool b_stays = p->n * p->k <= target->l2_bytes / 4 / (int64_t)mm67_type_size(p->b.type);
-    return mm67_sm90_neighbours_share_a(config, p) &&
-           s->whole_tiles <= (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters;
+    s->band = mm67_sm90_band(p, s->tiles_m);
+    if (s->whole_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters)
+        return;
+    const uint32_t side = (uint32_t)mm67_max(SQUARE_COLUMNS * kernel->tile_n / kernel->tile_m, 2);
+    config->in_squares = config->cluster.m * config->cluster.n == 1 && s->tiles_m > side &&
+                         s->tiles_n > SQUARE_COLUMNS;
+    if (config->in_squares)
+        s->band = side;
+    else if (mm67_sm90_neighbours_share_a(config, p))
+        s->band = 1;
 }
 
 int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -168,12 +178,10 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     s->slices = (uint32_t)mm67_max(config.slices, 1);
     s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster.m);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster.n);
-    s->band = mm67_sm90_band(p, s->tiles_m);
     s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
     s->clusters =
         (uint32_t)mm67_min(s->whole_tiles, mm67_sm90_clusters(kernel, p, target, cluster));
-    if (goes_by_rows(&config, p, target))
-        s->band = 1;
+    choose_order(&config, kernel, p, target);
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
     return config;

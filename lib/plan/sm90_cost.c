@@ -34,7 +34,7 @@ static MM67_FITTED struct {
     /* L2's work for each byte that reaches a block. It merges requests best if they come from
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
      * apart. */
-    double multicast_to_4, near[2], far[2], lone;
+    double multicast_to_4, squares, near[2], far[2], lone;
     double overhang;    /* the share that tiles save by not loading past an edge */
     double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
     double multicast_straddle;    /* the share of that which a multicast pays */
@@ -91,6 +91,7 @@ static MM67_FITTED struct {
     .split_lines = 1.07,
     .paired_dram = 0.958,
     .multicast_to_4 = 0.77,
+    .squares = 0.8,
     .near = {0.901, 1.06},
     .far = {0.995, 1.09},
     .lone = 1.03,
@@ -250,7 +251,7 @@ static double load_time(const struct run *r)
 
 /* ---- L2 ---- */
 
-static double l2_step_bytes(const struct operand *x, bool near, bool drifts)
+static double l2_step_bytes(const struct operand *x, double merged)
 {
     const double straddle =
         x->pitch % MM67_TMA_ROW_BYTES == 0 ? 1 : h100.straddle[x->pitch % SECTOR_BYTES != 0];
@@ -259,7 +260,6 @@ static double l2_step_bytes(const struct operand *x, bool near, bool drifts)
     if (x->sharers > 1)
         return bytes * (x->sharers > 2 ? h100.multicast_to_4 : 1) *
                (1 + (straddle - 1) * h100.multicast_straddle);
-    const double merged = near ? h100.near[drifts] : h100.far[drifts];
     return bytes * (merged + h100.lone / x->across) * straddle;
 }
 
@@ -268,10 +268,12 @@ static double l2_time(const struct run *r)
     const struct mm67_operand *c = &r->p->c;
     const bool drifts = r->waves > MM67_SM90_FEW_WAVES,
                a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
-    const double step =
-        (l2_step_bytes(&r->a, a_is_near, drifts) + l2_step_bytes(&r->b, !a_is_near, drifts)) *
-        (r->variant->alternates ? h100.alternator[drifts] : 1) *
-        (r->c->cluster.k > 1 ? h100.layers : 1);
+    const double near = r->c->in_squares ? h100.squares : h100.near[drifts],
+                 far = r->c->in_squares ? h100.squares : h100.far[drifts];
+    const double step = (l2_step_bytes(&r->a, a_is_near ? near : far) +
+                         l2_step_bytes(&r->b, a_is_near ? far : near)) *
+                        (r->variant->alternates ? h100.alternator[drifts] : 1) *
+                        (r->c->cluster.k > 1 ? h100.layers : 1);
     const int64_t size = (int64_t)mm67_type_size(c->type),
                   pitch = mm67_max(c->row_stride, c->col_stride) * size;
     const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;

@@ -219,13 +219,13 @@ static void cover(void *user, const mm67_progress *block)
 START_TEST(c_changes_in_the_reported_blocks_alone)
 {
     struct test_product p = {.ctx = test_context()};
-    struct test_case spec = all_on_host(2100, 2300, 8);
+    struct test_case spec = all_on_host(2100, 4200, 8);
     spec.data = TEST_POSITIVE;
     test_prepare(&p, &spec);
     struct coverage coverage = {spec.n, test_calloc((size_t)(spec.m * spec.n), 1), 0};
     p.options.progress = cover;
     p.options.progress_user = &coverage;
-    copies_until_fault = _i ? 4 + 3 * _i : 0; /* after more chunks than there are lanes */
+    copies_until_fault = _i ? 8 + 4 * _i : 0; /* after more chunks than there are lanes */
     if (_i == 0)
         ck_assert_ok(test_product_run(&p));
     else

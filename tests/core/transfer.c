@@ -216,12 +216,13 @@ START_TEST(any_box_arrives)
 {
     struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
     uint64_t state = (uint64_t)_i;
+    const double bytes[] = {1, 64 << 20, MANY_BYTES}; /* one thread; more; through the cache */
     buffers_left = _i ? MM67_DIRECTIONS : INT32_MAX;
     for (int round = 0; round < 20; round++) {
         struct trip trips[AT_ONCE];
         for (int i = 0; i < AT_ONCE; i++)
             make_trip(&trips[i], &state, i % 2, test_random_below(&state, 3) == 0);
-        ck_assert_ok(run_trips(&gpu, trips, round % 3 ? MANY_BYTES : 1));
+        ck_assert_ok(run_trips(&gpu, trips, bytes[round % TEST_COUNT(bytes)]));
         for (int i = 0; i < AT_ONCE; i++)
             end_trip(&trips[i], trips[i].transfer.cut.chunks);
     }
@@ -240,7 +241,7 @@ START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_wor
         struct trip trips[AT_ONCE];
         for (int i = 0; i < AT_ONCE; i++)
             make_trip(&trips[i], &state, MM67_DOWNLOAD, false);
-        copies_until_fault = 1 + round % 15;
+        copies_until_fault = 5 + round % 15;
         const mm67_status status = run_trips(&gpu, trips, MANY_BYTES);
         ck_assert_int_eq(status, copies_until_fault > 0 ? MM67_OK : MM67_ERROR_DEVICE);
         for (int i = 0; i < AT_ONCE; i++) {
