@@ -42,6 +42,7 @@ struct mm67_sm90_config {
     int32_t stages, buffers, buffer_bytes;
     bool in_squares; /* consecutive clusters share some of A and some of B */
     bool a_streaming, b_streaming, c_streaming;
+    int32_t lag; /* see consumer.cuh */
     uint16_t prefetch_steps, prefetchers;
     struct mm67_schedule schedule;
 };

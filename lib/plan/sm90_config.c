@@ -10,10 +10,12 @@ enum {
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     PREFETCHERS = 4,           /* of a tile that several clusters read */
     SQUARE_COLUMNS = 4,        /* of tiles, which start nearly together */
-    ENOUGH_STAGES = 6,         /* to give one up for a second buffer */
-    LONG_K_STEPS = 32,         /* which hide an alternator's stores, however it makes them */
-    SHORT_K_STEPS = 2,         /* C is then most of the traffic, and reading far ahead slows it */
-    SHORT_K_BYTES = 48 << 10,  /* so these are enough for each of those steps */
+    MOST_LAG = 3, /* steps; one group alone takes as long for two as the other for changing tiles */
+    LEAST_LAGGING_COLS = 192, /* narrower tiles wait for their loads, and so cannot take a lead */
+    ENOUGH_STAGES = 6,        /* to give one up for a second buffer */
+    LONG_K_STEPS = 32,        /* which hide an alternator's stores, however it makes them */
+    SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
+    SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
 };
 
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -116,6 +118,8 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     config->prefetch_steps =
         own_bytes ? (uint16_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : PREFETCHERS;
     config->prefetchers = own_bytes ? 1 : PREFETCHERS;
+    const bool lags = kernel->tile_n >= LEAST_LAGGING_COLS && config->cluster.k == 1;
+    config->lag = lags ? (int32_t)mm67_min(MOST_LAG, config->stages - 1) : 0;
     config->c_streaming =
         !config->slices &&
         p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);

@@ -214,6 +214,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
         .prefetch_steps = config->prefetch_steps,
         .prefetchers = config->prefetchers,
+        .lag = config->lag,
         .buffers = config->buffers,
         .buffer_bytes = config->buffer_bytes,
         .buffers_fit_strips = config->buffer_bytes > MM67_SM90_BUFFER_BYTES,

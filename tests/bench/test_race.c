@@ -1,4 +1,5 @@
 /* The race's method, on a simulated driver whose clock moves only by the contenders' set costs. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "bench/driver.h"
@@ -8,7 +9,7 @@
 static const struct bench_epilogue plain = {0};
 static const struct bench_method method = {.rounds = 15, .graph_us = 8000};
 
-enum { LAUNCH_US = 4, MAX_REPLAYS = 200 };
+enum { LAUNCH_US = 4, MAX_REPLAYS = 200, SPELL = 13 };
 
 /* A contender's state. */
 struct runner {
@@ -29,6 +30,7 @@ static struct {
     struct graph *capture;
     int live;     /* graphs and events */
     double stall; /* added to the first timed call */
+    double swing; /* the slowdown of every other spell of replays */
     int replays;
     struct graph log[MAX_REPLAYS];
 } sim;
@@ -98,7 +100,8 @@ static int launch(void *executable, void *stream)
     (void)stream;
     ck_assert_int_lt(sim.replays, MAX_REPLAYS);
     sim.log[sim.replays++] = *graph;
-    sim.clock += LAUNCH_US + graph->launches * runner->us;
+    sim.clock +=
+        LAUNCH_US + graph->launches * runner->us * (sim.replays / SPELL % 2 ? 1 + sim.swing : 1);
     if (graph->writes_first_set)
         multiply(sim.product, &sim.product->first, plain);
     return 0;
@@ -191,6 +194,25 @@ START_TEST(rounds_interleave_graphs_of_the_set_length)
     ck_assert(led > 0 && led < method.rounds);
 }
 
+/* Plain medians fall on different sides of the swing. */
+START_TEST(levelling_tells_like_contenders_apart_under_a_swinging_clock)
+{
+    const struct runner runners[] = {
+        {.us = 100}, {.us = 101}, {.us = 102}, {.us = 103}, {.us = 104}};
+    const struct bench_method levelled = {method.rounds, method.graph_us, true};
+    struct bench_contender all[TEST_COUNT(runners)];
+
+    sim.swing = 0.2;
+    for (int i = 0; i < TEST_COUNT(all); i++)
+        all[i] =
+            (struct bench_contender){.name = "simulated", .enqueue = enqueue, .state = &runners[i]};
+    ck_assert(bench_race(sim.product, _i ? &levelled : &method, all, TEST_COUNT(all)));
+    double worst = 0;
+    for (int i = 1; i < TEST_COUNT(all); i++)
+        worst = fmax(worst, fabs(all[i].us / all[0].us - runners[i].us / runners[0].us));
+    ck_assert(_i ? worst < 1e-3 : worst > 0.1);
+}
+
 /* The host stalls on one peer's first timed call, and each in turn is the best. */
 START_TEST(the_fastest_peer_is_kept)
 {
@@ -233,6 +255,7 @@ int main(void)
     tcase_add_checked_fixture(tests, simulate, close_rig);
     tcase_add_test(tests, times_are_those_of_one_product);
     tcase_add_test(tests, rounds_interleave_graphs_of_the_set_length);
+    tcase_add_loop_test(tests, levelling_tells_like_contenders_apart_under_a_swinging_clock, 0, 2);
     tcase_add_loop_test(tests, the_fastest_peer_is_kept, 0, 6);
     tcase_add_test(tests, no_contender_is_credited_with_anothers_result);
     return test_run(suite);

@@ -230,8 +230,12 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
            memory.buffers - MM67_SM90_CONTROL_BYTES);
     /* The last tile leaves through the ring, from the warps that have rows of C. */
     const int64_t rows = mm67_min(row->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
-    EXPECT(rows * mm67_round_up(row->tile_n * INT64_C(2), MM67_TMA_ROW_BYTES) <=
-           memory.buffers - MM67_SM90_CONTROL_BYTES);
+    const int64_t row_bytes = mm67_round_up(row->tile_n * INT64_C(2), MM67_TMA_ROW_BYTES);
+    EXPECT(rows * row_bytes <= memory.buffers - MM67_SM90_CONTROL_BYTES);
+    EXPECT(mm67_min(rows, MM67_SM90_GROUP_ROWS) * row_bytes <= stage); /* a group takes a stage */
+    /* The first group's last step must fit into the ring beside those that the second holds back.
+     */
+    EXPECT(config->lag < config->stages && (config->lag == 0 || config->cluster.k == 1));
 }
 
 START_TEST(the_chosen_config_covers_the_product_within_the_card)
@@ -606,6 +610,7 @@ START_TEST(the_stress_tests_reach_the_rarer_paths)
         [HOPPER_LAYERS] = config.cluster.k > 1,
         [HOPPER_SWAPPED] = config.swapped,
         [HOPPER_ALTERNATING] = variant->alternates,
+        [HOPPER_FOOT] = config.schedule.foot.rows && config.lag,
         [HOPPER_TF32] = variant->swapped,
     };
     ck_assert_msg(reached[_i], "path %d goes to %s", _i, plan.kernel->name);

@@ -10,6 +10,7 @@ enum {
     HOPPER_LAYERS,
     HOPPER_SWAPPED,
     HOPPER_ALTERNATING,
+    HOPPER_FOOT,
     HOPPER_TF32,
     HOPPER_PATHS
 };
@@ -19,6 +20,7 @@ static const struct test_case hopper_paths[HOPPER_PATHS] = {
     [HOPPER_LAYERS] = {.type = MM67_BF16, .m = 64, .n = 256, .k = 4096},
     [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
     [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
+    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 256, .n = 920, .k = 8192, .max_sms = 4},
     [HOPPER_TF32] = {.type = MM67_F32,
                      .m = 256,
                      .n = 256,

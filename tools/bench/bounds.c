@@ -16,6 +16,7 @@ enum {
     MAX_THREADS = 32,
     ATTEMPTS = 3, /* a limit is the best that the machine can do */
     PINNED_BYTES = MAX_THREADS * CHUNK,
+    CACHED_BYTES = 8 << 20,
     MAX_SIDE = 8192, /* the compute rate has levelled off by here, and the operands fit a GPU */
 };
 
@@ -82,11 +83,11 @@ static double time_host_copy(const struct bench_product *p, char *pinned)
     return best[0] + best[1] + best[2];
 }
 
-/* Moves `bytes` through buffers of half the pinned size. */
-static bool enqueue_transfer(char *to, const char *from, size_t bytes, void *stream)
+/* Moves `bytes` through buffers of `most`. */
+static bool enqueue_transfer(char *to, const char *from, size_t bytes, size_t most, void *stream)
 {
     while (bytes > 0) {
-        size_t part = bytes < PINNED_BYTES / 2 ? bytes : PINNED_BYTES / 2;
+        size_t part = bytes < most ? bytes : most;
         if (!bench_cu_ok(bench_cu.copy_async(to, from, part, stream), "copy memory"))
             return false;
         bytes -= part;
@@ -94,6 +95,7 @@ static bool enqueue_transfer(char *to, const char *from, size_t bytes, void *str
     return true;
 }
 
+/* The better of large buffers, and of ones that the CPU has just written and still has in cache. */
 static bool time_transfer(struct bench_rig *gpu, const struct bench_product *p, char *pinned,
                           double *seconds)
 {
@@ -107,10 +109,12 @@ static bool time_transfer(struct bench_rig *gpu, const struct bench_product *p, 
 
     bool ok = true;
     *seconds = INFINITY;
-    for (int attempt = 0; ok && attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0; ok && attempt < 2 * ATTEMPTS; attempt++) {
+        const size_t part = attempt % 2 ? CACHED_BYTES : half;
+        memset(pinned, 0, part);
         double start = cli_seconds();
-        ok = enqueue_transfer(gpu->arena.data, pinned, p->a_step + p->b_step, gpu->stream) &&
-             enqueue_transfer(pinned + half, gpu->arena.data + half, p->c_step, down);
+        ok = enqueue_transfer(gpu->arena.data, pinned, p->a_step + p->b_step, part, gpu->stream) &&
+             enqueue_transfer(pinned + half, gpu->arena.data + half, p->c_step, part, down);
         ok &= bench_ok(mm67_wait(gpu->ctx, gpu->stream)) && bench_ok(mm67_wait(gpu->ctx, down));
         *seconds = fmin(*seconds, cli_seconds() - start);
     }

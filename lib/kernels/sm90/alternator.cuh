@@ -87,6 +87,11 @@ class Alternator
         return tile;
     }
 
+    static __device__ __forceinline__ uint32_t ring_if(uint32_t last)
+    {
+        return last ? MM67_SM90_CONTROL_BYTES : 0;
+    }
+
     // One copy of the epilogue serves both strips.
     __device__ __forceinline__ void finish(Sums &sums, const Tile &tile)
     {
@@ -107,7 +112,7 @@ class Alternator
     __device__ __forceinline__ void store(const Strip &sums, Place corner, uint32_t last,
                                           uint32_t strip)
     {
-        if ((last || p.buffers_fit_strips) && held.try_at_once(sums, corner, last, strip))
+        if ((last || p.buffers_fit_strips) && held.try_at_once(sums, corner, ring_if(last), strip))
             return;
         held.take(sums, corner);
 #pragma unroll 1
@@ -125,7 +130,8 @@ class Alternator
         const auto each_strip = [&](auto finish_strip) {
             each_block(sums, [&](Strip &strip, int half) {
                 finish_strip(strip, tile.corner_of_half(half));
-                held.store_at_once(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
+                held.store_at_once(strip, tile.corner_of_half(half), ring_if(tile.last),
+                                   4 * half + rank);
             });
         };
 #ifdef MM67_USER_EPILOGUE

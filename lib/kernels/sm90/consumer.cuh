@@ -3,6 +3,11 @@
 // Between a tile's last wgmma and the next tile's first, the tensor cores are idle. So all that can
 // be is done under wgmma: the next job is read after its first step has started, and the finished
 // tile leaves between the steps after that.
+//
+// With a `lag`, the second group also holds back its last steps until the first has started all of
+// its own. Each then has the tensor cores to itself while the other changes tiles, and the first
+// stores its half of the last tile while the second multiplies. That tile leaves through the ring:
+// each group takes one of the two stages that were read longest ago.
 #pragma once
 
 #include "kernels/sm90/combine.cuh"
@@ -35,7 +40,9 @@ class Consumer
             accumulate(multiplies);
             if (multiplies) {
                 const bool mine = !unusual || settle();
-                if (unusual && last && (!mine || held.try_at_once(sums, corner, true, warp)))
+                if (unusual && last &&
+                    (!mine ||
+                     held.try_at_once(sums, corner, reader.next_stage(warp >= 4), warp % 4)))
                     return held.close();
                 if (mine)
                     rest = held.take(sums, corner);
@@ -55,12 +62,13 @@ class Consumer
     // Storing a piece takes a warp about as long as a step. With pauses this far apart, and the two
     // groups' staggered, one group keeps the tensor cores busy while the other stores.
     static constexpr uint32_t steps_a_pause = 3;
+    static constexpr bool can_lag = TileM == 128 && !Arithmetic::promoted;
 
     // Empties `held` and, if there is a job, makes `sums` its product. The warps of a group must
     // run the same wgmma instructions, so the pauses do not depend on what each happens to hold.
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
     {
-        uint32_t count = multiplies, left = 0, unread = multiplies;
+        uint32_t count = multiplies, left = 0, unread = multiplies, meets = false;
         corner.cols = cols_of<Arithmetic, TileN>(p, jobs);
         int pauses = jobs > 0 ? held.most_pieces : 0;
 #pragma unroll 1
@@ -70,6 +78,8 @@ class Consumer
             if (unread) {
                 unread = false;
                 left = read_job() - 1;
+                meets = lags = can_lag && p.lag && left > p.lag;
+                left -= lags && warp >= 4 ? p.lag : 0;
                 if (warp >= 4 && pauses > 0 && left > 0) {
                     count = 1;
                     continue;
@@ -77,11 +87,25 @@ class Consumer
             } else {
                 left -= count;
             }
+            if (meets && left == 0) {
+                meets = false;
+                left = meet();
+            }
             count = --pauses > 0 ? min(left, steps_a_pause) : left;
             if (!held.empty())
                 held.store_piece();
         } while (count > 0 || !held.empty());
         reader.finish(sums);
+    }
+
+    // Returns the steps that the group has held back. After it, neither group reads a stage from
+    // before those.
+    __device__ __forceinline__ uint32_t meet() const
+    {
+        if (warp >= 4)
+            wgmma_wait<0>();
+        named_barrier_sync(lead_is_taken, readers * 32);
+        return warp >= 4 ? p.lag : 0;
     }
 
     // Returns its steps.
@@ -108,7 +132,9 @@ class Consumer
                                                  combine<readers>(p, job, warp, sums));
         if (p.scales)
             scale<TileM>(p, jobs - 1, warp, corner, sums, mine);
-        if (last)
+        if (last && lags && warp < 4)
+            named_barrier_arrive(ring_is_free, readers * 32);
+        else if (last)
             named_barrier_sync(ring_is_free, readers * 32);
         return mine;
     }
@@ -119,9 +145,10 @@ class Consumer
     Held<Sum, TileN, Arithmetic::promoted> held;
     Sum sums[TileN / 2];
     uint32_t jobs = 0; // read
-    // Of the latest: where it goes, that none follows, and that it cannot simply be held.
+    // Of the latest: where it goes, that none follows, that it cannot simply be held, and that the
+    // second group lags.
     Place corner = {};
-    uint32_t last = false, unusual = false;
+    uint32_t last = false, unusual = false, lags = false;
 };
 
 } // namespace mm67::sm90

@@ -76,24 +76,24 @@ class Held
     }
 
     // Stores a finished, mapped strip by the fewest instructions. That takes a buffer as wide as
-    // the tile, or else the ring's memory, which the block's `last` tile has to itself.
+    // the tile, or else the ring's memory from offset `ring`, which the block's last tile may use.
+    // 0 means none.
     __device__ __forceinline__ void store_at_once(const Sum (&sums)[TileN / 2], Place corner,
-                                                  bool last, uint32_t strip)
+                                                  uint32_t ring, uint32_t strip)
     {
         writer.start(corner);
         float all[most_pieces * piece_sums / 2] = {};
         pack<TileN / 2>(p.problem.c.type, all, sums);
-        writer.write_all(all, last ? MM67_SM90_CONTROL_BYTES + strip * sizeof all * 32
-                                   : writer.free_buffer());
+        writer.write_all(all, ring ? ring + strip * sizeof all * 32 : writer.free_buffer());
     }
 
     // The same for any strip, if this returns true.
     __device__ __forceinline__ bool try_at_once(const Sum (&sums)[TileN / 2], Place corner,
-                                                bool last, uint32_t strip)
+                                                uint32_t ring, uint32_t strip)
     {
         if (!packs_at<TileN>(p, corner) || !writer.is_mapped(corner))
             return false;
-        store_at_once(sums, corner, last, strip);
+        store_at_once(sums, corner, ring, strip);
         return true;
     }
 

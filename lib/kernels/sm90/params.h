@@ -81,6 +81,7 @@ struct mm67_sm90_params {
 
     uint32_t trimmed_origin; /* where the foot would start if all its tiles were trimmed */
     struct mm67_sm90_boxes trimmed_boxes; /* of B */
+    uint32_t lag;                         /* steps, fewer than the stages; see consumer.cuh */
     uint32_t buffers;                     /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */

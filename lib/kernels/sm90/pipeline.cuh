@@ -143,8 +143,9 @@ __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place
     return place.row < int(p.problem.m) && place.col < int(p.problem.n);
 }
 
-// The named barriers: no wgmma will read the ring again; and an alternator's, for each group.
-constexpr uint32_t ring_is_free = 1, first_turn = 2;
+// The named barriers: no wgmma will read the ring again; a Consumer's first group has taken its
+// lead; and an alternator's, for each group.
+constexpr uint32_t ring_is_free = 1, lead_is_taken = 2, first_turn = 3;
 
 // ptxas hoists plain copies out of their branches, or tries to merge them and spills.
 __device__ __forceinline__ float moved(const mm67_sm90_params &p, float word)

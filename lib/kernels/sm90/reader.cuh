@@ -94,6 +94,15 @@ class Reader
         begun = false;
     }
 
+    // The offset of the stage that would be read next, or of the one after it.
+    __device__ __forceinline__ uint32_t next_stage(bool after) const
+    {
+        Stage next = stage;
+        if (after)
+            next.advance(p);
+        return next.data - shared_base();
+    }
+
     // After the last job's finish(): waits until no block of the cluster reads its ring any more.
     __device__ __forceinline__ void await_peers() const
     {
