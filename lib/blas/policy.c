@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static const double seconds_a_copier = 150e-6; /* to start it, and its round trips */
+static const double seconds_a_copier = 150e-6; /* to start and to join it */
 static const double bytes_a_second_a_core = 4e9, most_bytes_a_second = 20e9;
 static const double bytes_for_a_core = 4e6; /* smaller products are copied by fewer threads */
 

@@ -23,6 +23,9 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                                       trimming = {.trims = true, .step_cost = 1},
                                       alternating = {.alternates = true, .step_cost = 1},
                                       k_major = {.k_major_only = true, .step_cost = 1},
+                                      k_major_trimming = {.k_major_only = true,
+                                                          .trims = true,
+                                                          .step_cost = 1},
                                       k_major_alternating = {.k_major_only = true,
                                                              .alternates = true,
                                                              .step_cost = 1},
@@ -43,6 +46,9 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
 #define TF32_ALTERNATING(name, n, entry)                                                           \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, 128, n, 32, entry,           \
                   k_major_alternating)
+#define TF32_TRIMMING(name, n, entry)                                                              \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, 128, n, 32, entry,           \
+                  k_major_trimming)
 #define I8_ALTERNATING(name, n, entry)                                                             \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, 128, n, 128, entry, k_major_alternating)
 #define F8(name, m, n, entry)                                                                      \
@@ -96,7 +102,7 @@ static const struct mm67_kernel kernels[] = {
                 mm67_sm90_alternating_128x144_entry),
     ALTERNATING("sm90_f16_128x128x64_alternating", MM67_F16, 128,
                 mm67_sm90_alternating_128x128_entry),
-    TF32("sm90_tf32_128x256x32", 128, 256, mm67_sm90_direct_128x256_entry),
+    TF32_TRIMMING("sm90_tf32_128x256x32", 256, mm67_sm90_direct_128x256_entry),
     TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),
     TF32("sm90_tf32_64x128x32", 64, 128, mm67_sm90_direct_64x128_entry),

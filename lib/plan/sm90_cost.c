@@ -54,7 +54,7 @@ static MM67_FITTED struct {
      * each SM that does so at the same time. */
     double last_sum[2], last_sum_by_columns, last_sum_by_sm;
     double foot;        /* to change to a trimmed tile's loop and maps */
-    double uneven_step; /* its slowdown, as it loses reuse in L2 */
+    double uneven_step; /* the slowdown of a step of an uneven quota, which loses reuse in L2 */
     double combine, combine_sum, combine_part_col, slice;
     double gather_sum, gather_part_col;
 } h100 = {

@@ -4,7 +4,9 @@
 #include "support/data.h"
 #include "support/harness.h"
 
+#include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* ---- The engine ---- */
 
@@ -25,7 +27,7 @@ struct CUevent_st {
 };
 
 static uint64_t engine_state;
-static int copies_until_fault, buffers_left = INT32_MAX, direct_copies;
+static int copies_until_fault, arrivals_until_fault, buffers_left = INT32_MAX, direct_copies;
 
 static void move_until(cudaStream_t stream, int64_t count)
 {
@@ -118,6 +120,8 @@ cudaError_t __wrap_cudaEventQuery(cudaEvent_t event)
 {
     if (test_random_below(&engine_state, 8) > 0)
         return cudaErrorNotReady;
+    if (--arrivals_until_fault == 0)
+        return cudaErrorLaunchFailure;
     move_until(event->stream, event->queued);
     return cudaSuccess;
 }
@@ -231,28 +235,54 @@ START_TEST(any_box_arrives)
 }
 END_TEST
 
+/* The fault comes as a copy is queued, or in place of its arrival. */
 START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_works_again)
 {
     struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
     uint64_t state = 2;
-    int halfway = 0;
+    int halfway = 0, *const until_fault = _i ? &arrivals_until_fault : &copies_until_fault;
     buffers_left = INT32_MAX;
     for (int round = 0; round < 30; round++) {
         struct trip trips[AT_ONCE];
         for (int i = 0; i < AT_ONCE; i++)
             make_trip(&trips[i], &state, MM67_DOWNLOAD, false);
-        copies_until_fault = 5 + round % 15;
+        *until_fault = 5 + round % 15;
         const mm67_status status = run_trips(&gpu, trips, MANY_BYTES);
-        ck_assert_int_eq(status, copies_until_fault > 0 ? MM67_OK : MM67_ERROR_DEVICE);
+        ck_assert_int_eq(status, *until_fault > 0 ? MM67_OK : MM67_ERROR_DEVICE);
         for (int i = 0; i < AT_ONCE; i++) {
             const struct mm67_transfer *t = &trips[i].transfer;
             halfway += t->delivered > 0 && t->delivered < t->cut.chunks;
             end_trip(&trips[i], t->delivered);
         }
     }
-    copies_until_fault = 0;
+    *until_fault = 0;
     ck_assert_int_gt(halfway, 0);
     mm67_buses_destroy(&gpu);
+}
+END_TEST
+
+/* The caller does not help, and waits long enough between errands for the others to fall asleep. */
+START_TEST(copiers_work_unasked_and_wake_for_more)
+{
+    enum { BYTES = 1 << 20 };
+    struct mm67_crew crew;
+    char *const host = test_calloc(BYTES, 1), *const buffer = test_calloc(BYTES, 1);
+    const struct mm67_box box = {host, {1, 1, BYTES}, {BYTES, BYTES, 1}, BYTES, 1, false};
+    cpu_set_t cpus;
+    ck_assert_int_eq(sched_getaffinity(0, sizeof cpus, &cpus), 0);
+    mm67_crew_start(&crew, MANY_BYTES);
+    ck_assert_int_eq(crew.size, mm67_min(CPU_COUNT(&cpus), MM67_MOST_COPIERS));
+    for (int round = 1; round <= 3 && crew.size > 1; round++) {
+        memset(host, round, BYTES);
+        usleep(20000);
+        mm67_crew_post(&crew, MM67_UPLOAD, 0, &box, buffer);
+        while (!mm67_crew_has_done(&crew, MM67_UPLOAD, 0))
+            sched_yield();
+        ck_assert(memcmp(buffer, host, BYTES) == 0);
+    }
+    mm67_crew_stop(&crew);
+    free(host);
+    free(buffer);
 }
 END_TEST
 
@@ -270,8 +300,9 @@ int main(void)
     Suite *suite = suite_create("transfer");
     TCase *tcase = test_add_tcase(suite, "bus");
     tcase_add_loop_test(tcase, any_box_arrives, 0, 2);
-    tcase_add_test(tcase,
-                   after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_works_again);
+    tcase_add_loop_test(
+        tcase, after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_works_again, 0, 2);
+    tcase_add_test(tcase, copiers_work_unasked_and_wake_for_more);
     tcase_add_loop_test(tcase, no_buffer_is_a_clean_error, 0, MM67_DIRECTIONS);
     return test_run(suite);
 }

@@ -1,23 +1,37 @@
 /* Every way to run every Hopper kernel, whatever the cost model thinks of it. A model that draws
  * lots takes its place, and favours each way in turn. */
+#include "gpu/launch.h"
+#include "plan/repack.h"
 #include "plan/sm90.h"
 #include "support/harness.h"
 #include "support/product.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family;
 
-enum way { LARGE_MULTICAST, PAIRED, SHARED_TILES, SLICES, LAYERS, LAYERS_OF_SLICES, FOOT, WAYS };
+enum way {
+    LARGE_MULTICAST,
+    PAIRED,
+    SHARED_TILES,
+    SLICES,
+    LAYERS,
+    LAYERS_OF_SLICES,
+    FOOT,
+    WHOLE,
+    WAYS
+};
 static const char *const way_names[WAYS] = {"large multicast", "paired blocks", "shared tiles",
                                             "slices",          "layers",        "layers of slices",
-                                            "a foot"};
-enum { DRAWS = 2, FOOT_DRAWS = 60, HANG_SECONDS = 60 };
+                                            "a foot",          "whole tiles"};
+enum { DRAWS = 2, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
 
 static enum way favoured;
 static uint64_t trial;
 static struct mm67_sm90_config launched;
+static int launched_layout; /* bits 0 and 1: the kernel's A and B are MN-major */
 
 static bool goes(const struct mm67_sm90_config *c, enum way way)
 {
@@ -27,7 +41,9 @@ static bool goes(const struct mm67_sm90_config *c, enum way way)
                              [SLICES] = c->cluster.k == 1 && c->slices > 1,
                              [LAYERS] = c->cluster.k > 1 && !c->slices,
                              [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1,
-                             [FOOT] = c->schedule.foot.rows > 0};
+                             [FOOT] = c->schedule.foot.rows > 0,
+                             [WHOLE] = !c->schedule.foot.rows && !c->schedule.quota && !c->slices &&
+                                       c->cluster.k == 1};
     return ways[way];
 }
 
@@ -50,6 +66,9 @@ __typeof__(mm67_sm90_launch) __wrap_mm67_sm90_launch, __real_mm67_sm90_launch;
 mm67_status __wrap_mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67_call *call,
                                     const struct mm67_sm90_config *config)
 {
+    const struct mm67_problem p = mm67_sm90_orient(call->problem, config->swapped);
+    const struct mm67_input a = mm67_input_a(&p), b = mm67_input_b(&p);
+    launched_layout = mm67_layout_of(&a, false).mn_major + 2 * mm67_layout_of(&b, false).mn_major;
     launched = *config;
     return __real_mm67_sm90_launch(kernel, call, config);
 }
@@ -73,6 +92,24 @@ static void vary(struct test_case *spec, uint64_t *state)
         spec->row_scale.extent = TEST_PER_ROW;
         spec->activation = MM67_ACTIVATION_RELU;
     }
+}
+
+static int trimmed_widths(const struct mm67_kernel *row)
+{
+    return (row->tile_n - MM67_SM90_LEAST_TRIMMED(row->tile_n)) / MM67_SM90_TRIM;
+}
+
+/* A few waves on a few SMs. Half of the time, tiles of some trimmed width just fill the last. */
+static void size_for_a_foot(struct test_case *spec, const struct mm67_kernel *row, uint64_t *state)
+{
+    const int64_t rows = between(state, 1, 4), columns = between(state, 2, 4);
+    const int64_t width = row->tile_n - MM67_SM90_TRIM * between(state, 1, trimmed_widths(row));
+    spec->m = rows * row->tile_m - between(state, 0, row->tile_m - 2);
+    spec->n = columns * (between(state, 0, 1) * row->tile_n + width) - between(state, 0, 16);
+    spec->n = between(state, 0, 1) ? spec->n : mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
+    spec->k = between(state, 1, 12 * (int64_t)row->tile_k);
+    spec->batch = 1;
+    spec->max_sms = (int32_t)(between(state, 0, 1) ? rows * columns : between(state, 2, 12));
 }
 
 /* Pairs need many tiles, and the ways that cut k need few. */
@@ -100,13 +137,8 @@ static struct test_case draw_case(const struct mm67_kernel *row)
     spec.beta = between(&state, 0, 3) == 0;
     if (favoured == SHARED_TILES && between(&state, 0, 1))
         spec.max_sms = (int32_t)between(&state, 3, 7);
-    if (favoured == FOOT) {
-        spec.m += between(&state, 0, 3) * row->tile_m;
-        spec.n += between(&state, 0, 4) * row->tile_n;
-        spec.k = between(&state, 1, 6 * (int64_t)row->tile_k);
-        spec.batch = 1;
-        spec.max_sms = (int32_t)between(&state, 3, 12);
-    }
+    if (favoured == FOOT)
+        size_for_a_foot(&spec, row, &state);
     if (!variant->swapped)
         vary(&spec, &state);
     return spec;
@@ -125,15 +157,52 @@ static bool is_right(struct test_product *p, const struct test_case *spec)
     return false;
 }
 
+static bool has_the_same_bits_without_a_foot(struct test_product *p, const struct test_case *spec)
+{
+    unsigned char *const trimmed = test_copy_of_c(p);
+    favoured = WHOLE;
+    const bool same =
+        is_right(p, spec) && goes(&launched, WHOLE) && memcmp(trimmed, p->c.after, p->c.bytes) == 0;
+    favoured = FOOT;
+    if (!same)
+        printf("FAIL trial %" PRIu64 ", %s: a foot changes the bits\n", trial, spec->kernel);
+    free(trimmed);
+    return same;
+}
+
+/* Each width of a trimmed tile has a main loop for each layout, and all must be reached. */
+static bool run_feet(struct test_product *p, const struct mm67_kernel *row, int *reached)
+{
+    const struct mm67_sm90_variant *variant = row->variant;
+    const int layouts = variant->k_major_only ? 1 : 4;
+    uint32_t missing = (1u << layouts * trimmed_widths(row)) - 1;
+    for (int i = 0; i < MOST_FOOT_DRAWS && missing; i++, trial++) {
+        struct test_case spec = draw_case(row);
+        spec.data = TEST_NORMAL;
+        if (!is_right(p, &spec))
+            return false;
+        if (!goes(&launched, FOOT))
+            continue;
+        const int width = (row->tile_n - (int)launched.schedule.foot.cols) / MM67_SM90_TRIM - 1;
+        missing &= ~(1u << (layouts * width + launched_layout));
+        ++*reached;
+        if (!has_the_same_bits_without_a_foot(p, &spec))
+            return false;
+    }
+    if (missing)
+        printf("FAIL: %s never ran its trimmed loops %#x\n", row->name, missing);
+    return !missing;
+}
+
 static bool run_family(struct test_product *p, const struct mm67_family *family, int reached[WAYS])
 {
     for (int i = 0; i < family->count * WAYS; i++) {
         const struct mm67_kernel *row = &family->kernels[i / WAYS];
         const struct mm67_sm90_variant *variant = row->variant;
         favoured = i % WAYS;
-        /* Each width of a trimmed tile has main loops of its own. */
-        for (int left = favoured == FOOT ? variant->trims * FOOT_DRAWS : DRAWS; left > 0;
-             left--, trial++) {
+        if (favoured == FOOT && variant->trims && !run_feet(p, row, &reached[FOOT]))
+            return false;
+        for (int draw = 0; favoured != FOOT && draw < DRAWS; draw++, trial++) {
             const struct test_case spec = draw_case(row);
             if (!is_right(p, &spec))
                 return false;
