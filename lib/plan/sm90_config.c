@@ -10,8 +10,8 @@ enum {
     PREFETCH_BYTES = 56 << 10, /* for each block; more delays the first loads */
     PREFETCHERS = 4,           /* of a tile that several clusters read */
     SQUARE_COLUMNS = 4,        /* of tiles, which start nearly together */
-    MOST_LAG = 3, /* steps; one group alone takes as long for two as the other for changing tiles */
-    LEAST_LAGGING_COLS = 192, /* narrower tiles wait for their loads, and so cannot take a lead */
+    LAG = 3,                   /* steps; the groups' ends then lie two of one group's steps apart */
+    LEAST_LAGGING_COLS = 128,
     ENOUGH_STAGES = 6,        /* to give one up for a second buffer */
     LONG_K_STEPS = 32,        /* which hide an alternator's stores, however it makes them */
     SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
@@ -118,11 +118,20 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     config->prefetch_steps =
         own_bytes ? (uint16_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : PREFETCHERS;
     config->prefetchers = own_bytes ? 1 : PREFETCHERS;
-    const bool lags = kernel->tile_n >= LEAST_LAGGING_COLS && config->cluster.k == 1;
-    config->lag = lags ? (int32_t)mm67_min(MOST_LAG, config->stages - 1) : 0;
     config->c_streaming =
         !config->slices &&
         p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);
+}
+
+/* A group that waits for its loads cannot take a lead, and the other would only end later. A lag
+ * that takes up the whole ring delays the next tile's loads, which a short k does not repay. */
+static int32_t lag_of(const struct mm67_sm90_config *config, const struct mm67_kernel *kernel)
+{
+    const int32_t least_stages = LAG + 1 + (config->schedule.steps < LONG_K_STEPS);
+    const bool large =
+        kernel->tile_m > MM67_SM90_GROUP_ROWS && kernel->tile_n >= LEAST_LAGGING_COLS;
+    const bool waits = !large || config->a_streaming || config->b_streaming;
+    return waits || config->stages < least_stages || config->cluster.k > 1 ? 0 : LAG;
 }
 
 /* L2 answers requests for a line together if they come at once, and neighbouring clusters start
@@ -188,6 +197,7 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     choose_order(&config, kernel, p, target);
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
+    config.lag = lag_of(&config, kernel);
     return config;
 }
 

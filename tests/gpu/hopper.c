@@ -21,11 +21,12 @@ enum way {
     LAYERS_OF_SLICES,
     FOOT,
     WHOLE,
+    LAG,
     WAYS
 };
 static const char *const way_names[WAYS] = {"large multicast", "paired blocks", "shared tiles",
                                             "slices",          "layers",        "layers of slices",
-                                            "a foot",          "whole tiles"};
+                                            "a foot",          "whole tiles",   "a lag"};
 enum { DRAWS = 2, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
 
 static enum way favoured;
@@ -42,6 +43,7 @@ static bool goes(const struct mm67_sm90_config *c, enum way way)
                              [LAYERS] = c->cluster.k > 1 && !c->slices,
                              [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1,
                              [FOOT] = c->schedule.foot.rows > 0,
+                             [LAG] = c->lag > 0 && c->schedule.steps > (uint32_t)c->lag + 1,
                              [WHOLE] = !c->schedule.foot.rows && !c->schedule.quota && !c->slices &&
                                        c->cluster.k == 1};
     return ways[way];
@@ -107,7 +109,7 @@ static void size_for_a_foot(struct test_case *spec, const struct mm67_kernel *ro
     spec->m = rows * row->tile_m - between(state, 0, row->tile_m - 2);
     spec->n = columns * (between(state, 0, 1) * row->tile_n + width) - between(state, 0, 16);
     spec->n = between(state, 0, 1) ? spec->n : mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
-    spec->k = between(state, 1, 12 * (int64_t)row->tile_k);
+    spec->k = between(state, 1, (between(state, 0, 3) ? 6 : 48) * (int64_t)row->tile_k);
     spec->batch = 1;
     spec->max_sms = (int32_t)(between(state, 0, 1) ? rows * columns : between(state, 2, 12));
 }
@@ -137,6 +139,12 @@ static struct test_case draw_case(const struct mm67_kernel *row)
     spec.beta = between(&state, 0, 3) == 0;
     if (favoured == SHARED_TILES && between(&state, 0, 1))
         spec.max_sms = (int32_t)between(&state, 3, 7);
+    if (favoured == LAG) {
+        spec.m += 2 * row->tile_m;
+        spec.n += 2 * row->tile_n;
+        spec.k += between(&state, 0, 32 * (int64_t)row->tile_k);
+        spec.max_sms = (int32_t)between(&state, 2, 8);
+    }
     if (favoured == FOOT)
         size_for_a_foot(&spec, row, &state);
     if (!variant->swapped)

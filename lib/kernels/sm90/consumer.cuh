@@ -6,8 +6,10 @@
 //
 // With a `lag`, the second group also holds back its last steps until the first has started all of
 // its own. Each then has the tensor cores to itself while the other changes tiles, and the first
-// stores its half of the last tile while the second multiplies. That tile leaves through the ring:
-// each group takes one of the two stages that were read longest ago.
+// stores its half of the last tile while the second multiplies.
+//
+// The last tile leaves through the ring: each group takes one of the two stages that were read
+// longest ago.
 #pragma once
 
 #include "kernels/sm90/combine.cuh"

@@ -18,6 +18,8 @@
 //             overwrites the stage in several blocks.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
 //     gathered  for each consumer warp, the bytes that other blocks send it.
+//     named   between the consumer groups: ring_is_free before the last tile is stored through the
+//             ring, lead_is_taken where one lags, and an alternator's turns; see pipeline.cuh.
 //
 // Consumers do not wait for the grids before this one. They touch global memory after a full
 // barrier, which comes after the producers' wait.
