@@ -22,6 +22,10 @@ __device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
     use(sums[1], 1);
 }
 
+// An older ptxas serialises these loops' wgmma, and takes many minutes over so many of them. The
+// full width's loop is right for a trimmed tile too, whose further sums nobody stores.
+constexpr bool has_trimmed_loops = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209;
+
 // Names one main loop.
 template <typename Form, int Cols>
 struct Shape {
@@ -121,7 +125,7 @@ class Reader
                     run(Shape<decltype(form), decltype(width)::cols>());
                 });
         };
-        if constexpr (Arithmetic::trims) {
+        if constexpr (Arithmetic::trims && has_trimmed_loops) {
             if (cols < TileN)
                 return dispatch_width<MM67_SM90_LEAST_TRIMMED(TileN), TileN - MM67_SM90_TRIM>(
                     cols, by_form);
