@@ -24,7 +24,11 @@ __device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
 
 // An older ptxas serialises these loops' wgmma, and takes many minutes over so many of them. The
 // full width's loop is right for a trimmed tile too, whose further sums nobody stores.
-constexpr bool has_trimmed_loops = __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1209;
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+constexpr bool has_trimmed_loops = false;
+#else
+constexpr bool has_trimmed_loops = true;
+#endif
 
 // Names one main loop.
 template <typename Form, int Cols>
