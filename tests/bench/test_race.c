@@ -156,14 +156,20 @@ static void simulate(void)
 }
 
 /* Those from `first_peer` on are peers. */
-static void race(struct bench_contender *all, const struct runner *runners, int count,
-                 int first_peer)
+static void race_by(const struct bench_method *how, struct bench_contender *all,
+                    const struct runner *runners, int count, int first_peer)
 {
     for (int i = 0; i < count; i++)
         all[i] = (struct bench_contender){
             .name = "simulated", .enqueue = enqueue, .state = &runners[i], .peer = i >= first_peer};
-    ck_assert(bench_race(sim.product, &method, all, count));
+    ck_assert(bench_race(sim.product, how, all, count));
     ck_assert_int_eq(sim.live, 0);
+}
+
+static void race(struct bench_contender *all, const struct runner *runners, int count,
+                 int first_peer)
+{
+    race_by(&method, all, runners, count, first_peer);
 }
 
 START_TEST(times_are_those_of_one_product)
@@ -203,10 +209,7 @@ START_TEST(levelling_tells_like_contenders_apart_under_a_swinging_clock)
     struct bench_contender all[TEST_COUNT(runners)];
 
     sim.swing = 0.2;
-    for (int i = 0; i < TEST_COUNT(all); i++)
-        all[i] =
-            (struct bench_contender){.name = "simulated", .enqueue = enqueue, .state = &runners[i]};
-    ck_assert(bench_race(sim.product, _i ? &levelled : &method, all, TEST_COUNT(all)));
+    race_by(_i ? &levelled : &method, all, runners, TEST_COUNT(all), TEST_COUNT(all));
     double worst = 0;
     for (int i = 1; i < TEST_COUNT(all); i++)
         worst = fmax(worst, fabs(all[i].us / all[0].us - runners[i].us / runners[0].us));

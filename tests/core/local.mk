@@ -14,18 +14,14 @@ tests_core_core_SOURCES = \
     tests/core/validate.c
 
 if HAVE_CUDA
-check_PROGRAMS += tests/core/host
-TESTS += tests/core/host
+check_PROGRAMS += tests/core/host tests/core/transfer
+TESTS += tests/core/host tests/core/transfer
 endif
 tests_core_host_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_host_LDADD = $(TEST_LDADD)
 tests_core_host_LDFLAGS = -Wl,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync
 tests_core_host_SOURCES = tests/core/host.c
 
-if HAVE_CUDA
-check_PROGRAMS += tests/core/transfer
-TESTS += tests/core/transfer
-endif
 tests_core_transfer_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_core_transfer_LDADD = $(TEST_LDADD)
 tests_core_transfer_LDFLAGS = \
