@@ -50,7 +50,7 @@ struct mm67_sm90_config {
     bool in_squares;              /* consecutive clusters share some of A and some of B */
     struct mm67_sm90_patch patch; /* if seated, the first wave's largest */
     bool a_streaming, b_streaming, c_streaming;
-    int32_t lag; /* see consumer.cuh */
+    int16_t lag, steps_a_pause; /* see consumer.cuh */
     uint16_t prefetch_steps, prefetchers;
     struct mm67_schedule schedule;
 };

@@ -31,6 +31,13 @@ static void consider(struct search *x, struct mm67_sm90_config config)
     }
 }
 
+static void consider_with_seats(struct search *x, struct mm67_sm90_config config)
+{
+    consider(x, config);
+    if (mm67_sm90_seat(&config, x->kernel, x->p, x->target))
+        consider(x, config);
+}
+
 /* Ways to use the clusters that the last wave of `whole` would leave idle. */
 static void consider_splits(struct search *x, const struct mm67_sm90_config *whole)
 {
@@ -51,7 +58,8 @@ static void consider_splits(struct search *x, const struct mm67_sm90_config *who
         return;
     const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
     for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
-        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, slices));
+        consider_with_seats(
+            x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, slices));
 }
 
 /* The same for a single wave, by clusters that cut k among their blocks. */
@@ -106,13 +114,10 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
             mm67_sm90_configure(kernel, p, target, cluster, slices);
         if (m * n > 2 && whole.schedule.whole_tiles > MM67_SM90_FEW_WAVES * whole.schedule.clusters)
             continue; /* the SMs that large clusters leave idle would have had work */
-        consider(&x, whole);
+        consider_with_seats(&x, whole);
         struct mm67_sm90_config paired = whole;
         if (mm67_sm90_pair(&paired, kernel, p, target))
             consider(&x, paired);
-        struct mm67_sm90_config seated = whole;
-        if (mm67_sm90_seat(&seated, kernel, p, target))
-            consider(&x, seated);
         struct mm67_sm90_config trimmed = whole;
         if (mm67_sm90_trim(&trimmed, kernel, p, target))
             consider(&x, trimmed);

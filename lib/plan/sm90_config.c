@@ -14,9 +14,10 @@ enum {
     SQUARE_COLUMNS = 4,        /* of tiles, which start nearly together */
     LAG = 3,                   /* steps; the groups' ends then lie two of one group's steps apart */
     LEAST_LAGGING_COLS = 80,
+    LEAST_LAGGING_STEPS = 12, /* where tiles follow one another; fewer are needed for the pauses */
+    STEPS_A_PAUSE = 3,
     MOST_PAIRED_COLS = 128,   /* wider tiles would leave each block too few stages */
-    ENOUGH_STAGES = 6,        /* to give one up for a second buffer */
-    LONG_K_STEPS = 32,        /* which hide an alternator's stores, however it makes them */
+    LONG_K_STEPS = 32,        /* which hide a tile's stores, however they are made */
     SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
     SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
     RELAYED_STEPS = 2,        /* the most for a relay */
@@ -43,17 +44,27 @@ int32_t mm67_sm90_b_bytes(const struct mm67_kernel *kernel, const struct mm67_pr
     return (int32_t)mm67_round_up(kernel->tile_n, slabs ? MM67_SM90_SLAB : 1) * MM67_TMA_ROW_BYTES;
 }
 
+static int32_t stage_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                           const struct mm67_sm90_config *config)
+{
+    return mm67_sm90_a_bytes(kernel, p, config->cluster.n) + mm67_sm90_b_bytes(kernel, p);
+}
+
+/* In a strip of 16-bit elements. */
+static int32_t pieces_of(const struct mm67_kernel *kernel)
+{
+    return (int32_t)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES);
+}
+
 struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p,
                                          const struct mm67_sm90_config *config)
 {
-    const int32_t stage =
-        mm67_sm90_a_bytes(kernel, p, config->cluster.n) + mm67_sm90_b_bytes(kernel, p);
     const int32_t warp_bytes = config->buffers * config->buffer_bytes;
     const bool vectors =
         !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
     struct mm67_sm90_memory memory;
-    memory.buffers = MM67_SM90_CONTROL_BYTES + config->stages * stage;
+    memory.buffers = MM67_SM90_CONTROL_BYTES + config->stages * stage_bytes(kernel, p, config);
     memory.vectors = memory.buffers + kernel->tile_m / MM67_SM90_WARP_ROWS * warp_bytes;
     memory.end = memory.vectors + vectors * MM67_SM90_VECTOR_SLOTS *
                                       (kernel->tile_m + kernel->tile_n) * 2 *
@@ -67,45 +78,59 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
            (p->beta == 0 || (mm67_sm90_c_is_aligned(p) && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
-/* Gives the stages what buffers of that many pieces leave. */
+/* Gives the stages what those buffers leave. */
 static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
-                       const struct mm67_problem *p, const struct mm67_target *target, int pieces)
+                       const struct mm67_problem *p, const struct mm67_target *target,
+                       int32_t buffers, int32_t pieces)
 {
+    config->buffers = buffers;
     config->buffer_bytes = pieces * MM67_SM90_BUFFER_BYTES;
-    config->stages = config->buffers = 1;
-    const struct mm67_sm90_memory least = mm67_sm90_memory(kernel, p, config);
-    const int32_t stage = least.buffers - MM67_SM90_CONTROL_BYTES,
-                  buffer = least.vectors - least.buffers;
+    config->stages = 0;
     /* Each block costs the SM the bytes that a lone one cannot have. */
     const int32_t limit = target->shared_per_sm / config->residents -
                           (target->shared_per_sm - target->shared_per_block);
-    const int32_t room = limit - least.end + stage;
-    const int32_t steps = (int32_t)config->schedule.steps;
-    const int32_t most =
-        steps > SHORT_K_STEPS
-            ? MM67_SM90_MAX_STAGES
-            : (int32_t)mm67_max(mm67_ceil_div((int64_t)steps * SHORT_K_BYTES, stage), steps + 1);
-    const int32_t with_one = (int32_t)mm67_min(room / stage, most),
-                  with_two = (int32_t)mm67_min((room - buffer) / stage, most);
-    config->buffers = with_two == with_one || with_two >= ENOUGH_STAGES ? 2 : 1;
-    config->stages = config->buffers == 2 ? with_two : with_one;
+    const int32_t room = limit - mm67_sm90_memory(kernel, p, config).end;
+    const int64_t stage = stage_bytes(kernel, p, config), steps = config->schedule.steps;
+    const int64_t most = steps > SHORT_K_STEPS
+                             ? MM67_SM90_MAX_STAGES
+                             : mm67_max(mm67_ceil_div(steps * SHORT_K_BYTES, stage), steps + 1);
+    config->stages = (int32_t)mm67_min(room / stage, most);
 }
 
-/* An alternator's warps have little time for their strips, so each leaves in one go, unless k is
- * long and the room is better spent on a stage. */
+/* Further stages are worth less than larger buffers. */
+static int64_t enough_stages(const struct mm67_sm90_config *config,
+                             const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                             bool by_strips)
+{
+    const struct mm67_schedule *s = &config->schedule;
+    const bool long_k = s->steps >= LONG_K_STEPS;
+    if (!by_strips)
+        return mm67_sm90_packs(p) && (long_k || s->whole_tiles <= s->clusters) ? 8 : 6;
+    const int64_t ring_kib = long_k ? 190 : s->steps > 4 ? 170 : 144;
+    return mm67_ceil_div(ring_kib << 10, stage_bytes(kernel, p, config));
+}
+
+/* The largest buffers that leave enough stages, or as many as any do. An alternator's warps have
+ * little time for their strips, which best leave in one go; with a function to apply, they must. */
 static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                            const struct mm67_problem *p, const struct mm67_target *target)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
-    fit_stages(config, kernel, p, target, 1);
-    if (!variant->alternates || config->slices || !mm67_sm90_packs(p) || !mm67_sm90_c_is_aligned(p))
-        return;
-    struct mm67_sm90_config strips = *config;
-    fit_stages(&strips, kernel, p, target,
-               (int)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES));
-    if (strips.stages == config->stages || config->schedule.steps < LONG_K_STEPS || p->activation ||
-        p->user.kernels)
-        *config = strips;
+    const bool by_strips =
+        variant->alternates && !config->slices && mm67_sm90_packs(p) && mm67_sm90_c_is_aligned(p);
+    const int32_t strip = pieces_of(kernel);
+    const struct {
+        int32_t buffers, pieces;
+    } layouts[] = {{2, strip}, {1, strip}, {2, 1}, {1, 1}};
+    const bool must = by_strips && (p->activation || p->user.kernels);
+
+    fit_stages(config, kernel, p, target, 1, must ? strip : 1);
+    const int64_t enough = mm67_min(config->stages, enough_stages(config, kernel, p, by_strips));
+    size_t i = by_strips ? 0 : 2;
+    do {
+        fit_stages(config, kernel, p, target, layouts[i].buffers, layouts[i].pieces);
+        i++;
+    } while (config->stages < enough);
 }
 
 /* What is used once should not push out of L2 what is used again. */
@@ -131,15 +156,17 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
 
 /* A group that waits for its loads cannot take a lead, and the other would only end later. A lag
  * that takes up the whole ring delays the next tile's loads, which a short k does not repay. */
-static int32_t lag_of(const struct mm67_sm90_config *config, const struct mm67_kernel *kernel)
+static int16_t lag_of(const struct mm67_sm90_config *config, const struct mm67_kernel *kernel)
 {
-    const int32_t least_stages = LAG + 1 + (config->schedule.steps < LONG_K_STEPS);
+    const struct mm67_schedule *s = &config->schedule;
+    const int32_t least_stages = LAG + 1 + (s->steps < LONG_K_STEPS);
     const struct mm67_sm90_variant *variant = kernel->variant;
     const bool large = !variant->alternates && !variant->swapped &&
                        kernel->tile_m == 2 * MM67_SM90_GROUP_ROWS &&
                        kernel->tile_n >= LEAST_LAGGING_COLS;
     const bool waits = !large || config->a_streaming || config->b_streaming;
-    return waits || config->stages < least_stages || config->cluster.k > 1 ? 0 : LAG;
+    const bool pauses = s->whole_tiles > s->clusters && s->steps < LEAST_LAGGING_STEPS;
+    return waits || pauses || config->stages < least_stages || config->cluster.k > 1 ? 0 : LAG;
 }
 
 /* L2 answers requests for a line together if they come at once, and neighbouring clusters start
@@ -206,6 +233,9 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
     config.lag = lag_of(&config, kernel);
+    /* A piece that is left when the steps end would hold up the tensor cores. */
+    config.steps_a_pause =
+        (int16_t)(STEPS_A_PAUSE - (s->steps + 1 < (uint32_t)(STEPS_A_PAUSE * pieces_of(kernel))));
     return config;
 }
 

@@ -145,6 +145,18 @@ static bool is_streamlined(const struct mm67_sm90_params *params)
            (p->activation == MM67_ACTIVATION_GELU_TANH || p->activation == MM67_ACTIVATION_SILU);
 }
 
+/* A last tile of 32-bit elements must also fit the ring. */
+static bool is_plain(const struct mm67_sm90_params *params, const struct mm67_kernel *kernel)
+{
+    const struct mm67_problem *p = &params->problem;
+    const int64_t wide_bytes =
+        kernel->tile_m * mm67_round_up(kernel->tile_n * (int64_t)sizeof(float), MM67_TMA_ROW_BYTES);
+    if (params->scales || p->beta != 0 || p->activation || p->user.kernels ||
+        params->c_mapped_cols != p->n || params->cluster_k > 1 || params->schedule.shared_steps)
+        return false;
+    return !params->c_is_wide || wide_bytes <= (int64_t)params->stages * params->stage_bytes;
+}
+
 /* A piece of C is 16 rows, and as many columns as fill a buffer. */
 static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
 {
@@ -175,7 +187,7 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     return MM67_OK;
 }
 
-static void describe_output(struct mm67_sm90_params *params)
+static void describe_output(struct mm67_sm90_params *params, const struct mm67_kernel *kernel)
 {
     const struct mm67_problem *p = &params->problem;
     const int32_t bytes = (int32_t)mm67_type_size(p->c.type);
@@ -190,6 +202,7 @@ static void describe_output(struct mm67_sm90_params *params)
     if (mm67_sm90_c_is_aligned(p))
         params->c_mapped_cols =
             (int32_t)(params->c_by_columns ? p->n : p->n - p->n % (MM67_TMA_ALIGN / bytes));
+    params->plain = is_plain(params, kernel);
     params->streamlined = is_streamlined(params);
 }
 
@@ -218,6 +231,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .seated = config->seated,
         .tag = fresh_tag(),
         .lag = config->lag,
+        .steps_a_pause = config->steps_a_pause,
         .buffers = config->buffers,
         .buffer_bytes = config->buffer_bytes,
         .buffers_fit_strips = config->buffer_bytes > MM67_SM90_BUFFER_BYTES,
@@ -237,7 +251,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     }
     MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster.n));
     MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster.m));
-    describe_output(&params);
+    describe_output(&params, kernel);
     if (params.c_mapped_cols > 0)
         MM67_TRY(map_output(&params, kernel->tile_n));
     params.form = MM67_SM90_FORM(p->a.type, params.inputs[MM67_SM90_A].mn_major +

@@ -24,14 +24,17 @@ enum way {
     FOOT,
     WHOLE,
     LAG,
+    PLAIN,
+    PLAIN_WIDE,
     SEATS,
     OTHER_SEATS,
+    SEATED_SLICES,
     WAYS
 };
 static const char *const way_names[WAYS] = {
-    "large multicast",    "paired blocks", "shared tiles", "slices", "layers",
-    "layers of slices",   "a foot",        "whole tiles",  "a lag",  "seats",
-    "seats on a busy GPU"};
+    "large multicast",  "paired blocks", "shared tiles",        "slices",       "layers",
+    "layers of slices", "a foot",        "whole tiles",         "a lag",        "a plain C",
+    "a plain, wide C",  "seats",         "seats on a busy GPU", "seated slices"};
 enum { DRAWS = 2, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
 
 static enum way favoured;
@@ -42,6 +45,8 @@ static int launched_layout; /* bits 0 and 1: the kernel's A and B are MN-major *
 
 static bool goes(const struct mm67_sm90_config *c, enum way way)
 {
+    const bool whole =
+        !c->schedule.foot.rows && !c->schedule.quota && !c->slices && c->cluster.k == 1;
     const bool ways[WAYS] = {[LARGE_MULTICAST] = c->cluster.m * c->cluster.n > 2,
                              [PAIRED] = c->residents > 1,
                              [SHARED_TILES] = c->schedule.quota > 0,
@@ -52,8 +57,10 @@ static bool goes(const struct mm67_sm90_config *c, enum way way)
                              [LAG] = c->lag > 0 && c->schedule.steps > (uint32_t)c->lag + 1,
                              [SEATS] = c->seated,
                              [OTHER_SEATS] = c->seated,
-                             [WHOLE] = !c->schedule.foot.rows && !c->schedule.quota && !c->slices &&
-                                       c->cluster.k == 1};
+                             [SEATED_SLICES] = c->seated && c->slices > 1,
+                             [PLAIN] = whole,
+                             [PLAIN_WIDE] = whole,
+                             [WHOLE] = whole};
     return ways[way];
 }
 
@@ -148,6 +155,23 @@ static void streamline(struct test_case *spec)
     spec->activation = MM67_ACTIVATION_SILU;
 }
 
+/* Sums that are stored as they are, by blocks with a tile or several. The length of k decides on
+ * the pauses and the buffers. */
+static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
+{
+    static const int64_t most_steps[] = {4, 12, 40};
+    const int64_t most = most_steps[between(state, 0, TEST_COUNT(most_steps) - 1)];
+    spec->n = mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
+    spec->k = between(state, 1, most * step);
+    spec->batch = between(state, 1, 3);
+    spec->max_sms = (int32_t)between(state, 1, 3);
+    spec->beta = 0;
+    spec->a.col_major = between(state, 0, 1);
+    spec->b.col_major = between(state, 0, 1);
+    if (favoured == PLAIN_WIDE && mm67_type_size(spec->type) == 2)
+        spec->c_type = MM67_F32;
+}
+
 /* Pairs need many tiles, and the ways that cut k need few. */
 static struct test_case draw_case(const struct mm67_kernel *row)
 {
@@ -181,10 +205,14 @@ static struct test_case draw_case(const struct mm67_kernel *row)
     }
     if (favoured == SEATS || favoured == OTHER_SEATS)
         size_for_seats(&spec, row, &state);
+    if (favoured == SEATED_SLICES)
+        spec.k = between(&state, 140, 200) * row->tile_k - between(&state, 0, 8);
     if (favoured == FOOT)
         size_for_a_foot(&spec, row, &state);
     if (favoured == OTHER_SEATS && variant->alternates && spec.type != MM67_I8 && trial % 2)
         streamline(&spec);
+    else if (!variant->swapped && (favoured == PLAIN || favoured == PLAIN_WIDE))
+        make_plain(&spec, &state, row->tile_k);
     else if (!variant->swapped)
         vary(&spec, &state);
     return spec;

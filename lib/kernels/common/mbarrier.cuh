@@ -25,21 +25,6 @@ __device__ __forceinline__ void mbarrier_arrive_expecting(uint32_t barrier, uint
                  : "memory");
 }
 
-// Holds the phase open, as a copy of that many bytes would, until mbarrier_complete.
-__device__ __forceinline__ void mbarrier_expect(uint32_t barrier, uint32_t bytes)
-{
-    asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier),
-                 "r"(bytes)
-                 : "memory");
-}
-
-__device__ __forceinline__ void mbarrier_complete(uint32_t barrier, uint32_t bytes)
-{
-    asm volatile("mbarrier.complete_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier),
-                 "r"(bytes)
-                 : "memory");
-}
-
 __device__ __forceinline__ void mbarrier_arrive(uint32_t barrier)
 {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
@@ -134,6 +119,18 @@ __device__ __forceinline__ void named_barrier_sync(uint32_t id, uint32_t threads
 __device__ __forceinline__ void named_barrier_arrive(uint32_t id, uint32_t threads)
 {
     asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+__device__ __forceinline__ void named_barrier_arrive_if(bool condition, uint32_t id,
+                                                        uint32_t threads)
+{
+    asm volatile("{\n"
+                 ".reg .pred p;\n"
+                 "setp.ne.u32 p, %2, 0;\n"
+                 "@p bar.arrive %0, %1;\n"
+                 "}" ::"r"(id),
+                 "r"(threads), "r"(uint32_t(condition))
+                 : "memory");
 }
 
 // True in one lane of a converged warp. Unlike lane == 0, it lets ptxas keep the branch uniform.

@@ -3,7 +3,9 @@
 // it is narrower than a Consumer's; but there is no gap between tiles, and the whole epilogue is
 // hidden, which pays where k is short. Tiles are never shared.
 //
-// A group that has started its last wgmma gives the turn to the other, on a named barrier.
+// A group gives the turn to the other, on a named barrier, once its last stage has arrived. That
+// step hides the other's start. Any sooner, the other might wait for a stage's next lap while this
+// one was still being filled, and take the barrier's parity for its own.
 #pragma once
 
 #include "kernels/sm90/held.cuh"
@@ -17,7 +19,7 @@ template <typename Arithmetic, int TileM, int TileN>
 class Alternator
 {
   public:
-    static constexpr int readers = 4; // the warps that read each stage
+    static constexpr int readers = 1; // the groups that read each stage
 
     __device__ __forceinline__ Alternator(const mm67_sm90_params &params, uint32_t warp)
         : p(params), group(warp / 4), rank(warp % 4), reader(p, 0), held(p, warp)
@@ -32,7 +34,9 @@ class Alternator
             const Tile tile = multiply(sums, number);
             if (tile.last)
                 named_barrier_sync(ring_is_free, both_groups);
-            if (!finish_streamlined(sums, tile))
+            if (p.plain && !p.c_is_wide)
+                finish_plainly(sums, tile);
+            else if (!finish_streamlined(sums, tile))
                 finish(sums, tile);
             if (tile.last)
                 break;
@@ -74,14 +78,16 @@ class Alternator
 
     __device__ __forceinline__ Tile multiply(Sums &sums, uint32_t number)
     {
-        reader.await();
+        if (number > 0)
+            reader.await();
         const Job &job = job_at(number);
         if (p.beta != 0) {
             prefetch_c<TileN>(p, corner_of(job, rank, TileN));
             prefetch_c<TileN>(p, corner_of(job, 4 + rank, TileN));
         }
-        reader.template multiply_afresh<TileN>(sums, uniform(job.steps));
-        named_barrier_arrive(first_turn + (group ^ 1), both_groups);
+        reader.template multiply_afresh<TileN>(sums, uniform(job.steps), [&](bool is_last) {
+            named_barrier_arrive_if(is_last, first_turn + (group ^ 1), both_groups);
+        });
         const Tile tile = {number, uniform(job.is_last), corner_of(job, rank, TileN)};
         reader.finish(sums);
         return tile;
@@ -90,6 +96,14 @@ class Alternator
     static __device__ __forceinline__ uint32_t ring_if(uint32_t last)
     {
         return last ? MM67_SM90_CONTROL_BYTES : 0;
+    }
+
+    // With a k of up to 512, even this takes most of the time that the other group's steps give.
+    __device__ __forceinline__ void finish_plainly(Sums &sums, const Tile &tile)
+    {
+        each_block(sums, [&](Strip &strip, int half) {
+            round_and_store(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
+        });
     }
 
     // One copy of the epilogue serves both strips.
@@ -101,20 +115,23 @@ class Alternator
             const uint32_t strip = 4 * half + rank;
             if (p.scales)
                 scale<TileM>(p, tile.number, strip, corner, sums[0], is_inside(p, corner));
-            if (is_inside(p, corner))
-                store(sums[0], corner, tile.last, strip);
+            if (is_inside(p, corner) && held.only_rounds(corner))
+                round_and_store(sums[0], corner, tile.last, strip);
+            else if (is_inside(p, corner))
+                held.store_by_pieces(sums[0], corner);
             if (half == 1)
                 return;
             transform(sums[0], [&](int i, float) { return moved(p, copy_of(sums[1][i])); });
         }
     }
 
-    __device__ __forceinline__ void store(const Strip &sums, Place corner, uint32_t last,
-                                          uint32_t strip)
+    __device__ __forceinline__ void round_and_store(const Strip &sums, Place corner, uint32_t last,
+                                                    uint32_t strip)
     {
-        if ((last || p.buffers_fit_strips) && held.try_at_once(sums, corner, ring_if(last), strip))
-            return;
-        held.store_by_pieces(sums, corner);
+        if (last || p.buffers_fit_strips)
+            held.store_at_once(sums, corner, ring_if(last), strip);
+        else
+            held.store_in_turn(sums, corner);
     }
 
     // A smooth activation takes most of the time that the other group's steps give, so its usual

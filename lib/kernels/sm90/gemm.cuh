@@ -16,17 +16,17 @@
 // Barriers.
 //     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
-//             An usher holds the first one back by expecting one more byte.
-//     empty   one arrival from every warp of the cluster that reads it, since a multicast
+//     empty   one arrival from every warpgroup of the cluster that reads it, since a multicast
 //             overwrites the stage in several blocks.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
 //     gathered  for each consumer warp, the bytes that other blocks send it.
-//     verdict the usher's, for the producers and the warp that fetches vectors.
+//     first job  from A's producer, or from the usher with its verdict. Consumers read that job
+//             while its first stage is on its way.
 //     named   between the consumer groups: ring_is_free before the last tile is stored through the
 //             ring, lead_is_taken where one lags, and an alternator's turns; see pipeline.cuh.
 //
-// Consumers do not wait for the grids before this one. They touch global memory after a full
-// barrier, which comes after the producers' wait.
+// Consumers do not wait for the grids before this one. They read and write global memory after a
+// full barrier, which comes after the producers' wait.
 #pragma once
 
 #include "kernels/sm90/alternator.cuh"
@@ -54,15 +54,15 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
         mbarrier_init(vectors.full(), 32);
         mbarrier_init(vectors.empty(), Warps * 32);
     }
-    if (Readers == Warps && p.cluster_k > 1)
+    if (p.cluster_k > 1)
         mbarrier_init(gathered(warp), 1);
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
         mbarrier_init(stage.full(), 2);
         mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
-    if (p.seated && warp == 0)
-        hold_first_stage();
+    if (warp == Warps - 1)
+        mbarrier_init(first_job_barrier(), 1);
     mbarrier_publish();
 }
 
@@ -149,6 +149,7 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
             named_barrier_sync(made_for_consumers, warps * 32);
         if (warm_constants(p))
             __trap();
+        await_first_job();
         Kind<Arithmetic, TileM, TileN>(p, warp).run();
     }
 }

@@ -87,30 +87,46 @@ class Held
             pack<TileN / 2>(p.problem.c.type, words, words);
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
 #pragma unroll 1
-        while (!empty())
+        while (!empty()) {
             store_piece();
+        }
     }
 
-    // Stores a finished, mapped strip by the fewest instructions. That takes a buffer as wide as
-    // the tile, or else the ring's memory from offset `ring`, which the block's last tile may use.
-    // 0 means none.
+    // Whether a scaled strip needs no more than rounding, and TMA can store it.
+    __device__ __forceinline__ bool only_rounds(Place corner) const
+    {
+        return packs_at<TileN>(p, corner) && writer.is_mapped(corner);
+    }
+
+    // Stores such a strip by the fewest instructions. That takes a buffer as wide as the tile, or
+    // else the ring's memory from offset `ring`, which the block's last tile may use. 0 means none.
     __device__ __forceinline__ void store_at_once(const Sum (&sums)[TileN / 2], Place corner,
                                                   uint32_t ring, uint32_t strip)
     {
-        writer.start(corner);
-        float all[most_pieces * piece_sums / 2] = {};
-        pack<TileN / 2>(p.problem.c.type, all, sums);
-        writer.write_all(all, ring ? ring + strip * sizeof all * 32 : writer.free_buffer());
+        Rounded all = {};
+        round(all, sums, corner);
+        writer.template write_all<uint16_t>(all, ring ? ring + strip * sizeof all * 32
+                                                      : writer.free_buffer());
     }
 
-    // The same for any strip, if this returns true.
-    __device__ __forceinline__ bool try_at_once(const Sum (&sums)[TileN / 2], Place corner,
-                                                uint32_t ring, uint32_t strip)
+    // The same through narrow buffers.
+    __device__ __forceinline__ void store_in_turn(const Sum (&sums)[TileN / 2], Place corner)
     {
-        if (!packs_at<TileN>(p, corner) || !writer.is_mapped(corner))
-            return false;
-        store_at_once(sums, corner, ring, strip);
-        return true;
+        Rounded all = {};
+        round(all, sums, corner);
+        writer.write_in_turn(all);
+    }
+
+    // The same through the ring, for a plain C of 32-bit elements.
+    __device__ __forceinline__ void store_wide_at_once(const Sum (&sums)[TileN / 2], Place corner,
+                                                       uint32_t strip)
+    {
+        writer.start(corner);
+        float all[(TileN + half_cols - 1) / half_cols * half_sums] = {};
+#pragma unroll
+        for (int i = 0; i < TileN / 2; i++)
+            all[i] = as<float>(sums[i]);
+        writer.template write_all<uint32_t>(all, MM67_SM90_CONTROL_BYTES + strip * sizeof all * 32);
     }
 
     __device__ __forceinline__ void close() const
@@ -123,6 +139,14 @@ class Held
     static constexpr bool two_parts = Promoted ? TileN > 64 : TileN > 192;
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
+
+    using Rounded = float[most_pieces * piece_sums / 2];
+
+    __device__ __forceinline__ void round(Rounded &all, const Sum (&sums)[TileN / 2], Place corner)
+    {
+        writer.start(corner);
+        pack<TileN / 2>(p.problem.c.type, all, sums);
+    }
 
     // In the library it is the same for every tile, which saves a register.
     __device__ __forceinline__ bool packs() const

@@ -85,6 +85,7 @@ struct mm67_sm90_params {
     uint32_t form;                        /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;                        /* that the compiler cannot see */
     uint32_t lag;                         /* steps, fewer than the stages; see consumer.cuh */
+    uint32_t steps_a_pause;               /* see consumer.cuh */
     uint32_t buffers;                     /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
@@ -94,6 +95,7 @@ struct mm67_sm90_params {
     uint32_t c_by_columns; /* see writer.cuh */
     uint32_t c_streaming;
     uint32_t packs;       /* see mm67_sm90_packs */
+    uint32_t plain;       /* no tile needs more than rounding before TMA stores it */
     uint32_t streamlined; /* see alternator.cuh */
     uint32_t scales;      /* a finished sum needs more than to be moved */
     float alpha, beta;

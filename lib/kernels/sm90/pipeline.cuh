@@ -27,8 +27,8 @@ struct Control {
     uint64_t vectors_full[MM67_SM90_VECTOR_SLOTS], vectors_empty[MM67_SM90_VECTOR_SLOTS];
     Job jobs[job_slots];
     uint64_t gathered[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
-    uint64_t has_verdict; // see usher.cuh
-    uint32_t hopes[2], verdict;
+    uint64_t has_first_job;
+    uint32_t hopes[2], verdict; // see usher.cuh
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
 
@@ -61,6 +61,16 @@ __device__ __forceinline__ uint32_t rank_in_layer(const mm67_sm90_params &p, uin
 __device__ __forceinline__ Job &job_at(uint32_t number)
 {
     return control().jobs[number % job_slots];
+}
+
+__device__ __forceinline__ uint32_t first_job_barrier()
+{
+    return shared_base() + offsetof(Control, has_first_job);
+}
+
+__device__ __forceinline__ void await_first_job()
+{
+    mbarrier_wait(first_job_barrier(), 0);
 }
 
 // Tells the compiler that a warp agrees on `value`. Control flow that it can prove uniform keeps

@@ -123,6 +123,8 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
     await_barriers<TileM>(p);
     if (!elect_one())
         return;
+    if (operand == MM67_SM90_A && !p.seated)
+        mbarrier_arrive(first_job_barrier());
 
     Stage stage;
     for (uint32_t number = 0, hopes = p.seated, waits = true;;) {

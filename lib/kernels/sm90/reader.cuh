@@ -39,9 +39,12 @@ template <typename Arithmetic>
 class Reader
 {
   public:
-    // Its sums start at row 64 * `first` of the tile.
-    __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t first)
-        : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size),
+    // Its sums start at row 64 * `first` of the tile. A wgmma ends for its whole group, so the
+    // warps share out the signals to the cluster's blocks, unless each has read the stage `alone`.
+    __device__ __forceinline__ Reader(const mm67_sm90_params &params, uint32_t first,
+                                      bool alone = false)
+        : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size &&
+                                           (alone || threadIdx.x % 4 == threadIdx.x / 32 % 4)),
           to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
     {
     }
@@ -77,15 +80,22 @@ class Reader
     }
 
     // The same for a whole job at once. The compiler can then tell that the old sums are not read.
-    template <int TileN, typename Sums>
-    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t steps)
+    // As each stage arrives, it calls arrived(whether that is the job's last).
+    template <int TileN, typename Sums, typename Arrived>
+    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t steps, Arrived arrived)
     {
         dispatch<TileN>(
             TileN, [&](auto shape) __attribute__((always_inline)) {
-                step(shape, sums, false, false);
+                const auto next_step = [&](bool follows) __attribute__((always_inline))
+                {
+                    await();
+                    arrived(--steps == 0);
+                    start_step(shape, sums, follows, follows);
+                };
+                next_step(false);
 #pragma unroll 1
-                while (--steps > 0)
-                    step(shape, sums, true, true);
+                while (steps > 0)
+                    next_step(true);
             });
         begun = true;
     }
@@ -137,14 +147,13 @@ class Reader
         by_form(Width<TileN>());
     }
 
-    // Starts a stage's wgmma, and waits for those of the stage before, if there was one. So the
-    // tensor cores always have work queued.
+    // Starts the wgmma of a stage that has arrived, and waits for those of the stage before, if
+    // there was one. So the tensor cores always have work queued.
     template <typename Form, int Cols, typename Sums>
-    __device__ __forceinline__ void step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
-                                         uint32_t follows)
+    __device__ __forceinline__ void start_step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
+                                               uint32_t follows)
     {
         const uint32_t a = wgmma_operand(stage.data);
-        await();
         wgmma_begin();
         each_block(sums, [&](auto &block, int i) {
             Form::template multiply<Cols>(
@@ -155,6 +164,13 @@ class Reader
         wgmma_wait<1>();
         release(follows);
         advance();
+    }
+
+    template <typename Loop, typename Sums>
+    __device__ __forceinline__ void step(Loop shape, Sums &sums, uint32_t keep, uint32_t follows)
+    {
+        await();
+        start_step(shape, sums, keep, follows);
     }
 
     template <typename Loop, typename Sums>

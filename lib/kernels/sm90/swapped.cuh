@@ -22,7 +22,7 @@ class Swapped : Reader<Arithmetic>
     static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
 
     __device__ __forceinline__ Swapped(const mm67_sm90_params &params, uint32_t index)
-        : Reader<Arithmetic>(params, 0), warp(index)
+        : Reader<Arithmetic>(params, 0, true), warp(index)
     {
     }
 
@@ -30,7 +30,8 @@ class Swapped : Reader<Arithmetic>
     {
 #pragma unroll 1
         for (uint32_t number = 0, last = false; !last; number++) {
-            this->await();
+            if (number > 0)
+                this->await();
             const Job &job = job_at(number);
             last = uniform(job.is_last);
             Sums sums = {};

@@ -12,7 +12,7 @@ template <typename Arithmetic, int TileM, int TileN>
 class Trio
 {
   public:
-    static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
+    static constexpr int readers = TileM / MM67_SM90_GROUP_ROWS; // the groups that read each stage
 
     __device__ __forceinline__ Trio(const mm67_sm90_params &params, uint32_t index)
         : p(params), warp(index), reader(p, warp / 4), held(p, warp)
@@ -29,27 +29,35 @@ class Trio
 
   private:
     static_assert(!Arithmetic::promoted && !Arithmetic::trims);
+    static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
     using Sum = typename Arithmetic::Sum;
 
     // Returns whether another follows.
     __device__ __forceinline__ bool do_job(uint32_t number)
     {
         Sum sums[TileN / 2];
-        reader.await();
+        if (number > 0)
+            reader.await();
         const Job &job = job_at(number);
         if (p.beta != 0)
             prefetch_c<TileN>(p, corner_of(job, warp, TileN));
-        reader.template multiply_afresh<TileN>(sums, uniform(job.steps));
+        reader.template multiply_afresh<TileN>(sums, uniform(job.steps), [](bool) {});
         const Place corner = corner_of(job, warp, TileN);
         const uint32_t last = uniform(job.is_last);
         reader.finish(sums);
 
-        const bool mine = is_inside(p, corner) && add_parts<readers>(p, job, reader, warp, sums);
+        const bool mine = is_inside(p, corner) && add_parts<warps>(p, job, reader, warp, sums);
         if (p.scales)
             scale<TileM>(p, number, warp, corner, sums, mine);
         if (last)
-            named_barrier_sync(ring_is_free, readers * 32);
-        if (mine && !(last && held.try_at_once(sums, corner, MM67_SM90_CONTROL_BYTES, warp)))
+            named_barrier_sync(ring_is_free, warps * 32);
+        if (!mine)
+            return !last;
+        if (last && p.plain && p.c_is_wide)
+            held.store_wide_at_once(sums, corner, warp);
+        else if (last && held.only_rounds(corner))
+            held.store_at_once(sums, corner, MM67_SM90_CONTROL_BYTES, warp);
+        else
             held.store_by_pieces(sums, corner);
         return !last;
     }

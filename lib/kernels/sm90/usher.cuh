@@ -5,9 +5,9 @@
 // schedule is its SM's seat. But nothing promises that blocks get different SMs. So an usher in
 // each books that seat, or another if it has gone.
 //
-// Meanwhile the producers fill the ring for the seat that they hope for, and the usher holds the
-// first stage back from the consumers. If the hope fails, or the seat has no work, it turns those
-// steps into a job outside C.
+// Meanwhile the producers fill the ring for the seat that they hope for, and the consumers wait
+// for the verdict. If the hope fails, or the seat has no work, the usher turns those steps into a
+// job outside C.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -37,21 +37,9 @@ __device__ __forceinline__ uint32_t hopeful_steps(const mm67_sm90_params &p)
     return control().hopes[MM67_SM90_A] < p.schedule.clusters ? min(p.stages, p.schedule.steps) : 1;
 }
 
-__device__ __forceinline__ uint32_t verdict_barrier()
-{
-    return shared_base() + offsetof(Control, has_verdict);
-}
-
-// By the thread that has made the first stage's barriers.
-__device__ __forceinline__ void hold_first_stage()
-{
-    mbarrier_init(verdict_barrier(), 1);
-    mbarrier_expect(Stage().full(), 1);
-}
-
 __device__ __forceinline__ uint32_t await_verdict()
 {
-    mbarrier_wait(verdict_barrier(), 0);
+    await_first_job();
     return control().verdict;
 }
 
@@ -72,11 +60,9 @@ __device__ __forceinline__ void usher(const mm67_sm90_params &p)
         job.row = int32_t(p.problem.m);
         job.steps = hopeful_steps(p);
         job.is_last = seat >= p.schedule.clusters;
-        __threadfence_block();
     }
-    mbarrier_complete(Stage().full(), 1);
     control().verdict = stands ? as_hoped : seat;
-    mbarrier_arrive(verdict_barrier());
+    mbarrier_arrive(first_job_barrier());
     booking.close();
 }
 

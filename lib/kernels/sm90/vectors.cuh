@@ -117,7 +117,7 @@ class Vectors
         const Line *const first = lines() + TileM + lane_id() % 4 * 2;
         float4 pair;
         transform(sums, [&](int i, float x) {
-            if (TileN > 160 && i == 48)
+            if (TileN == 176 ? i > 0 && i % 24 == 0 : TileN > 176 && i == 48)
                 __syncwarp(); // or ptxas starts more loads than there are registers for
             if (i % 4 == 0)
                 pair = load_pair(first + i / 4 * 8);

@@ -90,7 +90,7 @@ class Writer
             copy_rows<Element, cols>();
         if (elect_one()) {
             if (mapped)
-                send<cols>(buffer, 0);
+                send<cols>(buffer, 0, p.c_by_columns);
             tma_store_commit(); // even if empty, since the waits count groups
         }
         next.col += cols;
@@ -102,27 +102,18 @@ class Writer
         return corner.col + corner.cols <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
-    // Stores a whole mapped tile of 16-bit elements, through buffers at `scratch`.
+    // Stores a whole mapped strip, through as many buffers at `scratch` as it has pieces.
+    template <typename Element>
     __device__ __forceinline__ void write_all(const float *words, uint32_t scratch)
     {
-        const auto each_piece = [&](auto fill_piece) {
-#pragma unroll
-            for (int col = 0; col < TileN; col += 64)
-                fill_piece(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, words + col / 4);
-        };
-        if (p.c_by_columns)
-            each_piece([](uint32_t to, const float *piece) { fill_by_columns(to, piece); });
-        else
-            each_piece([](uint32_t to, const float *piece) { fill<uint16_t>(to, piece); });
-        tma_fence();
-        __syncwarp();
-        if (elect_one()) {
-#pragma unroll
-            for (int col = 0; col < TileN; col += 64)
-                if (col < next.cols)
-                    send<64>(scratch + col / 64 * MM67_SM90_BUFFER_BYTES, col);
-            tma_store_commit();
-        }
+        write_pieces<Element, false>(
+            words, [&](int piece) { return scratch + piece * MM67_SM90_BUFFER_BYTES; });
+    }
+
+    // The same for 16-bit elements, through the warp's own buffers.
+    __device__ __forceinline__ void write_in_turn(const float *words)
+    {
+        write_pieces<uint16_t, true>(words, [&](int) { return free_buffer(); });
     }
 
     // The tile's columns that are still to be written.
@@ -138,6 +129,33 @@ class Writer
     }
 
   private:
+    // Each piece leaves as soon as it is in its buffer. If buffers are `Reused`, it is a group of
+    // its own to wait for.
+    template <typename Element, bool Reused, typename BufferOf>
+    __device__ __forceinline__ void write_pieces(const float *words, BufferOf buffer_of)
+    {
+        constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
+        const auto each_piece = [&](bool by_columns) {
+#pragma unroll
+            for (int piece = 0, col = 0; col < TileN; piece++, col += cols) {
+                const uint32_t to = buffer_of(piece);
+                if (by_columns)
+                    fill_by_columns(to, words + 16 * piece);
+                else
+                    fill<Element>(to, words + 16 * piece);
+                tma_fence();
+                __syncwarp();
+                if (elect_one()) {
+                    if (col < next.cols)
+                        send<cols>(to, col, by_columns);
+                    if (Reused || col + cols >= TileN)
+                        tma_store_commit();
+                }
+            }
+        };
+        sizeof(Element) == 2 && p.c_by_columns ? each_piece(true) : each_piece(false);
+    }
+
     // Where a byte of a row lies in a buffer.
     static __device__ __forceinline__ uint32_t at(uint32_t row, uint32_t byte)
     {
@@ -176,13 +194,13 @@ class Writer
 
     // Stores the piece that starts `skip` columns on, of which Cols fill a buffer.
     template <int Cols>
-    __device__ __forceinline__ void send(uint32_t from, int skip) const
+    __device__ __forceinline__ void send(uint32_t from, int skip, bool by_columns) const
     {
         const int col = next.col + skip, left = next.cols - skip;
         const int map = left >= Cols           ? MM67_SM90_C
                         : left == TileN % Cols ? MM67_SM90_C_NARROW
                                                : MM67_SM90_C_TRIMMED;
-        tma_store(p.maps[map], p.c_by_columns ? next.row : col, p.c_by_columns ? col : next.row,
+        tma_store(p.maps[map], by_columns ? next.row : col, by_columns ? col : next.row,
                   next.matrix, shared_base() + from, l2_policy(p.c_streaming));
     }
 
