@@ -6,7 +6,8 @@
 extern struct mm67_entry mm67_repack_entry;
 
 /* Measured on an H100. */
-static const double pass_microseconds = 2.0, bytes_per_microsecond = 2.7e6;
+static const double pass_microseconds = 2.0, bytes_per_microsecond = 2.7e6,
+                    rows_per_microsecond = 1e4;
 
 /* TMA's limit. */
 static const int64_t max_stride_bytes = (INT64_C(1) << 40) - 1;
@@ -87,14 +88,17 @@ struct mm67_estimate mm67_repack_estimate(const struct mm67_problem *p, bool k_m
 {
     const struct mm67_input inputs[2] = {mm67_input_a(p), mm67_input_b(p)};
     struct mm67_estimate estimate = {0};
+    double rows = 0;
     for (int i = 0; i < 2; i++) {
         const struct mm67_layout layout = mm67_layout_of(&inputs[i], k_major_only);
         if (!layout.repacked)
             continue;
         const struct mm67_repack_copy copy = copy_of(&inputs[i], layout.mn_major);
         estimate.workspace += bytes_of(&copy);
-        estimate.microseconds =
-            pass_microseconds + 2 * (double)estimate.workspace / bytes_per_microsecond;
+        rows += (double)copy.batch * (double)copy.rows;
+        estimate.microseconds = pass_microseconds +
+                                2 * (double)estimate.workspace / bytes_per_microsecond +
+                                rows / rows_per_microsecond;
     }
     return estimate;
 }

@@ -1,40 +1,57 @@
-/* F32 and F64 products with a few rows or a few columns (lib/kernels/simt/skinny.cu). */
+/* Products with a few rows or a few columns (lib/kernels/simt/skinny.cuh). */
 #include "plan/tiled.h"
 
 #include <math.h>
 
 MM67_SKINNY_K_TILES(MM67_TILED_ENTRY)
 MM67_SKINNY_N_TILES(MM67_TILED_ENTRY)
+#define ENTRIES(f16, bf16, ...) MM67_TILED_ENTRY(f16, ) MM67_TILED_ENTRY(bf16, )
+MM67_SKINNY_ODD_TILES(ENTRIES)
 
-#define ROW(id, T, m, n, k, warps, block_count)                                                    \
-    {MM67_TILED_ROW(id, sizeof(T) == 8 ? MM67_F64 : MM67_F32, m, n, k),                            \
+#define ROW(id, type, m, n, k, warps, block_count, peak_share, is_along_k)                         \
+    {MM67_TILED_ROW(id, type, m, n, k),                                                            \
      .variant = &(const struct mm67_tiled_row){                                                    \
          .threads = 32 * (warps),                                                                  \
          .teams = 1,                                                                               \
          .blocks = (block_count),                                                                  \
          .stages = 2,                                                                              \
-         .share = 0.4F,                                                                            \
+         .share = (peak_share),                                                                    \
          .reorders = true,                                                                         \
+         .by_elements = (type) == MM67_F16 || (type) == MM67_BF16,                                 \
+         .along_k = (is_along_k),                                                                  \
          .short_side = true,                                                                       \
      }},
+#define TYPE_OF(T) (sizeof(T) == 8 ? MM67_F64 : MM67_F32)
 /* A step of k is what a block has in flight. */
 #define ALONG_K(id, T, m, n, depth, warps, blocks)                                                 \
-    ROW(id, T, m, n, (depth)*32 * MM67_VECTOR_BYTES / (int)sizeof(T), warps, blocks)
+    ROW(id, TYPE_OF(T), m, n, (depth)*32 * MM67_VECTOR_BYTES / (int)sizeof(T), warps, blocks,      \
+        0.4F, true)
 #define ALONG_N(id, T, m, n, depth, warps, blocks)                                                 \
-    ROW(id, T, m, n, (depth)*32 * (warps)*MM67_VECTOR_BYTES / (int)sizeof(T) / (n), warps, blocks)
-static const struct mm67_kernel kernels[] = {MM67_SKINNY_K_TILES(ALONG_K)
-                                                 MM67_SKINNY_N_TILES(ALONG_N)};
+    ROW(id, TYPE_OF(T), m, n, (depth)*32 * (warps)*MM67_VECTOR_BYTES / (int)sizeof(T) / (n),       \
+        warps, blocks, 0.4F, false)
+#define ODD(id, type, m, n, depth, warps, blocks, along_k)                                         \
+    ROW(id, type, m, n, (depth) * ((along_k) ? 32 : (warps)), warps, blocks,                       \
+        (m) > 1 ? 0.17F : 0.07F, along_k)
+#define BOTH_ODD(f16, bf16, ...) ODD(f16, MM67_F16, __VA_ARGS__) ODD(bf16, MM67_BF16, __VA_ARGS__)
+static const struct mm67_kernel kernels[] = {
+    MM67_SKINNY_K_TILES(ALONG_K) MM67_SKINNY_N_TILES(ALONG_N) MM67_SKINNY_ODD_TILES(BOTH_ODD)};
 
-#define ONE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum */
-enum { ALONG_K_ROWS = MM67_SKINNY_K_TILES(ONE) };
+/* Measured on an H100: the factor if several 16-bit tiles read the same part of the long operand.
+ */
+static const double rereading = 1.3;
 
-/* A row takes any strides, but is fast only if it reads the long operand along its lines. */
+/* A row takes any strides, but is fast only if it reads the long operand along its lines. With 16
+ * bits, the tensor cores are faster unless that operand would have to be repacked for them. */
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *t)
 {
+    const struct mm67_tiled_row *tile = kernel->variant;
+    const struct mm67_panel b = mm67_tiled_b_of(kernel, p);
     struct mm67_estimate estimate = mm67_tiled_estimate(kernel, p, t);
-    if (mm67_tiled_reads_b_along_k(kernel, p) != (kernel - kernels < ALONG_K_ROWS))
+    if (!b.k_major == tile->along_k || (b.aligned && tile->by_elements))
         estimate.microseconds = INFINITY;
+    if (tile->by_elements && mm67_min(p->m, p->n) > kernel->tile_m)
+        estimate.microseconds *= rereading;
     return estimate;
 }
 

@@ -18,6 +18,7 @@ enum {
     STEPS_A_PAUSE = 3,
     MOST_PAIRED_COLS = 128,   /* wider tiles would leave each block too few stages */
     LONG_K_STEPS = 32,        /* which hide a tile's stores, however they are made */
+    FEW_STEPS = 4,            /* storing a tile then takes as long as multiplying it */
     SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
     SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
     RELAYED_STEPS = 2,        /* the most for a relay */
@@ -78,6 +79,9 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
            (p->beta == 0 || (mm67_sm90_c_is_aligned(p) && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
+_Static_assert(SHORT_K_BYTES >= 2 * MM67_SM90_GROUP_ROWS * 3 * MM67_TMA_ROW_BYTES,
+               "the ring must hold an alternator's last tile, even its rows outside C");
+
 /* Gives the stages what those buffers leave. */
 static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                        const struct mm67_problem *p, const struct mm67_target *target,
@@ -106,7 +110,7 @@ static int64_t enough_stages(const struct mm67_sm90_config *config,
     const bool long_k = s->steps >= LONG_K_STEPS;
     if (!by_strips)
         return mm67_sm90_packs(p) && (long_k || s->whole_tiles <= s->clusters) ? 8 : 6;
-    const int64_t ring_kib = long_k ? 190 : s->steps > 4 ? 170 : 144;
+    const int64_t ring_kib = long_k ? 190 : s->steps > FEW_STEPS ? 170 : 144;
     return mm67_ceil_div(ring_kib << 10, stage_bytes(kernel, p, config));
 }
 
@@ -178,6 +182,17 @@ bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *config,
                                                   : config->cluster.m > config->cluster.n;
 }
 
+/* Where C is most of the traffic, memory takes it best in whole rows, above all if tiles share its
+ * lines. Otherwise, blocks that do not multicast B would lose more by reading it apart. */
+static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm67_problem *p)
+{
+    const bool shares_lines =
+        p->c.row_stride * (int64_t)mm67_type_size(p->c.type) % MM67_TMA_ROW_BYTES != 0;
+    return config->schedule.steps <= FEW_STEPS && !config->slices && p->c.col_stride == 1 &&
+           mm67_sm90_c_is_aligned(p) &&
+           (shares_lines || (p->batch == 1 && config->cluster.m > config->cluster.n));
+}
+
 /* So blocks that multicast nothing are best laid out in small squares. With such low bands a second
  * wave reads all of B again, which must still be in L2. */
 static void choose_order(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
@@ -186,8 +201,10 @@ static void choose_order(struct mm67_sm90_config *config, const struct mm67_kern
     struct mm67_schedule *s = &config->schedule;
     const bool b_stays = p->n * p->k <= target->l2_bytes / 4 / (int64_t)mm67_type_size(p->b.type);
     s->band = mm67_sm90_band(p, s->tiles_m);
-    if (s->whole_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters)
+    if (s->whole_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters) {
+        s->band = b_stays && goes_by_rows(config, p) ? 1 : s->band;
         return;
+    }
     const uint32_t side = (uint32_t)mm67_max(SQUARE_COLUMNS * kernel->tile_n / kernel->tile_m, 2);
     config->in_squares = config->cluster.m * config->cluster.n == 1 && s->tiles_m > side &&
                          s->tiles_n > SQUARE_COLUMNS;

@@ -64,6 +64,19 @@ static struct operand operand_of(const struct run *r, bool is_a)
                             .across = across_of(r, is_a)};
 }
 
+/* Whether its rows start inside a cache line. */
+static bool straddles(const struct operand *x)
+{
+    return x->pitch % MM67_TMA_ROW_BYTES != 0;
+}
+
+/* In bytes. */
+static int64_t c_pitch(const struct run *r)
+{
+    const struct mm67_operand *c = &r->p->c;
+    return mm67_max(c->row_stride, c->col_stride) * (int64_t)mm67_type_size(c->type);
+}
+
 /* Whether quotas run across the ends of tiles. */
 static bool is_uneven(const struct mm67_schedule *s)
 {
@@ -124,12 +137,15 @@ static double own_cycles(const struct run *r)
         const bool by_strips = r->c->buffer_bytes > MM67_SM90_BUFFER_BYTES;
         const double steps = s->steps * step, work = h100.alternator_factor * epilogue;
         const double stores = sums * (by_strips ? h100.alternator_narrow : h100.alternator_wide);
-        const double period =
-            fmax(steps, (steps + stores + work) / 2 + h100.alternator_turn_cycles);
-        return (tiles - 1) * period + steps + work;
+        const double period = fmax(steps + h100.alternator_gap_cycles,
+                                   (steps + stores + work) / 2 + h100.alternator_turn_cycles);
+        return (tiles - 1) * period + steps + epilogue;
     }
+    /* Pieces that find no pause among the next tile's steps hold it up. */
+    const double unhidden = fmax(r->kernel->tile_n / (double)MM67_SM90_SLAB - s->steps / 3.0, 0);
     const double between =
-        (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r);
+        (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r) +
+        unhidden * h100.piece_cycles[r->c->residents > 1];
     return (own_steps(r) + is_uneven(s) * s->quota * h100.uneven_step) * step +
            (tiles - 1) * between + tiles * epilogue;
 }
@@ -140,8 +156,10 @@ static double load_time(const struct run *r)
 {
     const struct operand *a = &r->a, *b = &r->b;
     const double straddling = b->mn_major * (r->kernel->tile_n % MM67_SM90_SLAB ? 1 : r->trimmed);
-    const double requested = a->step_bytes / a->sharers +
-                             b->step_bytes / b->sharers * (1 + straddling * h100.straddling_slabs);
+    const double requested =
+        a->step_bytes / a->sharers * (1 + straddles(a) * h100.straddling_rows) +
+        b->step_bytes / b->sharers *
+            (1 + fmax(straddling * h100.straddling_slabs, straddles(b) * h100.straddling_rows));
     const double read =
         r->kernel->tile_m * (MM67_TMA_ROW_BYTES + b->step_bytes / MM67_SM90_GROUP_ROWS);
     const double step = requested * h100.request + read * h100.operand;
@@ -153,8 +171,7 @@ static double load_time(const struct run *r)
 
 static double l2_step_bytes(const struct operand *x, double merged, double lone)
 {
-    const double straddle =
-        x->pitch % MM67_TMA_ROW_BYTES == 0 ? 1 : h100.straddle[x->pitch % SECTOR_BYTES != 0];
+    const double straddle = straddles(x) ? h100.straddle[x->pitch % SECTOR_BYTES != 0] : 1;
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
     const double bytes = x->step_bytes * (1 - (1 - filled) * h100.overhang);
     if (x->sharers > 1)
@@ -165,13 +182,16 @@ static double l2_step_bytes(const struct operand *x, double merged, double lone)
 
 static double seated_merging(const struct run *r, bool drifts)
 {
-    const double by_step = h100.seated_drift[r->kernel->tile_m > MM67_SM90_GROUP_ROWS];
-    return h100.seated[drifts] * (1 + r->s->steps * by_step + log(r->waves) * h100.seated_waves);
+    const double by_step = h100.seated_drift[r->kernel->tile_m * r->kernel->tile_n > 128 * 96];
+    const double straddle = straddles(&r->a) || straddles(&r->b)
+                                ? h100.seated_straddle[r->a.mn_major || r->b.mn_major]
+                                : 1;
+    return h100.seated[drifts] * straddle *
+           (1 + r->s->steps * by_step + log(r->waves) * h100.seated_waves);
 }
 
 static double l2_time(const struct run *r)
 {
-    const struct mm67_operand *c = &r->p->c;
     const bool drifts = r->waves > MM67_SM90_FEW_WAVES,
                a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
     const bool even = r->c->seated || r->c->in_squares;
@@ -179,15 +199,17 @@ static double l2_time(const struct run *r)
                      r->c->seated ? seated_merging(r, drifts) : h100.squares[r->c->cluster.k > 1],
                  near = even ? both : h100.near[drifts], far = even ? both : h100.far[drifts],
                  lone = r->c->seated ? h100.seated_lone : h100.lone;
-    const double step = (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
-                         l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
-                        (r->variant->alternates ? h100.alternator[drifts] : 1) *
-                        (r->c->cluster.k > 1 ? h100.layers : 1);
-    const int64_t size = (int64_t)mm67_type_size(c->type),
-                  pitch = mm67_max(c->row_stride, c->col_stride) * size;
+    const double step =
+        (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
+         l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
+        (r->variant->alternates ? h100.alternator[drifts + (drifts && r->c->seated)] : 1) *
+        (r->c->cluster.k > 1 ? h100.layers : 1) *
+        (r->a.mn_major && r->b.mn_major ? h100.both_mn_major : 1);
+    const int64_t size = (int64_t)mm67_type_size(r->p->c.type);
     const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;
-    const double store = pitch % SECTOR_BYTES ? h100.store[1 + mm67_sm90_c_by_columns(r->p)]
-                                              : h100.store[0] * (1 - split) + h100.store[1] * split;
+    const double *const stores = h100.store[mm67_sm90_c_by_columns(r->p)];
+    const double store =
+        stores[0] + (stores[1] - stores[0]) * (c_pitch(r) % SECTOR_BYTES ? 1 : split);
     const double uneven = r->c->seated ? pow(MM67_SEATS / r->sms, h100.idle_seats) : 1;
     return (all_steps(r) * step * uneven + r->c_bytes * store) / h100.l2;
 }
@@ -224,8 +246,10 @@ static double dram_time(const struct run *r)
     const bool splits_lines = tile_n % MM67_SM90_SLAB != 0 && tile_n < r->p->n;
     /* The last wave's part of C stays in L2. */
     const double written = r->c->slices ? 0 : r->c_bytes * (1 - 1 / fmax(r->waves, 1));
+    const double split_sectors =
+        c_pitch(r) % SECTOR_BYTES ? h100.split_sectors * MM67_SM90_SLAB / tile_n : 0;
     const double bytes = read_bytes(r, &r->a) + read_bytes(r, &r->b) + reread_bytes(r) +
-                         written * (splits_lines ? h100.split_lines : 1);
+                         written * ((splits_lines ? h100.split_lines : 1) + split_sectors);
     const double slowdown = h100.idle_sms * (1 - r->sms / r->target->sm_count) +
                             h100.idle_tail * (1 - all_steps(r) / (own_steps(r) * r->sms));
     return bytes / h100.dram * (1 + slowdown) * (r->c->residents > 1 ? h100.paired_dram : 1);
@@ -247,6 +271,7 @@ static double exposed_time(const struct run *r)
     double time = h100.launch + r->c->seated * h100.seating - !r->crowded * h100.spare_sms +
                   (r->cluster > 1) * h100.cluster + (r->cluster == 8) * h100.cluster_of_8 +
                   sums / layers * (wide ? 2 : 1) * (last_sum + r->sms * h100.last_sum_by_sm) +
+                  (layers > 1 || s->quota) * h100.general_end +
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
     if (r->variant->alternates && r->waves < 2)
         time += h100.one_turn;
@@ -260,7 +285,8 @@ static double exposed_time(const struct run *r)
         time += h100.combine + sums * h100.combine_sum +
                 (double)(others * r->kernel->tile_n) * h100.combine_part_col;
     }
-    return slices ? time + slices * h100.slice + mm67_slices_estimate(p, slices).microseconds
+    return slices ? time + slices * h100.slice + sums / layers * h100.slice_sum +
+                        mm67_slices_estimate(p, slices).microseconds * h100.pass
                   : time;
 }
 
@@ -270,8 +296,7 @@ static double queue_time(const struct run *r)
     const double for_a = fmin(r->s->tiles_n, r->s->clusters) *
                          (r->p->m < MM67_SM90_GROUP_ROWS ? h100.queue_for_rows : 1),
                  for_b = fmin(r->tiles_m, r->s->clusters);
-    return for_a * h100.queue[r->a.pitch % MM67_TMA_ROW_BYTES != 0] +
-           for_b * h100.queue[r->b.pitch % MM67_TMA_ROW_BYTES != 0];
+    return for_a * h100.queue[straddles(&r->a)] + for_b * h100.queue[straddles(&r->b)];
 }
 
 /* A long run settles at its slowest limit. A short one meets them more nearly in turn. */

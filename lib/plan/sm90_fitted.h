@@ -15,12 +15,14 @@ static MM67_FITTED struct {
     double trimmed_step_cycles; /* that a step would keep if it were trimmed to nothing */
     /* The gap between two tiles; and its factors with two blocks on an SM, a lag, or a trio. */
     double between_tiles_cycles, between_sum_cycles, paired_between, lagging_between, trio_between;
-    double lagging_last; /* the factor for last_sum */
+    double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
+    double lagging_last;    /* the factor for last_sum */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
     double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts, swapped;
     double by_columns[2], unaligned[2]; /* index 1 for an alternator */
     /* An alternator's for storing a sum, its factor for the rest, and what a turn adds. */
     double alternator_narrow, alternator_wide, alternator_factor, alternator_turn_cycles;
+    double alternator_gap_cycles; /* between its tiles at best */
 
     double dram, l2; /* bytes a microsecond */
     double l2_share; /* of its bytes, from which an operand starts to fall out */
@@ -31,7 +33,10 @@ static MM67_FITTED struct {
      * a slab at a time (index 1 in tiles that cut slabs); and for the matrices of a batch, by the
      * logarithm of their tiles. */
     double idle_sms, idle_tail, narrow_reads[2], batch_tiles;
-    double split_lines, paired_dram; /* factors: if tiles share C's lines; for paired blocks */
+    /* For writing C: the factor if tiles share its lines, and what a slab adds to it if they share
+     * sectors. */
+    double split_lines, split_sectors;
+    double paired_dram; /* a factor */
 
     /* L2's work for each byte that reaches a block. It merges requests best if they come from
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
@@ -39,18 +44,21 @@ static MM67_FITTED struct {
     double multicast_to_4, near[2], far[2], lone;
     double squares[2]; /* index 1 with layers */
     /* The same where a GPC has neighbouring tiles. As they drift apart, each step adds to it (index
-     * 1 with tall tiles), and so does the logarithm of the waves. */
+     * 1 with large tiles), and so does the logarithm of the waves. */
     double seated[2], seated_lone, seated_drift[2], seated_waves;
-    double idle_seats;  /* an exponent for how little the full GPCs gain from idle ones */
-    double overhang;    /* the share that tiles save by not loading past an edge */
+    double seated_straddle[2]; /* factors if rows straddle lines; index 1 if any are MN-major */
+    double idle_seats;         /* an exponent for how little the full GPCs gain from idle ones */
+    double overhang;           /* the share that tiles save by not loading past an edge */
     double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
-    double multicast_straddle;    /* the share of that which a multicast pays */
-    double alternator[2], layers; /* factors */
-    /* Its work for a byte of C: in whole sectors; not; and not, a short column at a time. */
-    double store[3];
+    double multicast_straddle; /* the share of that which a multicast pays */
+    double alternator[3], layers,
+        both_mn_major; /* factors; the first once they drift, and if seated */
+    /* Its work for a byte of C, by rows or by short columns, and in whole sectors or not. */
+    double store[2][2];
 
-    /* A block's time for each byte that it asks for, and the factor if slabs straddle lines. */
-    double request, straddling_slabs;
+    /* A block's time for each byte that it asks for, and what slabs or rows that straddle lines
+     * add. */
+    double request, straddling_slabs, straddling_rows;
     /* For each that wgmma reads; and the factor for both if it has the way to L2, which two SMs
      * share, to itself. */
     double operand, unshared;
@@ -67,23 +75,26 @@ static MM67_FITTED struct {
     double queue[2], queue_for_rows;
     double foot;        /* to change to a trimmed tile's loop and maps */
     double uneven_step; /* the slowdown of a step of an uneven quota, which loses reuse in L2 */
-    double combine, combine_sum, combine_part_col, slice;
+    double combine, combine_sum, combine_part_col;
+    double slice, slice_sum, pass; /* the last is a factor */
+    double general_end;            /* of a tile whose parts are added up */
     double gather_sum, gather_part_col;
 } h100 = {
-    .launch = 2.28,
-    .cluster = 0.146,
-    .cluster_of_8 = 0.142,
-    .seating = 0.191,
-    .spare_sms = 0.553,
-    .cycles_per_us = 1730,
-    .least_step_cycles = 179,
-    .trimmed_step_cycles = 86.9,
-    .between_tiles_cycles = 794,
-    .between_sum_cycles = 0.00676,
-    .paired_between = 0.227,
-    .lagging_between = 1.21,
-    .trio_between = 3.41,
-    .lagging_last = 0.75,
+    .launch = 2.13,
+    .cluster = 0.117,
+    .cluster_of_8 = 0.155,
+    .seating = 0.199,
+    .spare_sms = 0.473,
+    .cycles_per_us = 1620,
+    .least_step_cycles = 173,
+    .trimmed_step_cycles = 216,
+    .between_tiles_cycles = 814,
+    .between_sum_cycles = 0.00266,
+    .paired_between = 0.207,
+    .lagging_between = 0.995,
+    .trio_between = 3.53,
+    .piece_cycles = {186, 57.3},
+    .lagging_last = 0.419,
     .vectors = 0.024,
     .smooth = 0.19,
     .beta = 0.26,
@@ -91,61 +102,69 @@ static MM67_FITTED struct {
     .wide_c = 0.067,
     .two_parts = 0.016,
     .swapped = 0.07,
-    .by_columns = {0.0124, 0.113},
-    .unaligned = {0.147, 0.114},
-    .alternator_narrow = 0.0991,
-    .alternator_wide = 0.832,
-    .alternator_factor = 1.27,
-    .alternator_turn_cycles = 227,
-    .dram = 3.27e6,
-    .l2 = 1.61e7,
-    .l2_share = 0.521,
-    .reread = {1.61, 2.29},
-    .prefetched = {0.341, 0.342},
-    .idle_sms = 0.219,
-    .idle_tail = 0.153,
-    .narrow_reads = {0.0379, 0.115},
-    .batch_tiles = 0.00575,
-    .split_lines = 1.13,
+    .by_columns = {0.00538, 0.0402},
+    .unaligned = {0.0437, 0.343},
+    .alternator_narrow = 0.0717,
+    .alternator_wide = 0.257,
+    .alternator_factor = 1.36,
+    .alternator_turn_cycles = 180,
+    .alternator_gap_cycles = 40.7,
+    .dram = 3.1e6,
+    .l2 = 1.62e7,
+    .l2_share = 0.362,
+    .reread = {1.79, 1.1},
+    .prefetched = {0.583, 0.333},
+    .idle_sms = 0.255,
+    .idle_tail = 0.146,
+    .narrow_reads = {0.0628, 0.125},
+    .batch_tiles = 0.0234,
+    .split_lines = 1.06,
+    .split_sectors = 0.0521,
     .paired_dram = 0.953,
-    .multicast_to_4 = 0.705,
-    .near = {0.925, 1.1},
-    .far = {1.12, 1.03},
-    .lone = 1.04,
-    .squares = {1.03, 1.21},
-    .seated = {0.373, 0.466},
-    .seated_lone = 1.55,
-    .seated_drift = {0.00103, 0.00054},
-    .seated_waves = 0.0665,
-    .idle_seats = 0.307,
-    .overhang = 0.867,
-    .straddle = {1.42, 2.05},
-    .multicast_straddle = 0.111,
-    .alternator = {1.02, 1.03},
-    .layers = 1.18,
-    .store = {0.46, 3.22, 8.04},
-    .request = 2.92e-7,
-    .straddling_slabs = 16.5,
-    .operand = 2.76e-6,
-    .unshared = 0.76,
-    .latency = 0.327,
-    .one_stage = 0.162,
-    .hardness = 2.23,
-    .hardness_by_k = {0.463, 0.436},
-    .last_sum = {4.97e-5, 1.29e-5},
-    .last_sum_by_columns = 3.69e-7,
-    .last_sum_by_sm = 2.56e-7,
-    .one_turn = 0.494,
-    .queue = {0.00113, 0.00583},
-    .queue_for_rows = 1.61,
-    .foot = 0.58,
-    .uneven_step = 0.102,
-    .combine = 1.52,
-    .combine_sum = 0.000115,
-    .combine_part_col = 0.00699,
-    .slice = 0.0629,
-    .gather_sum = 0.000122,
-    .gather_part_col = 0.00172,
+    .multicast_to_4 = 0.549,
+    .near = {1.26, 1.22},
+    .far = {1.13, 1.22},
+    .lone = 1.05,
+    .squares = {1.19, 1.27},
+    .seated = {0.528, 0.556},
+    .seated_lone = 1.17,
+    .seated_drift = {0.0011, 0.000193},
+    .seated_waves = 0.156,
+    .seated_straddle = {1.5, 1.24},
+    .idle_seats = 0.395,
+    .overhang = 1.03,
+    .straddle = {1.04, 1.66},
+    .multicast_straddle = 0.295,
+    .alternator = {1.01, 1.04, 0.901},
+    .layers = 1.13,
+    .both_mn_major = 1.05,
+    .store = {{0.522, 2.53}, {2.45, 7.95}},
+    .request = 2.25e-6,
+    .straddling_slabs = 2.79,
+    .straddling_rows = 2.22,
+    .operand = 1.34e-6,
+    .unshared = 0.633,
+    .latency = 0.678,
+    .one_stage = 0.116,
+    .hardness = 2.92,
+    .hardness_by_k = {0.735, 0.561},
+    .last_sum = {3.07e-5, 6.04e-6},
+    .last_sum_by_columns = 4.35e-7,
+    .last_sum_by_sm = 3.05e-7,
+    .one_turn = 0.445,
+    .queue = {0.000326, 0.0085},
+    .queue_for_rows = 0.562,
+    .foot = 0.911,
+    .uneven_step = 0.105,
+    .combine = 1.94,
+    .combine_sum = 0.000162,
+    .combine_part_col = 0.00512,
+    .slice = 0.0487,
+    .slice_sum = 9.97e-6,
+    .pass = 0.751,
+    .general_end = 0.277,
+    .gather_sum = 0.000113,
+    .gather_part_col = 0.002,
 };
 
 #endif

@@ -14,7 +14,7 @@ const struct mm67_family *const mm67_families[] = {
     &mm67_dmma_family,         /* mma.sync: F64 */
     &mm67_dmma_tma_family,     /* the same, fed by TMA */
     &mm67_fma_family,          /* F32 and F64 */
-    &mm67_skinny_family,       /* F32 and F64 with very few rows or columns */
+    &mm67_skinny_family,       /* very few rows or columns */
     &mm67_ladder_family,       /* F32, by name only */
     &mm67_general_family,      /* everything */
     NULL,

@@ -12,6 +12,8 @@ static const double LOAD_LATENCY = 0.6;   /* of one step's operands */
 static const double LAUNCH = 1.2;         /* of the main kernel */
 static const double ADD_LAUNCH = 2.0;     /* of the one that adds the pieces */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
+static const double QUICK_START =
+    0.8; /* saved by a row that goes by elements, which starts sooner */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
 enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
@@ -82,9 +84,9 @@ static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
     return panel;
 }
 
-bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+struct mm67_panel mm67_tiled_b_of(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    return panel_of(p, exchanges(kernel, p)).k_major;
+    return panel_of(p, exchanges(kernel, p));
 }
 
 static int64_t sum_size(const struct mm67_problem *p)
@@ -130,11 +132,9 @@ static double peak(const struct mm67_tiled_row *tile, const struct mm67_problem 
 {
     const double cycles = 1900;
     const int lanes = t->capability <= 80 ? 64 : 128;
-    if (p->a.type == MM67_F32)
-        return cycles * lanes;
     if (p->a.type == MM67_F64)
         return cycles * (!mm67_has_fast_f64(t) ? 2 : tile->mma ? lanes : 0.5 * lanes);
-    return cycles * (mm67_has_fast_f64(t) ? 16 * lanes : 512);
+    return cycles * (!tile->mma ? lanes : mm67_has_fast_f64(t) ? 16 * lanes : 512);
 }
 
 /* What one block costs, and how many run at once. */
@@ -146,7 +146,7 @@ struct model {
 };
 
 /* How much longer a step takes when an operand cannot be read 16 bytes at a time. The 16-bit rows
- * and TMA's have it repacked instead. */
+ * and TMA's have it repacked instead, or never read it so. */
 static double misalignment(const struct mm67_tiled_row *tile, const struct mm67_problem *p)
 {
     if (mm67_type_size(p->a.type) == 2 || tile->loaders)
@@ -167,7 +167,8 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
         step * kernel->tile_m * kernel->tile_n / (peak(tile, p, t) * tile->share);
     const double lines = tile->stage_bytes ? rows + cols : cols; /* without stages, L1 holds A */
     const double loads = step * lines * (double)mm67_type_size(p->a.type) / L2_RATE;
-    const double c_passes = 1 + (p->beta != 0) + 2 * !is_vector_c(p);
+    const bool scatters = exchanged && tile->by_elements; /* each to a sector of its own */
+    const double c_passes = 1 + (p->beta != 0) + (scatters ? 16 : 2 * !is_vector_c(p));
     struct model model = {
         .sms = t->sm_count,
         .resident = resident_blocks(tile, t),
@@ -322,7 +323,8 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
     const double memory = bytes / (MEMORY_RATE * t->sm_count);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
     const double time = larger(cut.microseconds, memory);
-    return (struct mm67_estimate){LAUNCH + time + (cut.microseconds + memory - time) / 8,
+    const double start = LAUNCH - tile_of(kernel)->by_elements * QUICK_START;
+    return (struct mm67_estimate){start + time + (cut.microseconds + memory - time) / 8,
                                   cut.workspace};
 }
 

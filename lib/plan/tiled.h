@@ -15,14 +15,16 @@ struct mm67_tiled_row {
     int32_t blocks;  /* that an SM's registers hold */
     int32_t stages;  /* steps of k in shared memory; more than 2 need cp.async */
     int32_t stage_bytes;
-    float share;     /* of the SM's peak rate */
-    bool mma;        /* runs on tensor cores */
-    bool reorders;   /* sums in another order than the invariant rows */
-    bool short_side; /* tile_m goes along the shorter of m and n */
+    float share;      /* of the SM's peak rate */
+    bool mma;         /* runs on tensor cores */
+    bool reorders;    /* its bits are not promised to be those of the invariant rows */
+    bool by_elements; /* 16-bit operands are loaded so, and never repacked */
+    bool along_k;     /* a skinny row is for an operand whose lines run along k */
+    bool short_side;  /* tile_m goes along the shorter of m and n */
 };
 
-/* Whether the lines of the operand that spans the row's tile_n run along k. */
-bool mm67_tiled_reads_b_along_k(const struct mm67_kernel *, const struct mm67_problem *);
+/* The operand that spans the row's tile_n. */
+struct mm67_panel mm67_tiled_b_of(const struct mm67_kernel *, const struct mm67_problem *);
 
 const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_problem *,
                                const struct mm67_target *);

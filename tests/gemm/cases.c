@@ -136,6 +136,8 @@ static void draw_deep(struct draw *d)
     d->spec.batch = d->index % 4 == 2 ? 2 : 1;
     d->spec.data = d->index % 8 == 7 ? TEST_POSITIVE : TEST_INTEGERS;
     d->spec.c.pad = d->index % 4 == 3;
+    d->spec.a.offset = d->index % 5 == 1;
+    d->spec.b.offset = d->index % 3 == 1;
     d->spec.workspace = d->index % 2 == 0;
 }
 

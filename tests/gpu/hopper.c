@@ -35,13 +35,14 @@ static const char *const way_names[WAYS] = {
     "large multicast",  "paired blocks", "shared tiles",        "slices",       "layers",
     "layers of slices", "a foot",        "whole tiles",         "a lag",        "a plain C",
     "a plain, wide C",  "seats",         "seats on a busy GPU", "seated slices"};
-enum { DRAWS = 2, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
+enum { DRAWS = 2, PLAIN_DRAWS = 6, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
 
 static enum way favoured;
 static uint64_t trial;
 static struct mm67_sm90_config launched;
 static bool card_has_seats, was_crowded;
-static int launched_layout; /* bits 0 and 1: the kernel's A and B are MN-major */
+static unsigned plain_layouts; /* an alternator's: bit 2 * (buffers hold strips) + buffers - 1 */
+static int launched_layout;    /* bits 0 and 1: the kernel's A and B are MN-major */
 
 static bool goes(const struct mm67_sm90_config *c, enum way way)
 {
@@ -87,8 +88,13 @@ mm67_status __wrap_mm67_sm90_launch(const struct mm67_kernel *kernel, const stru
     const struct mm67_input a = mm67_input_a(&p), b = mm67_input_b(&p);
     launched_layout = mm67_layout_of(&a, false).mn_major + 2 * mm67_layout_of(&b, false).mn_major;
     launched = *config;
+    if (favoured == PLAIN && ((const struct mm67_sm90_variant *)kernel->variant)->alternates &&
+        mm67_sm90_packs(&p))
+        plain_layouts |=
+            1u << (2 * (config->buffer_bytes > MM67_SM90_BUFFER_BYTES) + config->buffers - 1);
     card_has_seats = mm67_sm90_has_seats(call->target);
-    const bool crowds = favoured == OTHER_SEATS && config->seated;
+    const bool crowds =
+        config->seated && (favoured == OTHER_SEATS || (favoured == SEATED_SLICES && trial % 2));
     if (crowds && !occupy_sms(1 + (int)(trial * 37 % 120)))
         return MM67_ERROR_DEVICE;
     const mm67_status status = __real_mm67_sm90_launch(kernel, call, config);
@@ -156,11 +162,13 @@ static void streamline(struct test_case *spec)
 }
 
 /* Sums that are stored as they are, by blocks with a tile or several. The length of k decides on
- * the pauses and the buffers. */
+ * the pauses and the buffers. Few rows and a short k give the smallest ring. */
 static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
 {
     static const int64_t most_steps[] = {4, 12, 40};
-    const int64_t most = most_steps[between(state, 0, TEST_COUNT(most_steps) - 1)];
+    const bool tiny = between(state, 0, 3) == 0;
+    const int64_t most = tiny ? 1 : most_steps[between(state, 0, TEST_COUNT(most_steps) - 1)];
+    spec->m = tiny ? between(state, 2, 16) : spec->m;
     spec->n = mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
     spec->k = between(state, 1, most * step);
     spec->batch = between(state, 1, 3);
@@ -278,7 +286,8 @@ static bool run_family(struct test_product *p, const struct mm67_family *family,
         favoured = i % WAYS;
         if (favoured == FOOT && variant->trims && !run_feet(p, row, &reached[FOOT]))
             return false;
-        for (int draw = 0; favoured != FOOT && draw < DRAWS; draw++, trial++) {
+        const int draws = favoured == PLAIN || favoured == PLAIN_WIDE ? PLAIN_DRAWS : DRAWS;
+        for (int draw = 0; favoured != FOOT && draw < draws; draw++, trial++) {
             struct test_case spec = draw_case(row);
             const bool compares = favoured == OTHER_SEATS && draw == 0;
             spec.data =
@@ -325,7 +334,8 @@ static int run_ways(mm67_context *ctx)
         printf("%s: %d products\n", way_names[way], reached[way]);
         passed &= reached[way] > 0 || (way >= SEATS && !card_has_seats);
     }
-    return passed ? TEST_PASS : TEST_FAIL;
+    printf("the alternators' four layouts of buffers: %#x\n", plain_layouts);
+    return passed && plain_layouts == 0xf ? TEST_PASS : TEST_FAIL;
 }
 
 static int run_on(int device, void *unused)

@@ -273,7 +273,9 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     /* The last tile leaves through the ring, from the warps that have rows of C. */
     const int64_t rows = mm67_min(row->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
     const int64_t row_bytes = mm67_round_up(row->tile_n * INT64_C(2), MM67_TMA_ROW_BYTES);
-    EXPECT(rows * row_bytes <= memory.buffers - MM67_SM90_CONTROL_BYTES);
+    const struct mm67_sm90_variant *variant = row->variant; /* an alternator's all do */
+    EXPECT((variant->alternates ? row->tile_m : rows) * row_bytes <=
+           memory.buffers - MM67_SM90_CONTROL_BYTES);
     EXPECT(mm67_min(rows, MM67_SM90_GROUP_ROWS) * row_bytes <= stage); /* a group takes a stage */
     /* The first group's last step must fit into the ring beside those that the second holds back.
      */
@@ -546,7 +548,7 @@ static const char *end_of_sums(const struct mm67_kernel *row)
 START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
 {
     const struct mm67_target *target = &targets[_i];
-    int copies = 0;
+    int copies = 0, plain[2] = {0};
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(2, 0);
         const struct mm67_call call = {&p, target, .workspace = address(WORKSPACE)};
@@ -563,6 +565,10 @@ START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
             const char *const end = end_of_sums(row);
             EXPECT(fits_scratch(end, 0) && (!seen.copies || end <= seen.first_copy));
             copies += seen.copies;
+            plain[seen.params.c_is_wide] += (int)seen.params.plain;
+            EXPECT(!seen.params.plain || !seen.params.c_is_wide ||
+                   row->tile_m * mm67_round_up(row->tile_n, 32) * sizeof(float) <=
+                       (size_t)seen.params.stages * seen.params.stage_bytes);
 
             /* The stages were sized before the copies were made. */
             const struct mm67_sm90_variant *variant = row->variant;
@@ -572,7 +578,7 @@ START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
                        mm67_layout_of(&inputs[i], variant->k_major_only).mn_major);
         }
     }
-    ck_assert_int_gt(copies, 0);
+    ck_assert(copies > 0 && plain[0] > 0 && plain[1] > 0);
 }
 END_TEST
 

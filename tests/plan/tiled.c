@@ -93,6 +93,23 @@ START_TEST(the_tile_follows_the_shape)
 }
 END_TEST
 
+/* Tensor cores need rows that start on 16 bytes, and for so few rows a copy costs more than all. */
+START_TEST(a_few_rows_do_not_repack_an_odd_operand)
+{
+    struct mm67_problem p = problem(MM67_F16, 1, 50257, 4097, 1);
+    expect(cards[_i].f16, &cards[_i], p);
+    p.b.row_stride = p.n;
+    expect("skinny_f16_*_along_n", &cards[_i], p);
+    p.b.row_stride = 1;
+    p.b.col_stride = p.k;
+    expect("skinny_f16_*_along_k", &cards[_i], p);
+    p = problem(MM67_F16, 16, 50257, 4097, 1);
+    p.b.row_stride = p.n;
+    if (cards[_i].target.code_arch >= 75)
+        expect("mma_f16_16x*_odd", &cards[_i], p);
+}
+END_TEST
+
 START_TEST(a_long_k_is_split_unless_bits_must_not_depend_on_m)
 {
     struct mm67_problem p = problem(MM67_F32, 128, 128, 1 << 20, 1);
@@ -161,6 +178,7 @@ int main(void)
     TCase *tcase = test_add_tcase(suite, "policy");
     tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0, CARDS);
     tcase_add_loop_test(tcase, the_tile_follows_the_shape, 0, CARDS);
+    tcase_add_loop_test(tcase, a_few_rows_do_not_repack_an_odd_operand, 0, CARDS);
     tcase_add_loop_test(tcase, a_long_k_is_split_unless_bits_must_not_depend_on_m, 0, CARDS);
     tcase_add_loop_test(tcase, blocks_cover_the_product_within_the_card_and_the_workspace, 0,
                         CARDS);

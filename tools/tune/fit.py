@@ -23,8 +23,10 @@ NEAR = 0.15  # a way counts half if it is this much slower than the best
 # Ways that are predicted to lie this close may be chosen for one another. It falls from pass to
 # pass, so that a choice that is far from right still pulls at the constants.
 DOUBTS = (0.03, 0.01, 0.003)
+SEVERE = 0.05  # a loss of this size counts twice, and a larger one more often still
 REGRET = 0.2  # the weight of the time that the choice loses
 FAVOUR = 60  # and its factor for the shapes of --favour
+ABSURD = 1e9  # microseconds, for a time that constants out of their range make negative or NaN
 
 
 class Model:
@@ -80,7 +82,8 @@ class Timings:
         logs = np.log(predicted[self.offered])
         errors, weights = logs - self.logs, 1 / (1 + (self.lag / NEAR) ** 2)
         level = self.mean(errors, weights)
-        regret = self.mean(self.lag, np.exp(-self.behind(logs) / doubt))
+        harm = self.lag * (1 + self.lag / SEVERE)
+        regret = self.mean(harm, np.exp(-self.behind(logs) / doubt))
         spread = np.concatenate([(errors - level[self.race]) * weights, LEVEL * level])
         tamed = spread / (1 + (spread / OUTLIER) ** 2) ** 0.25
         return np.concatenate([tamed, np.sqrt(REGRET * self.favour * (regret + doubt))])
@@ -97,6 +100,7 @@ class Timings:
 def fit(model: Model, timings: Timings, inertia: float) -> Vector:
     def residuals(changes: Vector, doubt: float) -> Vector:
         predicted = model.predict(model.built_in * np.exp(changes))
+        predicted = np.where(predicted > 0, predicted, ABSURD)
         return np.concatenate([timings.residuals(predicted, doubt), inertia * changes])
 
     changes = np.zeros(len(model.built_in))

@@ -116,4 +116,15 @@ __device__ __forceinline__ void wait_for_copies()
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+// Gives 0 otherwise, without a branch.
+__device__ __forceinline__ uint32_t load_short_if(bool condition, const void *from)
+{
+    uint32_t bits = 0;
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u16 %0, [%1]; }"
+                 : "+r"(bits)
+                 : "l"(from), "r"(uint32_t(condition))
+                 : "memory");
+    return bits;
+}
+
 } // namespace mm67

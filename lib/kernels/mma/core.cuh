@@ -12,22 +12,26 @@
 namespace mm67
 {
 
-// What the two cores share. Before sm_80 there is no cp.async, and two stages.
-template <typename T, typename Sum, int M, int N, int K, int WM, int WN, int STAGE_COUNT>
+// What the two cores share. Before sm_80, or BY_ELEMENTS, there is no cp.async, and two stages.
+template <typename T, typename Sum, int M, int N, int K, int WM, int WN, int STAGE_COUNT,
+          bool BY_ELEMENTS = false>
 struct WarpTiles {
     using Element = T;
     using Real = Sum;
-    static constexpr bool ASYNC = MM67_CODE_ARCH >= 80;
+    static constexpr bool ASYNC = MM67_CODE_ARCH >= 80 && !BY_ELEMENTS;
     static constexpr int BM = M, BN = N, BK = K, SLICES = 1, STAGES = ASYNC ? STAGE_COUNT : 2;
     static constexpr int THREADS = BM / WM * (BN / WN) * 32, SUM_PAD = 8, ROUNDS = 1;
-    static constexpr bool STREAMLINED = BM * BN * sizeof(T) >= 128 * 128 * 2,
+    static constexpr bool STREAMLINED = BM * BN * sizeof(T) >= 128 * 128 * 2 && !BY_ELEMENTS,
                           STORES_DIRECTLY = sizeof(T) == 8;
 
     template <int EXTENT>
     using Tile = SwizzledTile<T, EXTENT, BK, sizeof(T) == 8 ? 32 : 16>;
     template <int EXTENT, typename Place = Cursor<T, EXTENT, BK, THREADS>>
-    using Loader = std::conditional_t<ASYNC, AsyncLoader<T, Tile<EXTENT>, Place>,
-                                      StagedLoader<T, Tile<EXTENT>, Place>>;
+    using ChunkLoader = std::conditional_t<ASYNC, AsyncLoader<T, Tile<EXTENT>, Place>,
+                                           StagedLoader<T, Tile<EXTENT>, Place>>;
+    template <int EXTENT>
+    using Loader = std::conditional_t<BY_ELEMENTS, ElementLoader<Tile<EXTENT>, EXTENT, BK, THREADS>,
+                                      ChunkLoader<EXTENT>>;
     using LoaderA = Loader<BM>;
     using LoaderB = Loader<BN>;
     static constexpr int A_BYTES = Tile<BM>::BYTES;
@@ -93,8 +97,8 @@ struct WarpTiles {
 };
 
 // F16 or BF16, summed in FP32. A part is 16 of k.
-template <typename T, int M, int N, int K, int WM, int WN, int STAGES>
-struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES> {
+template <typename T, int M, int N, int K, int WM, int WN, int STAGES, bool BY_ELEMENTS = false>
+struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES, BY_ELEMENTS> {
     static constexpr int PARTS = K / 16;
 
     uint32_t a[2][WM / 16][4] = {}, b[2][WN / 16][4] = {};

@@ -2,7 +2,8 @@ cuda_sources += \
     lib/kernels/mma/core.cuh \
     lib/kernels/mma/dmma.cu \
     lib/kernels/mma/hmma_bf16.cu \
-    lib/kernels/mma/hmma_f16.cu
+    lib/kernels/mma/hmma_f16.cu \
+    lib/kernels/mma/hmma_odd.cu
 
 sm90a_sources += lib/kernels/mma/dmma_tma.cu
 

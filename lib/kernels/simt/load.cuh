@@ -2,7 +2,8 @@
 //
 // A tile is EXTENT x DEPTH elements, x by k, and is read in lines (params.h) of 16-byte chunks.
 // Neighbouring threads take neighbouring chunks of a line, and each thread takes the same chunk of
-// several lines. Which axis the lines follow changes only a few strides.
+// several lines. Which axis the lines follow changes only a few strides. ElementLoader alone does
+// without chunks.
 //
 // Past the end of k a tile holds zeros. Past the end of x it holds anything, which reaches only
 // sums that are never stored. No byte outside the operand's elements is read.
@@ -160,6 +161,58 @@ struct StagedLoader : Chunks {
             for (int i = 0; i < CHUNKS; i++)
                 as<Vector<T>>(stage + place + distance(false, i)) = held[i];
         }
+    }
+};
+
+// Loads a swizzled tile through registers, one 16-bit element at a time, so from any address.
+// Neighbouring threads take neighbouring elements of a line.
+template <typename Tile, int EXTENT, int DEPTH, int THREADS>
+struct ElementLoader : Track<EXTENT, DEPTH> {
+    using Base = Track<EXTENT, DEPTH>;
+    using Base::panel, Base::next, Base::x_inside, Base::k_left;
+    static constexpr bool ASYNC = false;
+    // A thread's elements, and the lines between them where lines run along k and along x.
+    static constexpr int COUNT = EXTENT * DEPTH / THREADS, X_GAP = THREADS / DEPTH,
+                         K_GAP = THREADS / EXTENT;
+    static_assert(X_GAP > 0 && K_GAP > 0, "the threads must cover whole lines");
+
+    const int x, k; // of the first
+    const uint32_t place = pinned(Tile::offset(panel.k_major, x, k));
+    uint32_t held[COUNT];
+
+    __device__ __forceinline__ ElementLoader(const mm67_panel &panel, const Work &work,
+                                             int64_t x_begin, uint32_t thread)
+        : Base(panel, work, x_begin), x(panel.k_major ? thread / DEPTH : thread % EXTENT),
+          k(panel.k_major ? thread % DEPTH : thread / EXTENT)
+    {
+        next += x * panel.x_stride + k * panel.k_stride;
+    }
+
+    template <bool>
+    __device__ __forceinline__ void fetch(char *, bool k_major)
+    {
+        const int count = x >= x_inside || k >= k_left ? 0
+                          : k_major                    ? (x_inside - x + X_GAP - 1) / X_GAP
+                                                       : (k_left - k + K_GAP - 1) / K_GAP;
+        const int64_t gap = (k_major ? X_GAP : K_GAP) * panel.line_stride;
+        const char *from = next;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++, from += gap)
+            held[i] = load_short_if(i < count, from);
+    }
+
+    __device__ __forceinline__ void land(char *stage) const
+    {
+        const auto land_as = [&](bool k_major) {
+            const uint32_t first = pinned(place);
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                const uint32_t by =
+                    Tile::offset(k_major, k_major ? i * X_GAP : 0, k_major ? 0 : i * K_GAP);
+                as<uint16_t>(Tile::moved(stage, first, by)) = uint16_t(held[i]);
+            }
+        };
+        panel.k_major ? land_as(true) : land_as(false);
     }
 };
 

@@ -7,6 +7,8 @@ cuda_sources += \
     lib/kernels/simt/pieces.cu \
     lib/kernels/simt/pipeline.cuh \
     lib/kernels/simt/skinny.cu \
+    lib/kernels/simt/skinny.cuh \
+    lib/kernels/simt/skinny_odd.cu \
     lib/kernels/simt/store.cuh \
     lib/kernels/simt/tile.cuh \
     lib/kernels/simt/work.cuh

@@ -1,11 +1,8 @@
 // F32 and F64 products with a few rows, whose time is that of reading B once.
 //
 // B goes from global memory straight to registers, with many 16-byte loads in flight, and A's few
-// rows come through L1. The lanes and warps that share a column each sum a part of k; their sums
-// meet through shuffles and then through the store's shared memory.
-#include "kernels/common/entry.cuh"
-#include "kernels/simt/store.cuh"
-#include "plan/tiled_shapes.h"
+// rows come through L1.
+#include "kernels/simt/skinny.cuh"
 
 namespace mm67
 {
@@ -19,37 +16,6 @@ __device__ __forceinline__ Vector<T> stream(const char *from)
     const uint4 chunk = load_once(from);
     return as<Vector<T>>(&chunk);
 }
-
-// What the two layouts share: a thread keeps M x TN sums, and so do LANES lanes of its warp.
-template <typename T, int M, int N, int TN, int LANES, int SLICE_COUNT>
-struct SkinnySums {
-    using Element = T;
-    using Real = T;
-    static constexpr int BM = M, BN = N, SLICES = SLICE_COUNT, SUM_PAD = 0;
-    static constexpr bool STORES_DIRECTLY = false;
-    static constexpr int THREADS = N / TN * LANES * SLICES, CHUNK = MM67_VECTOR_BYTES / sizeof(T);
-
-    T sums[M][TN] = {};
-    int slice, col;
-
-    __device__ __forceinline__ void add_lanes()
-    {
-#pragma unroll 1
-        for (int distance = 32 / LANES; distance < 32; distance *= 2)
-#pragma unroll
-            for (int i = 0; i < M * TN; i++)
-                sums[i / TN][i % TN] += __shfl_xor_sync(~0u, sums[i / TN][i % TN], distance);
-    }
-
-    template <typename F>
-    __device__ __forceinline__ void for_each_run(F f) const
-    {
-#pragma unroll
-        for (int i = 0; i < M * TN; i++)
-            if (threadIdx.x % 32 < 32 / LANES)
-                f(slice, i / TN, col + i % TN, sums[i / TN][i % TN]);
-    }
-};
 
 // B's lines run along k. A warp takes TN of them, and reads DEPTH stretches of 512 bytes at a time.
 template <typename T, int M, int N, int DEPTH, int TN>
@@ -175,21 +141,6 @@ struct AlongN : SkinnySums<T, M, N, TN, 32 / (N / TN), WARPS> {
         add_lines<1>(t, a, b, k, work.k_count, ragged);
     }
 };
-
-template <typename Core>
-__device__ __forceinline__ void multiply_skinny(const mm67_tiled_params &t)
-{
-    __shared__ Vector<typename Core::Real> shared[Core::SLICES * Core::BM * Core::BN / Core::CHUNK];
-    const Work work = work_of(t, blockIdx.x);
-    Core core;
-    wait_for_prior_grids();
-    if (gate_closed(t.problem))
-        return;
-    core.accumulate(t, work);
-    release_next_grid();
-    core.add_lanes();
-    store_tile<Core, sizeof shared>(t, work, core, shared, threadIdx.x);
-}
 
 } // namespace mm67
 

@@ -67,6 +67,15 @@ __device__ __forceinline__ void store_rows(const mm67_tiled_params &t, const Wor
         return sum;
     };
 
+    const auto sum_at = [&](uint32_t i) {
+        const Real *from = staged + i / BN * PITCH + i % BN;
+        Real sum = *from;
+#pragma unroll
+        for (int slice = 1; slice < SLICES; slice++)
+            sum += from[slice * SLICE_SIZE];
+        return sum;
+    };
+
     if (work.partial >= 0) {
         Real *to = partial_tile<Real>(t, work.partial) + (row + y) * BN + x;
 #pragma unroll 2
@@ -78,18 +87,22 @@ __device__ __forceinline__ void store_rows(const mm67_tiled_params &t, const Wor
             store_plain<T, Real>(p, offset, GAP * p.c.row_stride, count, sums);
         else
             store_plain<Real, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+    } else if (sizeof(T) == 2 && p.c.type != MM67_F32 && p.beta == 0 && !MM67_IS_FUSED(&p)) {
+        // Odd sizes take this way. The next would cost a short product most of its time.
+        static_assert(sizeof(T) != 2 || THREADS % BN == 0, "a thread keeps to one column");
+        const Real alpha = p.alpha;
+        T *c = static_cast<T *>(p.c.data) +
+               offset_of(p.c, at.batch, at.row + row + thread / BN, at.col + thread % BN);
+#pragma unroll 4
+        for (uint32_t i = thread; thread % BN < cols && i < rows * BN; i += THREADS) {
+            *c = T(multiply(sum_at(i), alpha));
+            c += THREADS / BN * p.c.row_stride;
+        }
     } else {
 #pragma unroll 1
-        for (uint32_t i = thread; i < rows * BN; i += THREADS) {
-            if (i % BN >= cols)
-                continue;
-            const Real *from = staged + i / BN * PITCH + i % BN;
-            Real sum = *from;
-#pragma unroll
-            for (int slice = 1; slice < SLICES; slice++)
-                sum += from[slice * SLICE_SIZE];
-            finish_and_store(p, sum, at.batch, at.row + row + i / BN, at.col + i % BN);
-        }
+        for (uint32_t i = thread; i < rows * BN; i += THREADS)
+            if (i % BN < cols)
+                finish_and_store(p, sum_at(i), at.batch, at.row + row + i / BN, at.col + i % BN);
     }
 }
 

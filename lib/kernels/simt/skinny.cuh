@@ -1,0 +1,64 @@
+// What the kernels for products with a few rows share. The lanes and warps that have the same
+// column each sum a part of k; their sums meet through shuffles and then through the store's shared
+// memory.
+#pragma once
+
+#include "kernels/common/entry.cuh"
+#include "kernels/simt/store.cuh"
+#include "plan/tiled_shapes.h"
+
+#include <type_traits>
+
+namespace mm67
+{
+
+// A thread keeps the sums of M rows and of TN columns that lie GAP apart. So do LANES lanes of its
+// warp.
+template <typename T, int M, int N, int TN, int LANES, int SLICE_COUNT, int GAP = 1>
+struct SkinnySums {
+    using Element = T;
+    using Real = std::conditional_t<sizeof(T) == 2, float, T>;
+    static constexpr int BM = M, BN = N, SLICES = SLICE_COUNT, SUM_PAD = 0;
+    static constexpr bool STORES_DIRECTLY = false;
+    static constexpr int THREADS = N / TN * LANES * SLICES, CHUNK = MM67_VECTOR_BYTES / sizeof(T);
+
+    Real sums[M][TN] = {};
+    int slice, col;
+
+    __device__ __forceinline__ void add_lanes()
+    {
+#pragma unroll 1
+        for (int distance = 32 / LANES; distance < 32; distance *= 2)
+#pragma unroll
+            for (int i = 0; i < M * TN; i++)
+                sums[i / TN][i % TN] += __shfl_xor_sync(~0u, sums[i / TN][i % TN], distance);
+    }
+
+    template <typename F>
+    __device__ __forceinline__ void for_each_run(F f) const
+    {
+#pragma unroll
+        for (int i = 0; i < M * TN; i++)
+            if (threadIdx.x % 32 < 32 / LANES)
+                f(slice, i / TN, col + i % TN * GAP, sums[i / TN][i % TN]);
+    }
+};
+
+template <typename Core>
+__device__ __forceinline__ void multiply_skinny(const mm67_tiled_params &t)
+{
+    using Real = typename Core::Real;
+    __shared__ Vector<Real>
+        shared[Core::SLICES * Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES];
+    const Work work = work_of(t, blockIdx.x);
+    Core core;
+    wait_for_prior_grids();
+    if (gate_closed(t.problem))
+        return;
+    core.accumulate(t, work);
+    release_next_grid();
+    core.add_lanes();
+    store_tile<Core, sizeof shared>(t, work, core, shared, threadIdx.x);
+}
+
+} // namespace mm67
