@@ -173,7 +173,7 @@ static double l2_step_bytes(const struct operand *x, double merged, double lone)
 {
     const double straddle = straddles(x) ? h100.straddle[x->pitch % SECTOR_BYTES != 0] : 1;
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
-    const double bytes = x->step_bytes * (1 - (1 - filled) * h100.overhang);
+    const double bytes = x->step_bytes * fmax(1 - (1 - filled) * h100.overhang, 0);
     if (x->sharers > 1)
         return bytes * (x->sharers > 2 ? h100.multicast_to_4 : 1) *
                (1 + (straddle - 1) * h100.multicast_straddle);
@@ -307,7 +307,7 @@ static double soft_maximum(const struct run *r, double own)
     const double waits[] = {load_time(r), l2_time(r), dram_time(r)};
     double sum = 1;
     for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
-        sum += pow(waits[i] * (1 + h100.one_stage / r->c->stages) / own, exponent);
+        sum += pow(fmax(waits[i], 0) * (1 + h100.one_stage / r->c->stages) / own, exponent);
     return own * pow(sum, 1 / exponent);
 }
 
