@@ -130,11 +130,11 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
 
     fit_stages(config, kernel, p, target, 1, must ? strip : 1);
     const int64_t enough = mm67_min(config->stages, enough_stages(config, kernel, p, by_strips));
-    size_t i = by_strips ? 0 : 2;
-    do {
+    for (size_t i = by_strips ? 0 : 2; i < sizeof layouts / sizeof *layouts; i++) {
         fit_stages(config, kernel, p, target, layouts[i].buffers, layouts[i].pieces);
-        i++;
-    } while (config->stages < enough);
+        if (config->stages >= enough)
+            return;
+    }
 }
 
 /* What is used once should not push out of L2 what is used again. */

@@ -132,6 +132,8 @@ static double peak(const struct mm67_tiled_row *tile, const struct mm67_problem 
 {
     const double cycles = 1900;
     const int lanes = t->capability <= 80 ? 64 : 128;
+    if (tile->by_elements) /* issuing its loads is the limit, which is alike on all cards */
+        return cycles * (tile->mma ? 2048 : 128);
     if (p->a.type == MM67_F64)
         return cycles * (!mm67_has_fast_f64(t) ? 2 : tile->mma ? lanes : 0.5 * lanes);
     return cycles * (!tile->mma ? lanes : mm67_has_fast_f64(t) ? 16 * lanes : 512);

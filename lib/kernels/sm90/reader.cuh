@@ -86,16 +86,17 @@ class Reader
     {
         dispatch<TileN>(
             TileN, [&](auto shape) __attribute__((always_inline)) {
-                const auto next_step = [&](bool follows) __attribute__((always_inline))
+                const auto next_step = [&](bool follows, bool is_last)
+                    __attribute__((always_inline))
                 {
                     await();
-                    arrived(--steps == 0);
+                    arrived(is_last);
                     start_step(shape, sums, follows, follows);
                 };
-                next_step(false);
+                next_step(false, --steps == 0);
 #pragma unroll 1
                 while (steps > 0)
-                    next_step(true);
+                    next_step(true, --steps == 0);
             });
         begun = true;
     }
