@@ -6,9 +6,8 @@
 
 #include <math.h>
 
-#define ENTRIES(f16, bf16, ...) MM67_TILED_ENTRY(f16, ) MM67_TILED_ENTRY(bf16, )
-MM67_HMMA_TILES(ENTRIES)
-MM67_HMMA_ODD_TILES(ENTRIES)
+MM67_HMMA_TILES(MM67_TILED_ENTRIES)
+MM67_HMMA_ODD_TILES(MM67_TILED_ENTRIES)
 
 #define ROW(id, type, arch, odd, m, n, k, wm, wn, stage_count, block_count, peak_share)            \
     {MM67_TILED_ROW(id, type, m, n, k), .min_arch = (arch),                                        \

@@ -5,8 +5,7 @@
 
 MM67_SKINNY_K_TILES(MM67_TILED_ENTRY)
 MM67_SKINNY_N_TILES(MM67_TILED_ENTRY)
-#define ENTRIES(f16, bf16, ...) MM67_TILED_ENTRY(f16, ) MM67_TILED_ENTRY(bf16, )
-MM67_SKINNY_ODD_TILES(ENTRIES)
+MM67_SKINNY_ODD_TILES(MM67_TILED_ENTRIES)
 
 #define ROW(id, type, m, n, k, warps, block_count, peak_share, is_along_k)                         \
     {MM67_TILED_ROW(id, type, m, n, k),                                                            \

@@ -52,5 +52,6 @@ bool mm67_has_fast_f64(const struct mm67_target *);
     .name = #id, .types = MM67_TYPE_BIT(type), .tile_m = (m), .tile_n = (n), .tile_k = (k),        \
     .entry = MM67_IF_CUDA(&mm67_##id##_entry)
 #define MM67_TILED_ENTRY(id, ...) extern struct mm67_entry mm67_##id##_entry;
+#define MM67_TILED_ENTRIES(f16, bf16, ...) MM67_TILED_ENTRY(f16, ) MM67_TILED_ENTRY(bf16, )
 
 #endif
