@@ -23,6 +23,10 @@ static CUtensorMapDataType type_of(int32_t element_bytes, bool round_to_tf32)
 static mm67_status encode_map(struct mm67_tensor_map *map, const struct mm67_tensor *tensor,
                               int32_t box_cols, int32_t box_rows)
 {
+    static const CUtensorMapSwizzle swizzles[] = {[MM67_SWIZZLE_ROWS] = CU_TENSOR_MAP_SWIZZLE_128B,
+                                                  [MM67_SWIZZLE_SHORT_ROWS] =
+                                                      CU_TENSOR_MAP_SWIZZLE_32B,
+                                                  [MM67_SWIZZLE_NONE] = CU_TENSOR_MAP_SWIZZLE_NONE};
     static _Atomic(encode_fn *) kept;
     encode_fn *encode = kept;
     if (!encode)
@@ -39,8 +43,8 @@ static mm67_status encode_map(struct mm67_tensor_map *map, const struct mm67_ten
     const CUresult result =
         encode((CUtensorMap *)map, type_of(tensor->element_bytes, tensor->round_to_tf32), 3,
                tensor->data, extents, strides, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
-               tensor->short_rows ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_128B,
-               CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+               swizzles[tensor->swizzle], CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+               CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     if (result != CUDA_SUCCESS)
         return mm67_fail(MM67_ERROR_DEVICE,
                          "cannot describe a %lld x %lld operand to TMA: driver error %d",
@@ -66,7 +70,7 @@ mm67_status mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_
                                     tensor->batch_stride,
                                     tensor->element_bytes,
                                     tensor->round_to_tf32,
-                                    tensor->short_rows,
+                                    tensor->swizzle,
                                     box_cols,
                                     box_rows};
     struct memory *memory = &recent[mm67_hash(key, KEY_WORDS, PLACE_BITS)];

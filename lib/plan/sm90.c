@@ -136,9 +136,21 @@ static const struct mm67_kernel kernels[] = {
     F8("sm90_f8_64x64x128", 64, 64, mm67_sm90_promoted_64x64_entry),
 };
 
-static bool k_major_only(const struct mm67_kernel *kernel)
+struct mm67_layout mm67_sm90_layout(const struct mm67_kernel *kernel, const struct mm67_input *x)
 {
-    return ((const struct mm67_sm90_variant *)kernel->variant)->k_major_only;
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const struct mm67_layout layout = mm67_layout_of(x, variant->k_major_only);
+    if (variant->shifts && layout.repacked)
+        return (struct mm67_layout){.mn_major = x->k_stride != 1, .shifted = true};
+    return layout;
+}
+
+struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *kernel,
+                                         const struct mm67_problem *p)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    return variant->shifts ? (struct mm67_estimate){0}
+                           : mm67_repack_estimate(p, variant->k_major_only);
 }
 
 const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -155,10 +167,11 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
     return NULL;
 }
 
-static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                                     const struct mm67_target *target)
+struct mm67_estimate mm67_sm90_estimate(const struct mm67_kernel *kernel,
+                                        const struct mm67_problem *p,
+                                        const struct mm67_target *target)
 {
-    struct mm67_estimate total = mm67_repack_estimate(p, k_major_only(kernel));
+    struct mm67_estimate total = mm67_sm90_repacking(kernel, p);
     struct mm67_sm90_config config;
     total.microseconds += mm67_sm90_choose(kernel, p, target, &config);
     total.workspace += mm67_sm90_workspace(kernel, p, &config);
@@ -167,8 +180,8 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
 
 /* Ranking the configs takes longer than the rest of a call, so it is done once for a remembered
  * plan. */
-struct mm67_sm90_config mm67_sm90_config_for(const struct mm67_kernel *kernel,
-                                             const struct mm67_call *call)
+static struct mm67_sm90_config config_for(const struct mm67_kernel *kernel,
+                                          const struct mm67_call *call)
 {
     struct mm67_sm90_config config;
     struct mm67_notes *notes = call->notes;
@@ -185,13 +198,16 @@ struct mm67_sm90_config mm67_sm90_config_for(const struct mm67_kernel *kernel,
     return config;
 }
 
-static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
+mm67_status mm67_sm90_run(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, call);
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    const struct mm67_sm90_config config = config_for(kernel, call);
+    if (variant->shifts)
+        return mm67_sm90_launch(kernel, call, &config);
 
     struct mm67_problem aligned = *call->problem;
     char *const copies = (char *)call->workspace + mm67_sm90_workspace(kernel, &aligned, &config);
-    const mm67_status status = mm67_repack_launch(call, &aligned, k_major_only(kernel), copies);
+    const mm67_status status = mm67_repack_launch(call, &aligned, variant->k_major_only, copies);
     if (status != MM67_OK)
         return status;
     struct mm67_call product = *call;
@@ -207,6 +223,6 @@ const struct mm67_family mm67_sm90_family = {
     .invariant = true,
     .fuses_user_epilogue = true,
     .refusal = mm67_sm90_refusal,
-    .estimate = estimate,
-    .launch = launch,
+    .estimate = mm67_sm90_estimate,
+    .launch = mm67_sm90_run,
 };

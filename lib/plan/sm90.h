@@ -5,7 +5,7 @@
 #define MM67_PLAN_SM90_H
 
 #include "kernels/sm90/params.h"
-#include "plan/kernel.h"
+#include "plan/repack.h"
 
 /* What a row's variant points to. */
 struct mm67_sm90_variant {
@@ -13,6 +13,7 @@ struct mm67_sm90_variant {
     bool alternates;   /* see alternator.cuh */
     bool trims;        /* see schedule.h */
     bool swapped;      /* always; see swapped.cuh */
+    bool shifts;       /* see shifter.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
 };
 
@@ -58,6 +59,17 @@ struct mm67_sm90_config {
 const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_problem *,
                               const struct mm67_target *);
 
+/* The rest of a struct mm67_family. */
+struct mm67_estimate mm67_sm90_estimate(const struct mm67_kernel *, const struct mm67_problem *,
+                                        const struct mm67_target *);
+mm67_status mm67_sm90_run(const struct mm67_kernel *, const struct mm67_call *);
+
+/* How the row reads A or B. */
+struct mm67_layout mm67_sm90_layout(const struct mm67_kernel *, const struct mm67_input *);
+
+/* What it costs to repack the operands that the row cannot read. */
+struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *, const struct mm67_problem *);
+
 /* How many clusters of that shape run at once; 0 if the row cannot use it. */
 int32_t mm67_sm90_clusters(const struct mm67_kernel *, const struct mm67_problem *,
                            const struct mm67_target *, struct mm67_sm90_cluster);
@@ -74,7 +86,7 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const st
 bool mm67_sm90_can_gather(const struct mm67_kernel *, const struct mm67_problem *,
                           const struct mm67_sm90_config *);
 
-enum { MM67_SM90_FEW_WAVES = 2 };
+enum { MM67_SM90_FEW_WAVES = 2, MM67_SM90_STEPS_A_PAUSE = 3 };
 
 /* Whether, in a problem of few waves, consecutive clusters lie along a row of tiles. */
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *, const struct mm67_problem *);
@@ -116,9 +128,6 @@ double mm67_sm90_time(const struct mm67_kernel *, const struct mm67_problem *,
 double mm67_sm90_choose(const struct mm67_kernel *, const struct mm67_problem *,
                         const struct mm67_target *, struct mm67_sm90_config *);
 
-/* That config for a call's problem, remembered with its plan. */
-struct mm67_sm90_config mm67_sm90_config_for(const struct mm67_kernel *, const struct mm67_call *);
-
 /* The bytes of A in a stage. */
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *, const struct mm67_problem *, int cluster_n);
 
@@ -131,6 +140,9 @@ struct mm67_sm90_memory {
 
 struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *, const struct mm67_problem *,
                                          const struct mm67_sm90_config *);
+
+/* Whether its warps store a tile before they start the next; see trio.cuh. */
+bool mm67_sm90_is_trio(const struct mm67_kernel *);
 
 /* Whether a tile can be rounded to C's type as soon as it is done; see held.cuh. */
 bool mm67_sm90_packs(const struct mm67_problem *);
@@ -150,6 +162,10 @@ bool mm67_sm90_c_is_aligned(const struct mm67_problem *);
 /* The scratch that mm67_sm90_launch needs. */
 uint64_t mm67_sm90_workspace(const struct mm67_kernel *, const struct mm67_problem *,
                              const struct mm67_sm90_config *);
+
+/* Describes a shifted operand, whose tiles have so many lines. */
+mm67_status mm67_sm90_map_classes(struct mm67_sm90_shifting_params *, uint32_t operand,
+                                  const struct mm67_tensor *, int32_t lines);
 
 /* A and B must need no repacking. */
 mm67_status mm67_sm90_launch(const struct mm67_kernel *, const struct mm67_call *,

@@ -135,7 +135,7 @@ double mm67_sm90_choose(const struct mm67_kernel *kernel, const struct mm67_prob
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
     const double least = variant->swapped ? INFINITY : choose_as_given(kernel, p, target, best);
-    if (!variant->swapped && !mm67_sm90_can_swap(p))
+    if (variant->shifts || (!variant->swapped && !mm67_sm90_can_swap(p)))
         return least;
     const struct mm67_problem other = mm67_sm90_orient(p, true);
     struct mm67_sm90_config config;

@@ -15,7 +15,6 @@ enum {
     LAG = 3,                   /* steps; the groups' ends then lie two of one group's steps apart */
     LEAST_LAGGING_COLS = 80,
     LEAST_LAGGING_STEPS = 12, /* where tiles follow one another; fewer are needed for the pauses */
-    STEPS_A_PAUSE = 3,
     MOST_PAIRED_COLS = 128,   /* wider tiles would leave each block too few stages */
     LONG_K_STEPS = 32,        /* which hide a tile's stores, however they are made */
     FEW_STEPS = 4,            /* storing a tile then takes as long as multiplying it */
@@ -29,20 +28,22 @@ enum {
 int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                           int cluster_n)
 {
-    /* A lone edge tile needs no room for the rows that it does not load. */
-    const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input a = mm67_input_a(p);
+    const struct mm67_layout layout = mm67_sm90_layout(kernel, &a);
+    if (layout.shifted)
+        return kernel->tile_m * MM67_SM90_RAW_LINE_BYTES;
+    /* A lone edge tile needs no room for the rows that it does not load. */
     const int64_t rows = mm67_round_up(p->m, (int64_t)MM67_SM90_ROW_GROUP * cluster_n);
-    const bool cut = rows < kernel->tile_m && !mm67_layout_of(&a, variant->k_major_only).mn_major;
+    const bool cut = rows < kernel->tile_m && !layout.mn_major;
     return (cut ? (int32_t)rows : kernel->tile_m) * MM67_TMA_ROW_BYTES;
 }
 
 int32_t mm67_sm90_b_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_input b = mm67_input_b(p);
-    const bool slabs = mm67_layout_of(&b, variant->k_major_only).mn_major;
-    return (int32_t)mm67_round_up(kernel->tile_n, slabs ? MM67_SM90_SLAB : 1) * MM67_TMA_ROW_BYTES;
+    const struct mm67_layout layout = mm67_sm90_layout(kernel, &b);
+    return (int32_t)mm67_round_up(kernel->tile_n, layout.mn_major ? MM67_SM90_SLAB : 1) *
+           (layout.shifted ? MM67_SM90_RAW_LINE_BYTES : MM67_TMA_ROW_BYTES);
 }
 
 static int32_t stage_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -73,6 +74,12 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
     return memory;
 }
 
+bool mm67_sm90_is_trio(const struct mm67_kernel *kernel)
+{
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    return kernel->tile_m == MM67_SM90_MAX_ROWS || (variant->shifts && kernel->tile_n > 128);
+}
+
 bool mm67_sm90_packs(const struct mm67_problem *p)
 {
     return mm67_type_size(p->c.type) == 2 && p->activation != MM67_ACTIVATION_GELU &&
@@ -101,16 +108,18 @@ static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel
     config->stages = (int32_t)mm67_min(room / stage, most);
 }
 
-/* Further stages are worth less than larger buffers. */
+/* Further stages are worth less than larger buffers: beyond so many, or beyond so large a ring
+ * where a buffer could hold a strip. Buffers matter most where tiles end often. */
 static int64_t enough_stages(const struct mm67_sm90_config *config,
                              const struct mm67_kernel *kernel, const struct mm67_problem *p,
                              bool by_strips)
 {
     const struct mm67_schedule *s = &config->schedule;
-    const bool long_k = s->steps >= LONG_K_STEPS;
+    enum { STAGES = 6, SELDOM_STAGES = 8, OFTEN_KIB = 144, RING_KIB = 170, SELDOM_KIB = 190 };
+    const bool long_k = s->steps >= LONG_K_STEPS, one_wave = s->whole_tiles <= s->clusters;
     if (!by_strips)
-        return mm67_sm90_packs(p) && (long_k || s->whole_tiles <= s->clusters) ? 8 : 6;
-    const int64_t ring_kib = long_k ? 190 : s->steps > FEW_STEPS ? 170 : 144;
+        return mm67_sm90_packs(p) && (long_k || one_wave) ? SELDOM_STAGES : STAGES;
+    const int64_t ring_kib = long_k ? SELDOM_KIB : s->steps > FEW_STEPS ? RING_KIB : OFTEN_KIB;
     return mm67_ceil_div(ring_kib << 10, stage_bytes(kernel, p, config));
 }
 
@@ -165,7 +174,7 @@ static int16_t lag_of(const struct mm67_sm90_config *config, const struct mm67_k
     const struct mm67_schedule *s = &config->schedule;
     const int32_t least_stages = LAG + 1 + (s->steps < LONG_K_STEPS);
     const struct mm67_sm90_variant *variant = kernel->variant;
-    const bool large = !variant->alternates && !variant->swapped &&
+    const bool large = !variant->alternates && !variant->swapped && !mm67_sm90_is_trio(kernel) &&
                        kernel->tile_m == 2 * MM67_SM90_GROUP_ROWS &&
                        kernel->tile_n >= LEAST_LAGGING_COLS;
     const bool waits = !large || config->a_streaming || config->b_streaming;
@@ -251,8 +260,8 @@ struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
     choose_policies(&config, kernel, p, target);
     config.lag = lag_of(&config, kernel);
     /* A piece that is left when the steps end would hold up the tensor cores. */
-    config.steps_a_pause =
-        (int16_t)(STEPS_A_PAUSE - (s->steps + 1 < (uint32_t)(STEPS_A_PAUSE * pieces_of(kernel))));
+    const bool hurries = s->steps + 1 < (uint32_t)(MM67_SM90_STEPS_A_PAUSE * pieces_of(kernel));
+    config.steps_a_pause = (int16_t)(MM67_SM90_STEPS_A_PAUSE - hurries);
     return config;
 }
 
@@ -270,9 +279,10 @@ bool mm67_sm90_can_gather(const struct mm67_kernel *kernel, const struct mm67_pr
 bool mm67_sm90_pair(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                     const struct mm67_problem *p, const struct mm67_target *target)
 {
+    const struct mm67_sm90_variant *variant = kernel->variant;
     struct mm67_schedule *s = &config->schedule;
-    if (kernel->tile_m > MM67_SM90_GROUP_ROWS || kernel->tile_n > MOST_PAIRED_COLS ||
-        s->whole_tiles < 2 * s->clusters ||
+    if (variant->shifts || kernel->tile_m > MM67_SM90_GROUP_ROWS ||
+        kernel->tile_n > MOST_PAIRED_COLS || s->whole_tiles < 2 * s->clusters ||
         (int32_t)s->clusters * mm67_sm90_size_of(config->cluster) < target->sm_count)
         return false;
     config->residents = 2;

@@ -49,7 +49,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
 {
     const struct mm67_sm90_config *c = r->c;
     const struct mm67_input x = is_a ? mm67_input_a(r->p) : mm67_input_b(r->p);
-    const struct mm67_layout layout = mm67_layout_of(&x, r->variant->k_major_only);
+    const struct mm67_layout layout = mm67_sm90_layout(r->kernel, &x);
     const int64_t pitch = (layout.mn_major ? x.k_stride : x.line_stride) * x.element_bytes;
     return (struct operand){.bytes = mm67_input_bytes(x),
                             .step_bytes = is_a ? mm67_sm90_a_bytes(r->kernel, r->p, c->cluster.n)
@@ -96,8 +96,7 @@ static double all_steps(const struct run *r)
 
 /* ---- A block's own steps ---- */
 
-/* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth,
- * and twice in a trio, where it may spill. */
+/* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth. */
 static double epilogue_cycles(const struct run *r)
 {
     const struct mm67_problem *p = r->p;
@@ -105,12 +104,11 @@ static double epilogue_cycles(const struct run *r)
     const bool vectors = p->row_scale.data || p->col_scale.data || p->bias.data;
     const bool smooth = p->user.kernels || (p->activation != MM67_ACTIVATION_NONE &&
                                             p->activation != MM67_ACTIVATION_RELU);
-    const bool spills = p->user.kernels && r->kernel->tile_m == MM67_SM90_MAX_ROWS;
     if (r->variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
     return mm67_sm90_c_by_columns(p) * h100.by_columns[r->variant->alternates] +
            !mm67_sm90_c_is_aligned(p) * h100.unaligned[r->variant->alternates] +
-           vectors * h100.vectors + (smooth + spills) * h100.smooth +
+           vectors * h100.vectors + smooth * h100.smooth +
            (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!r->variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
            (r->kernel->tile_n > 192 && !packs) * h100.two_parts;
@@ -118,7 +116,7 @@ static double epilogue_cycles(const struct run *r)
 
 static double between_factor(const struct run *r)
 {
-    if (r->kernel->tile_m == MM67_SM90_MAX_ROWS)
+    if (mm67_sm90_is_trio(r->kernel))
         return h100.trio_between;
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
@@ -142,7 +140,8 @@ static double own_cycles(const struct run *r)
         return (tiles - 1) * period + steps + epilogue;
     }
     /* Pieces that find no pause among the next tile's steps hold it up. */
-    const double unhidden = fmax(r->kernel->tile_n / (double)MM67_SM90_SLAB - s->steps / 3.0, 0);
+    const double pauses = (double)s->steps / MM67_SM90_STEPS_A_PAUSE;
+    const double unhidden = fmax(r->kernel->tile_n / (double)MM67_SM90_SLAB - pauses, 0);
     const double between =
         (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r) +
         unhidden * h100.piece_cycles[r->c->residents > 1];

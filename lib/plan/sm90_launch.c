@@ -92,13 +92,13 @@ static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes
 }
 
 /* Describes A or B, whose tiles of `tile` lines are loaded by `sharers` blocks together. */
-static mm67_status map_input(struct mm67_sm90_params *params, uint32_t operand,
+static mm67_status map_input(struct mm67_sm90_shifting_params *all, uint32_t operand,
                              const struct mm67_kernel *kernel, const struct mm67_input *x,
                              int32_t sharers)
 {
-    const struct mm67_sm90_variant *variant = kernel->variant;
-    const bool is_a = operand == MM67_SM90_A,
-               mn_major = mm67_layout_of(x, variant->k_major_only).mn_major;
+    struct mm67_sm90_params *params = &all->common;
+    const struct mm67_layout layout = mm67_sm90_layout(kernel, x);
+    const bool is_a = operand == MM67_SM90_A, mn_major = layout.mn_major;
     const struct source source = {
         operand,
         {.data = x->data,
@@ -119,6 +119,8 @@ static mm67_status map_input(struct mm67_sm90_params *params, uint32_t operand,
 
     const int64_t tile = is_a ? kernel->tile_m : kernel->tile_n;
     input->edge_at = (int32_t)((x->lines - 1) / tile * tile);
+    if (layout.shifted)
+        return mm67_sm90_map_classes(all, operand, &source.tensor, (int32_t)tile);
     const int64_t edge = loaded_lines(&source, x->lines - input->edge_at);
     if (input->edge_at > 0 || edge == tile)
         MM67_TRY(
@@ -163,15 +165,15 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     const struct mm67_problem *p = &params->problem;
     const int32_t bytes = (int32_t)mm67_type_size(p->c.type), cols = MM67_TMA_ROW_BYTES / bytes;
     const bool by_columns = params->c_by_columns;
-    const struct mm67_tensor tensor = {.data = p->c.data,
-                                       .cols = by_columns ? p->m : params->c_mapped_cols,
-                                       .rows = by_columns ? p->n : p->m,
-                                       .batch = p->batch * params->schedule.slices,
-                                       .row_stride =
-                                           (by_columns ? p->c.col_stride : p->c.row_stride) * bytes,
-                                       .batch_stride = p->c.batch_stride * bytes,
-                                       .element_bytes = bytes,
-                                       .short_rows = by_columns};
+    const struct mm67_tensor tensor = {
+        .data = p->c.data,
+        .cols = by_columns ? p->m : params->c_mapped_cols,
+        .rows = by_columns ? p->n : p->m,
+        .batch = p->batch * params->schedule.slices,
+        .row_stride = (by_columns ? p->c.col_stride : p->c.row_stride) * bytes,
+        .batch_stride = p->c.batch_stride * bytes,
+        .element_bytes = bytes,
+        .swizzle = by_columns ? MM67_SWIZZLE_SHORT_ROWS : MM67_SWIZZLE_ROWS};
     const struct {
         uint32_t map;
         int32_t cols;
@@ -215,7 +217,11 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster.n),
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
     const struct mm67_foot *foot = &config->schedule.foot;
-    struct mm67_sm90_params params = {
+    const struct mm67_sm90_variant *variant = kernel->variant;
+    struct mm67_sm90_shifting_params all; /* the other kernels take only its first member */
+    struct mm67_sm90_params *params = &all.common;
+    all.shifted = 0;
+    *params = (struct mm67_sm90_params){
         .cluster_m_log2 = __builtin_ctz(config->cluster.m),
         .cluster_n_log2 = __builtin_ctz(config->cluster.n),
         .cluster_k = config->cluster.k,
@@ -242,27 +248,28 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
     };
     const struct mm67_sm90_memory memory = mm67_sm90_memory(kernel, p, config);
-    params.buffers_offset = memory.buffers;
-    params.vectors_offset = memory.vectors < memory.end ? memory.vectors : 0;
-    mm67_schedule_prepare(&params.schedule);
+    params->buffers_offset = memory.buffers;
+    params->vectors_offset = memory.vectors < memory.end ? memory.vectors : 0;
+    mm67_schedule_prepare(&params->schedule);
     if (config->schedule.shared_steps) {
-        params.arrivals = call->workspace;
-        params.parts = (char *)call->workspace + arrivals_bytes(kernel, config);
+        params->arrivals = call->workspace;
+        params->parts = (char *)call->workspace + arrivals_bytes(kernel, config);
     }
-    MM67_TRY(map_input(&params, MM67_SM90_A, kernel, &a, config->cluster.n));
-    MM67_TRY(map_input(&params, MM67_SM90_B, kernel, &b, config->cluster.m));
-    describe_output(&params, kernel);
-    if (params.c_mapped_cols > 0)
-        MM67_TRY(map_output(&params, kernel->tile_n));
-    params.form = MM67_SM90_FORM(p->a.type, params.inputs[MM67_SM90_A].mn_major +
-                                                2 * params.inputs[MM67_SM90_B].mn_major);
+    MM67_TRY(map_input(&all, MM67_SM90_A, kernel, &a, config->cluster.n));
+    MM67_TRY(map_input(&all, MM67_SM90_B, kernel, &b, config->cluster.m));
+    describe_output(params, kernel);
+    if (params->c_mapped_cols > 0)
+        MM67_TRY(map_output(params, kernel->tile_n));
+    params->form = MM67_SM90_FORM(p->a.type, params->inputs[MM67_SM90_A].mn_major +
+                                                 2 * params->inputs[MM67_SM90_B].mn_major);
 
     const struct mm67_geometry geometry = {
         .grid = {(uint32_t)blocks_of(config)},
-        .block = {MM67_SM90_THREADS(kernel->tile_m)},
-        .cluster = params.cluster_size,
+        .block = {MM67_SM90_THREADS(kernel->tile_m) +
+                  variant->shifts * 128 * MM67_SM90_SHIFTERS(kernel->tile_m, kernel->tile_n)},
+        .cluster = params->cluster_size,
         .shared_bytes = config->seated ? call->target->shared_per_block : memory.end,
         .overlap = true};
-    MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &params));
+    MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &all));
     return config->slices ? mm67_slices_launch(call, p, config->slices, call->workspace) : MM67_OK;
 }

@@ -49,9 +49,11 @@ static struct mm67_sm90_patch largest_patch(const struct mm67_schedule *s,
 bool mm67_sm90_seat(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                     const struct mm67_problem *p, const struct mm67_target *target)
 {
+    const struct mm67_sm90_variant *variant = kernel->variant;
     struct mm67_schedule *s = &config->schedule;
-    if (!mm67_sm90_has_seats(target) || mm67_usable_sms(p, target) < MM67_SEATS ||
-        mm67_sm90_size_of(config->cluster) > 1 || 2 * s->clusters <= MM67_SEATS)
+    if (variant->shifts || !mm67_sm90_has_seats(target) ||
+        mm67_usable_sms(p, target) < MM67_SEATS || mm67_sm90_size_of(config->cluster) > 1 ||
+        2 * s->clusters <= MM67_SEATS)
         return false;
     config->seated = true;
     config->in_squares = false;

@@ -35,26 +35,12 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
     return mm67_sm90_refusal(kernel, &other, target);
 }
 
-static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                                     const struct mm67_target *target)
-{
-    struct mm67_sm90_config config;
-    const double microseconds = mm67_sm90_choose(kernel, p, target, &config);
-    return (struct mm67_estimate){microseconds, mm67_sm90_workspace(kernel, p, &config)};
-}
-
-static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
-{
-    const struct mm67_sm90_config config = mm67_sm90_config_for(kernel, call);
-    return mm67_sm90_launch(kernel, call, &config);
-}
-
 const struct mm67_family mm67_sm90_swapped_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
     .needs_sm90a = true,
     .persistent = true,
     .refusal = refusal,
-    .estimate = estimate,
-    .launch = launch,
+    .estimate = mm67_sm90_estimate,
+    .launch = mm67_sm90_run,
 };

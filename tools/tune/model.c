@@ -5,7 +5,6 @@
 #include "bench/util.h"
 #include "core/normalise.h"
 #include "plan/plan.h"
-#include "plan/repack.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,9 +27,8 @@ double *tune_constants(size_t *count)
 
 double tune_predict(const struct tune_way *way, const struct mm67_target *target)
 {
-    const struct mm67_sm90_variant *variant = way->kernel->variant;
     return modelled_time(way->kernel, &way->problem, target, &way->config, INFINITY) +
-           mm67_repack_estimate(&way->problem, variant->k_major_only).microseconds;
+           mm67_sm90_repacking(way->kernel, &way->problem).microseconds;
 }
 
 void tune_impose(const struct tune_way *way)

@@ -64,12 +64,7 @@ struct AlongK : SkinnySums<T, M, N, TN, 32, 1> {
         this->col = threadIdx.x / 32 * TN;
         const int lane_k = threadIdx.x % 32 * CHUNK;
         const char *a[M], *b[TN];
-#pragma unroll
-        for (int i = 0; i < M; i++)
-            a[i] = address_in(t.a, work, work.corner.row + i, lane_k);
-#pragma unroll
-        for (int j = 0; j < TN; j++)
-            b[j] = address_in(t.b, work, work.corner.col + this->col + j, lane_k);
+        this->aim(a, b, t, work, lane_k);
 
         int k = 0;
         if (t.a.k_major && t.b.k_major && t.a.aligned && t.b.aligned)

@@ -25,6 +25,18 @@ struct SkinnySums {
     Real sums[M][TN] = {};
     int slice, col;
 
+    // Where the thread's rows of A and columns of B have that k.
+    __device__ __forceinline__ void aim(const char *(&a)[M], const char *(&b)[TN],
+                                        const mm67_tiled_params &t, const Work &work, int k) const
+    {
+#pragma unroll
+        for (int i = 0; i < M; i++)
+            a[i] = address_in(t.a, work, work.corner.row + i, k);
+#pragma unroll
+        for (int j = 0; j < TN; j++)
+            b[j] = address_in(t.b, work, work.corner.col + col + j * GAP, k);
+    }
+
     __device__ __forceinline__ void add_lanes()
     {
 #pragma unroll 1

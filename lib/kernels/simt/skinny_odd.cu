@@ -49,12 +49,7 @@ struct ByElements
         this->slice = ALONG_K ? 0 : warp;
         this->col = ALONG_K ? warp * TN : lane;
         const char *a[M], *b[TN];
-#pragma unroll
-        for (int i = 0; i < M; i++)
-            a[i] = address_in(t.a, work, work.corner.row + i, k);
-#pragma unroll
-        for (int j = 0; j < TN; j++)
-            b[j] = address_in(t.b, work, work.corner.col + this->col + j * (ALONG_K ? 1 : 32), k);
+        this->aim(a, b, t, work, k);
 
         int left = work.k_count - k;
         if (t.a.k_stride == sizeof(T) && (!ALONG_K || t.b.k_stride == sizeof(T)))

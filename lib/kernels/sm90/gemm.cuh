@@ -33,18 +33,19 @@
 #include "kernels/sm90/alternator.cuh"
 #include "kernels/sm90/consumer.cuh"
 #include "kernels/sm90/producer.cuh"
+#include "kernels/sm90/shifter.cuh"
 #include "kernels/sm90/trio.cuh"
 
 namespace mm67::sm90
 {
 
-constexpr int constant_line_bytes = 64;
+constexpr int producer_registers = 24, constant_line_bytes = 64;
 static_assert(offsetof(mm67_sm90_params, inputs) <= constant_line_bytes &&
                   offsetof(mm67_sm90_params, schedule.foot) <= 4 * constant_line_bytes,
               "see mm67_sm90_params");
 
 // The hardware makes barriers one at a time in each warp, so the warps share them out.
-template <int TileM, int TileN, int Readers>
+template <int TileM, int TileN, int Readers, bool Shifts>
 __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_t warp)
 {
     constexpr int Warps = TileM / MM67_SM90_WARP_ROWS;
@@ -57,9 +58,16 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
     }
     if (p.cluster_k > 1)
         mbarrier_init(gathered(warp), 1);
+    const auto arrivals = [&](uint32_t operand, int lines) {
+        return Shifts && is_shifted(p, operand) ? lines / 32 : 1;
+    };
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
-        mbarrier_init(stage.full(), 2);
+        mbarrier_init(stage.full(), arrivals(MM67_SM90_A, TileM) + arrivals(MM67_SM90_B, TileN));
+        if constexpr (Shifts) {
+            mbarrier_init(stage.landed(MM67_SM90_A), 1);
+            mbarrier_init(stage.landed(MM67_SM90_B), 1);
+        }
         mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
     if (warp == Warps - 1)
@@ -68,7 +76,6 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
 }
 
 // The third warp of the producers' group warms the cache of tensor maps, and is the usher.
-template <int TileM>
 __device__ __forceinline__ void assist(const mm67_sm90_params &p)
 {
 #pragma unroll 1
@@ -76,16 +83,16 @@ __device__ __forceinline__ void assist(const mm67_sm90_params &p)
         if (p.maps_used >> map & 1)
             tma_prefetch_map(p.maps[map]);
     if (p.seated)
-        usher<TileM>(p);
+        usher(p);
     else
-        await_barriers<TileM>(p);
+        await_barriers(p);
 }
 
 // The fourth fetches scales and bias. If the usher has cancelled the first job, any will do for it.
 template <int TileM, int TileN>
 __device__ __forceinline__ void fetch_vectors(const mm67_sm90_params &p)
 {
-    await_barriers<TileM>(p);
+    await_barriers(p);
     if (!p.vectors_offset)
         return;
     wait_for_prior_grids();
@@ -114,7 +121,15 @@ __device__ __forceinline__ uint32_t warm_constants(const mm67_sm90_params &p)
     return bits;
 }
 
-template <template <typename, int, int> class Kind, typename Arithmetic, int TileM, int TileN>
+// An SM has 512 registers for each thread of a warpgroup. A block starts with all that it can have,
+// or half if it has just two groups, and the consumers get what the others give up.
+template <int Consumers, int Shifters, int Groups = Consumers + 1 + Shifters,
+          int AtStart = Groups == 2 ? 128 : 512 / Groups / 8 * 8,
+          int Left = Groups *AtStart - producer_registers - Shifters *shifter_registers>
+constexpr int consumer_registers = Left > 240 * Consumers ? 240 : Left / Consumers / 8 * 8;
+
+template <template <typename, int, int> class Kind, typename Arithmetic, int TileM, int TileN,
+          bool Shifts = false>
 __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
 {
     static_assert(TileM % MM67_SM90_GROUP_ROWS == 0 && TileM <= MM67_SM90_MAX_ROWS);
@@ -127,23 +142,27 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
             return;
     }
     if (warp < warps)
-        make_barriers<TileM, TileN, Kind<Arithmetic, TileM, TileN>::readers>(p, warp);
+        make_barriers<TileM, TileN, Kind<Arithmetic, TileM, TileN>::readers, Shifts>(p, warp);
     if (p.cluster_size > 1)
         cluster_arrive();
     else if (warp < warps)
-        named_barrier_arrive(made_for_producers, MM67_SM90_THREADS(TileM));
+        named_barrier_arrive(made_for_producers, blockDim.x);
 
-    // Threads start with 168 registers in a block of 384, and with 128 in the others.
-    if (warp >= warps) {
-        shrink_registers<24>();
+    if (Shifts && warp >= warps + 4) {
+        shrink_registers<shifter_registers>();
+        shift<TileM, TileN>(p, (warp - warps - 4) / 4 + !MM67_SM90_CAN_SHIFT(TileM));
+    } else if (warp >= warps) {
+        shrink_registers<producer_registers>();
         const uint32_t operand = warp - warps;
+        if (Shifts && is_shifted(p, operand))
+            return produce<TileM, TileN, Shifts>(p, operand);
         if (operand < MM67_SM90_C)
-            return produce<TileM, TileN>(p, operand);
+            return produce<TileM, TileN, false>(p, operand);
         if (operand == MM67_SM90_C)
-            return assist<TileM>(p);
+            return assist(p);
         fetch_vectors<TileM, TileN>(p);
     } else {
-        grow_registers<TileM == 64 ? 232 : TileM == 128 ? 240 : 160>();
+        grow_registers<consumer_registers<warps / 4, Shifts * MM67_SM90_SHIFTERS(TileM, TileN)>>();
         if (p.cluster_size > 1)
             cluster_wait();
         else
@@ -161,4 +180,11 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(tile_m), tile_m == 64 ? 2 : 1)           \
     {                                                                                              \
         mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Arithmetic, tile_m, tile_n>(params);        \
+    }
+#define MM67_SM90_SHIFTING_KERNEL(name, Kind, tile_m, tile_n)                                      \
+    MM67_KERNEL(name, mm67_sm90_shifting_params,                                                   \
+                MM67_SM90_THREADS(tile_m) + 128 * MM67_SM90_SHIFTERS(tile_m, tile_n), 1)           \
+    {                                                                                              \
+        mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Direct, tile_m, tile_n, true>(              \
+            params.common);                                                                        \
     }

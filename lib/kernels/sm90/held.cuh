@@ -87,9 +87,8 @@ class Held
             pack<TileN / 2>(p.problem.c.type, words, words);
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
 #pragma unroll 1
-        while (!empty()) {
+        while (!empty())
             store_piece();
-        }
     }
 
     // Whether a scaled strip needs no more than rounding, and TMA can store it.

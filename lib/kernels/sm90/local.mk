@@ -11,6 +11,7 @@ library_sources += \
     lib/plan/sm90_foot.c \
     lib/plan/sm90_launch.c \
     lib/plan/sm90_seats.c \
+    lib/plan/sm90_shifting.c \
     lib/plan/sm90_swapped.c
 
 if HAVE_CUDA
@@ -36,6 +37,8 @@ sm90a_sources += \
     lib/kernels/sm90/producer.cuh \
     lib/kernels/sm90/promoted.cu \
     lib/kernels/sm90/reader.cuh \
+    lib/kernels/sm90/shifter.cuh \
+    lib/kernels/sm90/shifting.cu \
     lib/kernels/sm90/sums.cuh \
     lib/kernels/sm90/swapped.cu \
     lib/kernels/sm90/swapped.cuh \

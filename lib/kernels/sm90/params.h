@@ -18,10 +18,19 @@ enum {
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
     MM67_SM90_VECTOR_SLOTS = 2, /* jobs whose scales and bias are in shared memory */
     MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
+    /* Of a shifted operand; see shifter.cuh. */
+    MM67_SM90_CLASSES = 8,
+    MM67_SM90_RAW_LINE_BYTES = MM67_TMA_ROW_BYTES + MM67_TMA_ALIGN,
 };
 
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
+
+/* A shifting kernel has one more for each operand whose tile has no more lines than that has
+ * threads. */
+#define MM67_SM90_CAN_SHIFT(lines) ((lines) <= 128)
+#define MM67_SM90_SHIFTERS(tile_m, tile_n)                                                         \
+    (MM67_SM90_CAN_SHIFT(tile_m) + MM67_SM90_CAN_SHIFT(tile_n))
 
 /* The narrowest that a tile can be trimmed to; see schedule.h. */
 #define MM67_SM90_LEAST_TRIMMED(tile_n) ((tile_n) - (tile_n) / 2 / MM67_SM90_TRIM * MM67_SM90_TRIM)
@@ -105,6 +114,14 @@ struct mm67_sm90_params {
     uint64_t *arrivals;
     struct mm67_problem problem; /* c.col_stride is at most 1, unless the planner swapped it */
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
+};
+
+/* Those of a shifting kernel. */
+struct mm67_sm90_shifting_params {
+    struct mm67_sm90_params common;
+    uint32_t shifted;                     /* the operands, as a mask */
+    uint8_t shifts[2][MM67_SM90_CLASSES]; /* bytes from a map's start to its class's */
+    struct mm67_tensor_map classes[2][MM67_SM90_CLASSES];
 };
 
 /* The instruction for operands of that type. Bits 0 and 1 of `mn_major` are A's and B's. */

@@ -28,7 +28,8 @@ struct Control {
     Job jobs[job_slots];
     uint64_t gathered[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
     uint64_t has_first_job;
-    uint32_t hopes[2], verdict; // see usher.cuh
+    uint32_t hopes[2], verdict;               // see usher.cuh
+    uint64_t landed[MM67_SM90_MAX_STAGES][2]; // see shifter.cuh
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
 
@@ -43,6 +44,17 @@ __device__ __forceinline__ uint32_t shared_base()
 __device__ __forceinline__ Control &control()
 {
     return *reinterpret_cast<Control *>(shared_memory);
+}
+
+// In a shifting kernel.
+__device__ __forceinline__ const mm67_sm90_shifting_params &shifting(const mm67_sm90_params &p)
+{
+    return reinterpret_cast<const mm67_sm90_shifting_params &>(p);
+}
+
+__device__ __forceinline__ bool is_shifted(const mm67_sm90_params &p, uint32_t operand)
+{
+    return shifting(p).shifted >> operand & 1;
 }
 
 // A layer is the blocks of a cluster that have the same part of k. Returns the caller's.
@@ -166,20 +178,19 @@ __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place
 }
 
 // The named barriers: the others are made, for the producers' group and for the consumers; no wgmma
-// will read the ring again; a Consumer's first group has taken its lead; and an alternator's, for
-// each group.
+// will read the ring again; a Consumer's first group has taken its lead; an alternator's, for
+// each group; and a shifter's, for each operand.
 constexpr uint32_t made_for_producers = 0, made_for_consumers = 1, ring_is_free = 2,
-                   lead_is_taken = 3, first_turn = 4;
+                   lead_is_taken = 3, first_turn = 4, first_tile_is_read = 6;
 
-// For the producers' group. Without a cluster, cluster_wait() would hold the consumers back until
-// this group had come to it.
-template <int TileM>
+// For all but the consumers. Without a cluster, cluster_wait() would hold the consumers back until
+// the others had come to it.
 __device__ __forceinline__ void await_barriers(const mm67_sm90_params &p)
 {
     if (p.cluster_size > 1)
         cluster_wait();
     else
-        named_barrier_sync(made_for_producers, MM67_SM90_THREADS(TileM));
+        named_barrier_sync(made_for_producers, blockDim.x);
 }
 
 // ptxas hoists plain copies out of their branches, or tries to merge them and spills.
@@ -208,6 +219,10 @@ struct Stage {
     __device__ __forceinline__ uint32_t full() const
     {
         return shared_base() + offsetof(Control, full) + index * sizeof(uint64_t);
+    }
+    __device__ __forceinline__ uint32_t landed(uint32_t operand) const
+    {
+        return shared_base() + offsetof(Control, landed) + (2 * index + operand) * sizeof(uint64_t);
     }
     __device__ __forceinline__ uint32_t empty() const
     {

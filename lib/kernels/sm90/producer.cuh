@@ -9,7 +9,9 @@
 namespace mm67::sm90
 {
 
-// One block's share of an operand, step by step.
+// One block's share of an operand, step by step. A Shifted one comes in a box for each class of
+// rows; see shifter.cuh.
+template <bool Shifted>
 class Feed
 {
   public:
@@ -19,7 +21,8 @@ class Feed
           share(is_a ? rank_n : rank_m),
           blocks(
               input.sharers << (rank_in_cluster() - (is_a ? rank_n << p.cluster_m_log2 : rank_m))),
-          dx(input.mn_major ? 0 : p.step_k), dy(p.step_k - dx), policy(l2_policy(input.streaming))
+          dx(input.mn_major ? 0 : p.step_k), dy((p.step_k - dx) / row_gap),
+          policy(l2_policy(input.streaming))
     {
     }
 
@@ -33,10 +36,10 @@ class Feed
             mn = job.col;
             boxes = p.trimmed_boxes;
         }
-        const uint32_t first_row = share * boxes.rows;
+        const uint32_t first_row = Shifted ? 0 : share * boxes.rows;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
-        y = (input.mn_major ? k : mn) + first_row;
+        y = (input.mn_major ? k : mn) / row_gap + first_row;
         z = batch & input.batch_mask;
     }
 
@@ -44,7 +47,7 @@ class Feed
     {
 #pragma unroll 1
         for (uint32_t step = turn & (p.prefetchers - 1); step < steps; step += p.prefetchers)
-            each_box([&](const mm67_tensor_map &from, int at) {
+            each_box([&](const mm67_tensor_map &from, int at, uint32_t) {
                 tma_prefetch(from, x + step * dx + at, y + step * dy, z);
             });
     }
@@ -60,13 +63,14 @@ class Feed
 #pragma unroll 1
         do {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            mbarrier_arrive_expecting(stage.full(), boxes.bytes);
-            each_box([&](const mm67_tensor_map &from, int at) {
-                const uint32_t to = stage.data + offset + at * MM67_TMA_ROW_BYTES;
+            const uint32_t barrier = Shifted ? stage.landed(!is_a) : stage.full();
+            mbarrier_arrive_expecting(barrier, boxes.bytes);
+            each_box([&](const mm67_tensor_map &from, int at, uint32_t place) {
+                const uint32_t to = stage.data + offset + place;
                 if constexpr (Multicast)
-                    tma_multicast(to, from, x + at, y, z, stage.full(), blocks, policy);
+                    tma_multicast(to, from, x + at, y, z, barrier, blocks, policy);
                 else
-                    tma_load(to, from, x + at, y, z, stage.full(), policy);
+                    tma_load(to, from, x + at, y, z, barrier, policy);
             });
             x += dx;
             y += dy;
@@ -75,14 +79,25 @@ class Feed
     }
 
   private:
-    // Calls copy(map, the m or n in the tile at which the box starts).
+    static constexpr int row_gap = Shifted ? MM67_SM90_CLASSES : 1; // between those of a map
+
+    // Calls copy(map, the m or n in the tile at which the box starts, its offset in the share).
     template <typename Copy>
     __device__ __forceinline__ void each_box(Copy copy) const
     {
+        if constexpr (Shifted) {
+            const uint32_t pitch =
+                (is_a ? p.a_bytes : p.stage_bytes - p.a_bytes) / MM67_SM90_CLASSES;
+            const uint32_t sharers = 1 << (is_a ? p.cluster_n_log2 : p.cluster_m_log2);
 #pragma unroll 1
-        for (int at = 0; at < boxes.last_at; at += p.step_k)
-            copy(map, at);
-        copy(p.maps[boxes.last_map], boxes.last_at);
+            for (uint32_t i = share; i < MM67_SM90_CLASSES; i += sharers)
+                copy(shifting(p).classes[!is_a][i], 0, i * pitch);
+        } else {
+#pragma unroll 1
+            for (int at = 0; at < boxes.last_at; at += p.step_k)
+                copy(map, at, at * MM67_TMA_ROW_BYTES);
+            copy(p.maps[boxes.last_map], boxes.last_at, boxes.last_at * MM67_TMA_ROW_BYTES);
+        }
     }
 
     const mm67_sm90_params &p;
@@ -99,12 +114,12 @@ class Feed
 };
 
 // Called by a whole warp.
-template <int TileM, int TileN>
+template <int TileM, int TileN, bool Shifted>
 __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t operand)
 {
     const uint32_t place = first_place(p);
     Walk<TileM, TileN> walk(p, min(place, p.schedule.clusters - 1));
-    Feed feed(p, operand, walk.rank_m(), walk.rank_n());
+    Feed<Shifted> feed(p, operand, walk.rank_m(), walk.rank_n());
     const auto next_job = [&] {
         const Job job = walk.next();
         feed.seek(job, walk.trimmed, walk.first_step * p.step_k, walk.product);
@@ -120,7 +135,7 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
                                              : uint32_t(job.row) / TileM >> p.cluster_m_log2,
                       min(uint32_t(p.prefetch_steps), job.steps));
     }
-    await_barriers<TileM>(p);
+    await_barriers(p);
     if (!elect_one())
         return;
     if (operand == MM67_SM90_A && !p.seated)

@@ -86,17 +86,11 @@ class Reader
     {
         dispatch<TileN>(
             TileN, [&](auto shape) __attribute__((always_inline)) {
-                const auto next_step = [&](bool follows, bool is_last)
-                    __attribute__((always_inline))
-                {
-                    await();
-                    arrived(is_last);
-                    start_step(shape, sums, follows, follows);
-                };
-                next_step(false, --steps == 0);
+                const auto count_down = [&] { arrived(--steps == 0); };
+                step(shape, sums, false, false, count_down);
 #pragma unroll 1
                 while (steps > 0)
-                    next_step(true, --steps == 0);
+                    step(shape, sums, true, true, count_down);
             });
         begun = true;
     }
@@ -148,13 +142,21 @@ class Reader
         by_form(Width<TileN>());
     }
 
-    // Starts the wgmma of a stage that has arrived, and waits for those of the stage before, if
-    // there was one. So the tensor cores always have work queued.
-    template <typename Form, int Cols, typename Sums>
-    __device__ __forceinline__ void start_step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
-                                               uint32_t follows)
+    struct Nothing {
+        __device__ void operator()() const
+        {
+        }
+    };
+
+    // Starts the wgmma of the next stage, and waits for those of the stage before, if there was
+    // one. So the tensor cores always have work queued.
+    template <typename Form, int Cols, typename Sums, typename Arrived = Nothing>
+    __device__ __forceinline__ void step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
+                                         uint32_t follows, Arrived arrived = {})
     {
         const uint32_t a = wgmma_operand(stage.data);
+        await();
+        arrived();
         wgmma_begin();
         each_block(sums, [&](auto &block, int i) {
             Form::template multiply<Cols>(
@@ -165,13 +167,6 @@ class Reader
         wgmma_wait<1>();
         release(follows);
         advance();
-    }
-
-    template <typename Loop, typename Sums>
-    __device__ __forceinline__ void step(Loop shape, Sums &sums, uint32_t keep, uint32_t follows)
-    {
-        await();
-        start_step(shape, sums, keep, follows);
     }
 
     template <typename Loop, typename Sums>

@@ -44,12 +44,11 @@ __device__ __forceinline__ uint32_t await_verdict()
 }
 
 // Called by a whole warp, in place of await_barriers().
-template <int TileM>
 __device__ __forceinline__ void usher(const mm67_sm90_params &p)
 {
     Booking booking(ledgers, p.tag, grid_id());
     booking.prefetch();
-    await_barriers<TileM>(p);
+    await_barriers(p);
     if (!elect_one())
         return;
     const uint32_t hope = control().hopes[MM67_SM90_A], seat = booking.take(hope);

@@ -79,13 +79,7 @@ class Writer
     __device__ __forceinline__ void write(const float *words)
     {
         constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
-        const uint32_t to = free_buffer();
-        if (sizeof(Element) == 2 && p.c_by_columns)
-            fill_by_columns(to, words);
-        else
-            fill<Element>(to, words);
-        tma_fence();
-        __syncwarp();
+        put<Element>(free_buffer(), words, sizeof(Element) == 2 && p.c_by_columns);
         if (!mapped)
             copy_rows<Element, cols>();
         if (elect_one()) {
@@ -139,12 +133,7 @@ class Writer
 #pragma unroll
             for (int piece = 0, col = 0; col < TileN; piece++, col += cols) {
                 const uint32_t to = buffer_of(piece);
-                if (by_columns)
-                    fill_by_columns(to, words + 16 * piece);
-                else
-                    fill<Element>(to, words + 16 * piece);
-                tma_fence();
-                __syncwarp();
+                put<Element>(to, words + 16 * piece, by_columns);
                 if (elect_one()) {
                     if (col < next.cols)
                         send<cols>(to, col, by_columns);
@@ -154,6 +143,18 @@ class Writer
             }
         };
         sizeof(Element) == 2 && p.c_by_columns ? each_piece(true) : each_piece(false);
+    }
+
+    // Leaves a piece in a buffer, for TMA or any lane to read.
+    template <typename Element>
+    static __device__ __forceinline__ void put(uint32_t to, const float *words, bool by_columns)
+    {
+        if (by_columns)
+            fill_by_columns(to, words);
+        else
+            fill<Element>(to, words);
+        tma_fence();
+        __syncwarp();
     }
 
     // Where a byte of a row lies in a buffer.

@@ -1,0 +1,93 @@
+/* F16 and BF16 on Hopper from rows that are not aligned, without repacking them
+ * (lib/kernels/sm90/shifter.cuh). */
+#include "core/error.h"
+#include "gpu/launch.h"
+#include "plan/repack.h"
+#include "plan/sm90.h"
+
+extern struct mm67_entry mm67_sm90_shifting_192x128_entry, mm67_sm90_shifting_128x192_entry,
+    mm67_sm90_shifting_128x128_entry, mm67_sm90_shifting_128x64_entry,
+    mm67_sm90_shifting_64x128_entry, mm67_sm90_shifting_64x64_entry;
+
+static const struct mm67_sm90_variant shifting = {.shifts = true, .step_cost = 1};
+
+#define ROW(name, type, m, n, entry)                                                               \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, m, n, 64, entry, shifting)
+static const struct mm67_kernel kernels[] = {
+    ROW("sm90_bf16_192x128x64_shifting", MM67_BF16, 192, 128, mm67_sm90_shifting_192x128_entry),
+    ROW("sm90_bf16_128x192x64_shifting", MM67_BF16, 128, 192, mm67_sm90_shifting_128x192_entry),
+    ROW("sm90_bf16_128x128x64_shifting", MM67_BF16, 128, 128, mm67_sm90_shifting_128x128_entry),
+    ROW("sm90_bf16_128x64x64_shifting", MM67_BF16, 128, 64, mm67_sm90_shifting_128x64_entry),
+    ROW("sm90_bf16_64x128x64_shifting", MM67_BF16, 64, 128, mm67_sm90_shifting_64x128_entry),
+    ROW("sm90_bf16_64x64x64_shifting", MM67_BF16, 64, 64, mm67_sm90_shifting_64x64_entry),
+    ROW("sm90_f16_192x128x64_shifting", MM67_F16, 192, 128, mm67_sm90_shifting_192x128_entry),
+    ROW("sm90_f16_128x192x64_shifting", MM67_F16, 128, 192, mm67_sm90_shifting_128x192_entry),
+    ROW("sm90_f16_128x128x64_shifting", MM67_F16, 128, 128, mm67_sm90_shifting_128x128_entry),
+    ROW("sm90_f16_128x64x64_shifting", MM67_F16, 128, 64, mm67_sm90_shifting_128x64_entry),
+    ROW("sm90_f16_64x128x64_shifting", MM67_F16, 64, 128, mm67_sm90_shifting_64x128_entry),
+    ROW("sm90_f16_64x64x64_shifting", MM67_F16, 64, 64, mm67_sm90_shifting_64x64_entry),
+};
+
+/* Each class needs a row, and the matrices of a batch must be shifted alike. */
+static bool can_shift(struct mm67_input x, bool mn_major)
+{
+    const int64_t rows = mn_major ? x.k : x.lines,
+                  row_stride = mn_major ? x.k_stride : x.line_stride;
+    return (mn_major ? x.line_stride : x.k_stride) == 1 && rows >= MM67_SM90_CLASSES &&
+           mm67_is_vector_stride(rows, row_stride, MM67_SM90_CLASSES * x.element_bytes) &&
+           mm67_is_vector_stride(x.batch, x.batch_stride, x.element_bytes);
+}
+
+static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                           const struct mm67_target *target)
+{
+    const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
+    const struct mm67_layout of_a = mm67_sm90_layout(kernel, &a),
+                             of_b = mm67_sm90_layout(kernel, &b);
+    if (!of_a.shifted && !of_b.shifted)
+        return "needs A or B to have lines that are not aligned to 16 bytes";
+    if ((of_a.shifted && !MM67_SM90_CAN_SHIFT(kernel->tile_m)) ||
+        (of_b.shifted && !MM67_SM90_CAN_SHIFT(kernel->tile_n)))
+        return "needs the operand along its tile's longer side to be aligned to 16 bytes";
+    if ((of_a.shifted && !can_shift(a, of_a.mn_major)) ||
+        (of_b.shifted && !can_shift(b, of_b.mn_major)))
+        return "needs an operand that is not aligned to have at least 8 contiguous lines, and a "
+               "batch "
+               "stride of whole 16 bytes";
+    return mm67_sm90_refusal(kernel, p, target);
+}
+
+mm67_status mm67_sm90_map_classes(struct mm67_sm90_shifting_params *params, uint32_t operand,
+                                  const struct mm67_tensor *whole, int32_t lines)
+{
+    struct mm67_sm90_input *input = &params->common.inputs[operand];
+    const int64_t rows = mm67_min(input->mn_major ? params->common.step_k : lines, whole->rows);
+    const int32_t box_rows = (int32_t)mm67_ceil_div(rows, MM67_SM90_CLASSES);
+    const int32_t box_cols =
+        (input->mn_major ? lines : params->common.step_k) + MM67_TMA_ALIGN / whole->element_bytes;
+    params->shifted |= 1u << operand;
+    input->inner.bytes = (uint32_t)(MM67_SM90_CLASSES * box_rows * box_cols * whole->element_bytes);
+    input->edge = input->inner;
+    for (int i = 0; i < MM67_SM90_CLASSES; i++) {
+        char *const first = (char *)whole->data + i * whole->row_stride;
+        const uint8_t shift = params->shifts[operand][i] = (uintptr_t)first % MM67_TMA_ALIGN;
+        struct mm67_tensor part = *whole;
+        part.data = first - shift;
+        part.cols += shift / whole->element_bytes;
+        part.rows = mm67_ceil_div(whole->rows - i, MM67_SM90_CLASSES);
+        part.row_stride *= MM67_SM90_CLASSES;
+        part.swizzle = MM67_SWIZZLE_NONE;
+        MM67_TRY(mm67_tensor_map_init(&params->classes[operand][i], &part, box_cols, box_rows));
+    }
+    return MM67_OK;
+}
+
+const struct mm67_family mm67_sm90_shifting_family = {
+    .kernels = kernels,
+    .count = sizeof kernels / sizeof *kernels,
+    .needs_sm90a = true,
+    .persistent = true,
+    .refusal = refusal,
+    .estimate = mm67_sm90_estimate,
+    .launch = mm67_sm90_run,
+};
