@@ -157,8 +157,7 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
                               const struct mm67_target *target)
 {
     (void)target;
-    /* TMA's coordinates and the schedule have 32 bits; this leaves room for overhang and slices. */
-    const int64_t limit = INT64_C(1) << 30;
+    const int64_t limit = MM67_SM90_MAX_SIZE;
     if (p->m > limit || p->n > limit || p->k > limit)
         return "needs m, n and k to be at most 2^30";
     if (p->batch * mm67_ceil_div(p->m, kernel->tile_m) * mm67_ceil_div(p->n, kernel->tile_n) >

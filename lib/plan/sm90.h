@@ -56,6 +56,9 @@ struct mm67_sm90_config {
     struct mm67_schedule schedule;
 };
 
+/* TMA's coordinates and the schedule have 32 bits; this leaves room for overhang and slices. */
+enum { MM67_SM90_MAX_SIZE = 1 << 30 };
+
 const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_problem *,
                               const struct mm67_target *);
 
@@ -165,7 +168,7 @@ uint64_t mm67_sm90_workspace(const struct mm67_kernel *, const struct mm67_probl
 
 /* Describes a shifted operand, whose tiles have so many lines. */
 mm67_status mm67_sm90_map_classes(struct mm67_sm90_shifting_params *, uint32_t operand,
-                                  const struct mm67_tensor *, int32_t lines);
+                                  struct mm67_tensor, int32_t lines);
 
 /* A and B must need no repacking. */
 mm67_status mm67_sm90_launch(const struct mm67_kernel *, const struct mm67_call *,

@@ -77,7 +77,8 @@ struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
 bool mm67_sm90_is_trio(const struct mm67_kernel *kernel)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
-    return kernel->tile_m == MM67_SM90_MAX_ROWS || (variant->shifts && kernel->tile_n > 128);
+    return kernel->tile_m == MM67_SM90_MAX_ROWS ||
+           (variant->shifts && kernel->tile_n > MM67_SM90_MOST_SHIFTED);
 }
 
 bool mm67_sm90_packs(const struct mm67_problem *p)

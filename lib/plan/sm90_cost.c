@@ -121,14 +121,33 @@ static double between_factor(const struct run *r)
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
 
+static int shifted_lines(const struct run *r, struct mm67_input x, int tile)
+{
+    return mm67_sm90_layout(r->kernel, &x).shifted ? tile : 0;
+}
+
+/* The tensor cores do a step of 32 sums in a cycle. Shifters take shared memory's time from them,
+ * and may be slower themselves. */
+static double step_cycles(const struct run *r, double sums)
+{
+    const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
+                        (1 - r->width) * h100.trimmed_step_cycles;
+    if (!r->variant->shifts)
+        return step;
+    const int a = shifted_lines(r, mm67_input_a(r->p), r->kernel->tile_m),
+              b = shifted_lines(r, mm67_input_b(r->p), r->kernel->tile_n);
+    const double tile = h100.shift_cycles + fmax(a, b) * h100.shift_line_cycles;
+    const bool take_turns = MM67_SM90_SHIFTERS(r->kernel->tile_n) > 1 && !(a && b);
+    return fmax(step + (a + b) * h100.shift_contention,
+                take_turns ? tile * h100.shift_turns : tile);
+}
+
 static double own_cycles(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
     const double sums = r->width * r->kernel->tile_m * r->kernel->tile_n,
                  tiles = r->waves + (s->quota > 0);
-    /* The tensor cores do a step of 32 sums in a cycle. */
-    const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
-                        (1 - r->width) * h100.trimmed_step_cycles;
+    const double step = step_cycles(r, sums);
     const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
@@ -276,6 +295,8 @@ static double exposed_time(const struct run *r)
         time += h100.one_turn;
     if (s->foot.rows)
         time += h100.foot;
+    if (r->variant->shifts)
+        time += h100.first_shift;
     if (layers > 1)
         time += (layers - 1) *
                 (sums / layers * h100.gather_sum + r->kernel->tile_n * h100.gather_part_col);

@@ -13,6 +13,10 @@ static MM67_FITTED struct {
     double spare_sms; /* saved where there is room to set up beside the grid before */
     double cycles_per_us, least_step_cycles;
     double trimmed_step_cycles; /* that a step would keep if it were trimmed to nothing */
+    /* A shifter's time for a tile, and for each of its lines; the factor if two take turns; and
+     * what a line takes from wgmma. */
+    double shift_cycles, shift_line_cycles, shift_turns, shift_contention;
+    double first_shift;
     /* The gap between two tiles; and its factors with two blocks on an SM, a lag, or a trio. */
     double between_tiles_cycles, between_sum_cycles, paired_between, lagging_between, trio_between;
     double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
@@ -88,6 +92,11 @@ static MM67_FITTED struct {
     .cycles_per_us = 1620,
     .least_step_cycles = 175,
     .trimmed_step_cycles = 220,
+    .shift_cycles = 350,
+    .shift_line_cycles = 5,
+    .shift_turns = 0.55,
+    .shift_contention = 2.2,
+    .first_shift = 0.4,
     .between_tiles_cycles = 743,
     .between_sum_cycles = 0.00173,
     .paired_between = 0.268,

@@ -120,7 +120,7 @@ static mm67_status map_input(struct mm67_sm90_shifting_params *all, uint32_t ope
     const int64_t tile = is_a ? kernel->tile_m : kernel->tile_n;
     input->edge_at = (int32_t)((x->lines - 1) / tile * tile);
     if (layout.shifted)
-        return mm67_sm90_map_classes(all, operand, &source.tensor, (int32_t)tile);
+        return mm67_sm90_map_classes(all, operand, source.tensor, (int32_t)tile);
     const int64_t edge = loaded_lines(&source, x->lines - input->edge_at);
     if (input->edge_at > 0 || edge == tile)
         MM67_TRY(
@@ -265,8 +265,8 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
 
     const struct mm67_geometry geometry = {
         .grid = {(uint32_t)blocks_of(config)},
-        .block = {MM67_SM90_THREADS(kernel->tile_m) +
-                  variant->shifts * 128 * MM67_SM90_SHIFTERS(kernel->tile_m, kernel->tile_n)},
+        .block = {variant->shifts ? MM67_SM90_SHIFTING_THREADS(kernel->tile_m, kernel->tile_n)
+                                  : MM67_SM90_THREADS(kernel->tile_m)},
         .cluster = params->cluster_size,
         .shared_bytes = config->seated ? call->target->shared_per_block : memory.end,
         .overlap = true};

@@ -325,9 +325,14 @@ static void obey_i32(struct test_case *spec)
 
 enum { ATTEMPTS = 48, ATTEMPTS_A_STAGE = 8 };
 
-/* Later attempts give way to a choosy kernel: first to multiples of 16, then to small sizes. */
+/* Later attempts give way to a choosy kernel: first to multiples of 16, then to small sizes. Every
+ * fourth is for one that takes only operands that are not aligned. */
 static void give_way(struct draw *d, int attempt)
 {
+    const int misaligned = attempt % 4 == 3 ? between(d, 1, 3) : 0;
+    for (int operand = 0; operand < 2; operand++)
+        if (misaligned >> operand & 1)
+            misalign(d, layout_at(d, operand));
     int64_t *const sizes[] = {&d->spec.m, &d->spec.n, &d->spec.k};
     for (int i = 0; i < 3; i++) {
         if (attempt >= 2 * ATTEMPTS_A_STAGE && one_in(d, 2) && *sizes[i] > 1)

@@ -12,7 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family;
+extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family,
+    mm67_sm90_shifting_family;
 
 enum way {
     LARGE_MULTICAST,
@@ -180,6 +181,21 @@ static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
         spec->c_type = MM67_F32;
 }
 
+/* A, B or both, with any pitch. A batch's matrices then lie whole 16 bytes apart only by chance. */
+static void misalign(struct test_case *spec, const struct mm67_kernel *row, uint64_t *state)
+{
+    struct test_layout *const layouts[] = {&spec->a, &spec->b};
+    const int64_t operands = between(state, 1, row->tile_n > MM67_SM90_MOST_SHIFTED ? 1 : 3);
+    for (int i = 0; i < TEST_COUNT(layouts); i++)
+        if (operands >> i & 1) {
+            layouts[i]->pad = (int)between(state, 0, 7);
+            layouts[i]->offset = (int)between(state, !layouts[i]->pad, 7);
+        }
+    spec->m = mm67_max(spec->m, MM67_SM90_CLASSES);
+    spec->n = mm67_max(spec->n, MM67_SM90_CLASSES);
+    spec->k = mm67_max(spec->k, MM67_SM90_CLASSES);
+}
+
 /* Pairs need many tiles, and the ways that cut k need few. */
 static struct test_case draw_case(const struct mm67_kernel *row)
 {
@@ -223,6 +239,8 @@ static struct test_case draw_case(const struct mm67_kernel *row)
         make_plain(&spec, &state, row->tile_k);
     else if (!variant->swapped)
         vary(&spec, &state);
+    if (variant->shifts)
+        misalign(&spec, row, &state);
     return spec;
 }
 
@@ -323,15 +341,18 @@ static bool run_relay(struct test_product *p)
 static int run_ways(mm67_context *ctx)
 {
     struct test_product p = {.ctx = ctx};
-    int reached[WAYS] = {0};
+    int reached[WAYS] = {0}, shifted[WAYS] = {0};
     trial = 0;
     alarm(HANG_SECONDS);
     bool passed = ledgers_give_each_seat_once() && run_relay(&p) &&
                   run_family(&p, &mm67_sm90_family, reached) &&
-                  run_family(&p, &mm67_sm90_swapped_family, reached);
+                  run_family(&p, &mm67_sm90_swapped_family, reached) &&
+                  run_family(&p, &mm67_sm90_shifting_family, shifted);
     test_product_release(&p);
     for (enum way way = 0; way < WAYS; way++) {
-        printf("%s: %d products\n", way_names[way], reached[way]);
+        printf("%s: %d products, and %d with shifting\n", way_names[way], reached[way],
+               shifted[way]);
+        passed &= shifted[way] > 0 || way == PAIRED || way == FOOT || way >= SEATS;
         passed &= reached[way] > 0 || (way >= SEATS && !card_has_seats);
     }
     printf("the alternators' four layouts of buffers: %#x\n", plain_layouts);

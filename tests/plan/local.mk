@@ -10,4 +10,5 @@ TESTS += tests/plan/sm90
 tests_plan_sm90_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_plan_sm90_LDADD = $(TEST_LDADD)
 tests_plan_sm90_LDFLAGS = -Wl,--wrap=mm67_launch,--wrap=mm67_tensor_map_init
-tests_plan_sm90_SOURCES = tests/plan/sm90.c
+tests_plan_sm90_SOURCES = tests/plan/sm90.c tests/plan/sm90_fixture.c tests/plan/sm90_fixture.h \
+	tests/plan/sm90_launch.c

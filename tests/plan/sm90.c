@@ -1,108 +1,11 @@
-/* The policy of the Hopper family, and the schedule that its kernel walks. Launches are recorded
- * and not made. Nothing here says which tile is the fastest. */
-#include "plan/sm90.h"
+/* The policy of the Hopper family, and the schedule that its kernel walks. Nothing here says which
+ * tile is the fastest. */
 #include "core/normalise.h"
-#include "gpu/launch.h"
-#include "kernels/pass/repack.h"
 #include "plan/plan.h"
-#include "plan/repack.h"
-#include "support/data.h"
-#include "support/h100.h"
-#include "support/harness.h"
+#include "plan/sm90_fixture.h"
 #include "support/hopper_paths.h"
 
 #include <stdlib.h>
-
-extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family, mm67_split_family;
-
-/* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists, and
- * guesses at their clusters. */
-static const struct mm67_target targets[] = {
-    TARGET_H100,
-    {90, 90, true, 114, 232448, 233472, 50 << 20, {[3] = 35, 26, 21, 14, 14, 12}}, /* H100 PCIe */
-    {90, 90, true, 16, 232448, 233472, 5 << 20, {0}}, /* a MIG instance */
-};
-enum { TRIALS = 300, WORKSPACE = 6 };
-
-static uint64_t trial; /* the seed of the problem in hand */
-
-/* Unlike ck_assert, this costs nothing while it holds. */
-#define EXPECT(condition)                                                                          \
-    do {                                                                                           \
-        if (!(condition))                                                                          \
-            ck_abort_msg("trial %d: %s", (int)trial, #condition);                                  \
-    } while (0)
-
-/* ---- Problems ---- */
-
-/* Far apart, and never touched. */
-static char *address(int index)
-{
-    return (char *)((uintptr_t)(index + 1) << 44); /* NOLINT(performance-no-int-to-ptr) */
-}
-
-static int64_t random_size(uint64_t *state, int bits)
-{
-    const int64_t size = INT64_C(1) << test_random_below(state, bits);
-    return test_random_below(state, 2) ? size : size + test_random_below(state, size);
-}
-
-/* In either order; sometimes padded, misaligned or without a contiguous axis. */
-static mm67_matrix random_view(uint64_t *state, int index, mm67_type type, int64_t rows,
-                               int64_t cols, int64_t batch)
-{
-    const bool by_columns = test_random_below(state, 2);
-    const int64_t step = test_random_below(state, 8) ? 1 : 2;
-    const int64_t pitch =
-        mm67_round_up(step * (by_columns ? rows : cols), test_random_below(state, 2) ? 16 : 1);
-    const size_t offset = test_random_below(state, 8) ? 0 : mm67_type_size(type);
-    mm67_matrix x = mm67_row_major(address(index) + offset, type, rows, cols);
-    x.row_stride = by_columns ? step : pitch;
-    x.col_stride = by_columns ? pitch : step;
-    return mm67_batched(x, batch, pitch * (by_columns ? cols : rows));
-}
-
-/* The type, n and k follow from `trial` alone, and the rest from `variant` too. */
-static struct mm67_problem random_problem(uint64_t variant, uint32_t flags)
-{
-    static const mm67_type types[][2] = {
-        {MM67_BF16, MM67_BF16}, {MM67_F16, MM67_F32},     {MM67_F32, MM67_F32},
-        {MM67_I8, MM67_I32},    {MM67_F8E4M3, MM67_BF16},
-    };
-    uint64_t state = trial;
-    const mm67_type *type = types[test_random_below(&state, TEST_COUNT(types))];
-    const int64_t n = random_size(&state, 13), k = random_size(&state, 18);
-    state += variant;
-    const int64_t m = random_size(&state, 13);
-    const int64_t batch = test_random_below(&state, 4) ? 1 : random_size(&state, 4);
-    const mm67_matrix a = random_view(&state, 0, type[0], m, k, batch);
-    const mm67_matrix b = random_view(&state, 1, type[0], k, n, state % 3 ? batch : 1);
-    const mm67_matrix c = random_view(&state, 2, type[1], m, n, batch);
-    const mm67_matrix bias = mm67_row_major(address(3), MM67_F32, 1, n);
-
-    struct mm67_arguments call = {1, 0, &a, &b, &c, MM67_OPTIONS_INIT};
-    call.beta = test_random_below(&state, 4) == 0;
-    call.options.precision = MM67_PRECISION_TF32;
-    call.options.flags = flags;
-    call.options.max_sms = test_random_below(&state, 3) ? 0 : (int32_t)random_size(&state, 8);
-    call.options.bias = c.type == MM67_I32 || test_random_below(&state, 4) ? NULL : &bias;
-    ck_assert_ok(mm67_validate(&call));
-    struct mm67_problem p;
-    mm67_normalise(&p, &call);
-    mm67_fold_batch(&p);
-    return p;
-}
-
-/* The next row of the family that takes the problem's type; the first after NULL. */
-static const struct mm67_kernel *next_row(const struct mm67_kernel *row,
-                                          const struct mm67_problem *p)
-{
-    const struct mm67_kernel *const rows = mm67_sm90_family.kernels;
-    for (row = row ? row + 1 : rows; row < rows + mm67_sm90_family.count; row++)
-        if (row->types & MM67_TYPE_BIT(p->a.type))
-            return row;
-    return NULL;
-}
 
 /* ---- The schedule ---- */
 
@@ -264,6 +167,10 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     EXPECT((memory.end + 1024) * config->residents <= target->shared_per_sm);
     EXPECT(config->stages >= 2 && config->stages <= MM67_SM90_MAX_STAGES);
     EXPECT(a_bytes % period == 0 && stage % period == 0 && memory.buffers % period == 0);
+    const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
+    const int shifted = mm67_sm90_layout(row, &a).shifted + mm67_sm90_layout(row, &b).shifted;
+    EXPECT(shifted * config->stages <= MM67_SM90_LANDINGS);
+    EXPECT(!shifted || (config->residents == 1 && !config->seated && !config->swapped));
     /* wgmma reads a whole tile of A, even where the stage holds fewer rows. */
     EXPECT(memory.buffers - stage + row->tile_m * MM67_TMA_ROW_BYTES <= memory.end);
     /* Each strip that a block takes is sent by every other layer. */
@@ -464,217 +371,6 @@ START_TEST(an_invariant_product_scales_in_the_callers_order)
 }
 END_TEST
 
-/* ---- Launches ---- */
-
-static struct {
-    struct mm67_sm90_params params;
-    const char *first_copy;
-    uint64_t workspace; /* that the estimate asked for */
-    int products, copies;
-    struct mm67_geometry geometry;
-} seen;
-
-static bool is_scratch(const void *data)
-{
-    return (const char *)data >= address(WORKSPACE);
-}
-
-static bool fits_scratch(const void *data, int64_t bytes)
-{
-    return is_scratch(data) && (const char *)data + bytes <= address(WORKSPACE) + seen.workspace;
-}
-
-static void record_copies(const struct mm67_repack_params *params, uint32_t count)
-{
-    const char *free_from = seen.first_copy = params->copies[0].to;
-    for (const struct mm67_repack_copy *c = params->copies; c < params->copies + count; c++) {
-        const int64_t bytes = c->batch * c->rows * c->to_stride * c->element_bytes;
-        EXPECT((char *)c->to >= free_from && fits_scratch(c->to, bytes) && c->to_stride >= c->cols);
-        free_from = (char *)c->to + bytes;
-        seen.copies++;
-    }
-}
-
-/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses the names */
-__typeof__(mm67_launch) __wrap_mm67_launch;
-mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
-                               const struct mm67_geometry *geometry, const void *params)
-{
-    (void)call, (void)entry;
-    if (geometry->shared_bytes > 0) {
-        seen.products++;
-        seen.geometry = *geometry;
-        seen.params = *(const struct mm67_sm90_params *)params;
-    } else if (seen.products == 0) {
-        record_copies(params, geometry->grid[1]);
-    }
-    return MM67_OK;
-}
-
-/* Asks what cuTensorMapEncodeTiled asks. */
-__typeof__(mm67_tensor_map_init) __wrap_mm67_tensor_map_init;
-mm67_status __wrap_mm67_tensor_map_init(struct mm67_tensor_map *map, const struct mm67_tensor *x,
-                                        int32_t box_cols, int32_t box_rows)
-{
-    (void)map;
-    const int32_t box_bytes = box_cols * x->element_bytes;
-    EXPECT((uintptr_t)x->data % MM67_TMA_ALIGN == 0 && x->cols > 0);
-    EXPECT(x->rows == 1 || (x->row_stride > 0 && x->row_stride % MM67_TMA_ALIGN == 0));
-    EXPECT(x->batch == 1 || (x->batch_stride > 0 && x->batch_stride % MM67_TMA_ALIGN == 0));
-    EXPECT(box_bytes > 0 &&
-           box_bytes <= (x->short_rows ? MM67_TMA_SHORT_ROW_BYTES : MM67_TMA_ROW_BYTES) &&
-           box_bytes % MM67_TMA_ALIGN == 0);
-    EXPECT(box_rows > 0 && box_rows <= 256 && box_rows % MM67_SM90_ROW_GROUP == 0);
-    return MM67_OK;
-}
-/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
-
-/* Where the kernel's own part of the scratch ends. */
-static const char *end_of_sums(const struct mm67_kernel *row)
-{
-    const struct mm67_sm90_params *params = &seen.params;
-    const struct mm67_problem *p = &params->problem;
-    const int64_t blocks = seen.geometry.grid[0];
-    if (is_scratch(p->c.data))
-        return (char *)p->c.data + p->batch * params->schedule.slices * p->c.batch_stride * 4;
-    if (!params->schedule.shared_steps)
-        return address(WORKSPACE);
-    EXPECT(is_scratch(params->arrivals));
-    EXPECT((void *)(params->arrivals + blocks * row->tile_m / MM67_SM90_WARP_ROWS) <=
-           params->parts);
-    return (char *)params->parts + 2 * blocks * row->tile_m * row->tile_n * 4;
-}
-
-START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
-{
-    const struct mm67_target *target = &targets[_i];
-    int copies = 0, plain[2] = {0};
-    for (trial = 0; trial < TRIALS; trial++) {
-        const struct mm67_problem p = random_problem(2, 0);
-        const struct mm67_call call = {&p, target, .workspace = address(WORKSPACE)};
-        for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
-            struct mm67_plan plan;
-            EXPECT(mm67_plan_choose(&plan, &p, target, row->name) == MM67_OK);
-            memset(&seen, 0, sizeof seen);
-            seen.workspace = plan.estimate.workspace;
-            EXPECT(mm67_plan_launch(&plan, &call) == MM67_OK && seen.products == 1);
-            EXPECT((int32_t)seen.geometry.shared_bytes <= target->shared_per_block);
-            EXPECT(!seen.params.seated ||
-                   (seen.geometry.grid[0] == MM67_SEATS &&
-                    2 * (int32_t)seen.geometry.shared_bytes > target->shared_per_sm));
-            const char *const end = end_of_sums(row);
-            EXPECT(fits_scratch(end, 0) && (!seen.copies || end <= seen.first_copy));
-            copies += seen.copies;
-            plain[seen.params.c_is_wide] += (int)seen.params.plain;
-            EXPECT(!seen.params.plain || !seen.params.c_is_wide ||
-                   row->tile_m * mm67_round_up(row->tile_n, 32) * sizeof(float) <=
-                       (size_t)seen.params.stages * seen.params.stage_bytes);
-
-            /* The stages were sized before the copies were made. */
-            const struct mm67_sm90_variant *variant = row->variant;
-            const struct mm67_input inputs[] = {mm67_input_a(&p), mm67_input_b(&p)};
-            for (int i = 0; i < TEST_COUNT(inputs); i++)
-                EXPECT(seen.params.inputs[i ^ seen.params.c_by_columns].mn_major ==
-                       mm67_layout_of(&inputs[i], variant->k_major_only).mn_major);
-        }
-    }
-    ck_assert(copies > 0 && plain[0] > 0 && plain[1] > 0);
-}
-END_TEST
-
-START_TEST(a_swapped_launch_copies_nothing_and_stores_by_itself)
-{
-    const struct mm67_target *target = &targets[_i];
-    int launches = 0;
-    for (trial = 0; trial < 20 * (uint64_t)TRIALS; trial++) {
-        const struct mm67_problem p = random_problem(3, 0);
-        const struct mm67_call call = {&p, target, .workspace = address(WORKSPACE)};
-        const struct mm67_kernel *row =
-            &mm67_sm90_swapped_family.kernels[trial % mm67_sm90_swapped_family.count];
-        struct mm67_plan plan;
-        if (mm67_plan_choose(&plan, &p, target, row->name) != MM67_OK)
-            continue;
-        memset(&seen, 0, sizeof seen);
-        seen.workspace = plan.estimate.workspace;
-        EXPECT(mm67_plan_launch(&plan, &call) == MM67_OK && seen.products == 1 && !seen.copies);
-        EXPECT((int32_t)seen.geometry.shared_bytes <= target->shared_per_block);
-        EXPECT(fits_scratch(end_of_sums(row), 0));
-        const struct mm67_problem *run = &seen.params.problem;
-        EXPECT(run->c.data == p.c.data && run->c.row_stride <= 1 && run->m == p.n);
-        EXPECT(seen.params.inputs[MM67_SM90_A].mn_major &&
-               !seen.params.inputs[MM67_SM90_B].mn_major);
-        launches++;
-    }
-    ck_assert_int_gt(launches, 0);
-}
-END_TEST
-
-/* ---- Repacking and SPLIT ---- */
-
-START_TEST(only_what_tma_cannot_read_is_repacked)
-{
-    static const struct {
-        int64_t offset, lines, k, line_stride, k_stride, batch_stride;
-        bool k_major_only;
-        struct mm67_layout layout; /* mn_major, repacked */
-    } cases[] = {
-        {0, 99, 99, 104, 1, 0, false, {false, false}},
-        {0, 99, 99, 1, 104, 0, false, {true, false}},
-        {0, 99, 99, 1, 104, 0, true, {false, true}},
-        {0, 1, 99, 0, 1, 0, false, {false, false}}, /* a lone line has no stride to align */
-        {0, 99, 1, 1, 0, 0, false, {true, false}},
-        {2, 99, 99, 104, 1, 0, false, {false, true}},
-        {0, 99, 99, 99, 1, 0, false, {false, true}},
-        {0, 99, 99, 104, 1, 10300, false, {false, true}},
-        {0, 99, 99, 1, 99, 0, false, {true, true}}, /* shifted */
-        {0, 9, 99, 1, 9, 0, false, {false, true}},  /* transposed, since it is short */
-        {0, 99, 99, 0, 1, 0, false, {false, true}}, /* broadcast */
-        {0, 99, 99, 208, 2, 0, false, {false, true}},
-        {0, 2, 99, INT64_C(1) << 39, 1, 0, false, {false, true}},
-    };
-    for (trial = 0; trial < TEST_COUNT(cases); trial++) {
-        const __typeof__(*cases) *c = &cases[trial];
-        const struct mm67_input x = {.data = address(0) + c->offset,
-                                     .lines = c->lines,
-                                     .k = c->k,
-                                     .batch = c->batch_stride ? 2 : 1,
-                                     .line_stride = c->line_stride,
-                                     .k_stride = c->k_stride,
-                                     .batch_stride = c->batch_stride,
-                                     .element_bytes = 2};
-        const struct mm67_layout layout = mm67_layout_of(&x, c->k_major_only);
-        EXPECT(layout.mn_major == c->layout.mn_major && layout.repacked == c->layout.repacked);
-    }
-}
-END_TEST
-
-static bool is_split(int64_t k, int32_t precision, uint32_t flags)
-{
-    const int64_t side = 8192;
-    const struct mm67_problem p = {.m = side,
-                                   .n = side,
-                                   .k = k,
-                                   .batch = 1,
-                                   .a = {address(0), k, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
-                                   .b = {address(1), side, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
-                                   .c = {address(2), side, 1, 0, MM67_F32, MM67_MEMORY_DEVICE},
-                                   .alpha = 1,
-                                   .precision = precision,
-                                   .flags = flags};
-    struct mm67_plan plan;
-    ck_assert_ok(mm67_plan_choose(&plan, &p, &targets[0], NULL));
-    return plan.family == &mm67_split_family;
-}
-
-START_TEST(split_needs_permission_a_long_k_and_freedom_of_bits)
-{
-    ck_assert(is_split(8192, MM67_PRECISION_SPLIT, 0));
-    ck_assert(!is_split(8192, MM67_PRECISION_DEFAULT, 0));
-    ck_assert(!is_split(8192, MM67_PRECISION_SPLIT, MM67_FLAG_BATCH_INVARIANT));
-    ck_assert(!is_split(255, MM67_PRECISION_SPLIT, 0));
-}
-END_TEST
-
 /* After a change to the cost model, this may need other shapes in hopper_paths.h. */
 START_TEST(the_stress_tests_reach_the_rarer_paths)
 {
@@ -711,20 +407,16 @@ int main(void)
 {
     Suite *suite = suite_create("sm90");
     TCase *tcase = test_add_tcase(suite, "policy");
-    const int cards = TEST_COUNT(targets);
     tcase_add_test(tcase, division_is_exact);
     tcase_add_test(tcase, seats_keep_a_gpc_together);
-    tcase_add_loop_test(tcase, the_chosen_config_covers_the_product_within_the_card, 0, cards);
-    tcase_add_loop_test(tcase, so_does_any_config_that_another_cost_model_might_choose, 0, cards);
+    tcase_add_loop_test(tcase, the_chosen_config_covers_the_product_within_the_card, 0, CARDS);
+    tcase_add_loop_test(tcase, so_does_any_config_that_another_cost_model_might_choose, 0, CARDS);
     tcase_add_loop_test(tcase, a_foot_shortens_the_longest_walk_by_as_much_as_the_model_is_told, 0,
-                        cards);
+                        CARDS);
     tcase_add_test(tcase, only_a_long_batch_of_small_matrices_is_relayed);
     tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
     tcase_add_loop_test(tcase, an_invariant_product_scales_in_the_callers_order, 0, 2);
-    tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, cards);
-    tcase_add_loop_test(tcase, a_swapped_launch_copies_nothing_and_stores_by_itself, 0, cards);
-    tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
-    tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);
     tcase_add_loop_test(tcase, the_stress_tests_reach_the_rarer_paths, 0, HOPPER_PATHS);
+    add_launch_tests(tcase);
     return test_run(suite);
 }

@@ -16,11 +16,11 @@ static int64_t round_up(int64_t x)
     return (x + LINE_MULTIPLE - 1) / LINE_MULTIPLE * LINE_MULTIPLE;
 }
 
-/* Each line is followed by padding. */
-static mm67_matrix padded(mm67_type type, int64_t rows, int64_t cols, bool col_major)
+/* Each line is followed by padding, after which the next is aligned unless the pitch is `odd`. */
+static mm67_matrix padded(mm67_type type, int64_t rows, int64_t cols, bool col_major, bool odd)
 {
     mm67_matrix x = mm67_row_major(NULL, type, col_major ? cols : rows, col_major ? rows : cols);
-    x.row_stride = round_up(x.cols + 1);
+    x.row_stride = round_up(x.cols + 1) + odd;
     return col_major ? mm67_transposed(x) : x;
 }
 
@@ -55,16 +55,16 @@ static mm67_type output_type(mm67_type type)
     return mm67_type_size(type) == 1 ? MM67_BF16 : type;
 }
 
-/* Tries each precision and each order of A and B. */
-static mm67_status choose_form(struct trial *t, mm67_type type, char *memory)
+/* Tries each precision and each order of A and B, with `odd` of the two not aligned. */
+static mm67_status choose_form(struct trial *t, mm67_type type, int odd, char *memory)
 {
     const int forms = type == MM67_F32 ? 4 * (MM67_PRECISION_TF32 + 1) : 4;
     mm67_status status = MM67_ERROR_UNSUPPORTED;
     for (int form = 0; form < forms && status == MM67_ERROR_UNSUPPORTED; form++) {
         mm67_gemm_info info;
-        t->a = padded(type, t->m, t->k, form & 1);
-        t->b = padded(type, t->k, t->n, form & 2);
-        t->c = padded(output_type(type), t->m, t->n, false);
+        t->a = padded(type, t->m, t->k, form & 1, odd > 0);
+        t->b = padded(type, t->k, t->n, form & 2, odd > 1);
+        t->c = padded(output_type(type), t->m, t->n, false, false);
         t->options.precision = form / 4;
         place(t, memory);
         status =
@@ -91,7 +91,9 @@ mm67_status trial_choose(struct trial *trial, const char *kernel, mm67_type type
         trial->m = shapes[i][0];
         trial->n = shapes[i][1];
         trial->k = shapes[i][2];
-        status = choose_form(trial, type, memory);
+        status = choose_form(trial, type, 0, memory);
+        for (int odd = 2; odd > 0 && status == MM67_ERROR_UNSUPPORTED; odd--)
+            status = choose_form(trial, type, odd, memory);
     }
     mm67_free(trial->ctx, memory);
     return status;

@@ -64,12 +64,11 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
         mbarrier_init(stage.full(), arrivals(MM67_SM90_A, TileM) + arrivals(MM67_SM90_B, TileN));
-        if constexpr (Shifts) {
-            mbarrier_init(stage.landed(MM67_SM90_A), 1);
-            mbarrier_init(stage.landed(MM67_SM90_B), 1);
-        }
         mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
+#pragma unroll
+    for (uint32_t tile = 0; Shifts && tile < MM67_SM90_LANDINGS; tile += Warps)
+        mbarrier_init(landed_barrier(tile + warp), 1);
     if (warp == Warps - 1)
         mbarrier_init(first_job_barrier(), 1);
     mbarrier_publish();
@@ -123,10 +122,13 @@ __device__ __forceinline__ uint32_t warm_constants(const mm67_sm90_params &p)
 
 // An SM has 512 registers for each thread of a warpgroup. A block starts with all that it can have,
 // or half if it has just two groups, and the consumers get what the others give up.
-template <int Consumers, int Shifters, int Groups = Consumers + 1 + Shifters,
-          int AtStart = Groups == 2 ? 128 : 512 / Groups / 8 * 8,
-          int Left = Groups *AtStart - producer_registers - Shifters *shifter_registers>
-constexpr int consumer_registers = Left > 240 * Consumers ? 240 : Left / Consumers / 8 * 8;
+__device__ constexpr int consumer_registers(int consumers, int shifters)
+{
+    const int groups = consumers + 1 + shifters,
+              at_start = groups == 2 ? 128 : 512 / groups / 8 * 8;
+    const int left = groups * at_start - producer_registers - shifters * shifter_registers;
+    return left > 240 * consumers ? 240 : left / consumers / 8 * 8;
+}
 
 template <template <typename, int, int> class Kind, typename Arithmetic, int TileM, int TileN,
           bool Shifts = false>
@@ -148,10 +150,13 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     else if (warp < warps)
         named_barrier_arrive(made_for_producers, blockDim.x);
 
-    if (Shifts && warp >= warps + 4) {
-        shrink_registers<shifter_registers>();
-        shift<TileM, TileN>(p, (warp - warps - 4) / 4 + !MM67_SM90_CAN_SHIFT(TileM));
-    } else if (warp >= warps) {
+    if constexpr (Shifts) {
+        if (warp >= warps + 4) {
+            shrink_registers<shifter_registers>();
+            return shift<TileM, TileN>(p, (warp - warps - 4) / 4);
+        }
+    }
+    if (warp >= warps) {
         shrink_registers<producer_registers>();
         const uint32_t operand = warp - warps;
         if (Shifts && is_shifted(p, operand))
@@ -162,7 +167,7 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
             return assist(p);
         fetch_vectors<TileM, TileN>(p);
     } else {
-        grow_registers<consumer_registers<warps / 4, Shifts * MM67_SM90_SHIFTERS(TileM, TileN)>>();
+        grow_registers<consumer_registers(warps / 4, Shifts * MM67_SM90_SHIFTERS(TileN))>();
         if (p.cluster_size > 1)
             cluster_wait();
         else
@@ -182,8 +187,7 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
         mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Arithmetic, tile_m, tile_n>(params);        \
     }
 #define MM67_SM90_SHIFTING_KERNEL(name, Kind, tile_m, tile_n)                                      \
-    MM67_KERNEL(name, mm67_sm90_shifting_params,                                                   \
-                MM67_SM90_THREADS(tile_m) + 128 * MM67_SM90_SHIFTERS(tile_m, tile_n), 1)           \
+    MM67_KERNEL(name, mm67_sm90_shifting_params, MM67_SM90_SHIFTING_THREADS(tile_m, tile_n), 1)    \
     {                                                                                              \
         mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Direct, tile_m, tile_n, true>(              \
             params.common);                                                                        \

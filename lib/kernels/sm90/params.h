@@ -20,17 +20,19 @@ enum {
     MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
     /* Of a shifted operand; see shifter.cuh. */
     MM67_SM90_CLASSES = 8,
+    MM67_SM90_MOST_SHIFTED = 128, /* lines of a tile */
+    MM67_SM90_LANDINGS = 32,      /* the most tiles that the ring may hold */
     MM67_SM90_RAW_LINE_BYTES = MM67_TMA_ROW_BYTES + MM67_TMA_ALIGN,
 };
 
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
-/* A shifting kernel has one more for each operand whose tile has no more lines than that has
- * threads. */
-#define MM67_SM90_CAN_SHIFT(lines) ((lines) <= 128)
-#define MM67_SM90_SHIFTERS(tile_m, tile_n)                                                         \
-    (MM67_SM90_CAN_SHIFT(tile_m) + MM67_SM90_CAN_SHIFT(tile_n))
+/* A shifting kernel has more after those. A block of five has too few registers for a wide wgmma.
+ */
+#define MM67_SM90_SHIFTERS(tile_n) ((tile_n) > MM67_SM90_MOST_SHIFTED ? 1 : 2)
+#define MM67_SM90_SHIFTING_THREADS(tile_m, tile_n)                                                 \
+    (MM67_SM90_THREADS(tile_m) + MM67_SM90_SHIFTERS(tile_n) * 128)
 
 /* The narrowest that a tile can be trimmed to; see schedule.h. */
 #define MM67_SM90_LEAST_TRIMMED(tile_n) ((tile_n) - (tile_n) / 2 / MM67_SM90_TRIM * MM67_SM90_TRIM)
@@ -116,11 +118,17 @@ struct mm67_sm90_params {
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 
+/* The rows of a shifted operand. */
+struct mm67_sm90_rows {
+    uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
+    uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
+};
+
 /* Those of a shifting kernel. */
 struct mm67_sm90_shifting_params {
     struct mm67_sm90_params common;
-    uint32_t shifted;                     /* the operands, as a mask */
-    uint8_t shifts[2][MM67_SM90_CLASSES]; /* bytes from a map's start to its class's */
+    uint32_t shifted; /* the operands, as a mask */
+    struct mm67_sm90_rows rows[2];
     struct mm67_tensor_map classes[2][MM67_SM90_CLASSES];
 };
 

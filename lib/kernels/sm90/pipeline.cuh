@@ -28,8 +28,8 @@ struct Control {
     Job jobs[job_slots];
     uint64_t gathered[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
     uint64_t has_first_job;
-    uint32_t hopes[2], verdict;               // see usher.cuh
-    uint64_t landed[MM67_SM90_MAX_STAGES][2]; // see shifter.cuh
+    uint32_t hopes[2], verdict;          // see usher.cuh
+    uint64_t landed[MM67_SM90_LANDINGS]; // see shifter.cuh
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
 
@@ -52,9 +52,20 @@ __device__ __forceinline__ const mm67_sm90_shifting_params &shifting(const mm67_
     return reinterpret_cast<const mm67_sm90_shifting_params &>(p);
 }
 
+__device__ __forceinline__ bool both_are_shifted(const mm67_sm90_params &p)
+{
+    return shifting(p).shifted == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
+}
+
 __device__ __forceinline__ bool is_shifted(const mm67_sm90_params &p, uint32_t operand)
 {
     return shifting(p).shifted >> operand & 1;
+}
+
+// For the block's shifted tile of that number. A's comes before B's.
+__device__ __forceinline__ uint32_t landed_barrier(uint32_t tile)
+{
+    return shared_base() + offsetof(Control, landed) + tile % MM67_SM90_LANDINGS * sizeof(uint64_t);
 }
 
 // A layer is the blocks of a cluster that have the same part of k. Returns the caller's.
@@ -178,8 +189,8 @@ __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place
 }
 
 // The named barriers: the others are made, for the producers' group and for the consumers; no wgmma
-// will read the ring again; a Consumer's first group has taken its lead; an alternator's, for
-// each group; and a shifter's, for each operand.
+// will read the ring again; a Consumer's first group has taken its lead; and an alternator's and a
+// shifter's, for each group.
 constexpr uint32_t made_for_producers = 0, made_for_consumers = 1, ring_is_free = 2,
                    lead_is_taken = 3, first_turn = 4, first_tile_is_read = 6;
 
@@ -219,10 +230,6 @@ struct Stage {
     __device__ __forceinline__ uint32_t full() const
     {
         return shared_base() + offsetof(Control, full) + index * sizeof(uint64_t);
-    }
-    __device__ __forceinline__ uint32_t landed(uint32_t operand) const
-    {
-        return shared_base() + offsetof(Control, landed) + (2 * index + operand) * sizeof(uint64_t);
     }
     __device__ __forceinline__ uint32_t empty() const
     {

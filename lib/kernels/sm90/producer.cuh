@@ -21,8 +21,7 @@ class Feed
           share(is_a ? rank_n : rank_m),
           blocks(
               input.sharers << (rank_in_cluster() - (is_a ? rank_n << p.cluster_m_log2 : rank_m))),
-          dx(input.mn_major ? 0 : p.step_k), dy((p.step_k - dx) / row_gap),
-          policy(l2_policy(input.streaming))
+          dx(input.mn_major ? 0 : p.step_k), dy(p.step_k - dx), policy(l2_policy(input.streaming))
     {
     }
 
@@ -39,7 +38,9 @@ class Feed
         const uint32_t first_row = Shifted ? 0 : share * boxes.rows;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
-        y = (input.mn_major ? k : mn) / row_gap + first_row;
+        y = (input.mn_major ? k : mn) + first_row;
+        if constexpr (Shifted)
+            y += batch * shifting(p).rows[!is_a].of_matrix;
         z = batch & input.batch_mask;
     }
 
@@ -47,8 +48,8 @@ class Feed
     {
 #pragma unroll 1
         for (uint32_t step = turn & (p.prefetchers - 1); step < steps; step += p.prefetchers)
-            each_box([&](const mm67_tensor_map &from, int at, uint32_t) {
-                tma_prefetch(from, x + step * dx + at, y + step * dy, z);
+            each_box(step, [&](const mm67_tensor_map &from, int col, int row, uint32_t) {
+                tma_prefetch(from, col, row, z);
             });
     }
 
@@ -63,14 +64,16 @@ class Feed
 #pragma unroll 1
         do {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            const uint32_t barrier = Shifted ? stage.landed(!is_a) : stage.full();
+            const uint32_t barrier = Shifted ? landed_barrier(tile) : stage.full();
+            if constexpr (Shifted)
+                tile += 1 + both_are_shifted(p);
             mbarrier_arrive_expecting(barrier, boxes.bytes);
-            each_box([&](const mm67_tensor_map &from, int at, uint32_t place) {
+            each_box(0, [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
                 const uint32_t to = stage.data + offset + place;
                 if constexpr (Multicast)
-                    tma_multicast(to, from, x + at, y, z, barrier, blocks, policy);
+                    tma_multicast(to, from, col, row, z, barrier, blocks, policy);
                 else
-                    tma_load(to, from, x + at, y, z, barrier, policy);
+                    tma_load(to, from, col, row, z, barrier, policy);
             });
             x += dx;
             y += dy;
@@ -79,24 +82,25 @@ class Feed
     }
 
   private:
-    static constexpr int row_gap = Shifted ? MM67_SM90_CLASSES : 1; // between those of a map
-
-    // Calls copy(map, the m or n in the tile at which the box starts, its offset in the share).
+    // Calls copy(map, x, y, offset in the share) for each box of the step that lies so far ahead.
     template <typename Copy>
-    __device__ __forceinline__ void each_box(Copy copy) const
+    __device__ __forceinline__ void each_box(int ahead, Copy copy) const
     {
+        const int col = x + ahead * dx, row = y + ahead * dy;
         if constexpr (Shifted) {
             const uint32_t pitch =
                 (is_a ? p.a_bytes : p.stage_bytes - p.a_bytes) / MM67_SM90_CLASSES;
             const uint32_t sharers = 1 << (is_a ? p.cluster_n_log2 : p.cluster_m_log2);
 #pragma unroll 1
             for (uint32_t i = share; i < MM67_SM90_CLASSES; i += sharers)
-                copy(shifting(p).classes[!is_a][i], 0, i * pitch);
+                copy(shifting(p).classes[!is_a][(row + i) % MM67_SM90_CLASSES], col,
+                     (row + i) / MM67_SM90_CLASSES, i * pitch);
         } else {
 #pragma unroll 1
             for (int at = 0; at < boxes.last_at; at += p.step_k)
-                copy(map, at, at * MM67_TMA_ROW_BYTES);
-            copy(p.maps[boxes.last_map], boxes.last_at, boxes.last_at * MM67_TMA_ROW_BYTES);
+                copy(map, col + at, row, at * MM67_TMA_ROW_BYTES);
+            copy(p.maps[boxes.last_map], col + boxes.last_at, row,
+                 boxes.last_at * MM67_TMA_ROW_BYTES);
         }
     }
 
@@ -111,6 +115,7 @@ class Feed
     mm67_sm90_boxes boxes;
     uint32_t offset; // of the share, in a stage
     int x, y, z;
+    uint32_t tile = Shifted && !is_a && both_are_shifted(p); // the next one's number, if Shifted
 };
 
 // Called by a whole warp.

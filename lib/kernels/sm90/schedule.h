@@ -135,14 +135,6 @@ MM67_SCHEDULE_FN bool mm67_schedule_done(const struct mm67_schedule *s,
     return cursor->tile >= s->whole_tiles && cursor->begin == cursor->end;
 }
 
-/* All that a cluster takes. */
-MM67_SCHEDULE_FN uint64_t mm67_schedule_steps(const struct mm67_schedule *s, uint32_t cluster)
-{
-    const struct mm67_cursor cursor = mm67_schedule_start(s, cluster);
-    const uint32_t tiles = (s->whole_tiles + s->clusters - 1 - cluster) / s->clusters;
-    return (uint64_t)tiles * s->steps + (cursor.end - cursor.begin);
-}
-
 /* Whether a cluster's work of that number is a trimmed tile. */
 MM67_SCHEDULE_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
                                           uint32_t number)

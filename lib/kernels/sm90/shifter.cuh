@@ -5,11 +5,12 @@
 // bytes wider than the tile. A warpgroup then turns these boxes into the usual swizzled tile, in
 // place. A thread takes one line of 128 bytes.
 //
-//     as it lands    | class 0: row 0, row 8, ... | class 1: row 1, row 9, ... | ...
+//     as it lands    | row 0, row 8, ... | row 1, row 9, ... | ... | row 7, row 15, ... |
 //     a row          | shift | 128 bytes, or as many for each slab | rest of 16 bytes |
 //
 // The boxes count on a barrier of their own, `landed`, and each warp arrives on `full` in the
-// producer's place.
+// producer's place. A tile takes a group about 1000 cycles, mostly of latency, so two groups take
+// the tiles in turn. If both operands are shifted, that gives one to each.
 #pragma once
 
 #include "kernels/common/tma.cuh"
@@ -20,25 +21,30 @@ namespace mm67::sm90
 
 constexpr int shifter_registers = 56;
 
+// One thread's line of a tile of `lines`.
 class Shifter
 {
   public:
-    // The 8 lanes that use shared memory together have lines of different classes, which are
-    // swizzled into different banks, and from different places in their boxes.
-    __device__ __forceinline__ Shifter(const mm67_sm90_params &p, uint32_t operand, uint32_t lines,
-                                       uint32_t thread)
-        : shift(shifting(p).shifts[operand][thread % MM67_SM90_CLASSES])
+    // The 8 lanes that use shared memory together have lines of different boxes, which are swizzled
+    // into different banks, and from different places in those boxes.
+    __device__ __forceinline__ Shifter(const mm67_sm90_params &params, uint32_t operand,
+                                       uint32_t lines, uint32_t thread)
+        : p(params), rows(shifting(p).rows[operand]), mn_major(p.inputs[operand].mn_major),
+          row((thread / 8 + thread) % 8 * MM67_SM90_CLASSES + thread % MM67_SM90_CLASSES)
     {
-        const uint32_t row_class = thread % MM67_SM90_CLASSES, slab = thread / MM67_SM90_SLAB,
-                       row = (thread / MM67_SM90_CLASSES + row_class) % 8,
+        const uint32_t box = row % MM67_SM90_CLASSES, in_box = row / MM67_SM90_CLASSES,
+                       slab = thread / MM67_SM90_SLAB,
                        tile = operand == MM67_SM90_A ? 0 : p.a_bytes;
-        from = tile + row_class * (lines / MM67_SM90_CLASSES * MM67_SM90_RAW_LINE_BYTES) +
-               (p.inputs[operand].mn_major
-                    ? row * (2 * lines + MM67_TMA_ALIGN) + slab * MM67_TMA_ROW_BYTES
-                    : (8 * slab + row) * MM67_SM90_RAW_LINE_BYTES);
-        to = tile +
-             (slab * MM67_SM90_SLAB + row * MM67_SM90_CLASSES + row_class) * MM67_TMA_ROW_BYTES +
-             row_class * sizeof(uint4);
+        from = tile + box * (lines / MM67_SM90_CLASSES * MM67_SM90_RAW_LINE_BYTES) +
+               (mn_major ? in_box * (2 * lines + MM67_TMA_ALIGN) + slab * MM67_TMA_ROW_BYTES
+                         : (8 * slab + in_box) * MM67_SM90_RAW_LINE_BYTES);
+        to = tile + (slab * MM67_SM90_SLAB + row) * MM67_TMA_ROW_BYTES + box * sizeof(uint4);
+    }
+
+    // Tiles and steps start at multiples of 8, so the shift depends on the matrix alone.
+    __device__ __forceinline__ void start(uint32_t matrix)
+    {
+        shift = (rows.first + (matrix * rows.of_matrix + row) * rows.pitch) % MM67_TMA_ALIGN;
     }
 
     __device__ __forceinline__ void read(uint32_t stage)
@@ -49,15 +55,14 @@ class Shifter
                 *reinterpret_cast<const uint4 *>(shared_memory + stage + from + 4 * i);
     }
 
-    __device__ __forceinline__ void write(uint32_t stage)
+    // A row past the end of k may be the next matrix's, or may not have been loaded.
+    __device__ __forceinline__ void write(uint32_t stage, uint32_t step)
     {
+        if (mn_major && step * MM67_SM90_SLAB + row >= uint32_t(p.problem.k))
+            return write_words(stage, [](int) { return 0u; });
         drop_words<2>();
         drop_words<1>();
-        const auto word = [&](int i) { return __funnelshift_r(line[i], line[i + 1], 8 * shift); };
-#pragma unroll
-        for (int i = 0; i < words; i += 4)
-            *reinterpret_cast<uint4 *>(shared_memory + ((stage + to) ^ 4 * i)) = {
-                word(i), word(i + 1), word(i + 2), word(i + 3)};
+        write_words(stage, [&](int i) { return __funnelshift_r(line[i], line[i + 1], 8 * shift); });
     }
 
   private:
@@ -72,38 +77,60 @@ class Shifter
             line[i] = shift & 4 * Count ? line[i + Count] : line[i];
     }
 
-    const uint32_t shift; // in bytes
-    uint32_t from, to;    // the line's places in a stage
+    template <typename Word>
+    __device__ __forceinline__ void write_words(uint32_t stage, Word word) const
+    {
+#pragma unroll
+        for (int i = 0; i < words; i += 4)
+            *reinterpret_cast<uint4 *>(shared_memory + ((stage + to) ^ 4 * i)) = {
+                word(i), word(i + 1), word(i + 2), word(i + 3)};
+    }
+
+    const mm67_sm90_params &p;
+    const mm67_sm90_rows &rows;
+    const bool mn_major;
+    const uint32_t row; // in its 64 lines
+    uint32_t from, to;  // the line's places in a stage
+    uint32_t shift;     // in bytes
     alignas(16) uint32_t line[words + 4];
 };
 
-// Called by a whole warpgroup. Tiles and steps start at multiples of 8, so a line's shift is the
-// same in all of them.
+// Called by a whole warpgroup.
 template <int TileM, int TileN>
-__device__ __forceinline__ void shift(const mm67_sm90_params &p, uint32_t operand)
+__device__ __forceinline__ void shift(const mm67_sm90_params &p, uint32_t group)
 {
+    constexpr int groups = MM67_SM90_SHIFTERS(TileN);
+    static_assert(TileM <= MM67_SM90_MOST_SHIFTED && MM67_SM90_LANDINGS % groups == 0);
+    const bool both = both_are_shifted(p);
+    const uint32_t operand = both ? group : is_shifted(p, MM67_SM90_B);
     const uint32_t thread = threadIdx.x % 128, lines = operand == MM67_SM90_A ? TileM : TileN;
-    const bool has_work = is_shifted(p, operand) && thread < lines;
-    if (has_work && thread < MM67_SM90_CLASSES)
+    if (thread < MM67_SM90_CLASSES)
         tma_prefetch_map(shifting(p).classes[operand][thread]);
     __syncwarp();
     await_barriers(p);
-    if (!has_work)
+    if (uniform(thread >= lines))
         return;
 
     Shifter shifter(p, operand, lines, thread);
+    Walk<TileM, TileN> walk(p, cluster_index());
     Stage stage;
+    for (uint32_t tile = both ? group : 0, last = false; !last;) {
+        const Job job = walk.next();
+        shifter.start(walk.product);
 #pragma unroll 1
-    for (uint64_t steps = mm67_schedule_steps(&p.schedule, cluster_index()); steps > 0; steps--) {
-        mbarrier_wait(stage.landed(operand), stage.parity);
-        shifter.read(stage.data - shared_base());
-        named_barrier_sync(first_tile_is_read + operand, lines);
-        shifter.write(stage.data - shared_base());
-        tma_fence();
-        __syncwarp();
-        if (elect_one())
-            mbarrier_arrive(stage.full());
-        stage.advance(p);
+        for (uint32_t step = 0; step < job.steps; step++, tile += 1 + both, stage.advance(p)) {
+            if (tile % groups != group)
+                continue;
+            mbarrier_wait(landed_barrier(tile), tile / MM67_SM90_LANDINGS % 2);
+            shifter.read(stage.data - shared_base());
+            named_barrier_sync(first_tile_is_read + group, lines);
+            shifter.write(stage.data - shared_base(), walk.first_step + step);
+            tma_fence();
+            __syncwarp();
+            if (elect_one())
+                mbarrier_arrive(stage.full());
+        }
+        last = job.is_last;
     }
 }
 
