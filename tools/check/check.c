@@ -34,7 +34,7 @@ static int check_kernel(struct run *run, mm67_context *ctx, const char *kernel)
 {
     struct trial trial = {.ctx = ctx};
     struct trial shown = {0};
-    printf("  %-28s", kernel);
+    printf("  %-33s", kernel);
     for (mm67_type type = MM67_F32; type <= MM67_I8; type++) {
         const mm67_status status = trial_choose(&trial, kernel, type, run->size);
         if (status == MM67_ERROR_UNSUPPORTED)

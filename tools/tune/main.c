@@ -34,20 +34,27 @@ static int64_t draw_size(uint64_t *state, double least, double most)
     return size < units[0] ? size : mm67_round_up(size, size < unit ? units[0] : unit);
 }
 
-/* BF16 products, as networks have them: any m, a sixth in batches, and a tenth with an odd n. */
+/* Products as networks have them: any m, and a sixth in batches. A tenth have another type than
+ * BF16; of the rest, a tenth have an odd n and a tenth an odd k. */
 static int draw_shapes(int64_t count, uint64_t state)
 {
     static const char *const layouts[] = {"nt", "nt", "nn", "tn"};
+    static const char *const others[] = {"e4m3", "i8", "tf32"};
     while (count > 0) {
+        const bool bf16 = bench_random(&state) % 10 != 0;
+        const char *type = bf16 ? "bf16" : others[bench_random(&state) % CLI_COUNT(others)];
+        const char *layout = bf16 ? layouts[bench_random(&state) % CLI_COUNT(layouts)] : "nt";
         const int64_t batch = bench_random(&state) % 6 ? 1 : draw_size(&state, 2, 512);
-        const char *layout = layouts[bench_random(&state) % CLI_COUNT(layouts)];
         const int64_t m = draw_size(&state, layout[0] == 't' ? 64 : 1, 16384);
-        const bool odd = bench_random(&state) % 10 == 0;
-        const int64_t n = draw_size(&state, 64, 16384) + odd, k = draw_size(&state, 64, 16384);
+        const bool odd_n = bf16 && bench_random(&state) % 10 == 0;
+        const bool odd_k = bf16 && bench_random(&state) % 10 == 0;
+        const int64_t n = draw_size(&state, 64, 16384) + odd_n;
+        const int64_t k = draw_size(&state, 64, 16384) + odd_k;
         if (batch * m * n * k > INT64_C(1) << 37 || batch * (m * k + k * n + m * n) > 1 << 28)
             continue; /* it would take long to time */
-        printf("%s\tbf16\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n",
-               odd ? "odd" : "aligned", m, n, k, layout, batch);
+        const char *group = odd_n || odd_k ? "odd" : "aligned";
+        printf("%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n",
+               bf16 ? group : "other", type, m, n, k, layout, batch);
         count--;
     }
     return cli_flush_stdout() == 0 ? CLI_EXIT_OK : CLI_EXIT_FAILED;
