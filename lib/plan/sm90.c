@@ -149,8 +149,10 @@ struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
-    return variant->shifts ? (struct mm67_estimate){0}
+    struct mm67_estimate e = variant->shifts ? (struct mm67_estimate){0}
                            : mm67_repack_estimate(p, variant->k_major_only);
+    e.microseconds = mm67_sm90_repack_time(e.microseconds);
+    return e;
 }
 
 const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,

@@ -123,6 +123,8 @@ bool mm67_sm90_trim(struct mm67_sm90_config *, const struct mm67_kernel *,
 /* How many of the busiest cluster's tiles are trimmed. */
 uint32_t mm67_sm90_trimmed_waves(const struct mm67_schedule *);
 
+double mm67_sm90_repack_time(double copy);
+
 /* In microseconds, without repacking. It stops counting once it has reached `enough`. */
 double mm67_sm90_time(const struct mm67_kernel *, const struct mm67_problem *,
                       const struct mm67_target *, const struct mm67_sm90_config *, double enough);

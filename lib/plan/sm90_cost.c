@@ -14,7 +14,7 @@ enum { SECTOR_BYTES = 32 };
 struct operand {
     double bytes, step_bytes; /* in all; that reach a block in a step */
     int64_t pitch;            /* in bytes */
-    bool mn_major, streaming;
+    bool mn_major, shifted, streaming;
     int64_t lines, cluster_lines; /* of m or n: in all, and in a cluster's tile */
     int sharers;                  /* blocks that load a tile together */
     double across;                /* clusters that want it; if they are seated, in one GPC */
@@ -56,6 +56,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
                                                : r->width * r->kernel->tile_n * MM67_TMA_ROW_BYTES,
                             .pitch = layout.repacked ? MM67_TMA_ROW_BYTES : pitch,
                             .mn_major = layout.mn_major,
+                            .shifted = layout.shifted,
                             .streaming = is_a ? c->a_streaming : c->b_streaming,
                             .lines = x.lines,
                             .cluster_lines = is_a ? r->kernel->tile_m * c->cluster.m
@@ -118,6 +119,8 @@ static double between_factor(const struct run *r)
 {
     if (mm67_sm90_is_trio(r->kernel))
         return h100.trio_between;
+    if (r->variant->step_cost > 1 || r->variant->shifts)
+        return r->variant->shifts ? h100.shifting_between : h100.promoted_between;
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
 
@@ -130,16 +133,14 @@ static int shifted_lines(const struct run *r, struct mm67_input x, int tile)
  * and may be slower themselves. */
 static double step_cycles(const struct run *r, double sums)
 {
-    const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
-                        (1 - r->width) * h100.trimmed_step_cycles;
+    const double step =
+        fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
+        (1 - r->width) * h100.trimmed_step_cycles;
     if (!r->variant->shifts)
         return step;
     const int a = shifted_lines(r, mm67_input_a(r->p), r->kernel->tile_m),
               b = shifted_lines(r, mm67_input_b(r->p), r->kernel->tile_n);
-    const double tile = h100.shift_cycles + fmax(a, b) * h100.shift_line_cycles;
-    const bool take_turns = MM67_SM90_SHIFTERS(r->kernel->tile_n) > 1 && !(a && b);
-    return fmax(step + (a + b) * h100.shift_contention,
-                take_turns ? tile * h100.shift_turns : tile);
+    return step + h100.shift_cycles[a && b] + a * h100.shift_line_cycles[0] + b * h100.shift_line_cycles[1];
 }
 
 static double own_cycles(const struct run *r)
@@ -170,14 +171,19 @@ static double own_cycles(const struct run *r)
 
 /* ---- Its loads ---- */
 
+static double straddling_rows(const struct operand *x)
+{
+    return x->shifted ? h100.shifted_rows[x->mn_major] : straddles(x) * h100.straddling_rows;
+}
+
 static double load_time(const struct run *r)
 {
     const struct operand *a = &r->a, *b = &r->b;
     const double straddling = b->mn_major * (r->kernel->tile_n % MM67_SM90_SLAB ? 1 : r->trimmed);
     const double requested =
-        a->step_bytes / a->sharers * (1 + straddles(a) * h100.straddling_rows) +
+        a->step_bytes / a->sharers * (1 + straddling_rows(a)) +
         b->step_bytes / b->sharers *
-            (1 + fmax(straddling * h100.straddling_slabs, straddles(b) * h100.straddling_rows));
+            (1 + fmax(straddling * h100.straddling_slabs, straddling_rows(b)));
     const double read =
         r->kernel->tile_m * (MM67_TMA_ROW_BYTES + b->step_bytes / MM67_SM90_GROUP_ROWS);
     const double step = requested * h100.request + read * h100.operand;
@@ -189,7 +195,9 @@ static double load_time(const struct run *r)
 
 static double l2_step_bytes(const struct operand *x, double merged, double lone)
 {
-    const double straddle = straddles(x) ? h100.straddle[x->pitch % SECTOR_BYTES != 0] : 1;
+    const double straddle = x->shifted     ? h100.shifted_l2[x->mn_major]
+                            : straddles(x) ? h100.straddle[x->pitch % SECTOR_BYTES != 0]
+                                           : 1;
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
     const double bytes = x->step_bytes * fmax(1 - (1 - filled) * h100.overhang, 0);
     if (x->sharers > 1)
@@ -215,13 +223,14 @@ static double l2_time(const struct run *r)
     const bool even = r->c->seated || r->c->in_squares;
     const double both =
                      r->c->seated ? seated_merging(r, drifts) : h100.squares[r->c->cluster.k > 1],
-                 near = even ? both : h100.near[drifts], far = even ? both : h100.far[drifts],
+                 near = even ? both : h100.near[drifts],
+                 far = even ? both : h100.far[drifts] * (mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1),
                  lone = r->c->seated ? h100.seated_lone : h100.lone;
     const double step =
         (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
          l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
         (r->variant->alternates ? h100.alternator[drifts + (drifts && r->c->seated)] : 1) *
-        (r->c->cluster.k > 1 ? h100.layers : 1) *
+        (r->c->cluster.k > 1 ? h100.layers : 1) * (is_uneven(r->s) ? h100.uneven_l2 : 1) *
         (r->a.mn_major && r->b.mn_major ? h100.both_mn_major : 1);
     const int64_t size = (int64_t)mm67_type_size(r->p->c.type);
     const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;
@@ -240,8 +249,9 @@ static double read_bytes(const struct run *r, const struct operand *x)
     const double early =
         x->streaming * x->step_bytes * r->sms * (double)mm67_min(r->c->prefetch_steps, r->s->steps);
     const double slowdown = narrow * h100.narrow_reads[x->cluster_lines % MM67_SM90_SLAB != 0];
-    return x->bytes * (1 + slowdown * MM67_SM90_SLAB / (double)x->cluster_lines) -
-           fmin(early, x->bytes) * h100.prefetched[r->crowded];
+    const double bytes = x->bytes * (1 + slowdown * MM67_SM90_SLAB / (double)x->cluster_lines);
+    return x->shifted ? bytes * h100.shifted_reads[x->mn_major]
+                      : bytes - fmin(early, x->bytes) * h100.prefetched[r->crowded];
 }
 
 /* Each band that is not in the same wave as the one before reads B again. */
@@ -296,7 +306,9 @@ static double exposed_time(const struct run *r)
     if (s->foot.rows)
         time += h100.foot;
     if (r->variant->shifts)
-        time += h100.first_shift;
+        time += h100.first_shift[layers > 1] + r->sms * h100.first_shift_by_sm + (slices > 0) * h100.shifted_slices;
+    if (r->variant->alternates && wide)
+        time += h100.wide_last_turn;
     if (layers > 1)
         time += (layers - 1) *
                 (sums / layers * h100.gather_sum + r->kernel->tile_n * h100.gather_part_col);
@@ -310,13 +322,20 @@ static double exposed_time(const struct run *r)
                   : time;
 }
 
+static double queue_of(const struct operand *x)
+{
+    if (!x->shifted)
+        return h100.queue[straddles(x)];
+    return h100.shifted_queue[x->pitch < MM67_TMA_ROW_BYTES] / x->sharers;
+}
+
 /* The first loads all want the same few lines of L2. */
 static double queue_time(const struct run *r)
 {
     const double for_a = fmin(r->s->tiles_n, r->s->clusters) *
                          (r->p->m < MM67_SM90_GROUP_ROWS ? h100.queue_for_rows : 1),
                  for_b = fmin(r->tiles_m, r->s->clusters);
-    return for_a * h100.queue[straddles(&r->a)] + for_b * h100.queue[straddles(&r->b)];
+    return for_a * queue_of(&r->a) + for_b * queue_of(&r->b);
 }
 
 /* A long run settles at its slowest limit. A short one meets them more nearly in turn. */
@@ -329,6 +348,11 @@ static double soft_maximum(const struct run *r, double own)
     for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
         sum += pow(fmax(waits[i], 0) * (1 + h100.one_stage / r->c->stages) / own, exponent);
     return own * pow(sum, 1 / exponent);
+}
+
+double mm67_sm90_repack_time(double copy)
+{
+    return copy ? h100.after_repack + h100.repack * copy : 0;
 }
 
 double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_problem *p,

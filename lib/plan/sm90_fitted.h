@@ -15,8 +15,10 @@ static MM67_FITTED struct {
     double trimmed_step_cycles; /* that a step would keep if it were trimmed to nothing */
     /* A shifter's time for a tile, and for each of its lines; the factor if two take turns; and
      * what a line takes from wgmma. */
-    double shift_cycles, shift_line_cycles, shift_turns, shift_contention;
-    double first_shift;
+    double shift_cycles[2], shift_line_cycles[2];
+    double first_shift[2], first_shift_by_sm, shifted_slices, shifting_between;
+    double shifted_rows[2], shifted_l2[2], shifted_reads[2], shifted_queue[2];
+    double promoted_between, far_8_bits, uneven_l2, wide_last_turn, after_repack, repack;
     /* The gap between two tiles; and its factors with two blocks on an SM, a lag, or a trio. */
     double between_tiles_cycles, between_sum_cycles, paired_between, lagging_between, trio_between;
     double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
@@ -92,11 +94,22 @@ static MM67_FITTED struct {
     .cycles_per_us = 1620,
     .least_step_cycles = 175,
     .trimmed_step_cycles = 220,
-    .shift_cycles = 350,
-    .shift_line_cycles = 5,
-    .shift_turns = 0.55,
-    .shift_contention = 2.2,
-    .first_shift = 0.4,
+    .shift_cycles = {294, 479},
+    .shift_line_cycles = {0.262, 0.712},
+    .first_shift = {0.271, 0.247},
+    .first_shift_by_sm = 0.00302,
+    .shifted_slices = 2.04,
+    .shifting_between = 0.535,
+    .shifted_rows = {10.8, 9.95},
+    .shifted_l2 = {1.79, 1.51},
+    .shifted_reads = {1.24, 0.816},
+    .shifted_queue = {0.057, 0.232},
+    .promoted_between = 1.57,
+    .far_8_bits = 1.25,
+    .uneven_l2 = 1.17,
+    .wide_last_turn = 1.21,
+    .after_repack = 0.871,
+    .repack = 0.925,
     .between_tiles_cycles = 743,
     .between_sum_cycles = 0.00173,
     .paired_between = 0.268,
@@ -112,7 +125,7 @@ static MM67_FITTED struct {
     .two_parts = 0.016,
     .swapped = 0.07,
     .by_columns = {0.00242, 0.0492},
-    .unaligned = {0.0378, 0.368},
+    .unaligned = {0.0735, 0.253},
     .alternator_narrow = 0.067,
     .alternator_wide = 0.26,
     .alternator_factor = 1.19,

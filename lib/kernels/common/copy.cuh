@@ -38,6 +38,19 @@ __device__ __forceinline__ const V &as(const void *address)
     return *static_cast<const V *>(address);
 }
 
+// Keeps a value in a register, which the compiler would rather work out again on every step.
+__device__ __forceinline__ uint32_t pinned(uint32_t value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+__device__ __forceinline__ const char *pinned(const char *address)
+{
+    asm volatile("" : "+l"(address));
+    return address;
+}
+
 // Reads 16 bytes of global memory, and has L2 fetch the rest of their line.
 __device__ __forceinline__ uint4 load_chunk(const void *from)
 {

@@ -70,19 +70,6 @@ __device__ __forceinline__ Vector<T> gather(const char *from, int64_t stride, in
     return chunk;
 }
 
-// Keeps a value in a register, which the compiler would rather work out again on every step.
-__device__ __forceinline__ uint32_t pinned(uint32_t value)
-{
-    asm volatile("" : "+r"(value));
-    return value;
-}
-
-__device__ __forceinline__ const char *pinned(const char *address)
-{
-    asm volatile("" : "+l"(address));
-    return address;
-}
-
 // A team is the threads that share a tile: a block's workers, or at most a warp.
 template <int THREADS>
 __device__ __forceinline__ void sync_team()

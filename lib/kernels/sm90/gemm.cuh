@@ -5,7 +5,8 @@
 // (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast what they have in
 // common, or parts of the same tile's k (gather.cuh). schedule.h says which cluster does what,
 // and usher.cuh lets that depend on where a block runs. No cluster waits for another to start, so
-// a grid may have more than can run at once.
+// a grid may have more than can run at once. Kernels for unaligned rows have further warpgroups,
+// between the producers and the consumers (shifter.cuh).
 //
 // Shared memory.
 //     control   2 KiB               a full barrier, an empty barrier and a job for each stage
@@ -17,6 +18,7 @@
 // Barriers.
 //     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
+//     landed  the bytes of a tile that must be shifted. Its shifters arrive on full for it.
 //     empty   one arrival from every warpgroup of the cluster that reads it, since a multicast
 //             overwrites the stage in several blocks. In swapped.cuh each warp arrives.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
@@ -24,7 +26,8 @@
 //     first job  from A's producer, or from the usher with its verdict. Consumers read that job
 //             while its first stage is on its way.
 //     named   between the consumer groups: ring_is_free before the last tile is stored through the
-//             ring, lead_is_taken where one lags, and an alternator's turns; see pipeline.cuh.
+//             ring, lead_is_taken where one lags, and an alternator's turns; and within a group of
+//             shifters. See pipeline.cuh.
 //
 // Consumers do not wait for the grids before this one. They read and write global memory after a
 // full barrier, which comes after the producers' wait.
@@ -58,12 +61,9 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
     }
     if (p.cluster_k > 1)
         mbarrier_init(gathered(warp), 1);
-    const auto arrivals = [&](uint32_t operand, int lines) {
-        return Shifts && is_shifted(p, operand) ? lines / 32 : 1;
-    };
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
-        mbarrier_init(stage.full(), arrivals(MM67_SM90_A, TileM) + arrivals(MM67_SM90_B, TileN));
+        mbarrier_init(stage.full(), 2);
         mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
 #pragma unroll

@@ -16,21 +16,11 @@
 #ifndef MM67_KERNELS_SM90_SCHEDULE_H
 #define MM67_KERNELS_SM90_SCHEDULE_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "kernels/common/divider.h"
 
-#ifdef __CUDACC__
-#define MM67_SCHEDULE_FN static __device__ __forceinline__
-#else
-#define MM67_SCHEDULE_FN static inline
-#endif
+#include <stdbool.h>
 
 enum { MM67_SEATS = 132, MM67_SEATS_IN_GPC = 16 }; /* see mm67_schedule_seat */
-
-/* Divides numbers below 2^31 by a multiplication. */
-struct mm67_divider {
-    uint32_t multiplier, shift;
-};
 
 /* It is walked down its columns. Only a lone matrix has one. */
 struct mm67_foot {
@@ -71,18 +61,6 @@ struct mm67_cursor {
     uint32_t begin, end; /* its shared steps */
 };
 
-/* Granlund and Montgomery's method. 0 counts as 1. */
-static inline struct mm67_divider mm67_divider_of(uint32_t divisor)
-{
-    struct mm67_divider divider = {0, 0};
-    if (divisor > 1) {
-        divider.shift = 32 - __builtin_clz(divisor - 1);
-        divider.multiplier =
-            (uint32_t)((((UINT64_C(1) << divider.shift) - divisor) << 32) / divisor + 1);
-    }
-    return divider;
-}
-
 static inline void mm67_schedule_prepare(struct mm67_schedule *s)
 {
     s->by_matrix = mm67_divider_of(s->tiles_m * s->tiles_n);
@@ -97,12 +75,7 @@ static inline void mm67_schedule_prepare(struct mm67_schedule *s)
     s->first_trimmed = s->first_in_foot + s->foot.rows * s->foot.full_columns;
 }
 
-MM67_SCHEDULE_FN uint32_t mm67_divide(uint32_t x, struct mm67_divider by)
-{
-    return ((uint32_t)((uint64_t)x * by.multiplier >> 32) + x) >> by.shift;
-}
-
-MM67_SCHEDULE_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
+MM67_KERNEL_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
 {
     return a < b ? a : b;
 }
@@ -110,7 +83,7 @@ MM67_SCHEDULE_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
 /* Numbers the SMs of an H100 SXM so that each whole 16 are one GPC. The hardware numbers pairs of
  * SMs: it deals 4 to each of 8 GPCs, then 4 more to all but the first, then one more to two GPCs,
  * and last the first GPC's other 4. */
-MM67_SCHEDULE_FN uint32_t mm67_schedule_seat(uint32_t sm)
+MM67_KERNEL_FN uint32_t mm67_schedule_seat(uint32_t sm)
 {
     const uint32_t pair = sm % MM67_SEATS / 2, late = pair - 32;
     const uint32_t place = pair < 32   ? pair % 8 * 8 + pair / 8
@@ -120,7 +93,7 @@ MM67_SCHEDULE_FN uint32_t mm67_schedule_seat(uint32_t sm)
     return 2 * place + sm % 2;
 }
 
-MM67_SCHEDULE_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule *s,
+MM67_KERNEL_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule *s,
                                                         uint32_t cluster)
 {
     const struct mm67_cursor cursor = {
@@ -129,20 +102,20 @@ MM67_SCHEDULE_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedu
     return cursor;
 }
 
-MM67_SCHEDULE_FN bool mm67_schedule_done(const struct mm67_schedule *s,
+MM67_KERNEL_FN bool mm67_schedule_done(const struct mm67_schedule *s,
                                          const struct mm67_cursor *cursor)
 {
     return cursor->tile >= s->whole_tiles && cursor->begin == cursor->end;
 }
 
 /* Whether a cluster's work of that number is a trimmed tile. */
-MM67_SCHEDULE_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
+MM67_KERNEL_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
                                           uint32_t number)
 {
     return cluster + number * s->clusters >= s->first_trimmed;
 }
 
-MM67_SCHEDULE_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, uint32_t tile,
+MM67_KERNEL_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, uint32_t tile,
                                                   struct mm67_work *work)
 {
     work->trimmed = tile >= s->first_trimmed;
@@ -152,7 +125,7 @@ MM67_SCHEDULE_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s,
 }
 
 /* Tiles run down the columns of a band, and bands snake across the matrix. */
-MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
+MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
                                           struct mm67_work *work)
 {
     work->matrix = mm67_divide(tile, s->by_matrix);
@@ -167,7 +140,7 @@ MM67_SCHEDULE_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_
     work->tile_n = band % 2 ? s->tiles_n - 1 - column : column;
 }
 
-MM67_SCHEDULE_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
+MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
                                                      struct mm67_cursor *cursor)
 {
     struct mm67_work work = {0, 0, 0, 0, 0, s->steps, 0, 0, false};

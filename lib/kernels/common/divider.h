@@ -1,0 +1,35 @@
+/* Divides numbers below 2^31 by a multiplication, which the host prepares. */
+#ifndef MM67_KERNELS_COMMON_DIVIDER_H
+#define MM67_KERNELS_COMMON_DIVIDER_H
+
+#include <stdint.h>
+
+/* For plain C that kernels run, and that tests run without a GPU. */
+#ifdef __CUDACC__
+#define MM67_KERNEL_FN static __device__ __forceinline__
+#else
+#define MM67_KERNEL_FN static inline
+#endif
+
+struct mm67_divider {
+    uint32_t multiplier, shift;
+};
+
+/* Granlund and Montgomery's method. 0 counts as 1. */
+static inline struct mm67_divider mm67_divider_of(uint32_t divisor)
+{
+    struct mm67_divider divider = {0, 0};
+    if (divisor > 1) {
+        divider.shift = 32 - __builtin_clz(divisor - 1);
+        divider.multiplier =
+            (uint32_t)((((UINT64_C(1) << divider.shift) - divisor) << 32) / divisor + 1);
+    }
+    return divider;
+}
+
+MM67_KERNEL_FN uint32_t mm67_divide(uint32_t x, struct mm67_divider by)
+{
+    return ((uint32_t)((uint64_t)x * by.multiplier >> 32) + x) >> by.shift;
+}
+
+#endif

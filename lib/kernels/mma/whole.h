@@ -1,0 +1,40 @@
+/* What whole.cu and its planner share. All sizes are in bytes. */
+#ifndef MM67_KERNELS_MMA_WHOLE_H
+#define MM67_KERNELS_MMA_WHOLE_H
+
+#include "core/problem.h"
+#include "kernels/common/divider.h"
+
+enum {
+    MM67_WHOLE_TILE = 32, /* rows and columns of C for a warp */
+    MM67_WHOLE_STEP = 16, /* elements of k */
+    MM67_WHOLE_OCTET = 8, /* rows or columns, which a tile skips if they lie outside C */
+    MM67_WHOLE_CHUNK = 16,
+    MM67_WHOLE_MOST_THREADS = 256,
+    MM67_WHOLE_LEAST_BLOCKS = 3, /* of that size on an SM */
+};
+
+/* An operand is copied in runs of contiguous elements: its lines, or whole matrices. Each run has
+ * the same place within a chunk in shared memory as in global memory. */
+struct mm67_whole_operand {
+    char *data;
+    int64_t batch_stride, run_stride;
+    uint32_t run_bytes, runs; /* the latter of a matrix */
+    struct mm67_divider by_runs;
+    uint32_t lanes_log2; /* the threads that share a run */
+    bool ragged; /* a run may start or end inside a chunk */
+    /* In shared memory: where it starts, but for its place within a chunk; and the distances
+     * between its matrices, its runs, its rows (for B, columns) and the elements of those. */
+    uint32_t start, matrix_pitch, run_pitch, line_pitch, element_pitch;
+};
+
+struct mm67_whole_params {
+    struct mm67_problem problem;
+    struct mm67_whole_operand a, b, c;
+    bool plain;        /* C is only scaled and rounded; else shared memory holds its dense sums */
+    uint32_t matrices; /* for a block */
+    uint32_t tiles, tiles_n; /* of a matrix */
+    struct mm67_divider by_tiles, by_tiles_n, by_m, by_n;
+};
+
+#endif
