@@ -28,9 +28,8 @@ MM67_SKINNY_ODD_TILES(MM67_TILED_ENTRIES)
 #define ALONG_N(id, T, m, n, depth, warps, blocks)                                                 \
     ROW(id, TYPE_OF(T), m, n, (depth)*32 * (warps)*MM67_VECTOR_BYTES / (int)sizeof(T) / (n),       \
         warps, blocks, 0.4F, false)
-#define ODD(id, type, m, n, depth, warps, blocks, along_k)                                         \
-    ROW(id, type, m, n, (depth) * ((along_k) ? 32 : (warps)), warps, blocks,                       \
-        (m) > 1 ? 0.17F : 0.07F, along_k)
+#define ODD(id, type, m, n, depth, warps, blocks, along_k, share)                                  \
+    ROW(id, type, m, n, (depth) * ((along_k) ? 32 : (warps)), warps, blocks, share, along_k)
 #define BOTH_ODD(f16, bf16, ...) ODD(f16, MM67_F16, __VA_ARGS__) ODD(bf16, MM67_BF16, __VA_ARGS__)
 static const struct mm67_kernel kernels[] = {
     MM67_SKINNY_K_TILES(ALONG_K) MM67_SKINNY_N_TILES(ALONG_N) MM67_SKINNY_ODD_TILES(BOTH_ODD)};

@@ -149,10 +149,10 @@ struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
-    struct mm67_estimate e = variant->shifts ? (struct mm67_estimate){0}
-                           : mm67_repack_estimate(p, variant->k_major_only);
-    e.microseconds = mm67_sm90_repack_time(e.microseconds);
-    return e;
+    if (variant->shifts)
+        return (struct mm67_estimate){0};
+    const struct mm67_estimate alone = mm67_repack_estimate(p, variant->k_major_only);
+    return (struct mm67_estimate){mm67_sm90_repack_time(alone.microseconds), alone.workspace};
 }
 
 const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,

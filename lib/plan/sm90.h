@@ -1,6 +1,6 @@
-/* The Hopper family: sm90.c has its rows, sm90_config.c, sm90_foot.c and sm90_seats.c the ways to
- * run one, sm90_cost.c their times and sm90_choice.c the search; sm90_launch.c turns the choice
- * into parameters. */
+/* The Hopper families: sm90.c, sm90_shifting.c and sm90_swapped.c have the rows; sm90_config.c,
+ * sm90_foot.c and sm90_seats.c the ways to run one, sm90_cost.c their times and sm90_choice.c the
+ * search; sm90_launch.c turns the choice into parameters. */
 #ifndef MM67_PLAN_SM90_H
 #define MM67_PLAN_SM90_H
 
@@ -123,7 +123,8 @@ bool mm67_sm90_trim(struct mm67_sm90_config *, const struct mm67_kernel *,
 /* How many of the busiest cluster's tiles are trimmed. */
 uint32_t mm67_sm90_trimmed_waves(const struct mm67_schedule *);
 
-double mm67_sm90_repack_time(double copy);
+/* What repacking adds before a Hopper kernel, if it takes so many microseconds alone. */
+double mm67_sm90_repack_time(double alone);
 
 /* In microseconds, without repacking. It stops counting once it has reached `enough`. */
 double mm67_sm90_time(const struct mm67_kernel *, const struct mm67_problem *,

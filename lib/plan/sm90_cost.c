@@ -119,8 +119,10 @@ static double between_factor(const struct run *r)
 {
     if (mm67_sm90_is_trio(r->kernel))
         return h100.trio_between;
-    if (r->variant->step_cost > 1 || r->variant->shifts)
-        return r->variant->shifts ? h100.shifting_between : h100.promoted_between;
+    if (r->variant->shifts)
+        return h100.shifting_between;
+    if (r->variant->step_cost > 1)
+        return h100.promoted_between;
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
 
@@ -129,18 +131,18 @@ static int shifted_lines(const struct run *r, struct mm67_input x, int tile)
     return mm67_sm90_layout(r->kernel, &x).shifted ? tile : 0;
 }
 
-/* The tensor cores do a step of 32 sums in a cycle. Shifters take shared memory's time from them,
- * and may be slower themselves. */
+/* The tensor cores do a step of 32 sums in a cycle. Shifters take shared memory's time from them.
+ */
 static double step_cycles(const struct run *r, double sums)
 {
-    const double step =
-        fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
-        (1 - r->width) * h100.trimmed_step_cycles;
+    const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +
+                        (1 - r->width) * h100.trimmed_step_cycles;
     if (!r->variant->shifts)
         return step;
     const int a = shifted_lines(r, mm67_input_a(r->p), r->kernel->tile_m),
               b = shifted_lines(r, mm67_input_b(r->p), r->kernel->tile_n);
-    return step + h100.shift_cycles[a && b] + a * h100.shift_line_cycles[0] + b * h100.shift_line_cycles[1];
+    return step + h100.shift_cycles[a && b] + a * h100.shift_line_cycles[0] +
+           b * h100.shift_line_cycles[1];
 }
 
 static double own_cycles(const struct run *r)
@@ -165,25 +167,25 @@ static double own_cycles(const struct run *r)
     const double between =
         (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r) +
         unhidden * h100.piece_cycles[r->c->residents > 1];
-    return (own_steps(r) + is_uneven(s) * s->quota * h100.uneven_step) * step +
-           (tiles - 1) * between + tiles * epilogue;
+    const double cycles = (own_steps(r) + is_uneven(s) * s->quota * h100.uneven_step) * step +
+                          (tiles - 1) * between + tiles * epilogue;
+    return fmax(cycles, (tiles - 1) * h100.least_tile_cycles[!mm67_sm90_c_is_aligned(r->p)]);
 }
 
 /* ---- Its loads ---- */
 
 static double straddling_rows(const struct operand *x)
 {
-    return x->shifted ? h100.shifted_rows[x->mn_major] : straddles(x) * h100.straddling_rows;
+    return x->shifted ? h100.shifted_rows : straddles(x) * h100.straddling_rows;
 }
 
 static double load_time(const struct run *r)
 {
     const struct operand *a = &r->a, *b = &r->b;
     const double straddling = b->mn_major * (r->kernel->tile_n % MM67_SM90_SLAB ? 1 : r->trimmed);
-    const double requested =
-        a->step_bytes / a->sharers * (1 + straddling_rows(a)) +
-        b->step_bytes / b->sharers *
-            (1 + fmax(straddling * h100.straddling_slabs, straddling_rows(b)));
+    const double requested = a->step_bytes / a->sharers * (1 + straddling_rows(a)) +
+                             b->step_bytes / b->sharers *
+                                 (1 + fmax(straddling * h100.straddling_slabs, straddling_rows(b)));
     const double read =
         r->kernel->tile_m * (MM67_TMA_ROW_BYTES + b->step_bytes / MM67_SM90_GROUP_ROWS);
     const double step = requested * h100.request + read * h100.operand;
@@ -224,7 +226,9 @@ static double l2_time(const struct run *r)
     const double both =
                      r->c->seated ? seated_merging(r, drifts) : h100.squares[r->c->cluster.k > 1],
                  near = even ? both : h100.near[drifts],
-                 far = even ? both : h100.far[drifts] * (mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1),
+                 far = even ? both
+                            : h100.far[drifts] *
+                                  (mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1),
                  lone = r->c->seated ? h100.seated_lone : h100.lone;
     const double step =
         (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
@@ -306,7 +310,8 @@ static double exposed_time(const struct run *r)
     if (s->foot.rows)
         time += h100.foot;
     if (r->variant->shifts)
-        time += h100.first_shift[layers > 1] + r->sms * h100.first_shift_by_sm + (slices > 0) * h100.shifted_slices;
+        time +=
+            h100.first_shift + r->sms * h100.first_shift_by_sm + (slices > 0) * h100.shifted_slices;
     if (r->variant->alternates && wide)
         time += h100.wide_last_turn;
     if (layers > 1)
@@ -350,9 +355,9 @@ static double soft_maximum(const struct run *r, double own)
     return own * pow(sum, 1 / exponent);
 }
 
-double mm67_sm90_repack_time(double copy)
+double mm67_sm90_repack_time(double alone)
 {
-    return copy ? h100.after_repack + h100.repack * copy : 0;
+    return alone > 0 ? h100.after_repack + h100.repack * alone : 0;
 }
 
 double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_problem *p,

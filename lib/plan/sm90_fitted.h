@@ -6,21 +6,26 @@
 #define MM67_FITTED const
 #endif
 
-/* Fitted to an H100, on about 15 configs for each of 3,500 shapes. Times are in microseconds. */
+/* Fitted to an H100, on about 12 configs for each of several thousand shapes. Times are in
+ * microseconds. */
 static MM67_FITTED struct {
     double launch, cluster, cluster_of_8;
     double seating;
     double spare_sms; /* saved where there is room to set up beside the grid before */
     double cycles_per_us, least_step_cycles;
-    double trimmed_step_cycles; /* that a step would keep if it were trimmed to nothing */
-    /* A shifter's time for a tile, and for each of its lines; the factor if two take turns; and
-     * what a line takes from wgmma. */
+    double least_tile_cycles[2]; /* index 1 if C is not aligned */
+    double trimmed_step_cycles;  /* that a step would keep if it were trimmed to nothing */
+    /* What shifting adds to a step (index 1 for both operands), and each line of A and of B. */
     double shift_cycles[2], shift_line_cycles[2];
-    double first_shift[2], first_shift_by_sm, shifted_slices, shifting_between;
-    double shifted_rows[2], shifted_l2[2], shifted_reads[2], shifted_queue[2];
-    double promoted_between, far_8_bits, uneven_l2, wide_last_turn, after_repack, repack;
+    /* What it adds to a launch, for each SM, and where slices follow. */
+    double first_shift, first_shift_by_sm, shifted_slices;
+    /* For a shifted operand, in place of straddling_rows and straddle, and as a factor on its bytes
+     * from memory (index 1 if it is MN-major); and in place of queue (index 1 for short rows). */
+    double shifted_rows, shifted_l2[2], shifted_reads[2], shifted_queue[2];
+    double after_repack, repack; /* the second is a factor */
     /* The gap between two tiles; and its factors with two blocks on an SM, a lag, or a trio. */
     double between_tiles_cycles, between_sum_cycles, paired_between, lagging_between, trio_between;
+    double shifting_between, promoted_between;
     double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
     double lagging_last;    /* the factor for last_sum */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
@@ -48,7 +53,8 @@ static MM67_FITTED struct {
      * neighbouring clusters, if many clusters want the same tile, and (index 0) before they drift
      * apart. */
     double multicast_to_4, near[2], far[2], lone;
-    double squares[2]; /* index 1 with layers */
+    double far_8_bits, uneven_l2; /* factors; the second for quotas that cross tiles */
+    double squares[2];            /* index 1 with layers */
     /* The same where a GPC has neighbouring tiles. As they drift apart, each step adds to it (index
      * 1 with large tiles), and so does the logarithm of the waves. */
     double seated[2], seated_lone, seated_drift[2], seated_waves;
@@ -75,7 +81,8 @@ static MM67_FITTED struct {
     /* To store a sum of the last tile (index 1 for an alternator); and what transposing adds, and
      * each SM that does so at the same time. */
     double last_sum[2], last_sum_by_columns, last_sum_by_sm;
-    double one_turn; /* if an alternator's second group has nothing to do */
+    double one_turn;       /* if an alternator's second group has nothing to do */
+    double wide_last_turn; /* if one group stores the last tile in 32 bits */
     /* For each cluster that wants the same first tile (index 1 if its rows straddle lines); and the
      * factor if that is a few rows of A. */
     double queue[2], queue_for_rows;
@@ -93,28 +100,26 @@ static MM67_FITTED struct {
     .spare_sms = 0.457,
     .cycles_per_us = 1620,
     .least_step_cycles = 175,
+    .least_tile_cycles = {448, 2590},
     .trimmed_step_cycles = 220,
-    .shift_cycles = {294, 479},
-    .shift_line_cycles = {0.262, 0.712},
-    .first_shift = {0.271, 0.247},
-    .first_shift_by_sm = 0.00302,
-    .shifted_slices = 2.04,
-    .shifting_between = 0.535,
-    .shifted_rows = {10.8, 9.95},
-    .shifted_l2 = {1.79, 1.51},
-    .shifted_reads = {1.24, 0.816},
-    .shifted_queue = {0.057, 0.232},
-    .promoted_between = 1.57,
-    .far_8_bits = 1.25,
-    .uneven_l2 = 1.17,
-    .wide_last_turn = 1.21,
-    .after_repack = 0.871,
-    .repack = 0.925,
+    .shift_cycles = {308, 449},
+    .shift_line_cycles = {0.106, 0.877},
+    .first_shift = 0.212,
+    .first_shift_by_sm = 0.000878,
+    .shifted_slices = 2.05,
+    .shifted_rows = 8.9,
+    .shifted_l2 = {1.83, 1.72},
+    .shifted_reads = {1.13, 0.893},
+    .shifted_queue = {0.0655, 0.249},
+    .after_repack = 0.83,
+    .repack = 0.861,
     .between_tiles_cycles = 743,
     .between_sum_cycles = 0.00173,
     .paired_between = 0.268,
     .lagging_between = 1.04,
     .trio_between = 3.72,
+    .shifting_between = 0.862,
+    .promoted_between = 1.59,
     .piece_cycles = {230, 58.1},
     .lagging_last = 0.613,
     .vectors = 0.024,
@@ -125,7 +130,7 @@ static MM67_FITTED struct {
     .two_parts = 0.016,
     .swapped = 0.07,
     .by_columns = {0.00242, 0.0492},
-    .unaligned = {0.0735, 0.253},
+    .unaligned = {0.0538, 0.189},
     .alternator_narrow = 0.067,
     .alternator_wide = 0.26,
     .alternator_factor = 1.19,
@@ -147,6 +152,8 @@ static MM67_FITTED struct {
     .near = {1.25, 1.19},
     .far = {1.15, 1.16},
     .lone = 1.02,
+    .far_8_bits = 1.27,
+    .uneven_l2 = 1.12,
     .squares = {1.17, 1.28},
     .seated = {0.404, 0.54},
     .seated_lone = 1.54,
@@ -174,6 +181,7 @@ static MM67_FITTED struct {
     .last_sum_by_columns = 3.8e-7,
     .last_sum_by_sm = 3.48e-7,
     .one_turn = 0.551,
+    .wide_last_turn = 1.89,
     .queue = {0.000296, 0.0122},
     .queue_for_rows = 0.475,
     .foot = 0.858,

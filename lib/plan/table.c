@@ -3,8 +3,8 @@
 #include "plan/kernel.h"
 
 extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family,
-    mm67_sm90_shifting_family, mm67_split_family, mm67_hmma_family, mm67_whole_family, mm67_dmma_family,
-    mm67_dmma_tma_family, mm67_fma_family, mm67_skinny_family, mm67_ladder_family,
+    mm67_sm90_shifting_family, mm67_split_family, mm67_hmma_family, mm67_whole_family,
+    mm67_dmma_family, mm67_dmma_tma_family, mm67_fma_family, mm67_skinny_family, mm67_ladder_family,
     mm67_general_family;
 
 const struct mm67_family *const mm67_families[] = {

@@ -12,9 +12,11 @@ static const double LOAD_LATENCY = 0.6;   /* of one step's operands */
 static const double LAUNCH = 1.2;         /* of the main kernel */
 static const double ADD_LAUNCH = 2.0;     /* of the one that adds the pieces */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
-static const double QUICK_START =
-    0.8; /* saved by a row that goes by elements, which starts sooner */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
+/* Rows that go by elements start sooner (index 1 with mma.sync), and read memory more slowly. With
+ * mma.sync each thread costs its SM time, and each element that it moves delays the end. */
+static const double QUICK_START[] = {1.35, 2.0}, SLOW_READS = 1.24;
+static const double THREAD_WORK = 9.4e-4, ELEMENT_LATENCY = 0.0137;
 enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
 enum { MAX_PREFETCH_K = 512 };
@@ -175,7 +177,8 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
         .sms = t->sm_count,
         .resident = resident_blocks(tile, t),
         .busy = larger(arithmetic, loads) * misalignment(tile, p),
-        .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
+        .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE +
+                 (tile->by_elements && tile->mma) * tile->threads * THREAD_WORK,
     };
     /* Each of an SM's four schedulers wants two warps, unless an FMA takes it two cycles anyway. */
     const double lone = tile->mma || t->capability > 80 ? 1.25 : 1.1;
@@ -316,18 +319,28 @@ static double operand_bytes(const struct mm67_problem *p, const struct mm67_oper
            (double)mm67_type_size(x->type);
 }
 
+static double launch_time(const struct mm67_kernel *kernel)
+{
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    if (!tile->by_elements)
+        return LAUNCH;
+    const double elements =
+        (kernel->tile_m + kernel->tile_n) * kernel->tile_k + kernel->tile_m * kernel->tile_n;
+    return LAUNCH - QUICK_START[tile->mma] + tile->mma * ELEMENT_LATENCY * elements / tile->threads;
+}
+
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
     const struct cut cut = cut_of(kernel, p, t);
     const double bytes = operand_bytes(p, &p->a, p->m, p->k) + operand_bytes(p, &p->b, p->k, p->n) +
                          operand_bytes(p, &p->c, p->m, p->n) * (1 + (p->beta != 0));
-    const double memory = bytes / (MEMORY_RATE * t->sm_count);
+    const double memory =
+        bytes / (MEMORY_RATE * t->sm_count) * (tile_of(kernel)->by_elements ? SLOW_READS : 1);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
     const double time = larger(cut.microseconds, memory);
-    const double start = LAUNCH - tile_of(kernel)->by_elements * QUICK_START;
-    return (struct mm67_estimate){start + time + (cut.microseconds + memory - time) / 8,
-                                  cut.workspace};
+    return (struct mm67_estimate){
+        launch_time(kernel) + time + (cut.microseconds + memory - time) / 8, cut.workspace};
 }
 
 struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,

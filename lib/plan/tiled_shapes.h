@@ -44,13 +44,13 @@
     X(mma_f16_16x64x64,   mma_bf16_16x64x64,    16,  64, 64, 16, 16, 5, 4, 0.10)
 /* The same, loading an element at a time. */
 #define MM67_HMMA_ODD_TILES(X) \
-    X(mma_f16_16x64x64_odd, mma_bf16_16x64x64_odd,        16,  64, 64, 16, 16, 2, 4, 0.033) \
-    X(mma_f16_32x64x64_odd, mma_bf16_32x64x64_odd,        32,  64, 64, 32, 16, 2, 3, 0.055) \
-    X(mma_f16_32x32x32_odd, mma_bf16_32x32x32_odd,        32,  32, 32, 16, 32, 2, 10, 0.070) \
-    X(mma_f16_32x32x32_quick_odd, mma_bf16_32x32x32_quick_odd,        32,  32, 32, 16, 16, 2, 8, 0.070) \
-    X(mma_f16_64x64x32_odd, mma_bf16_64x64x32_odd,        64,  64, 32, 32, 32, 2, 3, 0.085) \
-    X(mma_f16_128x128x32_odd, mma_bf16_128x128x32_odd,   128, 128, 32, 32, 32, 2, 1, 0.130) \
-    X(mma_f16_128x64x32_odd, mma_bf16_128x64x32_odd,     128,  64, 32, 32, 32, 2, 2, 0.100)
+    X(mma_f16_16x64x64_odd,       mma_bf16_16x64x64_odd,        16,  64, 64, 16, 16, 2,  4, 0.029) \
+    X(mma_f16_32x64x64_odd,       mma_bf16_32x64x64_odd,        32,  64, 64, 32, 16, 2,  3, 0.057) \
+    X(mma_f16_32x32x32_odd,       mma_bf16_32x32x32_odd,        32,  32, 32, 16, 32, 2, 10, 0.041) \
+    X(mma_f16_32x32x32_quick_odd, mma_bf16_32x32x32_quick_odd,  32,  32, 32, 16, 16, 2,  8, 0.039) \
+    X(mma_f16_64x64x32_odd,       mma_bf16_64x64x32_odd,        64,  64, 32, 32, 32, 2,  3, 0.093) \
+    X(mma_f16_128x128x32_odd,     mma_bf16_128x128x32_odd,     128, 128, 32, 32, 32, 2,  1, 0.152) \
+    X(mma_f16_128x64x32_odd,      mma_bf16_128x64x32_odd,      128,  64, 32, 32, 32, 2,  2, 0.083)
 
 /* A thread has `depth` loads of each of its lines in flight; see lib/kernels/simt/skinny.cu.
  *    name                    type    m    n depth warps blocks */
@@ -63,14 +63,14 @@
     X(skinny_f32_4x32_along_n,  float,  4,  32, 8, 8, 2) \
     X(skinny_f64_4x16_along_n,  double, 4,  16, 8, 8, 2)
 /* The same, in loads of one element; see lib/kernels/simt/skinny_odd.cu.
- *    names                                                 m    n depth warps blocks along k */
+ *    names                                                m    n depth warps blocks along k, share */
 #define MM67_SKINNY_ODD_TILES(X) \
-    X(skinny_f16_1x16_along_k, skinny_bf16_1x16_along_k,       1,  16,  4,  4, 8, true) \
-    X(skinny_f16_1x8_along_k, skinny_bf16_1x8_along_k,       1,  8,  12,  4, 8, true) \
-    X(skinny_f16_4x16_along_k, skinny_bf16_4x16_along_k,       4,  16,  8,  4, 4, true) \
-    X(skinny_f16_1x32_along_n, skinny_bf16_1x32_along_n,       1,  32, 16, 16, 2, false) \
-    X(skinny_f16_1x64_along_n, skinny_bf16_1x64_along_n,       1,  64, 16,  8, 4, false) \
-    X(skinny_f16_4x128_along_n, skinny_bf16_4x128_along_n,     4, 128,  8,  8, 2, false)
+    X(skinny_f16_1x8_along_k,   skinny_bf16_1x8_along_k,   1,   8, 12,  4, 8, true,  0.065) \
+    X(skinny_f16_1x16_along_k,  skinny_bf16_1x16_along_k,  1,  16,  4,  4, 8, true,  0.073) \
+    X(skinny_f16_4x16_along_k,  skinny_bf16_4x16_along_k,  4,  16,  8,  4, 4, true,  0.122) \
+    X(skinny_f16_1x32_along_n,  skinny_bf16_1x32_along_n,  1,  32, 16, 16, 2, false, 0.047) \
+    X(skinny_f16_1x64_along_n,  skinny_bf16_1x64_along_n,  1,  64, 16,  8, 4, false, 0.047) \
+    X(skinny_f16_4x128_along_n, skinny_bf16_4x128_along_n, 4, 128,  8,  8, 2, false, 0.165)
 /* clang-format on */
 
 /* Shared memory for one step of k. The kernels assert that it is enough. */

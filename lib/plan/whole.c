@@ -8,19 +8,22 @@
 
 extern struct mm67_entry mm67_mma_f16_whole_entry, mm67_mma_bf16_whole_entry;
 
-struct variant { int threads, least, most; };
-#define ROW(id, type, arch, ...)                                                                        \
+#define ROW(id, type, arch)                                                                        \
     {                                                                                              \
-        .name = #id __VA_ARGS__, .types = MM67_TYPE_BIT(type), .min_arch = (arch), .tile_m = MM67_WHOLE_TILE,  \
+        .name = #id, .types = MM67_TYPE_BIT(type), .min_arch = (arch), .tile_m = MM67_WHOLE_TILE,  \
         .tile_n = MM67_WHOLE_TILE, .tile_k = MM67_WHOLE_STEP,                                      \
         .entry = MM67_IF_CUDA(&mm67_##id##_entry)                                                  \
     }
 static const struct mm67_kernel kernels[] = {ROW(mma_f16_whole, MM67_F16, 75),
-                                             ROW(mma_bf16_whole, MM67_BF16, 80),
-ROW(mma_bf16_whole, MM67_BF16, 80, "1"),ROW(mma_bf16_whole, MM67_BF16, 80, "2"),ROW(mma_bf16_whole, MM67_BF16, 80, "3"),ROW(mma_bf16_whole, MM67_BF16, 80, "4")};
-static const struct variant variants[] = {{128,8<<10,36<<10},{128,8<<10,36<<10},{128,24<<10,36<<10},{256,32<<10,74<<10},{64,4<<10,18<<10},{32,2<<10,8<<10}};
+                                             ROW(mma_bf16_whole, MM67_BF16, 80)};
 
-enum { ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK, WARP = 32, MOST_EXTENT = 1 << 16 };
+enum { ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK, WARP = 32, LINE_LANES = 8, SHARED_RESERVED = 1024 };
+
+/* Tuned on an H100. A block has at least a tile for each warp and LEAST_BYTES of matrices, unless
+ * they would take over MOST_BYTES; an SM then holds as many blocks as its registers allow. */
+enum { THREADS = 128, LEAST_BYTES = 8 << 10, MOST_BYTES = 36 << 10 };
+
+/* ---- Shared memory ---- */
 
 /* A matrix as lines of contiguous elements. Strides are in elements. */
 struct lines {
@@ -102,72 +105,132 @@ static uint32_t place(struct mm67_whole_operand *x, uint32_t start, uint32_t mat
     return start + (uint32_t)mm67_round_up(bytes, CHUNK);
 }
 
-/* Enough threads take a run to cover a line of the cache, and to leave few idle. */
-static void share_out(struct mm67_whole_operand *x, uint32_t matrices, uint32_t threads)
+/* ---- Blocks ---- */
+
+static uint32_t runs_in_block(const struct mm67_whole_operand *x, uint32_t matrices)
 {
-    const uint32_t runs = x->runs * (x->batch_stride ? matrices : 1);
-    for (uint32_t lanes = 1; (lanes + 1) * CHUNK <= x->run_bytes && (lanes < 8 || 2 * lanes * runs <= threads); lanes *= 2)
-        x->lanes_log2++;
+    return x->runs * (x->batch_stride ? matrices : 1);
+}
+
+/* Enough threads take a run to cover a line of the cache, and to leave few idle. */
+static uint32_t lanes_log2(const struct mm67_whole_operand *x, uint32_t matrices, uint32_t threads)
+{
+    const int64_t most = mm67_max(LINE_LANES, threads / mm67_max(runs_in_block(x, matrices), 1));
+    uint32_t log2 = 0;
+    while (1u << log2 < x->run_bytes / CHUNK && 2 << log2 <= most)
+        log2++;
+    return log2;
+}
+
+static uint32_t matrices_for_block(const struct mm67_whole_params *w, const struct mm67_target *t)
+{
+    const int64_t bytes = (int64_t)w->a.matrix_pitch + w->b.matrix_pitch + w->c.matrix_pitch;
+    const int64_t wanted =
+        mm67_round_up(mm67_max(LEAST_BYTES / bytes, 1), mm67_max(THREADS / WARP / w->tiles, 1));
+    const int64_t most = mm67_min(MOST_BYTES / bytes, w->problem.batch / t->sm_count / 2);
+    return (uint32_t)mm67_max(mm67_min(wanted, most), 1);
 }
 
 struct cut {
     struct mm67_whole_params params;
-    struct mm67_geometry geometry;
+    uint32_t blocks, threads, shared_bytes;
 };
 
-static struct cut cut_of(const struct mm67_kernel *kernel, const struct mm67_problem *p, const struct mm67_target *t)
+static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target *t)
 {
-    const struct variant *v = &variants[kernel - kernels];
-    struct mm67_whole_params w = {.problem = *p,
-                                  .a = input_of(mm67_input_a(p)),
-                                  .b = input_of(mm67_input_b(p)),
-                                  .c = output_of(p),
-                                  .plain = is_plain(p),
-                                  .tiles_n = (uint32_t)mm67_ceil_div(p->n, MM67_WHOLE_TILE),
-                                  .by_m = mm67_divider_of((uint32_t)p->m),
-                                  .by_n = mm67_divider_of((uint32_t)p->n)};
-    w.tiles = w.tiles_n * (uint32_t)mm67_ceil_div(p->m, MM67_WHOLE_TILE);
-    w.by_tiles = mm67_divider_of(w.tiles);
-    w.by_tiles_n = mm67_divider_of(w.tiles_n);
+    struct cut cut = {.params = {.problem = *p,
+                                 .a = input_of(mm67_input_a(p)),
+                                 .b = input_of(mm67_input_b(p)),
+                                 .c = output_of(p),
+                                 .plain = is_plain(p),
+                                 .tiles_n = (uint32_t)mm67_ceil_div(p->n, MM67_WHOLE_TILE),
+                                 .by_m = mm67_divider_of((uint32_t)p->m),
+                                 .by_n = mm67_divider_of((uint32_t)p->n)}};
+    struct mm67_whole_params *w = &cut.params;
+    w->tiles = w->tiles_n * (uint32_t)mm67_ceil_div(p->m, MM67_WHOLE_TILE);
+    w->by_tiles = mm67_divider_of(w->tiles);
+    w->by_tiles_n = mm67_divider_of(w->tiles_n);
+    w->matrices = matrices_for_block(w, t);
 
-    const int64_t bytes = w.a.matrix_pitch + w.b.matrix_pitch + w.c.matrix_pitch, warps = v->threads / WARP;
-    const int64_t turn = mm67_max(warps / w.tiles, 1);
-    const int64_t wanted = mm67_round_up(mm67_max(v->least / bytes, 1), turn);
-    w.matrices = (uint32_t)mm67_max(mm67_min(mm67_min(wanted, v->most / bytes), p->batch / (2 * t->sm_count)), 1);
-    uint32_t end = place(&w.a, 0, w.matrices, !w.a.batch_stride);
-    end = place(&w.b, end, w.matrices, !w.b.batch_stride);
-    end = place(&w.c, end, w.matrices, false);
-    const int64_t blocks = mm67_ceil_div(p->batch, w.matrices);
-    int64_t threads = v->threads * mm67_ceil_div(end, v->most + 64);
-    if (blocks <= MM67_WHOLE_LEAST_BLOCKS * t->sm_count && v->threads == 128 && v->least < 9000) threads = 256;
-    threads = threads > 128 ? 256 : threads > 64 ? 128 : threads;
-    share_out(&w.a, w.matrices, threads); share_out(&w.b, w.matrices, threads); share_out(&w.c, w.matrices, threads);
-    return (struct cut){w, {.grid = {(uint32_t)blocks}, .block = {(uint32_t)mm67_min(threads, MM67_WHOLE_MOST_THREADS)}, .shared_bytes = end, .overlap = true}};
+    cut.shared_bytes = place(&w->a, 0, w->matrices, !w->a.batch_stride);
+    cut.shared_bytes = place(&w->b, cut.shared_bytes, w->matrices, !w->b.batch_stride);
+    cut.shared_bytes = place(&w->c, cut.shared_bytes, w->matrices, false);
+    cut.blocks = (uint32_t)mm67_ceil_div(p->batch, w->matrices);
+    const bool few = cut.shared_bytes > MOST_BYTES + 4 * CHUNK ||
+                     cut.blocks <= (uint32_t)(MM67_WHOLE_LEAST_BLOCKS * t->sm_count);
+    cut.threads = few ? MM67_WHOLE_MOST_THREADS : THREADS;
+    w->a.lanes_log2 = lanes_log2(&w->a, w->matrices, cut.threads);
+    w->b.lanes_log2 = lanes_log2(&w->b, w->matrices, cut.threads);
+    w->c.lanes_log2 = lanes_log2(&w->c, w->matrices, cut.threads);
+    return cut;
 }
+
+/* ---- A family's part ---- */
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                            const struct mm67_target *t)
 {
+    (void)kernel;
     const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
     if (!has_lines(mm67_input_a(p)) || !has_lines(mm67_input_b(p)))
         return "needs A and B to have contiguous rows or columns";
     if ((m * k + k * n + m * n) * ELEMENT > t->shared_per_block ||
-        cut_of(kernel, p, t).geometry.shared_bytes > (uint32_t)t->shared_per_block)
+        cut_of(p, t).shared_bytes > (uint32_t)t->shared_per_block)
         return "needs a matrix each of A, B and C to fit into shared memory together";
     return p->batch > INT32_MAX ? "needs a batch below 2^31" : NULL;
+}
+
+/* In microseconds, fitted to an H100 within 10%; `finish` is counted from its instructions. A block
+ * waits for its ragged runs, each turn of its warps and each octet of a step. An SM works on each
+ * tile, byte of a ragged block, element that is not plain, and byte of memory. */
+static const struct {
+    double launch, ragged_run, turn, octet, tile, ragged_byte, finish, byte;
+} h100 = {1.9, 6.4, 0.155, 0.042, 0.027, 7.7e-6, 4e-4, 4.5e-5};
+
+/* In a tile. */
+static double mean_octets(int64_t extent)
+{
+    return (double)mm67_ceil_div(extent, MM67_WHOLE_OCTET) /
+           (double)mm67_ceil_div(extent, MM67_WHOLE_TILE);
 }
 
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *t)
 {
-    (void)kernel, (void)p, (void)t;
-    return (struct mm67_estimate){1e4, 0};
+    (void)kernel;
+    const struct cut cut = cut_of(p, t);
+    const struct mm67_whole_params *w = &cut.params;
+    const double tiles = (double)w->matrices * w->tiles, threads = cut.threads;
+    const double resident =
+        (double)mm67_min(MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut.threads,
+                         mm67_max(t->shared_per_sm / (cut.shared_bytes + SHARED_RESERVED), 1));
+    const double blocks = (double)mm67_ceil_div(cut.blocks, t->sm_count); /* for an SM */
+    const double octets = mean_octets(p->m) + mean_octets(p->n),
+                 steps = (double)mm67_ceil_div(p->k, MM67_WHOLE_STEP);
+    const double ragged_runs = w->a.ragged * runs_in_block(&w->a, w->matrices) +
+                               w->b.ragged * runs_in_block(&w->b, w->matrices) +
+                               w->c.ragged * runs_in_block(&w->c, w->matrices);
+    const double waits = ragged_runs / threads * h100.ragged_run +
+                         ceil(tiles * WARP / threads) * (h100.turn + octets * steps * h100.octet);
+    const double finished = w->plain ? 0 : (double)(w->matrices * p->m * p->n);
+    const double work = tiles * h100.tile +
+                        (ragged_runs > 0) * cut.shared_bytes * h100.ragged_byte +
+                        finished * h100.finish;
+    const double bytes = mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)) +
+                         mm67_output_bytes(p);
+    return (struct mm67_estimate){h100.launch + fmax(blocks / resident, 1) * waits + blocks * work +
+                                      bytes / t->sm_count * h100.byte,
+                                  0};
 }
 
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct cut cut = cut_of(kernel, call->problem, call->target);
-    return mm67_launch(call, kernel->entry, &cut.geometry, &cut.params);
+    const struct cut cut = cut_of(call->problem, call->target);
+    const struct mm67_geometry geometry = {.grid = {cut.blocks},
+                                           .block = {cut.threads},
+                                           .shared_bytes = cut.shared_bytes,
+                                           .overlap = true};
+    return mm67_launch(call, kernel->entry, &geometry, &cut.params);
 }
 
 const struct mm67_family mm67_whole_family = {

@@ -187,6 +187,25 @@ static void draw_batch(struct draw *d)
         layout_at(d, operand)->gap = one_in(d, 6) ? 1 : 16 * between(d, 0, 1);
 }
 
+/* So many tiny matrices that a block may take several. */
+static void draw_crowd(struct draw *d)
+{
+    d->spec.m = between(d, 1, d->index % 3 == 1 ? 40 : 9);
+    d->spec.n = between(d, 1, 9);
+    d->spec.k = between(d, 1, 20);
+    d->spec.batch = between(d, 1100, 2200);
+    d->spec.a.shared = d->index == 2;
+    d->spec.b.shared = d->index == 3;
+    for (int operand = 0; operand < 3; operand++) {
+        misalign(d, layout_at(d, operand));
+        layout_at(d, operand)->gap = one_in(d, 3);
+    }
+    if (d->index % 4 == 1) {
+        any_scalars(d);
+        fuse(d, MM67_ACTIVATION_RELU, 1);
+    }
+}
+
 /* Vectors, and products that drop out. A and B are all NaN when alpha is 0. */
 static void draw_thin(struct draw *d)
 {
@@ -296,7 +315,7 @@ static const struct group {
     {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
     {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},
     {"mixed", draw_mixed, 16, 0},       {"layer", draw_layer, EACH_FORM, 1},
-    {"flat", draw_flat, EACH_FORM, 1},
+    {"flat", draw_flat, EACH_FORM, 1},  {"crowd", draw_crowd, 8, 1},
 };
 _Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
 

@@ -12,3 +12,10 @@ tests_plan_sm90_LDADD = $(TEST_LDADD)
 tests_plan_sm90_LDFLAGS = -Wl,--wrap=mm67_launch,--wrap=mm67_tensor_map_init
 tests_plan_sm90_SOURCES = tests/plan/sm90.c tests/plan/sm90_fixture.c tests/plan/sm90_fixture.h \
 	tests/plan/sm90_launch.c
+
+check_PROGRAMS += tests/plan/whole
+TESTS += tests/plan/whole
+tests_plan_whole_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_plan_whole_LDADD = $(TEST_LDADD)
+tests_plan_whole_LDFLAGS = -Wl,--wrap=mm67_launch
+tests_plan_whole_SOURCES = tests/plan/whole.c

@@ -93,20 +93,30 @@ START_TEST(the_tile_follows_the_shape)
 }
 END_TEST
 
-/* Tensor cores need rows that start on 16 bytes, and for so few rows a copy costs more than all. */
+/* For so few rows a copy costs more than all else. Hopper shifts the rows in shared memory. */
 START_TEST(a_few_rows_do_not_repack_an_odd_operand)
 {
+    const bool shifts = cards[_i].target.sm90a;
     struct mm67_problem p = problem(MM67_F16, 1, 50257, 4097, 1);
     expect(cards[_i].f16, &cards[_i], p);
     p.b.row_stride = p.n;
-    expect("skinny_f16_*_along_n", &cards[_i], p);
+    expect(shifts ? "*_shifting" : "skinny_f16_*_along_n", &cards[_i], p);
     p.b.row_stride = 1;
     p.b.col_stride = p.k;
-    expect("skinny_f16_*_along_k", &cards[_i], p);
+    expect(shifts ? "*_shifting" : "skinny_f16_*_along_k", &cards[_i], p);
     p = problem(MM67_F16, 16, 50257, 4097, 1);
     p.b.row_stride = p.n;
     if (cards[_i].target.code_arch >= 75)
-        expect("mma_f16_16x*_odd", &cards[_i], p);
+        expect(shifts ? "*_shifting" : "mma_f16_16x*_odd", &cards[_i], p);
+}
+END_TEST
+
+START_TEST(a_batch_of_small_16_bit_matrices_is_taken_whole)
+{
+    if (cards[_i].target.code_arch >= 75)
+        expect("mma_f16_whole", &cards[_i], problem(MM67_F16, 16, 8, 8, 100000));
+    else
+        expect("general_*", &cards[_i], problem(MM67_F16, 16, 8, 8, 100000));
 }
 END_TEST
 
@@ -179,6 +189,7 @@ int main(void)
     tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0, CARDS);
     tcase_add_loop_test(tcase, the_tile_follows_the_shape, 0, CARDS);
     tcase_add_loop_test(tcase, a_few_rows_do_not_repack_an_odd_operand, 0, CARDS);
+    tcase_add_loop_test(tcase, a_batch_of_small_16_bit_matrices_is_taken_whole, 0, CARDS);
     tcase_add_loop_test(tcase, a_long_k_is_split_unless_bits_must_not_depend_on_m, 0, CARDS);
     tcase_add_loop_test(tcase, blocks_cover_the_product_within_the_card_and_the_workspace, 0,
                         CARDS);

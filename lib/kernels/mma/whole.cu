@@ -29,9 +29,15 @@ template <typename V>
 __device__ __forceinline__ void put_if(bool condition, uint32_t place, V value)
 {
     if constexpr (sizeof(V) == ELEMENT)
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.b16 [%0], %1; }" ::"r"(place), "h"(as<uint16_t>(&value)), "r"(uint32_t(condition)) : "memory");
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.b16 [%0], %1; }" ::"r"(place),
+            "h"(as<uint16_t>(&value)), "r"(uint32_t(condition))
+            : "memory");
     else
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(place), "f"(value), "r"(uint32_t(condition)) : "memory");
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(place),
+            "f"(value), "r"(uint32_t(condition))
+            : "memory");
 }
 
 // A block's matrices of one operand.
@@ -41,7 +47,8 @@ class Part
     __device__ __forceinline__ Part(const mm67_whole_operand &operand, int64_t first,
                                     uint32_t matrices)
         : x(operand), data(x.data + first * x.batch_stride),
-          start(pinned(__cvta_generic_to_shared(block_shared)) + x.start + uint32_t(uintptr_t(data)) % CHUNK),
+          start(pinned(__cvta_generic_to_shared(block_shared)) + x.start +
+                uint32_t(uintptr_t(data)) % CHUNK),
           runs((x.batch_stride ? matrices : 1) * x.runs)
     {
     }
@@ -60,7 +67,8 @@ class Part
         for (uint32_t i = threadIdx.x >> x.lanes_log2; i < runs; i += blockDim.x >> x.lanes_log2) {
             const Run run = run_at(i);
 #pragma unroll 1
-            for (uint32_t at = run.head + (threadIdx.x & (lanes - 1)) * CHUNK; at + CHUNK <= x.run_bytes; at += lanes * CHUNK)
+            for (uint32_t at = run.head + (threadIdx.x & (lanes - 1)) * CHUNK;
+                 at + CHUNK <= x.run_bytes; at += lanes * CHUNK)
                 copy(run.address + at, run.place + at);
         }
     }
@@ -132,7 +140,8 @@ class Lines
     {
 #pragma unroll
         for (int i = 0; i < OCTETS; i++)
-            places[i] = pinned(part.place(matrix, min(first + OCTET * i + int(threadIdx.x % 32 / 4), extent - 1)));
+            places[i] = pinned(
+                part.place(matrix, min(first + OCTET * i + int(threadIdx.x % 32 / 4), extent - 1)));
     }
 
     // `selectors` pack two elements, or put zeros in their places.
@@ -175,7 +184,9 @@ __device__ __forceinline__ void accumulate(Sums &sums, Lines &a, Lines &b, int d
             k[e] = min(first + 4 * e, depth - 1);
 #pragma unroll
         for (int h = 0; h < 2; h++) // bytes 2 and 3 are zero
-            selectors[h] = first + 8 * h + 4 < depth ? 0x5410 : first + 8 * h < depth ? 0x3210 : 0x3232;
+            selectors[h] = first + 8 * h + 4 < depth ? 0x5410
+                           : first + 8 * h < depth   ? 0x3210
+                                                     : 0x3232;
         a.read(k, selectors);
         b.read(k, selectors);
 #pragma unroll
@@ -227,15 +238,15 @@ __device__ __forceinline__ void multiply_tile(const mm67_whole_params &w, const 
         stage<float>(sums, 1, corner, w.c.line_pitch, rows.inside, cols.inside);
 }
 
-__device__ __forceinline__ void finish_sums(const mm67_whole_params &w, const Part &c, int64_t first,
-                                            uint32_t matrices)
+__device__ __forceinline__ void finish_sums(const mm67_whole_params &w, const Part &c,
+                                            int64_t first, uint32_t matrices)
 {
     const uint32_t m = w.problem.m, n = w.problem.n;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < matrices * m * n; i += blockDim.x) {
         const uint32_t line = mm67_divide(i, w.by_n), matrix = mm67_divide(line, w.by_m);
-        finish_and_store(w.problem, shared<float>(c.place(0, 0) + i * sizeof(float)), first + matrix,
-                         line - matrix * m, i - line * n);
+        finish_and_store(w.problem, shared<float>(c.place(0, 0) + i * sizeof(float)),
+                         first + matrix, line - matrix * m, i - line * n);
     }
 }
 
@@ -251,7 +262,8 @@ __device__ __forceinline__ void multiply_matrices(const mm67_whole_params &w)
     __syncthreads();
     release_next_grid();
 #pragma unroll 1
-    for (uint32_t i = __shfl_sync(~0u, threadIdx.x / 32, 0); i < matrices * w.tiles; i += blockDim.x / 32)
+    for (uint32_t i = __shfl_sync(~0u, threadIdx.x / 32, 0); i < matrices * w.tiles;
+         i += blockDim.x / 32)
         multiply_tile<T>(w, a, b, c, i);
     __syncthreads();
     if (!w.plain)

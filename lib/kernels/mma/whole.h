@@ -22,7 +22,7 @@ struct mm67_whole_operand {
     uint32_t run_bytes, runs; /* the latter of a matrix */
     struct mm67_divider by_runs;
     uint32_t lanes_log2; /* the threads that share a run */
-    bool ragged; /* a run may start or end inside a chunk */
+    bool ragged;         /* a run may start or end inside a chunk */
     /* In shared memory: where it starts, but for its place within a chunk; and the distances
      * between its matrices, its runs, its rows (for B, columns) and the elements of those. */
     uint32_t start, matrix_pitch, run_pitch, line_pitch, element_pitch;

@@ -60,7 +60,7 @@ struct ByElements
 
 } // namespace mm67
 
-#define KERNEL(name, T, m, n, depth, warps, blocks, along_k)                                       \
+#define KERNEL(name, T, m, n, depth, warps, blocks, along_k, share)                                \
     MM67_KERNEL(mm67_##name, mm67_tiled_params, 32 * warps, blocks)                                \
     {                                                                                              \
         mm67::multiply_skinny<mm67::ByElements<T, m, n, depth, warps, along_k>>(params);           \

@@ -94,7 +94,7 @@ MM67_KERNEL_FN uint32_t mm67_schedule_seat(uint32_t sm)
 }
 
 MM67_KERNEL_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule *s,
-                                                        uint32_t cluster)
+                                                      uint32_t cluster)
 {
     const struct mm67_cursor cursor = {
         cluster, mm67_schedule_min(cluster * s->quota, s->shared_steps),
@@ -103,20 +103,20 @@ MM67_KERNEL_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule
 }
 
 MM67_KERNEL_FN bool mm67_schedule_done(const struct mm67_schedule *s,
-                                         const struct mm67_cursor *cursor)
+                                       const struct mm67_cursor *cursor)
 {
     return cursor->tile >= s->whole_tiles && cursor->begin == cursor->end;
 }
 
 /* Whether a cluster's work of that number is a trimmed tile. */
 MM67_KERNEL_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
-                                          uint32_t number)
+                                        uint32_t number)
 {
     return cluster + number * s->clusters >= s->first_trimmed;
 }
 
 MM67_KERNEL_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, uint32_t tile,
-                                                  struct mm67_work *work)
+                                                struct mm67_work *work)
 {
     work->trimmed = tile >= s->first_trimmed;
     tile -= s->first_in_foot;
@@ -126,7 +126,7 @@ MM67_KERNEL_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, u
 
 /* Tiles run down the columns of a band, and bands snake across the matrix. */
 MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
-                                          struct mm67_work *work)
+                                        struct mm67_work *work)
 {
     work->matrix = mm67_divide(tile, s->by_matrix);
     work->product = mm67_divide(work->matrix, s->by_slices);
@@ -141,7 +141,7 @@ MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t 
 }
 
 MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
-                                                     struct mm67_cursor *cursor)
+                                                   struct mm67_cursor *cursor)
 {
     struct mm67_work work = {0, 0, 0, 0, 0, s->steps, 0, 0, false};
     uint32_t tile = cursor->tile;

@@ -1,0 +1,130 @@
+/* Where mma_*_whole puts its matrices in shared memory. Launches are recorded and not made. */
+#include "kernels/mma/whole.h"
+#include "gpu/launch.h"
+#include "plan/plan.h"
+#include "support/data.h"
+#include "support/h100.h"
+#include "support/harness.h"
+
+static const struct mm67_target cards[] = {TARGET_H100,
+                                           {75, 75, false, 40, 65536, 65536, 0, {0}}}; /* T4 */
+enum { TRIALS = 2000, ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK };
+
+static struct mm67_geometry geometry;
+static struct mm67_whole_params params;
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses the name */
+__typeof__(mm67_launch) __wrap_mm67_launch;
+mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
+                               const struct mm67_geometry *g, const void *p)
+{
+    (void)call, (void)entry;
+    geometry = *g;
+    params = *(const struct mm67_whole_params *)p;
+    return MM67_OK;
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
+
+/* 0 half of the time. */
+static int64_t slack(uint64_t *state)
+{
+    return test_random_below(state, 2) * test_random_below(state, CHUNK);
+}
+
+static struct mm67_operand draw_operand(uint64_t *state, int64_t rows, int64_t cols, int64_t batch,
+                                        bool is_input)
+{
+    static _Alignas(CHUNK) uint16_t never_read[CHUNK];
+    const bool by_cols = is_input && test_random_below(state, 2);
+    const bool shared = batch == 1 || (is_input && test_random_below(state, 4) == 0);
+    const int64_t pitch = (by_cols ? rows : cols) + slack(state);
+    const int64_t matrix = pitch * (by_cols ? cols : rows) + slack(state);
+    return (struct mm67_operand){.data = never_read + slack(state),
+                                 .row_stride = (rows > 1) * (by_cols ? 1 : pitch),
+                                 .col_stride = (cols > 1) * (by_cols ? pitch : 1),
+                                 .batch_stride = shared ? 0 : matrix,
+                                 .type = MM67_F16};
+}
+
+static struct mm67_problem draw_problem(uint64_t *state)
+{
+    struct mm67_problem p = {.alpha = 1};
+    int64_t *const sizes[] = {&p.m, &p.n, &p.k, &p.batch};
+    for (int i = 0; i < TEST_COUNT(sizes); i++)
+        *sizes[i] =
+            1 + test_random_below(state, INT64_C(1) << test_random_below(state, i < 3 ? 10 : 16));
+    p.a = draw_operand(state, p.m, p.k, p.batch, true);
+    p.b = draw_operand(state, p.k, p.n, p.batch, true);
+    p.c = draw_operand(state, p.m, p.n, p.batch, false);
+    return p;
+}
+
+/* An operand as the kernel's lines and their elements. */
+struct view {
+    int64_t lines, length, line_stride, element_stride;
+};
+
+/* A byte of a run must be the same element in both memories, and at the same place in a chunk. */
+static void check_operand(const struct mm67_whole_operand *x, struct view v, uint32_t end,
+                          uint64_t *state)
+{
+    const int64_t line = test_random_below(state, v.lines), at = test_random_below(state, v.length);
+    const int64_t place = line * x->line_pitch + at * x->element_pitch;
+    const int64_t run = x->runs > 1 ? place / x->run_pitch : 0, byte = place - run * x->run_pitch;
+    ck_assert_int_lt(run, x->runs);
+    ck_assert_int_lt(byte, x->run_bytes);
+    ck_assert_int_eq(run * x->run_stride + byte,
+                     (line * v.line_stride + at * v.element_stride) * ELEMENT);
+    ck_assert_int_eq((int64_t)x->runs * x->run_bytes, v.lines * v.length * ELEMENT);
+
+    const int64_t run_gap = x->runs > 1 ? x->run_stride : 0;
+    ck_assert_int_eq(x->start % CHUNK, 0);
+    ck_assert_int_eq((x->batch_stride - x->matrix_pitch) % CHUNK, 0);
+    ck_assert(x->runs == 1 || (run_gap - x->run_pitch) % CHUNK == 0);
+    ck_assert(x->ragged ||
+              ((uintptr_t)x->data | x->batch_stride | run_gap | x->run_bytes) % CHUNK == 0);
+
+    const int64_t matrix = (int64_t)(x->runs - 1) * x->run_pitch + x->run_bytes;
+    ck_assert(x->matrix_pitch >= matrix || x->batch_stride == 0);
+    ck_assert_int_le(x->start + CHUNK - ELEMENT + (int64_t)(params.matrices - 1) * x->matrix_pitch +
+                         matrix,
+                     end);
+    ck_assert_int_eq(geometry.block[0] % (1u << x->lanes_log2), 0);
+}
+
+START_TEST(each_element_has_its_own_place_within_the_card)
+{
+    const struct mm67_target *target = &cards[_i];
+    uint64_t state = 1;
+    int refused = 0, grouped = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = draw_problem(&state);
+        struct mm67_plan plan;
+        if (mm67_plan_choose(&plan, &p, target, "mma_f16_whole") != MM67_OK) {
+            ck_assert_ptr_nonnull(strstr(mm67_last_error(), "fit into shared memory"));
+            refused++;
+            continue;
+        }
+        ck_assert_ok(
+            plan.family->launch(plan.kernel, &(struct mm67_call){.problem = &p, .target = target}));
+        grouped += params.matrices > 1;
+        ck_assert_int_eq(geometry.grid[0], mm67_ceil_div(p.batch, params.matrices));
+        ck_assert_int_le(geometry.shared_bytes, target->shared_per_block);
+        check_operand(&params.a, (struct view){p.m, p.k, p.a.row_stride, p.a.col_stride},
+                      params.b.start, &state);
+        check_operand(&params.b, (struct view){p.n, p.k, p.b.col_stride, p.b.row_stride},
+                      params.c.start, &state);
+        check_operand(&params.c, (struct view){p.m, p.n, p.c.row_stride, p.c.col_stride},
+                      geometry.shared_bytes, &state);
+    }
+    ck_assert(refused > 0 && grouped > 0);
+}
+END_TEST
+
+int main(void)
+{
+    Suite *suite = suite_create("whole");
+    tcase_add_loop_test(test_add_tcase(suite, "layout"),
+                        each_element_has_its_own_place_within_the_card, 0, TEST_COUNT(cards));
+    return test_run(suite);
+}
