@@ -37,9 +37,8 @@ struct mm67_input mm67_input_b(const struct mm67_problem *p)
 
 bool mm67_is_vector_stride(int64_t extent, int64_t stride, int32_t element_bytes)
 {
-    const int64_t bytes = stride * element_bytes;
-    return extent == 1 ||
-           (bytes > 0 && bytes <= max_stride_bytes && bytes % MM67_REPACK_VECTOR == 0);
+    return extent == 1 || (stride > 0 && stride <= max_stride_bytes / element_bytes &&
+                           stride * element_bytes % MM67_REPACK_VECTOR == 0);
 }
 
 struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only)
@@ -53,7 +52,7 @@ struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only)
         if (along_mn && mm67_is_vector_stride(x->k, x->k_stride, x->element_bytes))
             return (struct mm67_layout){.mn_major = true};
     }
-    /* Shifting rows is faster than transposing, unless they are so short that padding dominates. */
+    /* Copying rows is faster than transposing, unless they are so short that padding dominates. */
     return (struct mm67_layout){.mn_major = along_mn && x->lines >= MM67_REPACK_TILE,
                                 .repacked = true};
 }

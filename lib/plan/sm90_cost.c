@@ -97,7 +97,8 @@ static double all_steps(const struct run *r)
 
 /* ---- A block's own steps ---- */
 
-/* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth. */
+/* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth,
+ * and twice in a trio, where it may spill. */
 static double epilogue_cycles(const struct run *r)
 {
     const struct mm67_problem *p = r->p;
@@ -105,11 +106,12 @@ static double epilogue_cycles(const struct run *r)
     const bool vectors = p->row_scale.data || p->col_scale.data || p->bias.data;
     const bool smooth = p->user.kernels || (p->activation != MM67_ACTIVATION_NONE &&
                                             p->activation != MM67_ACTIVATION_RELU);
+    const bool spills = p->user.kernels && mm67_sm90_is_trio(r->kernel);
     if (r->variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
     return mm67_sm90_c_by_columns(p) * h100.by_columns[r->variant->alternates] +
            !mm67_sm90_c_is_aligned(p) * h100.unaligned[r->variant->alternates] +
-           vectors * h100.vectors + smooth * h100.smooth +
+           vectors * h100.vectors + (smooth + spills) * h100.smooth +
            (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!r->variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
            (r->kernel->tile_n > 192 && !packs) * h100.two_parts;
@@ -121,8 +123,8 @@ static double between_factor(const struct run *r)
         return h100.trio_between;
     if (r->variant->shifts)
         return h100.shifting_between;
-    if (r->variant->step_cost > 1)
-        return h100.promoted_between;
+    if (r->variant->step_cost > 1 && mm67_type_size(r->p->a.type) == 1 && r->c->residents == 1)
+        return h100.fp8_between;
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
 
@@ -131,8 +133,8 @@ static int shifted_lines(const struct run *r, struct mm67_input x, int tile)
     return mm67_sm90_layout(r->kernel, &x).shifted ? tile : 0;
 }
 
-/* The tensor cores do a step of 32 sums in a cycle. Shifters take shared memory's time from them.
- */
+/* The tensor cores do a step of 32 sums in a cycle. Shifters compete with them for shared memory,
+ * so their times add up. */
 static double step_cycles(const struct run *r, double sums)
 {
     const double step = fmax(r->variant->step_cost * sums / 32, h100.least_step_cycles) +

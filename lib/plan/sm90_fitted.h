@@ -25,7 +25,7 @@ static MM67_FITTED struct {
     double after_repack, repack; /* the second is a factor */
     /* The gap between two tiles; and its factors with two blocks on an SM, a lag, or a trio. */
     double between_tiles_cycles, between_sum_cycles, paired_between, lagging_between, trio_between;
-    double shifting_between, promoted_between;
+    double shifting_between, fp8_between;
     double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
     double lagging_last;    /* the factor for last_sum */
     /* Cycles for each sum in a tile that an epilogue takes from the tensor cores. */
@@ -119,7 +119,7 @@ static MM67_FITTED struct {
     .lagging_between = 1.04,
     .trio_between = 3.72,
     .shifting_between = 0.862,
-    .promoted_between = 1.59,
+    .fp8_between = 1.59,
     .piece_cycles = {230, 58.1},
     .lagging_last = 0.613,
     .vectors = 0.024,

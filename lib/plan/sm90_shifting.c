@@ -9,6 +9,8 @@ extern struct mm67_entry mm67_sm90_shifting_128x192_entry, mm67_sm90_shifting_12
     mm67_sm90_shifting_128x64_entry, mm67_sm90_shifting_64x128_entry,
     mm67_sm90_shifting_64x64_entry;
 
+_Static_assert(sizeof(struct mm67_sm90_shifting_params) <= 4096, "the most that a kernel may take");
+
 static const struct mm67_sm90_variant shifting = {.shifts = true, .step_cost = 1};
 
 #define ROW(name, type, m, n, entry)                                                               \

@@ -191,7 +191,7 @@ static void draw_batch(struct draw *d)
 static void draw_crowd(struct draw *d)
 {
     d->spec.m = between(d, 1, d->index % 3 == 1 ? 40 : 9);
-    d->spec.n = between(d, 1, 9);
+    d->spec.n = d->index % 3 == 2 ? between(d, 33, 40) : between(d, 1, 9);
     d->spec.k = between(d, 1, 20);
     d->spec.batch = between(d, 1100, 2200);
     d->spec.a.shared = d->index == 2;

@@ -9,5 +9,6 @@ int main(void)
     add_memory_tests(suite);
     add_bits_tests(suite);
     add_split_tests(suite);
+    add_window_tests(suite);
     return test_run_on_gpus(suite);
 }

@@ -41,6 +41,7 @@ void add_stream_tests(Suite *suite);
 void add_memory_tests(Suite *suite);
 void add_bits_tests(Suite *suite);
 void add_split_tests(Suite *suite);
+void add_window_tests(Suite *suite);
 void add_huge_tests(Suite *suite);
 void add_exhaustion_tests(Suite *suite);
 

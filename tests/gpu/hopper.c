@@ -191,6 +191,8 @@ static void misalign(struct test_case *spec, const struct mm67_kernel *row, uint
             layouts[i]->pad = (int)between(state, 0, 7);
             layouts[i]->offset = (int)between(state, !layouts[i]->pad, 7);
         }
+    if (between(state, 0, 1)) /* which shows if rows of the next matrix are not cleared */
+        spec->data = TEST_NONFINITE;
     spec->m = mm67_max(spec->m, MM67_SM90_CLASSES);
     spec->n = mm67_max(spec->n, MM67_SM90_CLASSES);
     spec->k = mm67_max(spec->k, MM67_SM90_CLASSES);

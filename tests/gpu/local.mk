@@ -15,7 +15,7 @@ tests_gpu_libfixture_la_SOURCES = tests/gpu/fixture.c tests/gpu/fixture.h
 tests_gpu_contract_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_contract_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
 tests_gpu_contract_SOURCES = tests/gpu/contract.c tests/gpu/bits.c tests/gpu/device.c \
-    tests/gpu/memory.c tests/gpu/split.c tests/gpu/streams.c
+    tests/gpu/memory.c tests/gpu/split.c tests/gpu/streams.c tests/gpu/windows.c
 
 tests_gpu_libseats_la_SOURCES = tests/gpu/seats.cu tests/gpu/seats.h
 tests_gpu_libseats_la_CUDA_GENCODE = $(lib_libsm90a_la_CUDA_GENCODE)

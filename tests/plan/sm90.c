@@ -3,8 +3,10 @@
 #include "core/normalise.h"
 #include "plan/plan.h"
 #include "plan/sm90_fixture.h"
+#include "plan/user.h"
 #include "support/hopper_paths.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* ---- The schedule ---- */
@@ -371,6 +373,30 @@ START_TEST(an_invariant_product_scales_in_the_callers_order)
 }
 END_TEST
 
+START_TEST(a_users_function_costs_more_only_where_registers_are_scarce)
+{
+    static const struct mm67_user_kernels module;
+    const mm67_matrix a = mm67_row_major(address(0), MM67_BF16, 1536, 1536),
+                      b = mm67_row_major(address(1), MM67_BF16, 1536, 1536),
+                      c = mm67_row_major(address(2), MM67_BF16, 1536, 1536);
+    struct mm67_problem built_in;
+    mm67_normalise(&built_in, &(struct mm67_arguments){1, 0, &a, &b, &c, MM67_OPTIONS_INIT});
+    struct mm67_problem users = built_in;
+    built_in.activation = MM67_ACTIVATION_SILU;
+    users.user.kernels = &module;
+    int trios = 0;
+    for (const struct mm67_kernel *row = NULL; (row = next_row(row, &built_in));) {
+        const struct mm67_sm90_config config =
+            mm67_sm90_configure(row, &built_in, targets, (struct mm67_sm90_cluster){1, 1, 1}, 0);
+        const bool slower = mm67_sm90_time(row, &users, targets, &config, INFINITY) >
+                            mm67_sm90_time(row, &built_in, targets, &config, INFINITY);
+        ck_assert_msg(slower == (row->tile_m == MM67_SM90_MAX_ROWS), "%s", row->name);
+        trios += slower;
+    }
+    ck_assert_int_gt(trios, 0);
+}
+END_TEST
+
 /* After a change to the cost model, this may need other shapes in hopper_paths.h. */
 START_TEST(the_stress_tests_reach_the_rarer_paths)
 {
@@ -416,6 +442,7 @@ int main(void)
     tcase_add_test(tcase, only_a_long_batch_of_small_matrices_is_relayed);
     tcase_add_test(tcase, an_invariant_product_cuts_k_by_n_and_k_alone);
     tcase_add_loop_test(tcase, an_invariant_product_scales_in_the_callers_order, 0, 2);
+    tcase_add_test(tcase, a_users_function_costs_more_only_where_registers_are_scarce);
     tcase_add_loop_test(tcase, the_stress_tests_reach_the_rarer_paths, 0, HOPPER_PATHS);
     add_launch_tests(tcase);
     return test_run(suite);

@@ -129,6 +129,22 @@ __device__ __forceinline__ void wait_for_copies()
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 }
 
+// Stores 16 bits or a float at an address in shared memory, without a branch.
+template <typename V>
+__device__ __forceinline__ void store_shared_if(bool condition, uint32_t address, V value)
+{
+    if constexpr (sizeof(V) == 2)
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.b16 [%0], %1; }" ::"r"(address),
+            "h"(as<uint16_t>(&value)), "r"(uint32_t(condition))
+            : "memory");
+    else
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(address),
+            "f"(value), "r"(uint32_t(condition))
+            : "memory");
+}
+
 // Gives 0 otherwise, without a branch.
 __device__ __forceinline__ uint32_t load_short_if(bool condition, const void *from)
 {

@@ -4,6 +4,9 @@
 // block copies a few whole matrices into shared memory as they are, 16 bytes at a time. Its warps
 // share out the tiles of C, and gather their fragments an element at a time. C leaves in the way
 // that A and B came. Nothing overlaps within a block; the other blocks on the SM hide its waits.
+//
+//     shared memory   | A's matrices | B's | C's, or their sums in FP32 |
+//     barriers        one after loading, and one before storing
 #include "kernels/mma/whole.h"
 
 #include "kernels/common/entry.cuh"
@@ -23,21 +26,6 @@ template <typename V>
 __device__ __forceinline__ V &shared(uint32_t place)
 {
     return as<V>(__cvta_shared_to_generic(place));
-}
-
-template <typename V>
-__device__ __forceinline__ void put_if(bool condition, uint32_t place, V value)
-{
-    if constexpr (sizeof(V) == ELEMENT)
-        asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.b16 [%0], %1; }" ::"r"(place),
-            "h"(as<uint16_t>(&value)), "r"(uint32_t(condition))
-            : "memory");
-    else
-        asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(place),
-            "f"(value), "r"(uint32_t(condition))
-            : "memory");
 }
 
 // A block's matrices of one operand.
@@ -215,7 +203,7 @@ __device__ __forceinline__ void stage(const Sums &sums, float factor, uint32_t c
         for (int j = 0; j < 2 * OCTETS; j++) {
             const int at = j / 2 * OCTET + j % 2;
             const float sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
-            put_if(at < cols - col, line + at * sizeof(Out), Out(multiply(sum, factor)));
+            store_shared_if(at < cols - col, line + at * sizeof(Out), Out(multiply(sum, factor)));
         }
     }
 }

@@ -10,15 +10,16 @@
 //
 // Shared memory.
 //     control   2 KiB               a full barrier, an empty barrier and a job for each stage
-//     stages    [A tile | B tile]   rows of 128 swizzled bytes; A may be cut to the rows C has
+//     stages    [A tile | B tile]   rows of 128 swizzled bytes; A may be cut to the rows C has.
+//                                   A shifted tile lands with 144 bytes a row
 //     buffers   2 KiB each          pieces of C on their way out, 1 or 2 for each consumer warp;
 //                                   an alternator's may each hold a whole strip
 //     vectors   8 B a row or column scales and bias of two jobs, if the problem has any
 //
 // Barriers.
-//     full    an arrival from each producer, and the stage's bytes from whichever block loads them.
+//     full    an arrival for each operand, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
-//     landed  the bytes of a tile that must be shifted. Its shifters arrive on full for it.
+//     landed  the same for a tile that must be shifted. Its shifters then arrive on full.
 //     empty   one arrival from every warpgroup of the cluster that reads it, since a multicast
 //             overwrites the stage in several blocks. In swapped.cuh each warp arrives.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.

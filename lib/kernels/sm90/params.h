@@ -28,8 +28,8 @@ enum {
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
-/* A shifting kernel has more after those. A block of five has too few registers for a wide wgmma.
- */
+/* A shifting kernel has more after those. With five warpgroups, a block has too few registers for a
+ * wide wgmma. */
 #define MM67_SM90_SHIFTERS(tile_n) ((tile_n) > MM67_SM90_MOST_SHIFTED ? 1 : 2)
 #define MM67_SM90_SHIFTING_THREADS(tile_m, tile_n)                                                 \
     (MM67_SM90_THREADS(tile_m) + MM67_SM90_SHIFTERS(tile_n) * 128)

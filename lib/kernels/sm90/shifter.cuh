@@ -9,8 +9,8 @@
 //     a row          | shift | 128 bytes, or as many for each slab | rest of 16 bytes |
 //
 // The boxes count on a barrier of their own, `landed`, and the group arrives on `full` in the
-// producer's place. A tile takes a group about 1000 cycles, mostly of latency, so two groups take
-// the tiles in turn. If both operands are shifted, that gives one to each.
+// producer's place. On an H100 a tile takes a group about 1000 cycles, mostly of latency, so two
+// groups take the tiles in turn. If both operands are shifted, that gives one to each.
 #pragma once
 
 #include "kernels/common/tma.cuh"
@@ -68,7 +68,7 @@ class Shifter
   private:
     static constexpr int words = MM67_TMA_ROW_BYTES / sizeof(uint32_t);
 
-    // If the shift has that bit.
+    // Moves the line down by Count words, if the shift has that bit.
     template <int Count>
     __device__ __forceinline__ void drop_words()
     {
