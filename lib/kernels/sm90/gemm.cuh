@@ -19,7 +19,7 @@
 // Barriers.
 //     full    an arrival for each operand, and the stage's bytes from whichever block loads them.
 //             It also publishes the job that starts there, so consumers know no schedule.
-//     landed  the same for a tile that must be shifted. Its shifters then arrive on full.
+//     landed  the same for a tile that must be shifted. Each line then arrives on full.
 //     empty   one arrival from every warpgroup of the cluster that reads it, since a multicast
 //             overwrites the stage in several blocks. In swapped.cuh each warp arrives.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
@@ -62,9 +62,12 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
     }
     if (p.cluster_k > 1)
         mbarrier_init(gathered(warp), 1);
+    const auto arrivals = [&](uint32_t operand, int lines) {
+        return Shifts && is_shifted(p, operand) ? lines : 1;
+    };
 #pragma unroll 1
     for (Stage stage = {warp}; stage.index < p.stages; stage.index += Warps) {
-        mbarrier_init(stage.full(), 2);
+        mbarrier_init(stage.full(), arrivals(MM67_SM90_A, TileM) + arrivals(MM67_SM90_B, TileN));
         mbarrier_init(stage.empty(), Readers * p.cluster_size);
     }
 #pragma unroll

@@ -192,7 +192,7 @@ __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place
 // will read the ring again; a Consumer's first group has taken its lead; and an alternator's and a
 // shifter's, for each group.
 constexpr uint32_t made_for_producers = 0, made_for_consumers = 1, ring_is_free = 2,
-                   lead_is_taken = 3, first_turn = 4, first_shifters = 6;
+                   lead_is_taken = 3, first_turn = 4, first_tile_is_read = 6;
 
 // For all but the consumers. Without a cluster, cluster_wait() would hold the consumers back until
 // the others had come to it.

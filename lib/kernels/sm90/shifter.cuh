@@ -8,7 +8,7 @@
 //     as it lands    | row 0, row 8, ... | row 1, row 9, ... | ... | row 7, row 15, ... |
 //     a row          | shift | 128 bytes, or as many for each slab | rest of 16 bytes |
 //
-// The boxes count on a barrier of their own, `landed`, and the group arrives on `full` in the
+// The boxes count on a barrier of their own, `landed`, and each thread arrives on `full` in the
 // producer's place. On an H100 a tile takes a group about 1000 cycles, mostly of latency, so two
 // groups take the tiles in turn. If both operands are shifted, that gives one to each.
 #pragma once
@@ -123,12 +123,10 @@ __device__ __forceinline__ void shift(const mm67_sm90_params &p, uint32_t group)
                 continue;
             mbarrier_wait(landed_barrier(tile), tile / MM67_SM90_LANDINGS % 2);
             shifter.read(stage.data - shared_base());
-            named_barrier_sync(first_shifters + group, lines);
+            named_barrier_sync(first_tile_is_read + group, lines);
             shifter.write(stage.data - shared_base(), walk.first_step + step);
             tma_fence();
-            named_barrier_sync(first_shifters + group, lines); // racecheck misses a __syncwarp
-            if (thread == 0)
-                mbarrier_arrive(stage.full());
+            mbarrier_arrive(stage.full());
         }
         last = job.is_last;
     }
