@@ -71,6 +71,11 @@ static bool straddles(const struct operand *x)
     return x->pitch % MM67_TMA_ROW_BYTES != 0;
 }
 
+static bool splits_sectors(const struct operand *x)
+{
+    return !x->shifted && x->pitch % SECTOR_BYTES != 0;
+}
+
 /* In bytes. */
 static int64_t c_pitch(const struct run *r)
 {
@@ -200,7 +205,7 @@ static double load_time(const struct run *r)
 static double l2_step_bytes(const struct operand *x, double merged, double lone)
 {
     const double straddle = x->shifted     ? h100.shifted_l2[x->mn_major]
-                            : straddles(x) ? h100.straddle[x->pitch % SECTOR_BYTES != 0]
+                            : straddles(x) ? h100.straddle[splits_sectors(x)]
                                            : 1;
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
     const double bytes = x->step_bytes * fmax(1 - (1 - filled) * h100.overhang, 0);
@@ -217,7 +222,8 @@ static double seated_merging(const struct run *r, bool drifts)
                                 ? h100.seated_straddle[r->a.mn_major || r->b.mn_major]
                                 : 1;
     return h100.seated[drifts] * straddle *
-           (1 + r->s->steps * by_step + log(r->waves) * h100.seated_waves);
+           (1 + r->s->steps * by_step +
+            log(r->waves) * h100.seated_waves[mm67_sm90_c_by_columns(r->p)]);
 }
 
 static double l2_time(const struct run *r)
@@ -237,6 +243,9 @@ static double l2_time(const struct run *r)
          l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
         (r->variant->alternates ? h100.alternator[drifts + (drifts && r->c->seated)] : 1) *
         (r->c->cluster.k > 1 ? h100.layers : 1) * (is_uneven(r->s) ? h100.uneven_l2 : 1) *
+        (r->cluster == 1 && splits_sectors(&r->a) && splits_sectors(&r->b)
+             ? h100.both_split[r->c->seated]
+             : 1) *
         (r->a.mn_major && r->b.mn_major ? h100.both_mn_major : 1);
     const int64_t size = (int64_t)mm67_type_size(r->p->c.type);
     const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;

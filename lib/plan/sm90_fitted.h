@@ -56,12 +56,13 @@ static MM67_FITTED struct {
     double far_8_bits, uneven_l2; /* factors; the second for quotas that cross tiles */
     double squares[2];            /* index 1 with layers */
     /* The same where a GPC has neighbouring tiles. As they drift apart, each step adds to it (index
-     * 1 with large tiles), and so does the logarithm of the waves. */
-    double seated[2], seated_lone, seated_drift[2], seated_waves;
+     * 1 with large tiles), and so does the logarithm of the waves (index 1 if swapped). */
+    double seated[2], seated_lone, seated_drift[2], seated_waves[2];
     double seated_straddle[2]; /* factors if rows straddle lines; index 1 if any are MN-major */
     double idle_seats;         /* an exponent for how little the full GPCs gain from idle ones */
     double overhang;           /* the share that tiles save by not loading past an edge */
-    double straddle[2]; /* factors for rows that start inside a cache line; inside a sector */
+    double straddle[2];   /* factors for rows that start inside a cache line; inside a sector */
+    double both_split[2]; /* a factor if both do so, and nothing is multicast; index 1 if seated */
     double multicast_straddle; /* the share of that which a multicast pays */
     double alternator[3], layers,
         both_mn_major; /* factors; the first once they drift, and if seated */
@@ -158,11 +159,12 @@ static MM67_FITTED struct {
     .seated = {0.404, 0.54},
     .seated_lone = 1.54,
     .seated_drift = {0.00329, 0.000359},
-    .seated_waves = 0.145,
+    .seated_waves = {0.145, 0.29},
     .seated_straddle = {1.57, 1.36},
     .idle_seats = 0.455,
     .overhang = 1.03,
     .straddle = {0.976, 1.65},
+    .both_split = {1.11, 1.23},
     .multicast_straddle = 0.261,
     .alternator = {1.01, 1.07, 0.868},
     .layers = 1.13,
