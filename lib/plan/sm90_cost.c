@@ -226,27 +226,29 @@ static double seated_merging(const struct run *r, bool drifts)
             log(r->waves) * h100.seated_waves[mm67_sm90_c_by_columns(r->p)]);
 }
 
+static double l2_slowdown(const struct run *r, bool drifts)
+{
+    const bool split = r->cluster == 1 && splits_sectors(&r->a) && splits_sectors(&r->b);
+    return (r->variant->alternates ? h100.alternator[drifts + (drifts && r->c->seated)] : 1) *
+           (r->c->cluster.k > 1 ? h100.layers : 1) * (is_uneven(r->s) ? h100.uneven_l2 : 1) *
+           (split ? h100.both_split[r->c->seated] : 1) *
+           (r->a.mn_major && r->b.mn_major ? h100.both_mn_major : 1);
+}
+
 static double l2_time(const struct run *r)
 {
     const bool drifts = r->waves > MM67_SM90_FEW_WAVES,
                a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
     const bool even = r->c->seated || r->c->in_squares;
+    const double by_type = mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1;
     const double both =
                      r->c->seated ? seated_merging(r, drifts) : h100.squares[r->c->cluster.k > 1],
                  near = even ? both : h100.near[drifts],
-                 far = even ? both
-                            : h100.far[drifts] *
-                                  (mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1),
+                 far = even ? both : h100.far[drifts] * by_type,
                  lone = r->c->seated ? h100.seated_lone : h100.lone;
-    const double step =
-        (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
-         l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
-        (r->variant->alternates ? h100.alternator[drifts + (drifts && r->c->seated)] : 1) *
-        (r->c->cluster.k > 1 ? h100.layers : 1) * (is_uneven(r->s) ? h100.uneven_l2 : 1) *
-        (r->cluster == 1 && splits_sectors(&r->a) && splits_sectors(&r->b)
-             ? h100.both_split[r->c->seated]
-             : 1) *
-        (r->a.mn_major && r->b.mn_major ? h100.both_mn_major : 1);
+    const double step = (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
+                         l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
+                        l2_slowdown(r, drifts);
     const int64_t size = (int64_t)mm67_type_size(r->p->c.type);
     const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;
     const double *const stores = h100.store[mm67_sm90_c_by_columns(r->p)];

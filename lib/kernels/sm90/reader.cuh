@@ -89,7 +89,7 @@ class Reader
                 const auto count_down = [&] { arrived(--steps == 0); };
                 step(shape, sums, false, false, count_down);
 #pragma unroll 1
-                while (steps > 0)
+                while (steps > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
                     step(shape, sums, true, true, count_down);
             });
         begun = true;
