@@ -37,7 +37,8 @@ struct mm67_input mm67_input_b(const struct mm67_problem *p)
 
 bool mm67_is_vector_stride(int64_t extent, int64_t stride, int32_t element_bytes)
 {
-    return extent == 1 || (stride > 0 && stride <= max_stride_bytes / element_bytes &&
+    return extent == 1 || (stride > 0 && stride <= max_stride_bytes &&
+                           stride * element_bytes <= max_stride_bytes &&
                            stride * element_bytes % MM67_REPACK_VECTOR == 0);
 }
 

@@ -58,20 +58,27 @@ static int32_t pieces_of(const struct mm67_kernel *kernel)
     return (int32_t)mm67_ceil_div(INT64_C(2) * kernel->tile_n, MM67_TMA_ROW_BYTES);
 }
 
-struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
+static struct mm67_sm90_memory memory_of(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p,
-                                         const struct mm67_sm90_config *config)
+                                         const struct mm67_sm90_config *config, int32_t ring_bytes)
 {
     const int32_t warp_bytes = config->buffers * config->buffer_bytes;
     const bool vectors =
         !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
     struct mm67_sm90_memory memory;
-    memory.buffers = MM67_SM90_CONTROL_BYTES + config->stages * stage_bytes(kernel, p, config);
+    memory.buffers = MM67_SM90_CONTROL_BYTES + ring_bytes;
     memory.vectors = memory.buffers + kernel->tile_m / MM67_SM90_WARP_ROWS * warp_bytes;
     memory.end = memory.vectors + vectors * MM67_SM90_VECTOR_SLOTS *
                                       (kernel->tile_m + kernel->tile_n) * 2 *
                                       (int32_t)sizeof(float);
     return memory;
+}
+
+struct mm67_sm90_memory mm67_sm90_memory(const struct mm67_kernel *kernel,
+                                         const struct mm67_problem *p,
+                                         const struct mm67_sm90_config *config)
+{
+    return memory_of(kernel, p, config, config->stages * stage_bytes(kernel, p, config));
 }
 
 bool mm67_sm90_is_trio(const struct mm67_kernel *kernel)
@@ -90,19 +97,18 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
 _Static_assert(SHORT_K_BYTES >= 2 * MM67_SM90_GROUP_ROWS * 3 * MM67_TMA_ROW_BYTES,
                "the ring must hold an alternator's last tile, even its rows outside C");
 
-/* Gives the stages what those buffers leave. */
+/* Gives the stages, of `stage` bytes each, what those buffers leave. */
 static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel *kernel,
                        const struct mm67_problem *p, const struct mm67_target *target,
-                       int32_t buffers, int32_t pieces)
+                       int64_t stage, int32_t buffers, int32_t pieces)
 {
     config->buffers = buffers;
     config->buffer_bytes = pieces * MM67_SM90_BUFFER_BYTES;
-    config->stages = 0;
     /* Each block costs the SM the bytes that a lone one cannot have. */
     const int32_t limit = target->shared_per_sm / config->residents -
                           (target->shared_per_sm - target->shared_per_block);
-    const int32_t room = limit - mm67_sm90_memory(kernel, p, config).end;
-    const int64_t stage = stage_bytes(kernel, p, config), steps = config->schedule.steps;
+    const int32_t room = limit - memory_of(kernel, p, config, 0).end;
+    const int64_t steps = config->schedule.steps;
     const int64_t most = steps > SHORT_K_STEPS
                              ? MM67_SM90_MAX_STAGES
                              : mm67_max(mm67_ceil_div(steps * SHORT_K_BYTES, stage), steps + 1);
@@ -111,9 +117,8 @@ static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel
 
 /* Further stages are worth less than larger buffers: beyond so many, or beyond so large a ring
  * where a buffer could hold a strip. Buffers matter most where tiles end often. */
-static int64_t enough_stages(const struct mm67_sm90_config *config,
-                             const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                             bool by_strips)
+static int64_t enough_stages(const struct mm67_sm90_config *config, const struct mm67_problem *p,
+                             int64_t stage, bool by_strips)
 {
     const struct mm67_schedule *s = &config->schedule;
     enum { STAGES = 6, SELDOM_STAGES = 8, OFTEN_KIB = 144, RING_KIB = 170, SELDOM_KIB = 190 };
@@ -121,7 +126,7 @@ static int64_t enough_stages(const struct mm67_sm90_config *config,
     if (!by_strips)
         return mm67_sm90_packs(p) && (long_k || one_wave) ? SELDOM_STAGES : STAGES;
     const int64_t ring_kib = long_k ? SELDOM_KIB : s->steps > FEW_STEPS ? RING_KIB : OFTEN_KIB;
-    return mm67_ceil_div(ring_kib << 10, stage_bytes(kernel, p, config));
+    return mm67_ceil_div(ring_kib << 10, stage);
 }
 
 /* The largest buffers that leave enough stages, or as many as any do. An alternator's warps have
@@ -132,16 +137,16 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
     const struct mm67_sm90_variant *variant = kernel->variant;
     const bool by_strips =
         variant->alternates && !config->slices && mm67_sm90_packs(p) && mm67_sm90_c_is_aligned(p);
-    const int32_t strip = pieces_of(kernel);
+    const int32_t strip = pieces_of(kernel), stage = stage_bytes(kernel, p, config);
     const struct {
         int32_t buffers, pieces;
     } layouts[] = {{2, strip}, {1, strip}, {2, 1}, {1, 1}};
     const bool must = by_strips && (p->activation || p->user.kernels);
 
-    fit_stages(config, kernel, p, target, 1, must ? strip : 1);
-    const int64_t enough = mm67_min(config->stages, enough_stages(config, kernel, p, by_strips));
+    fit_stages(config, kernel, p, target, stage, 1, must ? strip : 1);
+    const int64_t enough = mm67_min(config->stages, enough_stages(config, p, stage, by_strips));
     for (size_t i = by_strips ? 0 : 2; i < sizeof layouts / sizeof *layouts; i++) {
-        fit_stages(config, kernel, p, target, layouts[i].buffers, layouts[i].pieces);
+        fit_stages(config, kernel, p, target, stage, layouts[i].buffers, layouts[i].pieces);
         if (config->stages >= enough)
             return;
     }
