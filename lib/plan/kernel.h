@@ -114,6 +114,14 @@ static inline uint64_t mm67_scratch_bytes(int64_t a, int64_t b, int64_t c, int64
                           : UINT64_C(1) << 52;
 }
 
+/* How many blocks with so much shared memory an SM holds, if its registers allow `most`. */
+static inline int64_t mm67_resident_blocks(const struct mm67_target *t, int64_t shared_bytes,
+                                           int64_t most)
+{
+    const int64_t reserved = 1024; /* by CUDA, for each block */
+    return mm67_max(1, mm67_min(most, t->shared_per_sm / (shared_bytes + reserved)));
+}
+
 /* The SMs that a persistent kernel may fill. */
 static inline int32_t mm67_usable_sms(const struct mm67_problem *p, const struct mm67_target *t)
 {

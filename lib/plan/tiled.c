@@ -17,7 +17,7 @@ static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
  * mma.sync each thread costs its SM time, and each element that it moves delays the end. */
 static const double QUICK_START[] = {1.35, 2.0}, SLOW_READS = 1.24;
 static const double THREAD_WORK = 9.4e-4, ELEMENT_LATENCY = 0.0137;
-enum { SHARED_RESERVED = 1024, MAX_PIECES = 512 };
+enum { MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
 enum { MAX_PREFETCH_K = 512 };
 /* A loader counts the elements of a tile's 256 lines in 32 bits. */
@@ -116,8 +116,7 @@ static int32_t shared_bytes(const struct mm67_tiled_row *tile, const struct mm67
 
 static int64_t resident_blocks(const struct mm67_tiled_row *tile, const struct mm67_target *t)
 {
-    const int64_t fit = t->shared_per_sm / (shared_bytes(tile, t) + SHARED_RESERVED);
-    return mm67_max(1, mm67_min(tile->blocks, fit));
+    return mm67_resident_blocks(t, shared_bytes(tile, t), tile->blocks);
 }
 
 /* ---- Cost ---- */
@@ -312,13 +311,6 @@ const char *mm67_tiled_refusal(const struct mm67_kernel *kernel, const struct mm
     return NULL;
 }
 
-static double operand_bytes(const struct mm67_problem *p, const struct mm67_operand *x,
-                            int64_t rows, int64_t cols)
-{
-    return (double)rows * (double)cols * (x->batch_stride ? (double)p->batch : 1) *
-           (double)mm67_type_size(x->type);
-}
-
 static double launch_time(const struct mm67_kernel *kernel)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
@@ -333,8 +325,8 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
     const struct cut cut = cut_of(kernel, p, t);
-    const double bytes = operand_bytes(p, &p->a, p->m, p->k) + operand_bytes(p, &p->b, p->k, p->n) +
-                         operand_bytes(p, &p->c, p->m, p->n) * (1 + (p->beta != 0));
+    const double bytes = mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)) +
+                         mm67_output_bytes(p) * (1 + (p->beta != 0));
     const double memory =
         bytes / (MEMORY_RATE * t->sm_count) * (tile_of(kernel)->by_elements ? SLOW_READS : 1);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */

@@ -17,7 +17,7 @@ extern struct mm67_entry mm67_mma_f16_whole_entry, mm67_mma_bf16_whole_entry;
 static const struct mm67_kernel kernels[] = {ROW(mma_f16_whole, MM67_F16, 75),
                                              ROW(mma_bf16_whole, MM67_BF16, 80)};
 
-enum { ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK, WARP = 32, LINE_LANES = 8, SHARED_RESERVED = 1024 };
+enum { ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK, WARP = 32, LINE_LANES = 8 };
 
 /* Tuned on an H100. A block has at least a tile for each warp and LEAST_BYTES of matrices, unless
  * they would take over MOST_BYTES; an SM then holds as many blocks as its registers allow. */
@@ -71,11 +71,10 @@ static struct mm67_whole_operand operand_of(struct lines x)
 
 static struct mm67_whole_operand input_of(struct mm67_input x)
 {
-    void *const data = (void *)x.data;
     if (runs_along_k(&x))
-        return operand_of((struct lines){data, x.lines, x.k, x.line_stride, x.batch_stride});
+        return operand_of((struct lines){x.data, x.lines, x.k, x.line_stride, x.batch_stride});
     struct mm67_whole_operand o =
-        operand_of((struct lines){data, x.k, x.lines, x.k_stride, x.batch_stride});
+        operand_of((struct lines){x.data, x.k, x.lines, x.k_stride, x.batch_stride});
     o.element_pitch = o.line_pitch;
     o.line_pitch = ELEMENT;
     return o;
@@ -201,9 +200,8 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     const struct cut cut = cut_of(p, t);
     const struct mm67_whole_params *w = &cut.params;
     const double tiles = (double)w->matrices * w->tiles, threads = cut.threads;
-    const double resident =
-        (double)mm67_min(MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut.threads,
-                         mm67_max(t->shared_per_sm / (cut.shared_bytes + SHARED_RESERVED), 1));
+    const double resident = (double)mm67_resident_blocks(
+        t, cut.shared_bytes, MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut.threads);
     const double blocks = (double)mm67_ceil_div(cut.blocks, t->sm_count); /* for an SM */
     const double octets = mean_octets(p->m) + mean_octets(p->n),
                  steps = (double)mm67_ceil_div(p->k, MM67_WHOLE_STEP);

@@ -41,6 +41,13 @@ __device__ __forceinline__ void release_next_grid()
 #endif
 }
 
+// Tells the compiler that a warp agrees on `value`. Control flow that it can prove uniform keeps
+// its state in uniform registers, which the sums leave free.
+__device__ __forceinline__ uint32_t uniform(uint32_t value)
+{
+    return __shfl_sync(~0u, value, 0);
+}
+
 // The SM on which the thread runs just now.
 __device__ __forceinline__ uint32_t sm_index()
 {

@@ -131,7 +131,7 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
     const mm67_tiled_params &t = params.tiled;
     const Work work = work_of(t, blockIdx.x);
     const uint32_t steps = (work.k_count + Core::BOX - 1) / Core::BOX;
-    const int producer = __shfl_sync(~0u, threadIdx.x / 32, 0) - Core::CONSUMERS;
+    const int producer = uniform(threadIdx.x / 32) - Core::CONSUMERS;
     if (threadIdx.x < Core::STAGES) {
         mbarrier_init(Core::full(threadIdx.x), Core::PRODUCERS);
         mbarrier_init(Core::empty(threadIdx.x), Core::CONSUMERS);

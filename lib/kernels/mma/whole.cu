@@ -250,8 +250,7 @@ __device__ __forceinline__ void multiply_matrices(const mm67_whole_params &w)
     __syncthreads();
     release_next_grid();
 #pragma unroll 1
-    for (uint32_t i = __shfl_sync(~0u, threadIdx.x / 32, 0); i < matrices * w.tiles;
-         i += blockDim.x / 32)
+    for (uint32_t i = uniform(threadIdx.x / 32); i < matrices * w.tiles; i += blockDim.x / 32)
         multiply_tile<T>(w, a, b, c, i);
     __syncthreads();
     if (!w.plain)

@@ -1,6 +1,7 @@
 // The ring of stages between a block's producer and its consumers.
 #pragma once
 
+#include "kernels/common/entry.cuh"
 #include "kernels/common/mbarrier.cuh"
 #include "kernels/sm90/params.h"
 #include "kernels/sm90/sums.cuh"
@@ -94,13 +95,6 @@ __device__ __forceinline__ uint32_t first_job_barrier()
 __device__ __forceinline__ void await_first_job()
 {
     mbarrier_wait(first_job_barrier(), 0);
-}
-
-// Tells the compiler that a warp agrees on `value`. Control flow that it can prove uniform keeps
-// its state in uniform registers, which the sums leave free.
-__device__ __forceinline__ uint32_t uniform(uint32_t value)
-{
-    return __shfl_sync(~0u, value, 0);
 }
 
 // Read afresh each time, or what follows from it is hoisted into registers that are not there.
