@@ -128,7 +128,7 @@ static double between_factor(const struct run *r)
         return h100.trio_between;
     if (r->variant->shifts)
         return h100.shifting_between;
-    if (r->variant->step_cost > 1 && mm67_type_size(r->p->a.type) == 1 && r->c->residents == 1)
+    if (r->kernel->types & MM67_TYPE_BIT(MM67_F8E4M3) && r->c->residents == 1)
         return h100.fp8_between;
     return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
 }
