@@ -32,8 +32,8 @@ struct mm67_geometry {
     uint32_t grid[3], block[3]; /* 0 counts as 1 */
     uint32_t cluster;           /* blocks along x; 0 or 1 for none */
     uint32_t shared_bytes;      /* dynamic, up to the target's shared_per_block */
-    /* The kernel calls wait_for_prior_grids() before it touches global memory, so it may start
-     * while its predecessor drains. Ignored where code_arch is below 90. */
+    /* The kernel calls wait_for_prior_grids() before it reads or writes global memory, so it may
+     * start while its predecessor drains. Ignored where code_arch is below 90. */
     bool overlap;
 };
 

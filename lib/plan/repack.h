@@ -26,6 +26,13 @@ static inline double mm67_output_bytes(const struct mm67_problem *p)
 struct mm67_input mm67_input_a(const struct mm67_problem *problem);
 struct mm67_input mm67_input_b(const struct mm67_problem *problem);
 
+/* The least that a product moves to and from memory. */
+static inline double mm67_traffic_bytes(const struct mm67_problem *p)
+{
+    return mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)) +
+           mm67_output_bytes(p) * (1 + (p->beta != 0));
+}
+
 /* Whether steps along that axis keep an address 16-byte aligned, and TMA can take them. */
 bool mm67_is_vector_stride(int64_t extent, int64_t stride, int32_t element_bytes);
 

@@ -60,7 +60,7 @@ static void exchange(struct mm67_problem *p)
         transpose(all[i]);
 }
 
-static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
+struct mm67_panel mm67_tiled_panel_of(const struct mm67_problem *p, bool is_a)
 {
     const struct mm67_operand *x = is_a ? &p->a : &p->b;
     const int64_t size = (int64_t)mm67_type_size(x->type);
@@ -71,6 +71,8 @@ static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
         .k_stride = (is_a ? x->col_stride : x->row_stride) * size,
         .batch_stride = x->batch_stride * size,
     };
+    panel.end = panel.data + (p->batch - 1) * panel.batch_stride +
+                (panel.extent - 1) * panel.x_stride + (p->k - 1) * panel.k_stride + size;
     const bool dense_k = p->k == 1 || panel.k_stride == size;
     const bool dense_x = panel.extent == 1 || panel.x_stride == size;
     const bool along_k = dense_k && panel.x_stride % MM67_VECTOR_BYTES == 0;
@@ -88,7 +90,7 @@ static struct mm67_panel panel_of(const struct mm67_problem *p, bool is_a)
 
 struct mm67_panel mm67_tiled_b_of(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
-    return panel_of(p, exchanges(kernel, p));
+    return mm67_tiled_panel_of(p, exchanges(kernel, p));
 }
 
 static int64_t sum_size(const struct mm67_problem *p)
@@ -143,9 +145,7 @@ static double peak(const struct mm67_tiled_row *tile, const struct mm67_problem 
 /* What one block costs, and how many run at once. */
 struct model {
     int64_t sms, resident; /* blocks on each */
-    double busy;           /* the SM's time for one step of one block */
-    double alone;          /* a step's time when no other block hides its waits */
-    double store;
+    struct mm67_tiled_cost block;
 };
 
 /* How much longer a step takes when an operand cannot be read 16 bytes at a time. The 16-bit rows
@@ -154,17 +154,21 @@ static double misalignment(const struct mm67_tiled_row *tile, const struct mm67_
 {
     if (mm67_type_size(p->a.type) == 2 || tile->loaders)
         return 1;
-    const int operands = !panel_of(p, true).aligned + !panel_of(p, false).aligned;
+    const int operands =
+        !mm67_tiled_panel_of(p, true).aligned + !mm67_tiled_panel_of(p, false).aligned;
     return 1 + operands * (tile->mma ? 0.15 : tile->stages > 2 ? 0.05 : 0.12);
 }
 
-static struct model model_of(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                             const struct mm67_target *t)
+static struct mm67_tiled_cost cost_of(const struct mm67_kernel *kernel,
+                                      const struct mm67_problem *p, const struct mm67_target *t)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
     const bool exchanged = exchanges(kernel, p);
     const double rows = (double)mm67_min(exchanged ? p->n : p->m, kernel->tile_m);
     const double cols = (double)mm67_min(exchanged ? p->m : p->n, kernel->tile_n);
+    if (tile->cost)
+        return tile->cost(kernel, rows * cols, exchanged);
+
     const double step = (double)tile->teams * kernel->tile_k;
     const double arithmetic =
         step * kernel->tile_m * kernel->tile_n / (peak(tile, p, t) * tile->share);
@@ -172,27 +176,28 @@ static struct model model_of(const struct mm67_kernel *kernel, const struct mm67
     const double loads = step * lines * (double)mm67_type_size(p->a.type) / L2_RATE;
     const bool scatters = exchanged && tile->by_elements; /* each to a sector of its own */
     const double c_passes = 1 + (p->beta != 0) + (scatters ? 16 : 2 * !is_vector_c(p));
-    struct model model = {
-        .sms = t->sm_count,
-        .resident = resident_blocks(tile, t),
+    struct mm67_tiled_cost cost = {
+        .start = BLOCK_START,
         .busy = larger(arithmetic, loads) * misalignment(tile, p),
         .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE +
                  (tile->by_elements && tile->mma) * tile->threads * THREAD_WORK,
+        .add = ADD_LAUNCH,
     };
     /* Each of an SM's four schedulers wants two warps, unless an FMA takes it two cycles anyway. */
     const double lone = tile->mma || t->capability > 80 ? 1.25 : 1.1;
     const int32_t workers = tile->threads - tile->loaders;
     const double starved = workers >= 256 ? 1 : lone * 128 / workers;
-    model.alone = larger(model.busy * starved, LOAD_LATENCY / (stages_of(tile, t) - 1));
-    return model;
+    cost.alone = larger(cost.busy * starved, LOAD_LATENCY / (stages_of(tile, t) - 1));
+    return cost;
 }
 
 /* The more blocks share an SM, the more of their starts overlap. */
 static double wave_time(const struct model *model, int64_t blocks_per_sm, double steps)
 {
     const double blocks = (double)blocks_per_sm;
-    return larger(BLOCK_START / blocks + blocks * (steps * model->busy + model->store),
-                  BLOCK_START + steps * model->alone + model->store);
+    const struct mm67_tiled_cost *c = &model->block;
+    return larger(c->start / blocks + blocks * (steps * c->busy + c->store),
+                  c->start + steps * c->alone + c->store);
 }
 
 static double grid_time(const struct model *model, int64_t blocks, int64_t steps)
@@ -230,11 +235,11 @@ static void try_pieces(struct cut *best, const struct model *model, const struct
     if (blocks > places) {
         const int64_t rounds = mm67_ceil_div(tail->tiles, places - (blocks - tail->tiles));
         const double last_steps = (double)(tail->steps - (pieces - 1) * piece_steps);
-        const double round = BLOCK_START + wave_time(model, model->resident, last_steps);
+        const double round = model->block.start + wave_time(model, model->resident, last_steps);
         time = larger(time, (double)rounds * round);
     }
     const int64_t bytes = blocks * tail->tile_bytes;
-    time += tail->start + ADD_LAUNCH + (double)pieces * PIECE_LATENCY +
+    time += tail->start + model->block.add + (double)pieces * PIECE_LATENCY +
             (double)bytes / (MEMORY_RATE * (double)model->sms);
     if (time >= best->microseconds)
         return;
@@ -258,7 +263,8 @@ static void split_tail(struct cut *cut, const struct model *model, const struct 
     if (spare == 0 || most > 3)
         return;
     const double rounds = (double)mm67_ceil_div(tail->tiles, spare);
-    const double overhead = (BLOCK_START / (double)model->resident + model->store) / model->busy;
+    const struct mm67_tiled_cost *c = &model->block;
+    const double overhead = (c->start / (double)model->resident + c->store) / c->busy;
     const double length = ((double)tail->steps + overhead) * rounds / ((double)most * rounds + 1);
     try_pieces(cut, model, tail, (int64_t)length + 1);
 }
@@ -281,7 +287,7 @@ static struct cut cut_of(const struct mm67_kernel *kernel, const struct mm67_pro
                          const struct mm67_target *t)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
-    const struct model model = model_of(kernel, p, t);
+    const struct model model = {t->sm_count, resident_blocks(tile, t), cost_of(kernel, p, t)};
     const int64_t steps = mm67_ceil_div(p->k, kernel->tile_k);
     struct cut cut = whole_cut(kernel, p);
     cut.microseconds = grid_time(&model, mm67_ceil_div(cut.tiles, tile->teams), steps);
@@ -321,14 +327,20 @@ static double launch_time(const struct mm67_kernel *kernel)
     return LAUNCH - QUICK_START[tile->mma] + tile->mma * ELEMENT_LATENCY * elements / tile->threads;
 }
 
+struct mm67_estimate mm67_tiled_estimate_blocks(const struct mm67_kernel *kernel,
+                                                const struct mm67_problem *p,
+                                                const struct mm67_target *t)
+{
+    const struct cut cut = cut_of(kernel, p, t);
+    return (struct mm67_estimate){cut.microseconds, cut.workspace};
+}
+
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
     const struct cut cut = cut_of(kernel, p, t);
-    const double bytes = mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)) +
-                         mm67_output_bytes(p) * (1 + (p->beta != 0));
-    const double memory =
-        bytes / (MEMORY_RATE * t->sm_count) * (tile_of(kernel)->by_elements ? SLOW_READS : 1);
+    const double memory = mm67_traffic_bytes(p) / (MEMORY_RATE * t->sm_count) *
+                          (tile_of(kernel)->by_elements ? SLOW_READS : 1);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
     const double time = larger(cut.microseconds, memory);
     return (struct mm67_estimate){
@@ -343,8 +355,8 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
     const bool exchanged = exchanges(kernel, p);
     struct mm67_tiled_params params = {
         .problem = *p,
-        .a = panel_of(p, !exchanged),
-        .b = panel_of(p, exchanged),
+        .a = mm67_tiled_panel_of(p, !exchanged),
+        .b = mm67_tiled_panel_of(p, exchanged),
         .tile_m = kernel->tile_m,
         .tile_n = kernel->tile_n,
         .tiles_m = (uint32_t)cut.tiles_m,

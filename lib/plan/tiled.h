@@ -7,6 +7,15 @@
 #include "kernels/simt/params.h"
 #include "plan/tiled_shapes.h"
 
+/* What a block costs, in microseconds. */
+struct mm67_tiled_cost {
+    double start; /* from its launch to its first operands */
+    double busy;  /* the SM's time for one step */
+    double alone; /* a step's time when no other block hides its waits */
+    double store;
+    double add; /* the launch of the kernel that adds pieces */
+};
+
 /* A row's variant. */
 struct mm67_tiled_row {
     int32_t threads; /* in a block */
@@ -21,7 +30,12 @@ struct mm67_tiled_row {
     bool by_elements; /* 16-bit operands are loaded so, and never repacked */
     bool along_k;     /* a skinny row is for an operand whose lines run along k */
     bool short_side;  /* tile_m goes along the shorter of m and n */
+    /* NULL, or what replaces the shared costs for a block that makes so many elements of C, which
+     * is exchanged with its transpose or not. */
+    struct mm67_tiled_cost (*cost)(const struct mm67_kernel *, double elements, bool exchanged);
 };
+
+struct mm67_panel mm67_tiled_panel_of(const struct mm67_problem *, bool is_a);
 
 /* The operand that spans the row's tile_n. */
 struct mm67_panel mm67_tiled_b_of(const struct mm67_kernel *, const struct mm67_problem *);
@@ -31,6 +45,11 @@ const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_pro
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struct mm67_problem *,
                                          const struct mm67_target *);
 mm67_status mm67_tiled_launch(const struct mm67_kernel *, const struct mm67_call *);
+
+/* The part of that estimate that the blocks take, without the launch and the limit of memory. */
+struct mm67_estimate mm67_tiled_estimate_blocks(const struct mm67_kernel *,
+                                                const struct mm67_problem *,
+                                                const struct mm67_target *);
 
 /* The same, after repacking the operands that cannot be read 16 bytes at a time. */
 struct mm67_estimate mm67_tiled_estimate_repacked(const struct mm67_kernel *,

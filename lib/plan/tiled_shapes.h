@@ -51,6 +51,16 @@
     X(mma_f16_64x64x32_odd,       mma_bf16_64x64x32_odd,        64,  64, 32, 32, 32, 2,  3, 0.093) \
     X(mma_f16_128x128x32_odd,     mma_bf16_128x128x32_odd,     128, 128, 32, 32, 32, 2,  1, 0.152) \
     X(mma_f16_128x64x32_odd,      mma_bf16_128x64x32_odd,      128,  64, 32, 32, 32, 2,  2, 0.083)
+/* A warp takes wm x wn of a slice of each step; see lib/kernels/mma/gathering.cu.
+ *    names                                                      m    n    k  wm  wn slices stages blocks */
+#define MM67_GATHERING_TILES(X) \
+    X(mma_f16_8x16x256_gathering,  mma_bf16_8x16x256_gathering,   8,  16, 256,  8, 16, 8, 6, 2) \
+    X(mma_f16_8x32x256_gathering,  mma_bf16_8x32x256_gathering,   8,  32, 256,  8, 32, 8, 4, 2) \
+    X(mma_f16_8x128x64_gathering,  mma_bf16_8x128x64_gathering,   8, 128,  64,  8, 32, 2, 5, 2) \
+    X(mma_f16_16x16x128_gathering, mma_bf16_16x16x128_gathering, 16,  16, 128, 16, 16, 4, 4, 4) \
+    X(mma_f16_16x32x256_gathering, mma_bf16_16x32x256_gathering, 16,  32, 256, 16, 32, 8, 3, 2) \
+    X(mma_f16_16x64x128_gathering, mma_bf16_16x64x128_gathering, 16,  64, 128, 16, 32, 4, 4, 2) \
+    X(mma_f16_32x32x64_gathering,  mma_bf16_32x32x64_gathering,  32,  32,  64, 16, 32, 2, 4, 4)
 
 /* A thread has `depth` loads of each of its lines in flight; see lib/kernels/simt/skinny.cu.
  *    name                    type    m    n depth warps blocks */
@@ -79,5 +89,6 @@
     (((m) + (n)) * (k) * (int)(size) +                                                             \
      2 * ((stages) > 2 ? 16 * (k) : MM67_LARGER(128, (k) * (int)(size))))
 #define MM67_MMA_STAGE_BYTES(size, m, n, k) (((m) + (n)) * (k) * (int)(size))
+#define MM67_GATHERING_TILE_BYTES(x, k) (2 * (x) * (k) + 16 * MM67_LARGER(x, k))
 
 #endif

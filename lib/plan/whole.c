@@ -95,6 +95,15 @@ static struct mm67_whole_operand output_of(const struct mm67_problem *p)
                                        .element_pitch = sizeof(float)};
 }
 
+/* Lets blocks take bands of the rows of A or C. */
+static void allow_bands(struct mm67_whole_operand *x, int64_t row_stride, int64_t last_rows)
+{
+    x->row_stride = row_stride * ELEMENT;
+    x->row_runs = x->runs > 1 && x->line_pitch == x->run_pitch;
+    x->row_bytes = x->row_runs ? 0 : (uint32_t)x->row_stride;
+    x->ragged |= last_rows * x->row_bytes % CHUNK != 0;
+}
+
 /* Places an operand's matrices at `start`, and returns their end. */
 static uint32_t place(struct mm67_whole_operand *x, uint32_t start, uint32_t matrices, bool shared)
 {
@@ -133,28 +142,42 @@ static uint32_t matrices_for_block(const struct mm67_whole_params *w, const stru
 struct cut {
     struct mm67_whole_params params;
     uint32_t blocks, threads, shared_bytes;
+    double microseconds;
 };
 
-static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target *t)
+/* `rows` is m, or a multiple of 8 below it. */
+static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target *t, int64_t rows)
 {
+    struct mm67_problem band = *p;
+    band.m = rows;
     struct cut cut = {.params = {.problem = *p,
-                                 .a = input_of(mm67_input_a(p)),
-                                 .b = input_of(mm67_input_b(p)),
-                                 .c = output_of(p),
+                                 .a = input_of(mm67_input_a(&band)),
+                                 .b = input_of(mm67_input_b(&band)),
+                                 .c = output_of(&band),
                                  .plain = is_plain(p),
+                                 .matrices = 1,
+                                 .bands = (uint32_t)mm67_ceil_div(p->m, rows),
+                                 .rows = (uint32_t)rows,
                                  .tiles_n = (uint32_t)mm67_ceil_div(p->n, MM67_WHOLE_TILE),
-                                 .by_m = mm67_divider_of((uint32_t)p->m),
+                                 .by_rows = mm67_divider_of((uint32_t)rows),
                                  .by_n = mm67_divider_of((uint32_t)p->n)}};
     struct mm67_whole_params *w = &cut.params;
-    w->tiles = w->tiles_n * (uint32_t)mm67_ceil_div(p->m, MM67_WHOLE_TILE);
+    w->tiles = w->tiles_n * (uint32_t)mm67_ceil_div(rows, MM67_WHOLE_TILE);
+    w->by_bands = mm67_divider_of(w->bands);
     w->by_tiles = mm67_divider_of(w->tiles);
     w->by_tiles_n = mm67_divider_of(w->tiles_n);
-    w->matrices = matrices_for_block(w, t);
+    if (w->bands == 1) {
+        w->matrices = matrices_for_block(w, t);
+    } else {
+        allow_bands(&w->a, p->a.row_stride, p->m % rows);
+        if (w->plain)
+            allow_bands(&w->c, p->c.row_stride, p->m % rows);
+    }
 
     cut.shared_bytes = place(&w->a, 0, w->matrices, !w->a.batch_stride);
     cut.shared_bytes = place(&w->b, cut.shared_bytes, w->matrices, !w->b.batch_stride);
     cut.shared_bytes = place(&w->c, cut.shared_bytes, w->matrices, false);
-    cut.blocks = (uint32_t)mm67_ceil_div(p->batch, w->matrices);
+    cut.blocks = (uint32_t)mm67_ceil_div(p->batch, w->matrices) * w->bands;
     const bool few = cut.shared_bytes > MOST_BYTES + 4 * CHUNK ||
                      cut.blocks <= (uint32_t)(MM67_WHOLE_LEAST_BLOCKS * t->sm_count);
     cut.threads = few ? MM67_WHOLE_MOST_THREADS : THREADS;
@@ -164,20 +187,7 @@ static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target 
     return cut;
 }
 
-/* ---- A family's part ---- */
-
-static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                           const struct mm67_target *t)
-{
-    (void)kernel;
-    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
-    if (!has_lines(mm67_input_a(p)) || !has_lines(mm67_input_b(p)))
-        return "needs A and B to have contiguous rows or columns";
-    if ((m * k + k * n + m * n) * ELEMENT > t->shared_per_block ||
-        cut_of(p, t).shared_bytes > (uint32_t)t->shared_per_block)
-        return "needs a matrix each of A, B and C to fit into shared memory together";
-    return p->batch > INT32_MAX ? "needs a batch below 2^31" : NULL;
-}
+/* ---- Cost ---- */
 
 /* In microseconds, fitted to an H100 within 10%; `finish` is counted from its instructions. A block
  * waits for its ragged runs, each turn of its warps and each octet of a step. An SM works on each
@@ -193,37 +203,75 @@ static double mean_octets(int64_t extent)
            (double)mm67_ceil_div(extent, MM67_WHOLE_TILE);
 }
 
-static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
-                                     const struct mm67_target *t)
+static double time_of(const struct cut *cut, const struct mm67_target *t)
 {
-    (void)kernel;
-    const struct cut cut = cut_of(p, t);
-    const struct mm67_whole_params *w = &cut.params;
-    const double tiles = (double)w->matrices * w->tiles, threads = cut.threads;
+    const struct mm67_whole_params *w = &cut->params;
+    const struct mm67_problem *p = &w->problem;
+    const double tiles = (double)w->matrices * w->tiles, threads = cut->threads;
     const double resident = (double)mm67_resident_blocks(
-        t, cut.shared_bytes, MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut.threads);
-    const double blocks = (double)mm67_ceil_div(cut.blocks, t->sm_count); /* for an SM */
-    const double octets = mean_octets(p->m) + mean_octets(p->n),
+        t, cut->shared_bytes, MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut->threads);
+    const double blocks = (double)mm67_ceil_div(cut->blocks, t->sm_count); /* for an SM */
+    const double octets = mean_octets(w->rows) + mean_octets(p->n),
                  steps = (double)mm67_ceil_div(p->k, MM67_WHOLE_STEP);
     const double ragged_runs = w->a.ragged * runs_in_block(&w->a, w->matrices) +
                                w->b.ragged * runs_in_block(&w->b, w->matrices) +
                                w->c.ragged * runs_in_block(&w->c, w->matrices);
     const double waits = ragged_runs / threads * h100.ragged_run +
                          ceil(tiles * WARP / threads) * (h100.turn + octets * steps * h100.octet);
-    const double finished = w->plain ? 0 : (double)(w->matrices * p->m * p->n);
+    const double finished = w->plain ? 0 : (double)(w->matrices * w->rows * p->n);
     const double work = tiles * h100.tile +
-                        (ragged_runs > 0) * cut.shared_bytes * h100.ragged_byte +
+                        (ragged_runs > 0) * cut->shared_bytes * h100.ragged_byte +
                         finished * h100.finish;
     const double bytes = mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)) +
                          mm67_output_bytes(p);
-    return (struct mm67_estimate){h100.launch + fmax(blocks / resident, 1) * waits + blocks * work +
-                                      bytes / t->sm_count * h100.byte,
-                                  0};
+    return h100.launch + fmax(blocks / resident, 1) * waits + blocks * work +
+           bytes / t->sm_count * h100.byte;
+}
+
+/* One that has no blocks, if none fits into shared memory. */
+static struct cut best_cut(const struct mm67_problem *p, const struct mm67_target *t)
+{
+    const int64_t heights[] = {p->m, 128, 64, 32, 16};
+    const double n = (double)p->n, k = (double)p->k;
+    struct cut best = {.microseconds = INFINITY};
+    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
+        if ((i > 0 && heights[i] >= p->m) ||
+            ((double)heights[i] * (k + n) + k * n) * ELEMENT > t->shared_per_block)
+            continue;
+        struct cut cut = cut_of(p, t, heights[i]);
+        cut.microseconds = time_of(&cut, t);
+        if (cut.shared_bytes <= (uint32_t)t->shared_per_block &&
+            cut.microseconds < best.microseconds)
+            best = cut;
+    }
+    return best;
+}
+
+/* ---- A family's part ---- */
+
+static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                           const struct mm67_target *t)
+{
+    (void)kernel;
+    if (!has_lines(mm67_input_a(p)) || !has_lines(mm67_input_b(p)))
+        return "needs A and B to have contiguous rows or columns";
+    if (p->batch * p->m > INT32_MAX)
+        return "needs C to have fewer than 2^31 rows in its batch";
+    if (!best_cut(p, t).blocks)
+        return "needs a matrix of B and 16 rows of A and C to fit into shared memory together";
+    return NULL;
+}
+
+static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
+                                     const struct mm67_target *t)
+{
+    (void)kernel;
+    return (struct mm67_estimate){best_cut(p, t).microseconds, 0};
 }
 
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct cut cut = cut_of(call->problem, call->target);
+    const struct cut cut = best_cut(call->problem, call->target);
     const struct mm67_geometry geometry = {.grid = {cut.blocks},
                                            .block = {cut.threads},
                                            .shared_bytes = cut.shared_bytes,

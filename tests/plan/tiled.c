@@ -7,6 +7,7 @@
 #include "support/harness.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static const struct card {
     struct mm67_target target;
@@ -106,8 +107,19 @@ START_TEST(a_few_rows_do_not_repack_an_odd_operand)
     expect(shifts ? "*_shifting" : "skinny_f16_*_along_k", &cards[_i], p);
     p = problem(MM67_F16, 16, 50257, 4097, 1);
     p.b.row_stride = p.n;
-    if (cards[_i].target.code_arch >= 75)
-        expect(shifts ? "*_shifting" : "mma_f16_16x*_odd", &cards[_i], p);
+    if (cards[_i].target.code_arch >= 75) /* _odd or _gathering */
+        expect(shifts ? "*_shifting" : "mma_f16_16x*_*", &cards[_i], p);
+}
+END_TEST
+
+START_TEST(a_few_rows_are_gathered_only_from_an_odd_operand)
+{
+    const struct card *card = &cards[_i];
+    struct mm67_problem p = problem(MM67_F16, 8, 1001, 1000, 1);
+    ck_assert_ptr_null(strstr(expect("*", card, p).kernel->name, "_gathering"));
+    p.b.row_stride = p.n;
+    if (card->target.code_arch >= 80)
+        expect("mma_f16_*_gathering", card, p);
 }
 END_TEST
 
@@ -173,7 +185,8 @@ START_TEST(blocks_cover_the_product_within_the_card_and_the_workspace)
         struct mm67_plan plan;
         for (int i = 0; (kernel = mm67_plan_kernel(target, i)); i++)
             if (mm67_plan_choose(&plan, &p, target, kernel->name) == MM67_OK &&
-                plan.family->refusal == mm67_tiled_refusal) {
+                (plan.family->refusal == mm67_tiled_refusal ||
+                 plan.family->launch == mm67_tiled_launch)) {
                 check_launch(&plan, &p, target);
                 split += launch_count == 2;
             }
@@ -189,6 +202,7 @@ int main(void)
     tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0, CARDS);
     tcase_add_loop_test(tcase, the_tile_follows_the_shape, 0, CARDS);
     tcase_add_loop_test(tcase, a_few_rows_do_not_repack_an_odd_operand, 0, CARDS);
+    tcase_add_loop_test(tcase, a_few_rows_are_gathered_only_from_an_odd_operand, 0, CARDS);
     tcase_add_loop_test(tcase, a_batch_of_small_16_bit_matrices_is_taken_whole, 0, CARDS);
     tcase_add_loop_test(tcase, a_long_k_is_split_unless_bits_must_not_depend_on_m, 0, CARDS);
     tcase_add_loop_test(tcase, blocks_cover_the_product_within_the_card_and_the_workspace, 0,

@@ -92,11 +92,26 @@ static void check_operand(const struct mm67_whole_operand *x, struct view v, uin
     ck_assert_int_eq(geometry.block[0] % (1u << x->lanes_log2), 0);
 }
 
+/* The runs that the kernel copies for the last band of A or C hold its rows and no more. */
+static void check_last_band(const struct mm67_whole_operand *x, struct view v)
+{
+    const int64_t rows = params.problem.m - (int64_t)(params.bands - 1) * params.rows;
+    const int64_t missing = params.rows - rows, runs = x->runs - missing * x->row_runs,
+                  run_bytes = x->run_bytes - missing * x->row_bytes;
+    ck_assert_int_eq(x->row_stride, v.line_stride * ELEMENT);
+    ck_assert_int_eq(params.rows * x->row_stride % CHUNK, 0);
+    ck_assert_int_eq(runs * run_bytes, rows * v.length * ELEMENT);
+    ck_assert_int_eq((runs - 1) * x->run_stride + run_bytes,
+                     ((rows - 1) * v.line_stride + (v.length - 1) * v.element_stride + 1) *
+                         ELEMENT);
+    ck_assert(x->ragged || run_bytes % CHUNK == 0);
+}
+
 START_TEST(each_element_has_its_own_place_within_the_card)
 {
     const struct mm67_target *target = &cards[_i];
     uint64_t state = 1;
-    int refused = 0, grouped = 0;
+    int refused = 0, grouped = 0, banded = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = draw_problem(&state);
         struct mm67_plan plan;
@@ -108,16 +123,23 @@ START_TEST(each_element_has_its_own_place_within_the_card)
         ck_assert_ok(
             plan.family->launch(plan.kernel, &(struct mm67_call){.problem = &p, .target = target}));
         grouped += params.matrices > 1;
-        ck_assert_int_eq(geometry.grid[0], mm67_ceil_div(p.batch, params.matrices));
+        ck_assert_int_eq(geometry.grid[0],
+                         mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));
         ck_assert_int_le(geometry.shared_bytes, target->shared_per_block);
-        check_operand(&params.a, (struct view){p.m, p.k, p.a.row_stride, p.a.col_stride},
-                      params.b.start, &state);
+        const struct view a = {params.rows, p.k, p.a.row_stride, p.a.col_stride},
+                          c = {params.rows, p.n, p.c.row_stride, p.c.col_stride};
+        check_operand(&params.a, a, params.b.start, &state);
         check_operand(&params.b, (struct view){p.n, p.k, p.b.col_stride, p.b.row_stride},
                       params.c.start, &state);
-        check_operand(&params.c, (struct view){p.m, p.n, p.c.row_stride, p.c.col_stride},
-                      geometry.shared_bytes, &state);
+        check_operand(&params.c, c, geometry.shared_bytes, &state);
+        if (params.bands > 1) {
+            banded++;
+            ck_assert_int_eq(params.matrices, 1);
+            check_last_band(&params.a, a);
+            check_last_band(&params.c, c);
+        }
     }
-    ck_assert(refused > 0 && grouped > 0);
+    ck_assert(refused > 0 && grouped > 0 && banded > 0);
 }
 END_TEST
 

@@ -116,6 +116,16 @@ __device__ __forceinline__ void copy_async(void *to, const void *from, int valid
                      : "memory");
 }
 
+// The same for 16 bytes, by way of L1. L2 serves the readers of a line in turn, so every block of a
+// grid that asked it for one small operand would add about 8 ns to the product.
+__device__ __forceinline__ void copy_async_through_l1(void *to, const void *from, int valid)
+{
+    const uint32_t address = __cvta_generic_to_shared(to);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+                 "r"(valid)
+                 : "memory");
+}
+
 // Closes a group of this thread's copies.
 __device__ __forceinline__ void commit_copies()
 {

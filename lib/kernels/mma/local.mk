@@ -1,6 +1,7 @@
 cuda_sources += \
     lib/kernels/mma/core.cuh \
     lib/kernels/mma/dmma.cu \
+    lib/kernels/mma/gathering.cu \
     lib/kernels/mma/hmma_bf16.cu \
     lib/kernels/mma/hmma_f16.cu \
     lib/kernels/mma/hmma_odd.cu \
@@ -13,5 +14,6 @@ library_sources += \
     lib/kernels/mma/whole.h \
     lib/plan/dmma.c \
     lib/plan/dmma_tma.c \
+    lib/plan/gathering.c \
     lib/plan/hmma.c \
     lib/plan/whole.c

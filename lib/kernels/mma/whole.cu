@@ -4,6 +4,7 @@
 // block copies a few whole matrices into shared memory as they are, 16 bytes at a time. Its warps
 // share out the tiles of C, and gather their fragments an element at a time. C leaves in the way
 // that A and B came. Nothing overlaps within a block; the other blocks on the SM hide its waits.
+// Where matrices are few or tall, a block takes a matrix of B and a band of the rows of A and C.
 //
 //     shared memory   | A's matrices | B's | C's, or their sums in FP32 |
 //     barriers        one after loading, and one before storing
@@ -28,16 +29,32 @@ __device__ __forceinline__ V &shared(uint32_t place)
     return as<V>(__cvta_shared_to_generic(place));
 }
 
+// What a block makes of C. Only the last band of a matrix has `missing` rows.
+struct Share {
+    int64_t first; // matrix
+    uint32_t matrices, top, rows, missing;
+
+    __device__ __forceinline__ explicit Share(const mm67_whole_params &w)
+    {
+        const uint32_t group = mm67_divide(blockIdx.x, w.by_bands);
+        first = int64_t(group) * w.matrices;
+        matrices = min(int64_t(w.matrices), w.problem.batch - first);
+        top = (blockIdx.x - group * w.bands) * w.rows;
+        rows = min(w.rows, uint32_t(w.problem.m) - top);
+        missing = w.rows - rows;
+    }
+};
+
 // A block's matrices of one operand.
 class Part
 {
   public:
-    __device__ __forceinline__ Part(const mm67_whole_operand &operand, int64_t first,
-                                    uint32_t matrices)
-        : x(operand), data(x.data + first * x.batch_stride),
+    __device__ __forceinline__ Part(const mm67_whole_operand &operand, const Share &share)
+        : x(operand), data(x.data + share.first * x.batch_stride + share.top * x.row_stride),
           start(pinned(__cvta_generic_to_shared(block_shared)) + x.start +
                 uint32_t(uintptr_t(data)) % CHUNK),
-          runs((x.batch_stride ? matrices : 1) * x.runs)
+          runs((x.batch_stride ? share.matrices : 1) * x.runs - share.missing * x.row_runs),
+          run_bytes(x.run_bytes - share.missing * x.row_bytes)
     {
     }
 
@@ -56,7 +73,7 @@ class Part
             const Run run = run_at(i);
 #pragma unroll 1
             for (uint32_t at = run.head + (threadIdx.x & (lanes - 1)) * CHUNK;
-                 at + CHUNK <= x.run_bytes; at += lanes * CHUNK)
+                 at + CHUNK <= run_bytes; at += lanes * CHUNK)
                 copy(run.address + at, run.place + at);
         }
     }
@@ -70,10 +87,10 @@ class Part
         for (uint32_t i = threadIdx.x; x.ragged && i < runs * slots; i += blockDim.x) {
             const Run run = run_at(i / slots);
             const bool is_head = i % slots < slots / 2;
-            const uint32_t head = min(run.head, x.run_bytes),
-                           tail = x.run_bytes - (x.run_bytes - head) % CHUNK;
+            const uint32_t head = min(run.head, run_bytes),
+                           tail = run_bytes - (run_bytes - head) % CHUNK;
             const uint32_t at = (is_head ? 0 : tail) + i * ELEMENT % CHUNK;
-            if (at < (is_head ? head : x.run_bytes))
+            if (at < (is_head ? head : run_bytes))
                 copy(run.address + at, run.place + at);
         }
     }
@@ -95,14 +112,14 @@ class Part
     }
 
     char *const data;
-    const uint32_t start, runs;
+    const uint32_t start, runs, run_bytes;
 };
 
 __device__ __forceinline__ void load(const Part &a, const Part &b)
 {
     const auto chunk = [](const char *from, uint32_t to) {
         if constexpr (MM67_CODE_ARCH >= 80)
-            copy_async_if<CHUNK>(true, &shared<uint4>(to), from);
+            copy_async_through_l1(&shared<uint4>(to), from, CHUNK);
         else
             shared<uint4>(to) = load_chunk(from);
     };
@@ -210,13 +227,14 @@ __device__ __forceinline__ void stage(const Sums &sums, float factor, uint32_t c
 
 template <typename T>
 __device__ __forceinline__ void multiply_tile(const mm67_whole_params &w, const Part &a,
-                                              const Part &b, const Part &c, uint32_t index)
+                                              const Part &b, const Part &c, const Share &share,
+                                              uint32_t index)
 {
     const mm67_problem &p = w.problem;
     const uint32_t matrix = mm67_divide(index, w.by_tiles), tile = index - matrix * w.tiles,
                    down = mm67_divide(tile, w.by_tiles_n);
     const int row = down * TILE, col = (tile - down * w.tiles_n) * TILE;
-    Lines rows(a, matrix, row, p.m), cols(b, matrix, col, p.n);
+    Lines rows(a, matrix, row, share.rows), cols(b, matrix, col, p.n);
     Sums sums = {};
     accumulate<T>(sums, rows, cols, p.k);
     const uint32_t corner = c.place(matrix, row) + col * w.c.element_pitch;
@@ -227,34 +245,34 @@ __device__ __forceinline__ void multiply_tile(const mm67_whole_params &w, const 
 }
 
 __device__ __forceinline__ void finish_sums(const mm67_whole_params &w, const Part &c,
-                                            int64_t first, uint32_t matrices)
+                                            const Share &share)
 {
-    const uint32_t m = w.problem.m, n = w.problem.n;
+    const uint32_t m = share.rows, n = w.problem.n;
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < matrices * m * n; i += blockDim.x) {
-        const uint32_t line = mm67_divide(i, w.by_n), matrix = mm67_divide(line, w.by_m);
+    for (uint32_t i = threadIdx.x; i < share.matrices * m * n; i += blockDim.x) {
+        const uint32_t line = mm67_divide(i, w.by_n), matrix = mm67_divide(line, w.by_rows);
         finish_and_store(w.problem, shared<float>(c.place(0, 0) + i * sizeof(float)),
-                         first + matrix, line - matrix * m, i - line * n);
+                         share.first + matrix, share.top + line - matrix * m, i - line * n);
     }
 }
 
 template <typename T>
 __device__ __forceinline__ void multiply_matrices(const mm67_whole_params &w)
 {
-    const int64_t first = int64_t(blockIdx.x) * w.matrices;
-    const uint32_t matrices = min(int64_t(w.matrices), w.problem.batch - first);
-    const Part a(w.a, first, matrices), b(w.b, first, matrices), c(w.c, first, matrices);
+    const Share share(w);
+    const Part a(w.a, share), b(w.b, share), c(w.c, share);
+    const uint32_t tiles = share.matrices * ((share.rows + TILE - 1) / TILE) * w.tiles_n;
 
     wait_for_prior_grids();
     load(a, b);
     __syncthreads();
     release_next_grid();
 #pragma unroll 1
-    for (uint32_t i = uniform(threadIdx.x / 32); i < matrices * w.tiles; i += blockDim.x / 32)
-        multiply_tile<T>(w, a, b, c, i);
+    for (uint32_t i = uniform(threadIdx.x / 32); i < tiles; i += blockDim.x / 32)
+        multiply_tile<T>(w, a, b, c, share, i);
     __syncthreads();
     if (!w.plain)
-        return finish_sums(w, c, first, matrices);
+        return finish_sums(w, c, share);
     c.each_chunk([](char *to, uint32_t from) { as<uint4>(to) = shared<uint4>(from); });
     c.each_odd_element([](char *to, uint32_t from) { as<uint16_t>(to) = shared<uint16_t>(from); });
 }

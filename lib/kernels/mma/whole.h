@@ -21,6 +21,9 @@ struct mm67_whole_operand {
     int64_t batch_stride, run_stride;
     uint32_t run_bytes, runs; /* the latter of a matrix */
     struct mm67_divider by_runs;
+    /* For each row of C: how far on it starts, and what it adds to run_bytes and to runs. */
+    int64_t row_stride;
+    uint32_t row_bytes, row_runs;
     uint32_t lanes_log2; /* the threads that share a run */
     bool ragged;         /* a run may start or end inside a chunk */
     /* In shared memory: where it starts, but for its place within a chunk; and the distances
@@ -32,9 +35,10 @@ struct mm67_whole_params {
     struct mm67_problem problem;
     struct mm67_whole_operand a, b, c;
     bool plain;        /* C is only scaled and rounded; else shared memory holds its dense sums */
-    uint32_t matrices; /* for a block */
-    uint32_t tiles, tiles_n; /* of a matrix */
-    struct mm67_divider by_tiles, by_tiles_n, by_m, by_n;
+    uint32_t matrices; /* for a block; 1 if there are several bands */
+    uint32_t bands, rows; /* of a matrix, and of a band; shared memory holds a band as a matrix */
+    uint32_t tiles, tiles_n; /* of a band */
+    struct mm67_divider by_bands, by_tiles, by_tiles_n, by_rows, by_n;
 };
 
 #endif

@@ -12,7 +12,7 @@
 /* A or B as a loader sees it. x is the axis that is not k: m for A, n for B. Memory is read in
  * lines, which run along whichever axis has the smaller stride. */
 struct mm67_panel {
-    const char *data;
+    const char *data, *end;                   /* the latter follows the last element of its batch */
     int64_t extent;                           /* along x */
     int64_t x_stride, k_stride, batch_stride; /* bytes, as are the next two */
     int64_t line_stride, element_stride;      /* between lines, and within one */
