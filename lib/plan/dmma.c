@@ -31,6 +31,7 @@ const struct mm67_family mm67_dmma_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof kernels[0],
     .invariant = true,
+    .shared_bytes = mm67_tiled_shared_bytes,
     .refusal = mm67_tiled_refusal,
     .estimate = estimate,
     .launch = mm67_tiled_launch,

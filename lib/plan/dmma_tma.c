@@ -87,6 +87,7 @@ const struct mm67_family mm67_dmma_tma_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof kernels[0],
     .needs_sm90a = true,
+    .shared_bytes = mm67_tiled_shared_bytes,
     .refusal = refusal,
     .estimate = estimate,
     .launch = MM67_IF_SM90A(launch),

@@ -69,6 +69,7 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
 const struct mm67_family mm67_gathering_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof *kernels,
+    .shared_bytes = mm67_tiled_shared_bytes,
     .refusal = refusal,
     .estimate = estimate,
     .launch = mm67_tiled_launch,

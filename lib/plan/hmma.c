@@ -59,6 +59,7 @@ const struct mm67_family mm67_hmma_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof kernels[0],
     .invariant = true,
+    .shared_bytes = mm67_tiled_shared_bytes,
     .refusal = mm67_tiled_refusal,
     .estimate = estimate,
     .launch = launch,

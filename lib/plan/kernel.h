@@ -46,8 +46,8 @@ struct mm67_kernel {
     const void *variant;      /* the family's own */
 };
 
-/* The planner checks types, precision, min_arch and needs_sm90a before it calls a family, and
- * offers k = 0 to the general family alone. */
+/* The planner checks types, precision, min_arch, needs_sm90a and shared_bytes before it asks a
+ * family about a problem, and offers k = 0 to the general family alone. */
 struct mm67_family {
     const struct mm67_kernel *kernels;
     int count;
@@ -60,6 +60,8 @@ struct mm67_family {
     /* Nothing writes C but a row's entry and the pass of plan/slices.h, so that copies of those two
      * can apply a user's epilogue. Other families leave sums for that pass to finish. */
     bool fuses_user_epilogue;
+    /* The shared memory that a row's block needs. NULL in a family whose rows fit every card. */
+    int32_t (*shared_bytes)(const struct mm67_kernel *, const struct mm67_target *);
     /* NULL if the kernel can run the problem, else the reason, to follow "kernel NAME ": "needs
      * k to be a multiple of 4". The pointer itself is NULL in a family that never refuses. */
     const char *(*refusal)(const struct mm67_kernel *, const struct mm67_problem *,

@@ -20,11 +20,13 @@ static const char *target_refusal(const struct mm67_family *family,
     if (!kernel->entry)
         return "was left out of this build";
 #endif
-    if (kernel->min_arch <= t->code_arch)
-        return NULL;
-    return kernel->min_arch > t->capability
-               ? "needs a newer GPU"
-               : "needs code for a newer architecture; add this GPU to --with-cuda-arch";
+    if (kernel->min_arch > t->capability)
+        return "needs a newer GPU";
+    if (kernel->min_arch > t->code_arch)
+        return "needs code for a newer architecture; add this GPU to --with-cuda-arch";
+    if (family->shared_bytes && family->shared_bytes(kernel, t) > t->shared_per_block)
+        return "needs more shared memory than this GPU has";
+    return NULL;
 }
 
 /* The general family comes last. */

@@ -56,6 +56,7 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
 const struct mm67_family mm67_skinny_family = {
     .kernels = kernels,
     .count = sizeof kernels / sizeof kernels[0],
+    .shared_bytes = mm67_tiled_shared_bytes,
     .refusal = mm67_tiled_refusal,
     .estimate = estimate,
     .launch = mm67_tiled_launch,

@@ -302,12 +302,16 @@ static struct cut cut_of(const struct mm67_kernel *kernel, const struct mm67_pro
 
 /* ---- A family's part ---- */
 
+int32_t mm67_tiled_shared_bytes(const struct mm67_kernel *kernel, const struct mm67_target *t)
+{
+    return shared_bytes(tile_of(kernel), t);
+}
+
 const char *mm67_tiled_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                const struct mm67_target *t)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
-    if (shared_bytes(tile, t) > t->shared_per_block)
-        return "needs more shared memory than this GPU has";
+    (void)t;
     if (tile->reorders && p->flags & MM67_FLAG_BATCH_INVARIANT)
         return "sums in an order of its own, which MM67_FLAG_BATCH_INVARIANT forbids";
     if (p->k > INT32_MAX / 2)

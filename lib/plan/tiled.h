@@ -40,6 +40,7 @@ struct mm67_panel mm67_tiled_panel_of(const struct mm67_problem *, bool is_a);
 /* The operand that spans the row's tile_n. */
 struct mm67_panel mm67_tiled_b_of(const struct mm67_kernel *, const struct mm67_problem *);
 
+int32_t mm67_tiled_shared_bytes(const struct mm67_kernel *, const struct mm67_target *);
 const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_problem *,
                                const struct mm67_target *);
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struct mm67_problem *,

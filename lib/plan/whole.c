@@ -2,9 +2,11 @@
 #include "kernels/mma/whole.h"
 
 #include "gpu/launch.h"
+#include "plan/plan.h"
 #include "plan/repack.h"
 
 #include <math.h>
+#include <string.h>
 
 extern struct mm67_entry mm67_mma_f16_whole_entry, mm67_mma_bf16_whole_entry;
 
@@ -145,7 +147,7 @@ struct cut {
     double microseconds;
 };
 
-/* `rows` is m, or a multiple of 8 below it. */
+/* `rows` is m, or a multiple of 16 below it. */
 static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target *t, int64_t rows)
 {
     struct mm67_problem band = *p;
@@ -269,9 +271,26 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     return (struct mm67_estimate){best_cut(p, t).microseconds, 0};
 }
 
+/* A remembered plan ranks the heights once. */
+static struct cut cut_for(const struct mm67_kernel *kernel, const struct mm67_call *call)
+{
+    struct mm67_notes *notes = call->notes;
+    if (notes && notes->kernel == kernel) {
+        uint32_t rows;
+        memcpy(&rows, notes->bytes, sizeof rows);
+        return cut_of(call->problem, call->target, rows);
+    }
+    const struct cut cut = best_cut(call->problem, call->target);
+    if (notes) {
+        notes->kernel = kernel;
+        memcpy(notes->bytes, &cut.params.rows, sizeof cut.params.rows);
+    }
+    return cut;
+}
+
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct cut cut = best_cut(call->problem, call->target);
+    const struct cut cut = cut_for(kernel, call);
     const struct mm67_geometry geometry = {.grid = {cut.blocks},
                                            .block = {cut.threads},
                                            .shared_bytes = cut.shared_bytes,

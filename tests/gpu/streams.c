@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* Holds a stream up until the test lets go, or for long enough to show that it never would. */
@@ -52,7 +53,7 @@ START_TEST(calls_enqueue_on_their_stream)
 END_TEST
 
 /* Each product shifts the columns of the last one's result, and overwrites the last one's input. */
-static void assert_chain_is_ordered(mm67_type type, int64_t size, void *stream)
+static void assert_chain_is_ordered(mm67_type type, int64_t size, void *stream, const char *kernel)
 {
     enum { LINKS = 64 };
     mm67_context *ctx = test_context();
@@ -70,7 +71,7 @@ static void assert_chain_is_ordered(mm67_type type, int64_t size, void *stream)
     for (int64_t i = 0; i < size; i++)
         test_set(&on_host[2], 0, i, (i + 1) % size, 1);
 
-    const mm67_options options = {.size = sizeof options, .stream = stream};
+    const mm67_options options = {.size = sizeof options, .stream = stream, .kernel = kernel};
     ck_assert_ok(mm67_copy(ctx, device, host, 3 * bytes, stream));
     for (int link = 0; link < LINKS; link++)
         ck_assert_ok(mm67_gemm(ctx, 1, &on_device[link % 2], &on_device[2], 0,
@@ -92,7 +93,14 @@ START_TEST(a_product_sees_the_one_before)
     void *const streams[] = {new_stream(), NULL, cudaStreamPerThread};
     for (mm67_type type = MM67_F32; type <= MM67_BF16; type++)
         for (int i = 0; i < TEST_COUNT(sizes); i++)
-            assert_chain_is_ordered(type, sizes[i], streams[(type + i) % TEST_COUNT(streams)]);
+            assert_chain_is_ordered(type, sizes[i], streams[(type + i) % TEST_COUNT(streams)],
+                                    NULL);
+
+    /* These load through L1, which must not keep what an earlier product saw. */
+    const char *kernel;
+    for (int i = 0; (kernel = mm67_kernel_name(test_context(), i)); i++)
+        if (strstr(kernel, "_f16_") && (strstr(kernel, "_whole") || strstr(kernel, "_gathering")))
+            assert_chain_is_ordered(MM67_F16, 101, streams[0], kernel);
 }
 END_TEST
 

@@ -195,6 +195,20 @@ START_TEST(blocks_cover_the_product_within_the_card_and_the_workspace)
 }
 END_TEST
 
+/* `mm67 check` tries each. The first card is left out, since some wgmma rows need odd operands. */
+START_TEST(each_kernel_that_a_card_lists_takes_a_product)
+{
+    const struct mm67_target *target = &cards[_i].target;
+    const struct mm67_kernel *kernel;
+    for (int i = 0; (kernel = mm67_plan_kernel(target, i)); i++) {
+        struct mm67_problem p = problem(__builtin_ctz(kernel->types), 64, 64, 64, 1);
+        struct mm67_plan plan;
+        p.precision = kernel->precision;
+        ck_assert_ok(mm67_plan_choose(&plan, &p, target, kernel->name));
+    }
+}
+END_TEST
+
 int main(void)
 {
     Suite *suite = suite_create("tiled");
@@ -207,5 +221,6 @@ int main(void)
     tcase_add_loop_test(tcase, a_long_k_is_split_unless_bits_must_not_depend_on_m, 0, CARDS);
     tcase_add_loop_test(tcase, blocks_cover_the_product_within_the_card_and_the_workspace, 0,
                         CARDS);
+    tcase_add_loop_test(tcase, each_kernel_that_a_card_lists_takes_a_product, 1, CARDS);
     return test_run(suite);
 }

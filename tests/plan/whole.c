@@ -120,8 +120,12 @@ START_TEST(each_element_has_its_own_place_within_the_card)
             refused++;
             continue;
         }
-        ck_assert_ok(
-            plan.family->launch(plan.kernel, &(struct mm67_call){.problem = &p, .target = target}));
+        struct mm67_notes notes = {0};
+        const struct mm67_call call = {.problem = &p, .target = target, .notes = &notes};
+        ck_assert_ok(plan.family->launch(plan.kernel, &call));
+        const uint32_t first_rows = params.rows;
+        ck_assert_ok(plan.family->launch(plan.kernel, &call)); /* by its notes */
+        ck_assert_int_eq(params.rows, first_rows);
         grouped += params.matrices > 1;
         ck_assert_int_eq(geometry.grid[0],
                          mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));

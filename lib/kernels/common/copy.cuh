@@ -102,11 +102,14 @@ __device__ __forceinline__ void copy_async_if(bool wanted, void *to, const void 
 }
 
 // The same, reading only the first `valid` bytes and writing zeros for the rest.
-template <int BYTES>
+// THROUGH_L1 is for an operand that many blocks may read: L2 serves the readers of a line in turn,
+// which costs about 8 ns a block on an H200.
+constexpr bool THROUGH_L1 = true;
+template <int BYTES, bool CACHED = BYTES != 16>
 __device__ __forceinline__ void copy_async(void *to, const void *from, int valid)
 {
     const uint32_t address = __cvta_generic_to_shared(to);
-    if constexpr (BYTES == 16)
+    if constexpr (!CACHED)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
                      "r"(valid)
                      : "memory");
@@ -114,16 +117,6 @@ __device__ __forceinline__ void copy_async(void *to, const void *from, int valid
         asm volatile("cp.async.ca.shared.global [%0], [%1], %3, %2;" ::"r"(address), "l"(from),
                      "r"(valid), "n"(BYTES)
                      : "memory");
-}
-
-// The same for 16 bytes, by way of L1. L2 serves the readers of a line in turn, so every block of a
-// grid that asked it for one small operand would add about 8 ns to the product.
-__device__ __forceinline__ void copy_async_through_l1(void *to, const void *from, int valid)
-{
-    const uint32_t address = __cvta_generic_to_shared(to);
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                 "r"(valid)
-                 : "memory");
 }
 
 // Closes a group of this thread's copies.

@@ -81,7 +81,8 @@ class Loader
 #pragma unroll
             for (int i = 0; i < COUNT; i++)
                 if (chunks[i].bytes > 0)
-                    copy_async_through_l1(target(stage, i), chunks[i].from, chunks[i].bytes);
+                    copy_async<CHUNK, THROUGH_L1>(target(stage, i), chunks[i].from,
+                                                  chunks[i].bytes);
             return;
         }
 #pragma unroll
@@ -90,7 +91,7 @@ class Loader
             const bool is_last = (bytes > 0) & (chunks[i].from > panel.end - CHUNK); // no branch
             at_end |= is_last << i;
             if ((chunks[i].bytes > 0) & !is_last)
-                copy_async_through_l1(target(stage, i), chunks[i].from, bytes);
+                copy_async<CHUNK, THROUGH_L1>(target(stage, i), chunks[i].from, bytes);
         }
     }
 

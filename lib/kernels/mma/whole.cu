@@ -119,7 +119,7 @@ __device__ __forceinline__ void load(const Part &a, const Part &b)
 {
     const auto chunk = [](const char *from, uint32_t to) {
         if constexpr (MM67_CODE_ARCH >= 80)
-            copy_async_through_l1(&shared<uint4>(to), from, CHUNK);
+            copy_async<CHUNK, THROUGH_L1>(&shared<uint4>(to), from, CHUNK);
         else
             shared<uint4>(to) = load_chunk(from);
     };
