@@ -10,6 +10,12 @@ struct mm67_notes {
     unsigned char bytes[192];
 };
 
+/* False if there are none about that kernel. For both functions `notes` may be NULL. */
+bool mm67_notes_read(const struct mm67_notes *notes, const struct mm67_kernel *kernel, void *value,
+                     size_t size);
+void mm67_notes_write(struct mm67_notes *notes, const struct mm67_kernel *kernel, const void *value,
+                      size_t size);
+
 struct mm67_plan {
     const struct mm67_family *family;
     const struct mm67_kernel *kernel;

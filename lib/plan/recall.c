@@ -101,3 +101,21 @@ mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *
     plan->notes = &set[0].notes;
     return MM67_OK;
 }
+
+bool mm67_notes_read(const struct mm67_notes *notes, const struct mm67_kernel *kernel, void *value,
+                     size_t size)
+{
+    if (!notes || notes->kernel != kernel)
+        return false;
+    memcpy(value, notes->bytes, size);
+    return true;
+}
+
+void mm67_notes_write(struct mm67_notes *notes, const struct mm67_kernel *kernel, const void *value,
+                      size_t size)
+{
+    if (!notes)
+        return;
+    notes->kernel = kernel;
+    memcpy(notes->bytes, value, size);
+}

@@ -5,8 +5,6 @@
 #include "plan/plan.h"
 #include "plan/repack.h"
 
-#include <string.h>
-
 extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x224_entry,
     mm67_sm90_direct_128x112_entry, mm67_sm90_direct_128x80_entry, mm67_sm90_direct_64x112_entry,
     mm67_sm90_direct_64x80_entry, mm67_sm90_direct_64x48_entry, mm67_sm90_direct_128x192_entry,
@@ -185,17 +183,11 @@ static struct mm67_sm90_config config_for(const struct mm67_kernel *kernel,
                                           const struct mm67_call *call)
 {
     struct mm67_sm90_config config;
-    struct mm67_notes *notes = call->notes;
-    _Static_assert(sizeof config <= sizeof notes->bytes, "the notes hold a config");
-    if (notes && notes->kernel == kernel) {
-        memcpy(&config, notes->bytes, sizeof config);
+    _Static_assert(sizeof config <= sizeof call->notes->bytes, "the notes hold a config");
+    if (mm67_notes_read(call->notes, kernel, &config, sizeof config))
         return config;
-    }
     mm67_sm90_choose(kernel, call->problem, call->target, &config);
-    if (notes) {
-        notes->kernel = kernel;
-        memcpy(notes->bytes, &config, sizeof config);
-    }
+    mm67_notes_write(call->notes, kernel, &config, sizeof config);
     return config;
 }
 

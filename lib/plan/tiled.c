@@ -342,13 +342,13 @@ struct mm67_estimate mm67_tiled_estimate_blocks(const struct mm67_kernel *kernel
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
-    const struct cut cut = cut_of(kernel, p, t);
+    const struct mm67_estimate blocks = mm67_tiled_estimate_blocks(kernel, p, t);
     const double memory = mm67_traffic_bytes(p) / (MEMORY_RATE * t->sm_count) *
                           (tile_of(kernel)->by_elements ? SLOW_READS : 1);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
-    const double time = larger(cut.microseconds, memory);
+    const double time = larger(blocks.microseconds, memory);
     return (struct mm67_estimate){
-        launch_time(kernel) + time + (cut.microseconds + memory - time) / 8, cut.workspace};
+        launch_time(kernel) + time + (blocks.microseconds + memory - time) / 8, blocks.workspace};
 }
 
 struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,

@@ -6,7 +6,6 @@
 #include "plan/repack.h"
 
 #include <math.h>
-#include <string.h>
 
 extern struct mm67_entry mm67_mma_f16_whole_entry, mm67_mma_bf16_whole_entry;
 
@@ -274,17 +273,11 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
 /* A remembered plan ranks the heights once. */
 static struct cut cut_for(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    struct mm67_notes *notes = call->notes;
-    if (notes && notes->kernel == kernel) {
-        uint32_t rows;
-        memcpy(&rows, notes->bytes, sizeof rows);
+    uint32_t rows;
+    if (mm67_notes_read(call->notes, kernel, &rows, sizeof rows))
         return cut_of(call->problem, call->target, rows);
-    }
     const struct cut cut = best_cut(call->problem, call->target);
-    if (notes) {
-        notes->kernel = kernel;
-        memcpy(notes->bytes, &cut.params.rows, sizeof cut.params.rows);
-    }
+    mm67_notes_write(call->notes, kernel, &cut.params.rows, sizeof rows);
     return cut;
 }
 
