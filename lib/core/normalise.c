@@ -39,16 +39,21 @@ static struct mm67_operand operand_from(const mm67_matrix *x)
                                  .memory = x->memory};
 }
 
-void mm67_transpose(struct mm67_problem *p)
+void mm67_exchange(struct mm67_problem *p)
 {
     SWAP(int64_t, p->m, p->n);
     SWAP(struct mm67_operand, p->a, p->b);
-    if (!scales_keep_order(p))
-        SWAP(struct mm67_operand, p->row_scale, p->col_scale);
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         struct mm67_operand *x = mm67_operand_of(p, role);
         SWAP(int64_t, x->row_stride, x->col_stride);
     }
+}
+
+void mm67_transpose(struct mm67_problem *p)
+{
+    mm67_exchange(p);
+    if (!scales_keep_order(p))
+        SWAP(struct mm67_operand, p->row_scale, p->col_scale);
     p->transposed = !p->transposed;
 }
 

@@ -38,6 +38,10 @@ void mm67_settle(struct mm67_problem *p);
 /* Turns it into C' = B' A'. The other functions here take that back. */
 void mm67_transpose(struct mm67_problem *p);
 
+/* The same for a kernel's own use. The scales keep their places, and so the order in which they
+ * multiply. */
+void mm67_exchange(struct mm67_problem *p);
+
 /* Turns a batch into one tall product, if B is shared and the other rows are evenly spaced. */
 void mm67_fold_batch(struct mm67_problem *p);
 

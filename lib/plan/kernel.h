@@ -124,6 +124,17 @@ static inline int64_t mm67_resident_blocks(const struct mm67_target *t, int64_t 
     return mm67_max(1, mm67_min(most, t->shared_per_sm / (shared_bytes + reserved)));
 }
 
+/* A grid that starts early fills whichever SMs come free first. Asking for more shared memory than
+ * it needs stops it from crowding those while others stay idle. The arguments are as above. */
+static inline int64_t mm67_spreading_bytes(const struct mm67_target *t, int64_t shared_bytes,
+                                           int64_t most, int64_t blocks)
+{
+    const int64_t per_sm = mm67_ceil_div(blocks, t->sm_count);
+    const bool crowds = t->code_arch >= 90 && shared_bytes > 0 &&
+                        per_sm < mm67_resident_blocks(t, shared_bytes, most);
+    return crowds ? t->shared_per_sm / (per_sm + 1) : shared_bytes;
+}
+
 /* The SMs that a persistent kernel may fill. */
 static inline int32_t mm67_usable_sms(const struct mm67_problem *p, const struct mm67_target *t)
 {

@@ -1,5 +1,6 @@
 #include "plan/tiled.h"
 
+#include "core/normalise.h"
 #include "plan/repack.h"
 
 #include <math.h>
@@ -38,26 +39,6 @@ static double larger(double a, double b)
 static bool exchanges(const struct mm67_kernel *kernel, const struct mm67_problem *p)
 {
     return tile_of(kernel)->short_side && p->n < p->m;
-}
-
-static void transpose(struct mm67_operand *x)
-{
-    const int64_t row_stride = x->row_stride;
-    x->row_stride = x->col_stride;
-    x->col_stride = row_stride;
-}
-
-/* C' = B' A'. The scales keep their places, and so the order in which they multiply. */
-static void exchange(struct mm67_problem *p)
-{
-    const struct mm67_problem old = *p;
-    p->m = old.n;
-    p->n = old.m;
-    p->a = old.b;
-    p->b = old.a;
-    struct mm67_operand *all[] = {&p->a, &p->b, &p->c, &p->row_scale, &p->col_scale, &p->bias};
-    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
-        transpose(all[i]);
 }
 
 struct mm67_panel mm67_tiled_panel_of(const struct mm67_problem *p, bool is_a)
@@ -373,21 +354,10 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
         .partials = call->workspace,
     };
     if (exchanged)
-        exchange(&params.problem);
+        mm67_exchange(&params.problem);
     params.vector_c = is_vector_c(&params.problem);
     params.prefetches_c = p->beta != 0 && p->k <= MAX_PREFETCH_K && p->c.type == p->a.type;
     return params;
-}
-
-/* A grid that starts early fills whichever SMs come free first. Asking for more shared memory than
- * it needs stops it from crowding those while others stay idle. */
-static int64_t spreading_bytes(const struct mm67_tiled_row *tile, const struct mm67_target *t,
-                               int64_t blocks)
-{
-    const int64_t per_sm = mm67_ceil_div(blocks, t->sm_count);
-    const bool crowds =
-        t->code_arch >= 90 && tile->stage_bytes > 0 && per_sm < resident_blocks(tile, t);
-    return crowds ? t->shared_per_sm / (per_sm + 1) : shared_bytes(tile, t);
 }
 
 mm67_status mm67_tiled_enqueue(const struct mm67_kernel *kernel, const struct mm67_call *call,
@@ -399,7 +369,8 @@ mm67_status mm67_tiled_enqueue(const struct mm67_kernel *kernel, const struct mm
     const struct mm67_geometry tiles = {
         .grid = {(uint32_t)blocks},
         .block = {(uint32_t)tile->threads},
-        .shared_bytes = (uint32_t)spreading_bytes(tile, call->target, blocks),
+        .shared_bytes = (uint32_t)mm67_spreading_bytes(
+            call->target, shared_bytes(tile, call->target), tile->blocks, blocks),
         .overlap = true,
     };
     const mm67_status status = mm67_launch(call, kernel->entry, &tiles, argument);

@@ -1,6 +1,7 @@
 /* Batches of small F16 and BF16 matrices, which a block takes whole (lib/kernels/mma/whole.cu). */
 #include "kernels/mma/whole.h"
 
+#include "core/normalise.h"
 #include "gpu/launch.h"
 #include "plan/plan.h"
 #include "plan/repack.h"
@@ -140,18 +141,37 @@ static uint32_t matrices_for_block(const struct mm67_whole_params *w, const stru
     return (uint32_t)mm67_max(mm67_min(wanted, most), 1);
 }
 
+/* What there is to choose. */
+struct way {
+    int32_t rows;   /* m, or a multiple of 16 below it */
+    bool exchanged; /* the kernel computes C' = B' A', so that its bands are of B's columns */
+};
+
 struct cut {
+    struct way way;
     struct mm67_whole_params params;
     uint32_t blocks, threads, shared_bytes;
     double microseconds;
 };
 
-/* `rows` is m, or a multiple of 16 below it. */
-static struct cut cut_of(const struct mm67_problem *p, const struct mm67_target *t, int64_t rows)
+/* That an SM's registers hold. */
+static int64_t most_blocks(const struct cut *cut)
 {
+    return MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut->threads;
+}
+
+static struct cut cut_of(const struct mm67_problem *given, const struct mm67_target *t,
+                         struct way way)
+{
+    struct mm67_problem oriented = *given;
+    if (way.exchanged)
+        mm67_exchange(&oriented);
+    const struct mm67_problem *p = &oriented;
+    const int64_t rows = way.rows;
     struct mm67_problem band = *p;
     band.m = rows;
-    struct cut cut = {.params = {.problem = *p,
+    struct cut cut = {.way = way,
+                      .params = {.problem = *p,
                                  .a = input_of(mm67_input_a(&band)),
                                  .b = input_of(mm67_input_b(&band)),
                                  .c = output_of(&band),
@@ -209,8 +229,7 @@ static double time_of(const struct cut *cut, const struct mm67_target *t)
     const struct mm67_whole_params *w = &cut->params;
     const struct mm67_problem *p = &w->problem;
     const double tiles = (double)w->matrices * w->tiles, threads = cut->threads;
-    const double resident = (double)mm67_resident_blocks(
-        t, cut->shared_bytes, MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut->threads);
+    const double resident = (double)mm67_resident_blocks(t, cut->shared_bytes, most_blocks(cut));
     const double blocks = (double)mm67_ceil_div(cut->blocks, t->sm_count); /* for an SM */
     const double octets = mean_octets(w->rows) + mean_octets(p->n),
                  steps = (double)mm67_ceil_div(p->k, MM67_WHOLE_STEP);
@@ -229,22 +248,30 @@ static double time_of(const struct cut *cut, const struct mm67_target *t)
            bytes / t->sm_count * h100.byte;
 }
 
+static void try_heights(struct cut *best, const struct mm67_problem *p, const struct mm67_target *t,
+                        bool exchanged)
+{
+    const int64_t m = exchanged ? p->n : p->m, heights[] = {m, 256, 128, 64, 32, 16};
+    const double n = (double)(exchanged ? p->m : p->n), k = (double)p->k;
+    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
+        if ((i > 0 && heights[i] >= m) ||
+            ((double)heights[i] * (k + n) + k * n) * ELEMENT > t->shared_per_block)
+            continue;
+        struct cut cut = cut_of(p, t, (struct way){(int32_t)heights[i], exchanged});
+        cut.microseconds = time_of(&cut, t);
+        if (cut.shared_bytes <= (uint32_t)t->shared_per_block &&
+            cut.microseconds < best->microseconds)
+            *best = cut;
+    }
+}
+
 /* One that has no blocks, if none fits into shared memory. */
 static struct cut best_cut(const struct mm67_problem *p, const struct mm67_target *t)
 {
-    const int64_t heights[] = {p->m, 128, 64, 32, 16};
-    const double n = (double)p->n, k = (double)p->k;
     struct cut best = {.microseconds = INFINITY};
-    for (size_t i = 0; i < sizeof heights / sizeof *heights; i++) {
-        if ((i > 0 && heights[i] >= p->m) ||
-            ((double)heights[i] * (k + n) + k * n) * ELEMENT > t->shared_per_block)
-            continue;
-        struct cut cut = cut_of(p, t, heights[i]);
-        cut.microseconds = time_of(&cut, t);
-        if (cut.shared_bytes <= (uint32_t)t->shared_per_block &&
-            cut.microseconds < best.microseconds)
-            best = cut;
-    }
+    try_heights(&best, p, t, false);
+    if (p->n > p->m)
+        try_heights(&best, p, t, true);
     return best;
 }
 
@@ -256,10 +283,11 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
     (void)kernel;
     if (!has_lines(mm67_input_a(p)) || !has_lines(mm67_input_b(p)))
         return "needs A and B to have contiguous rows or columns";
-    if (p->batch * p->m > INT32_MAX)
-        return "needs C to have fewer than 2^31 rows in its batch";
+    if (p->batch * mm67_max(p->m, p->n) > INT32_MAX)
+        return "needs C to have fewer than 2^31 rows and columns in its batch";
     if (!best_cut(p, t).blocks)
-        return "needs a matrix of B and 16 rows of A and C to fit into shared memory together";
+        return "needs the smaller of A and B to fit into shared memory, with 16 lines of the other "
+               "and of C";
     return NULL;
 }
 
@@ -270,23 +298,25 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     return (struct mm67_estimate){best_cut(p, t).microseconds, 0};
 }
 
-/* A remembered plan ranks the heights once. */
+/* A remembered plan ranks the ways once. */
 static struct cut cut_for(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    uint32_t rows;
-    if (mm67_notes_read(call->notes, kernel, &rows, sizeof rows))
-        return cut_of(call->problem, call->target, rows);
+    struct way way;
+    if (mm67_notes_read(call->notes, kernel, &way, sizeof way))
+        return cut_of(call->problem, call->target, way);
     const struct cut cut = best_cut(call->problem, call->target);
-    mm67_notes_write(call->notes, kernel, &cut.params.rows, sizeof rows);
+    mm67_notes_write(call->notes, kernel, &cut.way, sizeof way);
     return cut;
 }
 
 static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
     const struct cut cut = cut_for(kernel, call);
+    const int64_t shared_bytes =
+        mm67_spreading_bytes(call->target, cut.shared_bytes, most_blocks(&cut), cut.blocks);
     const struct mm67_geometry geometry = {.grid = {cut.blocks},
                                            .block = {cut.threads},
-                                           .shared_bytes = cut.shared_bytes,
+                                           .shared_bytes = (uint32_t)shared_bytes,
                                            .overlap = true};
     return mm67_launch(call, kernel->entry, &geometry, &cut.params);
 }

@@ -52,7 +52,7 @@ static struct mm67_problem draw_problem(uint64_t *state)
     int64_t *const sizes[] = {&p.m, &p.n, &p.k, &p.batch};
     for (int i = 0; i < TEST_COUNT(sizes); i++)
         *sizes[i] =
-            1 + test_random_below(state, INT64_C(1) << test_random_below(state, i < 3 ? 10 : 16));
+            1 + test_random_below(state, INT64_C(1) << test_random_below(state, i < 3 ? 11 : 16));
     p.a = draw_operand(state, p.m, p.k, p.batch, true);
     p.b = draw_operand(state, p.k, p.n, p.batch, true);
     p.c = draw_operand(state, p.m, p.n, p.batch, false);
@@ -111,21 +111,25 @@ START_TEST(each_element_has_its_own_place_within_the_card)
 {
     const struct mm67_target *target = &cards[_i];
     uint64_t state = 1;
-    int refused = 0, grouped = 0, banded = 0;
+    int refused = 0, grouped = 0, banded = 0, exchanged = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        const struct mm67_problem p = draw_problem(&state);
+        const struct mm67_problem given = draw_problem(&state);
         struct mm67_plan plan;
-        if (mm67_plan_choose(&plan, &p, target, "mma_f16_whole") != MM67_OK) {
+        if (mm67_plan_choose(&plan, &given, target, "mma_f16_whole") != MM67_OK) {
             ck_assert_ptr_nonnull(strstr(mm67_last_error(), "fit into shared memory"));
             refused++;
             continue;
         }
         struct mm67_notes notes = {0};
-        const struct mm67_call call = {.problem = &p, .target = target, .notes = &notes};
+        const struct mm67_call call = {.problem = &given, .target = target, .notes = &notes};
         ck_assert_ok(plan.family->launch(plan.kernel, &call));
         const uint32_t first_rows = params.rows;
+        const struct mm67_problem p = params.problem;
         ck_assert_ok(plan.family->launch(plan.kernel, &call)); /* by its notes */
         ck_assert_int_eq(params.rows, first_rows);
+        ck_assert_int_eq(params.problem.m, p.m);
+        ck_assert(p.m == given.m ? p.n == given.n : p.m == given.n && p.n == given.m);
+        exchanged += p.m != given.m;
         grouped += params.matrices > 1;
         ck_assert_int_eq(geometry.grid[0],
                          mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));
@@ -135,15 +139,20 @@ START_TEST(each_element_has_its_own_place_within_the_card)
         check_operand(&params.a, a, params.b.start, &state);
         check_operand(&params.b, (struct view){p.n, p.k, p.b.col_stride, p.b.row_stride},
                       params.c.start, &state);
-        check_operand(&params.c, c, geometry.shared_bytes, &state);
+        if (params.plain)
+            check_operand(&params.c, c, geometry.shared_bytes, &state);
+        else
+            ck_assert_int_le(params.c.start + sizeof(float) * params.matrices * params.rows * p.n,
+                             geometry.shared_bytes);
         if (params.bands > 1) {
             banded++;
             ck_assert_int_eq(params.matrices, 1);
             check_last_band(&params.a, a);
-            check_last_band(&params.c, c);
+            if (params.plain)
+                check_last_band(&params.c, c);
         }
     }
-    ck_assert(refused > 0 && grouped > 0 && banded > 0);
+    ck_assert(refused > 0 && grouped > 0 && banded > 0 && exchanged > 0);
 }
 END_TEST
 

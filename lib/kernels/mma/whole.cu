@@ -5,6 +5,7 @@
 // share out the tiles of C, and gather their fragments an element at a time. C leaves in the way
 // that A and B came. Nothing overlaps within a block; the other blocks on the SM hide its waits.
 // Where matrices are few or tall, a block takes a matrix of B and a band of the rows of A and C.
+// The planner passes a wide product as its transpose.
 //
 //     shared memory   | A's matrices | B's | C's, or their sums in FP32 |
 //     barriers        one after loading, and one before storing
