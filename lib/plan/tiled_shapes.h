@@ -54,13 +54,16 @@
 /* A warp takes wm x wn of a slice of each step; see lib/kernels/mma/gathering.cu.
  *    names                                                      m    n    k  wm  wn slices stages blocks */
 #define MM67_GATHERING_TILES(X) \
-    X(mma_f16_8x16x256_gathering,  mma_bf16_8x16x256_gathering,   8,  16, 256,  8, 16, 8, 6, 2) \
+    X(mma_f16_8x16x256_gathering,  mma_bf16_8x16x256_gathering,   8,  16, 256,  8, 16, 8, 5, 2) \
     X(mma_f16_8x32x256_gathering,  mma_bf16_8x32x256_gathering,   8,  32, 256,  8, 32, 8, 4, 2) \
-    X(mma_f16_8x128x64_gathering,  mma_bf16_8x128x64_gathering,   8, 128,  64,  8, 32, 2, 5, 2) \
+    X(mma_f16_8x64x128_gathering,  mma_bf16_8x64x128_gathering,   8,  64, 128,  8, 32, 4, 4, 2) \
+    X(mma_f16_8x64x64_gathering,   mma_bf16_8x64x64_gathering,    8,  64,  64,  8, 32, 2, 4, 5) \
+    X(mma_f16_8x128x32_gathering,  mma_bf16_8x128x32_gathering,   8, 128,  32,  8, 32, 1, 4, 5) \
+    X(mma_f16_8x32x64_gathering,   mma_bf16_8x32x64_gathering,    8,  32,  64,  8, 16, 2, 4, 8) \
     X(mma_f16_16x16x128_gathering, mma_bf16_16x16x128_gathering, 16,  16, 128, 16, 16, 4, 4, 4) \
     X(mma_f16_16x32x256_gathering, mma_bf16_16x32x256_gathering, 16,  32, 256, 16, 32, 8, 3, 2) \
-    X(mma_f16_16x64x128_gathering, mma_bf16_16x64x128_gathering, 16,  64, 128, 16, 32, 4, 4, 2) \
-    X(mma_f16_32x32x64_gathering,  mma_bf16_32x32x64_gathering,  32,  32,  64, 16, 32, 2, 4, 4)
+    X(mma_f16_16x32x128_gathering, mma_bf16_16x32x128_gathering, 16,  32, 128, 16, 32, 4, 3, 4) \
+    X(mma_f16_16x64x64_gathering,  mma_bf16_16x64x64_gathering,  16,  64,  64, 16, 32, 2, 4, 4)
 
 /* A thread has `depth` loads of each of its lines in flight; see lib/kernels/simt/skinny.cu.
  *    name                    type    m    n depth warps blocks */
