@@ -17,9 +17,11 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
     mm67_sm90_integer_alternating_128x128_entry, mm67_sm90_promoted_128x128_entry,
     mm67_sm90_promoted_64x64_entry, mm67_sm90_direct_192x192_entry, mm67_sm90_direct_192x160_entry,
-    mm67_sm90_direct_192x96_entry, mm67_sm90_direct_64x192_entry;
+    mm67_sm90_direct_192x96_entry, mm67_sm90_direct_64x192_entry, mm67_sm90_doubled_192x208_entry,
+    mm67_sm90_doubled_128x288_entry, mm67_sm90_doubled_128x272_entry,
+    mm67_sm90_direct_128x208_entry, mm67_sm90_direct_192x144_entry, mm67_sm90_direct_192x112_entry;
 
-static const struct mm67_sm90_variant any_major = {.step_cost = 1},
+static const struct mm67_sm90_variant any_major = {.step_cost = 1}, doubled = {.step_cost = 1.015},
                                       trimming = {.trims = true, .step_cost = 1},
                                       alternating = {.alternates = true, .step_cost = 1},
                                       k_major = {.k_major_only = true, .step_cost = 1},
@@ -35,6 +37,8 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_BF16), 0, m, n, 64, entry, any_major)
 #define F16(name, m, n, entry)                                                                     \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F16), 0, m, n, 64, entry, any_major)
+#define DOUBLED(name, type, m, n, entry)                                                           \
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, m, n, 64, entry, doubled)
 #define TALL(name, type, n, entry, variant)                                                        \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, 128, n, 64, entry, variant)
 #define TF32(name, m, n, entry)                                                                    \
@@ -50,8 +54,11 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1},
                   entry, promoted)
 
 static const struct mm67_kernel kernels[] = {
+    DOUBLED("sm90_bf16_128x288x64", MM67_BF16, 128, 288, mm67_sm90_doubled_128x288_entry),
+    DOUBLED("sm90_bf16_128x272x64", MM67_BF16, 128, 272, mm67_sm90_doubled_128x272_entry),
     TALL("sm90_bf16_128x256x64", MM67_BF16, 256, mm67_sm90_direct_128x256_entry, trimming),
     BF16("sm90_bf16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
+    BF16("sm90_bf16_128x208x64", 128, 208, mm67_sm90_direct_128x208_entry),
     BF16("sm90_bf16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     BF16("sm90_bf16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
     BF16("sm90_bf16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),
@@ -60,8 +67,11 @@ static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry),
     BF16("sm90_bf16_128x80x64", 128, 80, mm67_sm90_direct_128x80_entry),
     BF16("sm90_bf16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry),
+    DOUBLED("sm90_bf16_192x208x64", MM67_BF16, 192, 208, mm67_sm90_doubled_192x208_entry),
     BF16("sm90_bf16_192x192x64", 192, 192, mm67_sm90_direct_192x192_entry),
     BF16("sm90_bf16_192x160x64", 192, 160, mm67_sm90_direct_192x160_entry),
+    BF16("sm90_bf16_192x144x64", 192, 144, mm67_sm90_direct_192x144_entry),
+    BF16("sm90_bf16_192x112x64", 192, 112, mm67_sm90_direct_192x112_entry),
     BF16("sm90_bf16_192x96x64", 192, 96, mm67_sm90_direct_192x96_entry),
     BF16("sm90_bf16_64x192x64", 64, 192, mm67_sm90_direct_64x192_entry),
     BF16("sm90_bf16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry),
@@ -71,8 +81,11 @@ static const struct mm67_kernel kernels[] = {
     BF16("sm90_bf16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
     BF16("sm90_bf16_64x48x64", 64, 48, mm67_sm90_direct_64x48_entry),
     BF16("sm90_bf16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
+    DOUBLED("sm90_f16_128x288x64", MM67_F16, 128, 288, mm67_sm90_doubled_128x288_entry),
+    DOUBLED("sm90_f16_128x272x64", MM67_F16, 128, 272, mm67_sm90_doubled_128x272_entry),
     TALL("sm90_f16_128x256x64", MM67_F16, 256, mm67_sm90_direct_128x256_entry, trimming),
     F16("sm90_f16_128x224x64", 128, 224, mm67_sm90_direct_128x224_entry),
+    F16("sm90_f16_128x208x64", 128, 208, mm67_sm90_direct_128x208_entry),
     F16("sm90_f16_128x192x64", 128, 192, mm67_sm90_direct_128x192_entry),
     F16("sm90_f16_128x160x64", 128, 160, mm67_sm90_direct_128x160_entry),
     F16("sm90_f16_128x144x64", 128, 144, mm67_sm90_direct_128x144_entry),
@@ -81,8 +94,11 @@ static const struct mm67_kernel kernels[] = {
     F16("sm90_f16_128x96x64", 128, 96, mm67_sm90_direct_128x96_entry),
     F16("sm90_f16_128x80x64", 128, 80, mm67_sm90_direct_128x80_entry),
     F16("sm90_f16_128x64x64", 128, 64, mm67_sm90_direct_128x64_entry),
+    DOUBLED("sm90_f16_192x208x64", MM67_F16, 192, 208, mm67_sm90_doubled_192x208_entry),
     F16("sm90_f16_192x192x64", 192, 192, mm67_sm90_direct_192x192_entry),
     F16("sm90_f16_192x160x64", 192, 160, mm67_sm90_direct_192x160_entry),
+    F16("sm90_f16_192x144x64", 192, 144, mm67_sm90_direct_192x144_entry),
+    F16("sm90_f16_192x112x64", 192, 112, mm67_sm90_direct_192x112_entry),
     F16("sm90_f16_192x96x64", 192, 96, mm67_sm90_direct_192x96_entry),
     F16("sm90_f16_64x192x64", 64, 192, mm67_sm90_direct_64x192_entry),
     F16("sm90_f16_64x128x64", 64, 128, mm67_sm90_direct_64x128_entry),
@@ -156,13 +172,14 @@ struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *kernel,
 const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                               const struct mm67_target *target)
 {
-    (void)target;
     const int64_t limit = MM67_SM90_MAX_SIZE;
     if (p->m > limit || p->n > limit || p->k > limit)
         return "needs m, n and k to be at most 2^30";
     if (p->batch * mm67_ceil_div(p->m, kernel->tile_m) * mm67_ceil_div(p->n, kernel->tile_n) >
         limit / 32)
         return "needs C to have at most 2^25 tiles";
+    if (mm67_usable_sms(p, target) < mm67_sm90_least_cluster_m(kernel))
+        return "needs at least 2 SMs";
     return NULL;
 }
 

@@ -73,6 +73,12 @@ struct mm67_layout mm67_sm90_layout(const struct mm67_kernel *, const struct mm6
 /* What it costs to repack the operands that the row cannot read. */
 struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *, const struct mm67_problem *);
 
+/* A box cannot hold the widest tiles of B, so at least two blocks load a share each. */
+static inline int32_t mm67_sm90_least_cluster_m(const struct mm67_kernel *kernel)
+{
+    return kernel->tile_n > MM67_SM90_WIDEST ? 2 : 1;
+}
+
 /* How many clusters of that shape run at once; 0 if the row cannot use it. */
 int32_t mm67_sm90_clusters(const struct mm67_kernel *, const struct mm67_problem *,
                            const struct mm67_target *, struct mm67_sm90_cluster);

@@ -107,13 +107,12 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
         const struct mm67_sm90_cluster cluster = {m, n, 1};
-        if (!mm67_sm90_clusters(kernel, p, target, cluster) || p->m <= m / 2 * kernel->tile_m ||
+        if (!mm67_sm90_clusters(kernel, p, target, cluster) ||
+            (m > mm67_sm90_least_cluster_m(kernel) && p->m <= m / 2 * kernel->tile_m) ||
             p->n <= n / 2 * kernel->tile_n)
             continue;
         const struct mm67_sm90_config whole =
             mm67_sm90_configure(kernel, p, target, cluster, slices);
-        if (m * n > 2 && whole.schedule.whole_tiles > MM67_SM90_FEW_WAVES * whole.schedule.clusters)
-            continue; /* the SMs that large clusters leave idle would have had work */
         consider_with_seats(&x, whole);
         struct mm67_sm90_config paired = whole;
         if (mm67_sm90_pair(&paired, kernel, p, target))

@@ -233,7 +233,8 @@ int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_p
                            const struct mm67_target *target, struct mm67_sm90_cluster cluster)
 {
     /* Each block's share of B's tile must be whole periods of the swizzle. A's always is. */
-    if (kernel->tile_n % (cluster.m * MM67_SM90_ROW_GROUP) != 0)
+    if (kernel->tile_n % (cluster.m * MM67_SM90_ROW_GROUP) != 0 ||
+        cluster.m < mm67_sm90_least_cluster_m(kernel))
         return 0;
     const int32_t size = mm67_sm90_size_of(cluster), allowed = mm67_usable_sms(p, target) / size;
     return size <= 2 ? allowed : (int32_t)mm67_min(allowed, target->clusters_of[size]);

@@ -1,5 +1,5 @@
-/* How long a config of a Hopper kernel takes: a soft maximum of four limits (a block's own steps,
- * its loads, L2 and memory), plus what cannot overlap with them. */
+/* How long a config of a Hopper kernel takes: a soft maximum of five limits (a block's own steps,
+ * its loads, L2's bytes, L2's requests and memory), plus what cannot overlap with them. */
 #include "plan/sm90.h"
 
 #include "plan/repack.h"
@@ -179,6 +179,13 @@ static double own_cycles(const struct run *r)
     return fmax(cycles, (tiles - 1) * h100.least_tile_cycles[!mm67_sm90_c_is_aligned(r->p)]);
 }
 
+/* The longer the tensor cores of all SMs are busy, the more the power limit lowers the clock. */
+static double own_time(const struct run *r)
+{
+    const double time = own_cycles(r) / h100.cycles_per_us, busy = r->sms / r->target->sm_count;
+    return time * (1 + h100.throttling * busy * busy * time / (time + h100.half_throttled));
+}
+
 /* ---- Its loads ---- */
 
 static double straddling_rows(const struct operand *x)
@@ -256,6 +263,42 @@ static double l2_time(const struct run *r)
         stores[0] + (stores[1] - stores[0]) * (c_pitch(r) % SECTOR_BYTES ? 1 : split);
     const double uneven = r->c->seated ? pow(MM67_SEATS / r->sms, h100.idle_seats) : 1;
     return (all_steps(r) * step * uneven + r->c_bytes * store) / h100.l2;
+}
+
+/* ---- L2's requests ---- */
+
+/* For a row of 128 bytes, on average, if rows start at any multiple of the largest power of 2 in
+ * `starts`. A request has at most four sectors of one line, so a row that splits a sector takes
+ * three. Counted with Nsight Compute on an H100. */
+static double requests_a_row(int64_t starts)
+{
+    return starts % SECTOR_BYTES ? 2.375 : starts % 64 ? 1.75 : starts % 128 ? 1.5 : 1;
+}
+
+static double step_requests(const struct run *r, const struct operand *x, int64_t tile)
+{
+    if (x->shifted)
+        return 0; /* shifted_l2 has them */
+    const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
+    const double boxes =
+        x->mn_major ? (double)mm67_round_up(tile, MM67_SM90_SLAB) / (double)tile : 1;
+    const int64_t starts = x->pitch | (x->mn_major && tile < x->lines ? 2 * tile : 0);
+    const int raggedness = (starts % MM67_TMA_ROW_BYTES != 0) + (starts % SECTOR_BYTES != 0);
+    const double merging =
+        x->sharers > 1 ? 1.0 / x->sharers : h100.merged_requests[raggedness][r->c->seated];
+    return x->step_bytes / MM67_TMA_ROW_BYTES * filled * boxes * merging * requests_a_row(starts);
+}
+
+static double request_time(const struct run *r)
+{
+    const double step =
+        step_requests(r, &r->a, r->kernel->tile_m) + step_requests(r, &r->b, r->kernel->tile_n);
+    const double stores = mm67_sm90_c_by_columns(r->p) ? 4 : requests_a_row(c_pitch(r));
+    const double others =
+        r->c_bytes * stores * h100.store_requests + (r->a.bytes + r->b.bytes) * h100.fill_requests;
+    const double idle = 1 - all_steps(r) / (own_steps(r) * r->sms);
+    return (all_steps(r) * step * (1 + idle * h100.idle_requests) + others / MM67_TMA_ROW_BYTES) /
+           h100.requests;
 }
 
 /* ---- Memory ---- */
@@ -361,7 +404,7 @@ static double soft_maximum(const struct run *r, double own)
 {
     const double exponent = h100.hardness + h100.hardness_by_k[r->c->seated || r->cluster > 1] *
                                                 log(1 + (double)r->p->k / r->kernel->tile_k);
-    const double waits[] = {load_time(r), l2_time(r), dram_time(r)};
+    const double waits[] = {load_time(r), l2_time(r), request_time(r), dram_time(r)};
     double sum = 1;
     for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
         sum += pow(fmax(waits[i], 0) * (1 + h100.one_stage / r->c->stages) / own, exponent);
@@ -387,7 +430,7 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.width = 1 - r.trimmed * (1 - (double)s->foot.cols / kernel->tile_n);
     r.crowded =
         2 * r.sms > (r.cluster > 2 ? r.cluster * target->clusters_of[r.cluster] : target->sm_count);
-    const double own = own_cycles(&r) / h100.cycles_per_us, exposed = exposed_time(&r);
+    const double own = own_time(&r), exposed = exposed_time(&r);
     if (own + exposed >= enough)
         return own + exposed;
 

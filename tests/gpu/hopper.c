@@ -243,6 +243,8 @@ static struct test_case draw_case(const struct mm67_kernel *row)
         vary(&spec, &state);
     if (variant->shifts)
         misalign(&spec, row, &state);
+    if (spec.max_sms)
+        spec.max_sms = (int32_t)mm67_max(spec.max_sms, mm67_sm90_least_cluster_m(row));
     return spec;
 }
 

@@ -243,6 +243,10 @@ START_TEST(max_sms_limits_the_grid)
             test_product_query(&p, &info) != MM67_OK)
             continue;
         for (p.options.max_sms = 1; p.options.max_sms <= 4; p.options.max_sms++) {
+            if (p.options.max_sms == 1 && test_product_query(&p, &info) != MM67_OK) {
+                ck_assert_ptr_nonnull(strstr(mm67_last_error(), "needs at least 2 SMs"));
+                continue;
+            }
             cudaGraph_t graph = capture(&p);
             const unsigned blocks = blocks_of_main_kernel(graph);
             ck_assert_msg(blocks >= 1 && blocks <= (unsigned)p.options.max_sms,

@@ -386,8 +386,9 @@ START_TEST(a_users_function_costs_more_only_where_registers_are_scarce)
     users.user.kernels = &module;
     int trios = 0;
     for (const struct mm67_kernel *row = NULL; (row = next_row(row, &built_in));) {
+        const struct mm67_sm90_cluster cluster = {mm67_sm90_least_cluster_m(row), 1, 1};
         const struct mm67_sm90_config config =
-            mm67_sm90_configure(row, &built_in, targets, (struct mm67_sm90_cluster){1, 1, 1}, 0);
+            mm67_sm90_configure(row, &built_in, targets, cluster, 0);
         const bool slower = mm67_sm90_time(row, &users, targets, &config, INFINITY) >
                             mm67_sm90_time(row, &built_in, targets, &config, INFINITY);
         ck_assert_msg(slower == (row->tile_m == MM67_SM90_MAX_ROWS), "%s", row->name);

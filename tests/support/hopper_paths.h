@@ -21,7 +21,7 @@ static const struct test_case hopper_paths[HOPPER_PATHS] = {
     [HOPPER_LAYERS] = {.type = MM67_BF16, .m = 64, .n = 256, .k = 4096},
     [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
     [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
-    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 512, .n = 1024, .k = 2048, .max_sms = 10},
+    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 512, .n = 1152, .k = 2048, .max_sms = 10},
     [HOPPER_SEATED] = {.type = MM67_BF16, .m = 768, .n = 1024, .k = 1024},
     [HOPPER_TF32] = {.type = MM67_F32,
                      .m = 256,

@@ -17,7 +17,7 @@ Vector: TypeAlias = NDArray[np.float64]
 INITIALISER = re.compile(r"(?<=\} h100 = \{\n).*?(?=\};)", re.DOTALL)
 NUMBER = re.compile(r"(?<![\w.])\d[\d.]*(?:e[-+]?\d+)?")
 
-LEVEL = 0.3  # the weight of an error that all of a shape's ways share, and that changes no choice
+LEVEL = 0.6  # the weight of an error that a shape's ways share, which tells only between families
 OUTLIER = 0.05  # beyond this, an error counts by its size and not by its square
 NEAR = 0.15  # a way counts half if it is this much slower than the best
 # Ways that are predicted to lie this close may be chosen for one another. It falls from pass to

@@ -46,7 +46,7 @@ class Consumer
     }
 
     // The kernel has one copy of the main loops and one of the epilogue, so the end of the work and
-    // the second part of a wide tile are rounds of this loop that multiply nothing.
+    // the further parts of a wide tile are rounds of this loop that multiply nothing.
     __device__ __forceinline__ void run()
     {
         uint32_t rest = false; // part of `sums` is still to be held
@@ -66,8 +66,7 @@ class Consumer
                 else
                     held.clear();
             } else if (rest) {
-                held.take_rest(sums);
-                rest = false;
+                rest = held.take_rest(sums);
             } else {
                 return held.close();
             }

@@ -2,7 +2,7 @@
 // between the steps of that tile, while the tensor cores work.
 //
 // Where nothing is left to do but round to 16 bits, the move does that, and any tile fits.
-// Otherwise a tile that is too wide goes in two parts, and only the second is hidden.
+// Otherwise a tile that is too wide goes in two or three parts, and only the last is hidden.
 #pragma once
 
 #include "kernels/sm90/finish.cuh"
@@ -12,7 +12,8 @@ namespace mm67::sm90
 
 constexpr int piece_cols = 2 * half_cols, piece_sums = 2 * half_sums;
 
-template <typename Sum, int TileN, bool Promoted>
+// Unless it `Overlaps`, there is no next tile yet and the words take the sums' place.
+template <typename Sum, int TileN, bool Promoted, bool Overlaps = true>
 class Held
 {
   public:
@@ -23,7 +24,7 @@ class Held
     {
     }
 
-    // Takes a tile, and returns whether a second part of it remains. Nothing must be held.
+    // Takes a tile, and returns whether a further part of it remains. Nothing must be held.
     __device__ __forceinline__ bool take(const Sum (&sums)[TileN / 2], Place corner)
     {
         writer.start(corner);
@@ -34,15 +35,21 @@ class Held
         } else {
             move<0>(sums);
         }
-        const int cols = writer.cols_left(), fit = packs() ? TileN : 2 * size;
-        pieces = (min(cols, fit) + piece_cols - 1) / piece_cols;
-        return two_parts && cols > fit;
+        return count_pieces(packs() ? TileN : 2 * size) && two_parts;
     }
 
-    __device__ __forceinline__ void take_rest(const Sum (&sums)[TileN / 2])
+    // The same for its next part.
+    __device__ __forceinline__ bool take_rest(const Sum (&sums)[TileN / 2])
     {
-        move<size>(sums);
+        if constexpr (three_parts) {
+            if (writer.place().cols > 2 * size) {
+                move<size>(sums);
+                return count_pieces(2 * size);
+            }
+        }
+        move<(1 + three_parts) * size>(sums);
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
+        return false;
     }
 
     // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
@@ -134,8 +141,9 @@ class Held
     }
 
   private:
-    // Sums and held words share 192 registers.
-    static constexpr bool two_parts = Promoted ? TileN > 64 : TileN > 192;
+    // Sums and held words share 192 registers, unless the rounded tile needs more.
+    static constexpr bool two_parts = Overlaps && (Promoted ? TileN > 64 : TileN > 192),
+                          three_parts = two_parts && TileN > MM67_SM90_WIDEST;
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
 
@@ -145,6 +153,14 @@ class Held
     {
         writer.start(corner);
         pack<TileN / 2>(p.problem.c.type, all, sums);
+    }
+
+    // Of a part that may have so many columns. Returns whether the tile has more.
+    __device__ __forceinline__ bool count_pieces(int fit)
+    {
+        const int cols = writer.cols_left();
+        pieces = (min(cols, fit) + piece_cols - 1) / piece_cols;
+        return cols > fit;
     }
 
     // In the library it is the same for every tile, which saves a register.
@@ -185,7 +201,7 @@ class Held
 
     const mm67_sm90_params &p;
     Writer<TileN> writer;
-    float words[size] = {};
+    float words[three_parts ? TileN / 4 : size] = {};
     int pieces = 0;
     uint32_t packed = false;
 };

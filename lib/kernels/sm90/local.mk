@@ -27,6 +27,7 @@ sm90a_sources += \
     lib/kernels/sm90/direct_narrow.cu \
     lib/kernels/sm90/direct_short.cu \
     lib/kernels/sm90/direct_wide.cu \
+    lib/kernels/sm90/doubled.cu \
     lib/kernels/sm90/finish.cuh \
     lib/kernels/sm90/gather.cuh \
     lib/kernels/sm90/gemm.cuh \

@@ -12,6 +12,7 @@ enum {
     MM67_SM90_WARP_ROWS = 16,
     MM67_SM90_SLAB = 64,     /* m or n in one box of an MN-major 16-bit operand */
     MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
+    MM67_SM90_WIDEST = 256,  /* the n of one wgmma, and the rows of one box */
     MM67_SM90_TRIM = 24, /* columns between the widths of trimmed tiles; each has its main loops */
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */

@@ -65,7 +65,7 @@ class Trio
     const mm67_sm90_params &p;
     const uint32_t warp;
     Reader<Arithmetic> reader;
-    Held<Sum, TileN, false> held;
+    Held<Sum, TileN, false, false> held;
 };
 
 } // namespace mm67::sm90
