@@ -1,6 +1,10 @@
 /* The same call gives the same bits; under MM67_FLAG_BATCH_INVARIANT, so does the same row. */
 #include "gpu/fixture.h"
 
+#include "core/context.h"
+#include "gpu/gpu.h"
+#include "plan/plan.h"
+
 #include <stdlib.h>
 
 /* Makes `calls` calls back to back, each into its own copy of C, and compares them with `first`. */
@@ -138,9 +142,6 @@ static void assert_every_m_agrees(struct test_product *p, const unsigned char *w
 
 static void assert_invariant(struct test_product *p, struct test_case spec)
 {
-    spec.alpha = 1;
-    spec.data = TEST_NORMAL;
-    spec.flags = MM67_FLAG_BATCH_INVARIANT;
     run_once(p, &spec);
     unsigned char *whole = test_copy_of_c(p);
     assert_pieces_agree(p, whole, 1, 1, 1);
@@ -154,22 +155,34 @@ static void assert_invariant(struct test_product *p, struct test_case spec)
     free(whole);
 }
 
+static const struct {
+    mm67_type type, c_type;
+    int32_t precision;
+} kinds[] = {
+    {MM67_BF16, MM67_BF16, 0},
+    {MM67_F16, MM67_F32, 0},
+    {MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT},
+    {MM67_F32, MM67_F32, MM67_PRECISION_SPLIT},
+    {MM67_F32, MM67_F32, MM67_PRECISION_TF32},
+    {MM67_F64, MM67_F64, 0},
+    {MM67_F8E4M3, MM67_F32, 0},
+    {MM67_F8E5M2, MM67_BF16, 0},
+    {MM67_I8, MM67_I32, 0},
+};
+
+static struct test_case of_kind(struct test_case spec, int kind)
+{
+    spec.type = kinds[kind].type;
+    spec.c_type = kinds[kind].c_type;
+    spec.precision = kinds[kind].precision;
+    spec.alpha = 1;
+    spec.data = TEST_NORMAL;
+    spec.flags = MM67_FLAG_BATCH_INVARIANT;
+    return spec;
+}
+
 START_TEST(rows_do_not_depend_on_their_company)
 {
-    static const struct {
-        mm67_type type, c_type;
-        int32_t precision;
-    } kinds[] = {
-        {MM67_BF16, MM67_BF16, 0},
-        {MM67_F16, MM67_F32, 0},
-        {MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT},
-        {MM67_F32, MM67_F32, MM67_PRECISION_SPLIT},
-        {MM67_F32, MM67_F32, MM67_PRECISION_TF32},
-        {MM67_F64, MM67_F64, 0},
-        {MM67_F8E4M3, MM67_F32, 0},
-        {MM67_F8E5M2, MM67_BF16, 0},
-        {MM67_I8, MM67_I32, 0},
-    };
     static const struct test_case shapes[] = {
         {.m = 8192, .n = 136, .k = 272},
         {.m = 640, .n = 512, .k = 4096, .b.col_major = true},
@@ -181,10 +194,7 @@ START_TEST(rows_do_not_depend_on_their_company)
     struct test_product p = {.ctx = test_context()};
     for (int i = 0; i < TEST_COUNT(kinds); i++)
         for (int j = 0; j < TEST_COUNT(shapes); j++) {
-            struct test_case spec = shapes[j];
-            spec.type = kinds[i].type;
-            spec.c_type = kinds[i].c_type;
-            spec.precision = kinds[i].precision;
+            struct test_case spec = of_kind(shapes[j], i);
             if (j == 0 && spec.type != MM67_I8) {
                 spec.bias.extent = TEST_PER_COL;
                 spec.activation = 1 + i % MM67_ACTIVATION_SILU;
@@ -195,6 +205,63 @@ START_TEST(rows_do_not_depend_on_their_company)
             }
             assert_invariant(&p, spec);
         }
+    test_product_release(&p);
+}
+END_TEST
+
+static const struct mm67_family *family_of(const struct test_product *p, const char *kernel)
+{
+    struct mm67_plan plan;
+    ck_assert_ok(mm67_plan_find(&plan, mm67_gpu_target(p->ctx->gpu), kernel));
+    return plan.family;
+}
+
+/* Returns how many kernels took the product. */
+static int assert_family_agrees(struct test_product *p, const struct test_case *spec)
+{
+    mm67_gemm_info info;
+    int tested = 0;
+    run_once(p, spec);
+    ck_assert_ok(test_product_query(p, &info));
+    const struct mm67_family *family = family_of(p, info.kernel);
+    unsigned char *chosen = test_copy_of_c(p);
+    for (int i = 0; i < family->count; i++) {
+        p->options.kernel = family->kernels[i].name;
+        if (test_product_query(p, &info) != MM67_OK)
+            continue;
+        ck_assert_ok(mm67_copy(p->ctx, p->c.device, p->c.before, p->c.bytes, NULL));
+        ck_assert_ok(test_product_run(p));
+        fetch_c(p);
+        ck_assert_msg(memcmp(p->c.after, chosen, p->c.bytes) == 0,
+                      "%s gives other bits for %s, k = %d", info.kernel, mm67_type_name(spec->type),
+                      (int)spec->k);
+        tested++;
+    }
+    free(chosen);
+    return tested;
+}
+
+/* Some m may lead the planner to any kernel of the family, though the largest tiles win only on
+ * products too large to test. */
+START_TEST(rows_do_not_depend_on_the_tile)
+{
+    static const struct test_case shapes[] = {
+        {.m = 400, .n = 608, .k = 528, .b.col_major = true},
+        {.m = 400, .n = 608, .k = 544, .beta = 1},
+        {.m = 400, .n = 24, .k = 16384, .b.col_major = true},
+    };
+    struct test_product p = {.ctx = test_context()};
+    int others = 0;
+    for (int i = 0; i < TEST_COUNT(kinds); i++)
+        for (int j = 0; j < TEST_COUNT(shapes); j++) {
+            struct test_case spec = of_kind(shapes[j], i);
+            if (spec.beta != 0 && spec.type != MM67_I8) {
+                spec.bias.extent = TEST_PER_COL;
+                spec.activation = MM67_ACTIVATION_GELU_TANH;
+            }
+            others += assert_family_agrees(&p, &spec) - 1;
+        }
+    ck_assert_int_gt(others, 0);
     test_product_release(&p);
 }
 END_TEST
@@ -242,5 +309,6 @@ void add_bits_tests(Suite *suite)
     tcase_add_test(tcase, a_thousand_repeats_agree);
     tcase_add_test(tcase, a_busy_gpu_changes_nothing);
     tcase_add_test(tcase, rows_do_not_depend_on_their_company);
+    tcase_add_test(tcase, rows_do_not_depend_on_the_tile);
     tcase_add_test(tcase, i8_sums_wrap);
 }

@@ -107,7 +107,7 @@ START_TEST(a_few_rows_do_not_repack_an_odd_operand)
     expect(shifts ? "*_shifting" : "skinny_f16_*_along_k", &cards[_i], p);
     p = problem(MM67_F16, 16, 50257, 4097, 1);
     p.b.row_stride = p.n;
-    if (cards[_i].target.code_arch >= 75) /* else _odd or _gathering */
+    if (cards[_i].target.code_arch >= 75)
         expect(shifts ? "*_shifting" : "mma_f16_16x*_[og]*", &cards[_i], p);
 }
 END_TEST

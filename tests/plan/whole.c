@@ -128,8 +128,13 @@ START_TEST(each_element_has_its_own_place_within_the_card)
         ck_assert_ok(plan.family->launch(plan.kernel, &call)); /* by its notes */
         ck_assert_int_eq(params.rows, first_rows);
         ck_assert_int_eq(params.problem.m, p.m);
-        ck_assert(p.m == given.m ? p.n == given.n : p.m == given.n && p.n == given.m);
-        exchanged += p.m != given.m;
+        const bool turned = p.m != given.m || p.c.row_stride != given.c.row_stride;
+        ck_assert_int_eq(p.m, turned ? given.n : given.m);
+        ck_assert_int_eq(p.n, turned ? given.m : given.n);
+        ck_assert_int_eq(p.a.row_stride, turned ? given.b.col_stride : given.a.row_stride);
+        ck_assert_int_eq(p.b.col_stride, turned ? given.a.row_stride : given.b.col_stride);
+        ck_assert_int_eq(p.c.row_stride, turned ? given.c.col_stride : given.c.row_stride);
+        exchanged += turned;
         grouped += params.matrices > 1;
         ck_assert_int_eq(geometry.grid[0],
                          mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));

@@ -245,15 +245,24 @@ __device__ __forceinline__ void multiply_tile(const mm67_whole_params &w, const 
         stage<float>(sums, 1, corner, w.c.line_pitch, rows.inside, cols.inside);
 }
 
+// Neighbouring lanes take elements that are neighbours in C, which has columns if it is exchanged.
 __device__ __forceinline__ void finish_sums(const mm67_whole_params &w, const Part &c,
                                             const Share &share)
 {
-    const uint32_t m = share.rows, n = w.problem.n;
+    const bool by_columns = w.problem.c.row_stride < w.problem.c.col_stride;
+    const uint32_t m = w.rows, n = w.problem.n;
+    const uint32_t length = by_columns ? m : n, lines = by_columns ? n : m;
+    const auto by_length = by_columns ? w.by_rows : w.by_n,
+               by_lines = by_columns ? w.by_n : w.by_rows;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < share.matrices * m * n; i += blockDim.x) {
-        const uint32_t line = mm67_divide(i, w.by_n), matrix = mm67_divide(line, w.by_rows);
-        finish_and_store(w.problem, shared<float>(c.place(0, 0) + i * sizeof(float)),
-                         share.first + matrix, share.top + line - matrix * m, i - line * n);
+        const uint32_t line = mm67_divide(i, by_length), matrix = mm67_divide(line, by_lines);
+        const uint32_t along = i - line * length, across = line - matrix * lines;
+        const uint32_t row = by_columns ? along : across, col = by_columns ? across : along;
+        const uint32_t sum = c.place(0, 0) + ((matrix * m + row) * n + col) * sizeof(float);
+        if (row < share.rows)
+            finish_and_store(w.problem, shared<float>(sum), share.first + matrix, share.top + row,
+                             col);
     }
 }
 

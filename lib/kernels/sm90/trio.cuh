@@ -1,6 +1,6 @@
 // The consumer of a tile of 192 rows, which fills one wave where others need more. Its three
 // warpgroups have too few registers to hold a tile beside the next, so each warp stores its strip
-// before it goes on. The same goes for the widest tile's two, where a shifter is the third.
+// before it goes on. The same goes for the widest shifting tile's two, beside its shifter.
 #pragma once
 
 #include "kernels/sm90/consumer.cuh"

@@ -1,7 +1,7 @@
 // The kernels of a module with a user's epilogue, under the names that they have in the library.
 //
 // The pass that finishes sums is always there, and can follow any kernel of the library. For sm_90a
-// the Hopper kernels are there too, and need no such pass.
+// the Hopper kernels are there too, but for those of doubled.cu, and need no such pass.
 #pragma once
 
 #define MM67_USER_EPILOGUE 1
