@@ -7,12 +7,12 @@
 
 MM67_GATHERING_TILES(MM67_TILED_ENTRIES)
 
-/* In microseconds, fitted to an H200 within 10%; `byte` is scaled to the H100's memory. A step
- * waits once, and works on each element of its tiles of A and B. A block works on each thread and
- * element of C. Memory is read as if each line of a tile of B had `line_waste` more elements. */
+/* In microseconds, fitted to an H100. A step waits once, and works on each element of its tiles of
+ * A and B. A block works on each thread and element of C. Memory is read as if each line of a tile
+ * of B had `line_waste` more elements. */
 static const struct {
     double launch, add, wait, loaded, thread, stored, scattered, byte, line_waste;
-} hopper = {0.9, 0.85, 0.31, 5.5e-5, 1.64e-3, 3.3e-4, 1.03e-3, 2.5e-5, 24};
+} hopper = {1.14, 1.36, 0.25, 6.03e-5, 2.08e-3, 1.14e-4, 1.15e-3, 7.55e-6, 50.9};
 
 /* So many threads keep an SM busy. */
 enum { ENOUGH_THREADS = 256 };

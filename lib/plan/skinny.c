@@ -36,7 +36,7 @@ static const struct mm67_kernel kernels[] = {
 
 /* Measured on an H100: the factor if several 16-bit tiles read the same part of the long operand.
  */
-static const double rereading = 1.3;
+static const double rereading = 1.01;
 
 /* A row takes any strides, but is fast only if it reads the long operand along its lines. With 16
  * bits, the tensor cores are faster unless that operand would have to be repacked for them. */

@@ -16,8 +16,8 @@ static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
 /* Rows that go by elements start sooner (index 1 with mma.sync), and read memory more slowly. With
  * mma.sync each thread costs its SM time, and each element that it moves delays the end. */
-static const double QUICK_START[] = {1.35, 2.0}, SLOW_READS = 1.24;
-static const double THREAD_WORK = 9.4e-4, ELEMENT_LATENCY = 0.0137;
+static const double QUICK_START[] = {0.646, 2.23}, SLOW_READS = 1.52;
+static const double THREAD_WORK = 2.30e-3, ELEMENT_LATENCY = 0.0214;
 enum { MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
 enum { MAX_PREFETCH_K = 512 };

@@ -210,12 +210,12 @@ static struct cut cut_of(const struct mm67_problem *given, const struct mm67_tar
 
 /* ---- Cost ---- */
 
-/* In microseconds, fitted to an H100 within 10%; `finish` is counted from its instructions. A block
- * waits for its ragged runs, each turn of its warps and each octet of a step. An SM works on each
- * tile, byte of a ragged block, element that is not plain, and byte of memory. */
+/* In microseconds, fitted to an H100. A block waits for its ragged runs, each turn of its warps and
+ * each octet of a step. An SM works on each tile, byte of a ragged block, element that is not
+ * plain, and byte of memory. */
 static const struct {
     double launch, ragged_run, turn, octet, tile, ragged_byte, finish, byte;
-} h100 = {1.9, 6.4, 0.155, 0.042, 0.027, 7.7e-6, 4e-4, 4.5e-5};
+} h100 = {2.23, 6.82, 0.152, 0.0479, 0.0246, 9.61e-6, 3.56e-4, 4.77e-5};
 
 /* In a tile. */
 static double mean_octets(int64_t extent)

@@ -69,8 +69,8 @@ static struct mm67_plan expect(const char *pattern, const struct card *card, str
 {
     struct mm67_plan plan;
     ck_assert_ok(mm67_plan_choose(&plan, &p, &card->target, NULL));
-    ck_assert_msg(fnmatch(pattern, plan.kernel->name, 0) == 0, "%s, not %s", plan.kernel->name,
-                  pattern);
+    ck_assert_msg(fnmatch(pattern, plan.kernel->name, FNM_EXTMATCH) == 0, "%s, not %s",
+                  plan.kernel->name, pattern);
     return plan;
 }
 
@@ -94,21 +94,21 @@ START_TEST(the_tile_follows_the_shape)
 }
 END_TEST
 
-/* For so few rows a copy costs more than all else. Hopper shifts the rows in shared memory. */
+/* For so few rows a copy costs more than all else. Each of these kernels reads B as it lies. */
 START_TEST(a_few_rows_do_not_repack_an_odd_operand)
 {
-    const bool shifts = cards[_i].target.sm90a;
+    const bool shifts = cards[_i].target.sm90a, gathers = cards[_i].target.code_arch >= 80;
     struct mm67_problem p = problem(MM67_F16, 1, 50257, 4097, 1);
     expect(cards[_i].f16, &cards[_i], p);
     p.b.row_stride = p.n;
-    expect(shifts ? "*_shifting" : "skinny_f16_*_along_n", &cards[_i], p);
+    expect(gathers ? "*_gathering" : "skinny_f16_*_along_n", &cards[_i], p);
     p.b.row_stride = 1;
     p.b.col_stride = p.k;
-    expect(shifts ? "*_shifting" : "skinny_f16_*_along_k", &cards[_i], p);
+    expect("@(*_gathering|skinny_f16_*_along_k)", &cards[_i], p);
     p = problem(MM67_F16, 16, 50257, 4097, 1);
     p.b.row_stride = p.n;
     if (cards[_i].target.code_arch >= 75)
-        expect(shifts ? "*_shifting" : "mma_f16_16x*_[og]*", &cards[_i], p);
+        expect(shifts ? "*_shifting" : "mma_f16_16x*_@(odd|gathering)", &cards[_i], p);
 }
 END_TEST
 
