@@ -34,10 +34,6 @@ MM67_SKINNY_ODD_TILES(MM67_TILED_ENTRIES)
 static const struct mm67_kernel kernels[] = {
     MM67_SKINNY_K_TILES(ALONG_K) MM67_SKINNY_N_TILES(ALONG_N) MM67_SKINNY_ODD_TILES(BOTH_ODD)};
 
-/* Measured on an H100: the factor if several 16-bit tiles read the same part of the long operand.
- */
-static const double rereading = 1.01;
-
 /* A row takes any strides, but is fast only if it reads the long operand along its lines. With 16
  * bits, the tensor cores are faster unless that operand would have to be repacked for them. */
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -48,8 +44,6 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
     struct mm67_estimate estimate = mm67_tiled_estimate(kernel, p, t);
     if (!b.k_major == tile->along_k || (b.aligned && tile->by_elements))
         estimate.microseconds = INFINITY;
-    if (tile->by_elements && mm67_min(p->m, p->n) > kernel->tile_m)
-        estimate.microseconds *= rereading;
     return estimate;
 }
 

@@ -14,9 +14,10 @@ static const double LAUNCH = 1.2;         /* of the main kernel */
 static const double ADD_LAUNCH = 2.0;     /* of the one that adds the pieces */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
-/* Rows that go by elements start sooner (index 1 with mma.sync), and read memory more slowly. With
- * mma.sync each thread costs its SM time, and each element that it moves delays the end. */
-static const double QUICK_START[] = {0.646, 2.23}, SLOW_READS = 1.52;
+/* Rows that go by elements start sooner (index 1 with mma.sync), and read memory more slowly (index
+ * 1 if they read it once, along k). With mma.sync each thread costs its SM time, and each element
+ * that it moves delays the end. */
+static const double QUICK_START[] = {0.646, 2.23}, SLOW_READS[] = {1.52, 1.12};
 static const double THREAD_WORK = 2.30e-3, ELEMENT_LATENCY = 0.0214;
 enum { MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
@@ -324,8 +325,10 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
     const struct mm67_estimate blocks = mm67_tiled_estimate_blocks(kernel, p, t);
+    const struct mm67_tiled_row *tile = tile_of(kernel);
+    const bool streams = tile->along_k && mm67_min(p->m, p->n) <= kernel->tile_m;
     const double memory = mm67_traffic_bytes(p) / (MEMORY_RATE * t->sm_count) *
-                          (tile_of(kernel)->by_elements ? SLOW_READS : 1);
+                          (tile->by_elements ? SLOW_READS[streams] : 1);
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
     const double time = larger(blocks.microseconds, memory);
     return (struct mm67_estimate){
