@@ -43,6 +43,7 @@ static struct mm67_tiled_cost cost(const struct mm67_kernel *kernel, double elem
          .short_side = (m) < (n),                                                                  \
      }},
 #define ROWS(f16, bf16, ...) ROW(f16, MM67_F16, __VA_ARGS__) ROW(bf16, MM67_BF16, __VA_ARGS__)
+/* NOLINTNEXTLINE(bugprone-branch-clone): a tile may be as wide as it is deep */
 static const struct mm67_kernel kernels[] = {MM67_GATHERING_TILES(ROWS)};
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
