@@ -9,6 +9,8 @@ extern struct mm67_entry mm67_repack_entry;
 static const double pass_microseconds = 2.0, bytes_per_microsecond = 2.7e6,
                     rows_per_microsecond = 1e4;
 
+enum { CACHE_LINE = 128 }; /* bytes */
+
 /* TMA's limit. */
 static const int64_t max_stride_bytes = (INT64_C(1) << 40) - 1;
 
@@ -58,10 +60,12 @@ struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only)
                                 .repacked = true};
 }
 
-/* Long rows start on cache lines, so that a 128-byte load touches only one. */
+/* No row crosses a line of the cache that it need not, which would cost L2 further requests. */
 static int64_t padded_row(int64_t cols, int32_t element_bytes)
 {
-    const int64_t unit = cols * element_bytes > 512 ? 128 : MM67_REPACK_VECTOR;
+    int64_t unit = MM67_REPACK_VECTOR;
+    while (unit < mm67_min(cols * element_bytes, CACHE_LINE))
+        unit *= 2;
     return mm67_round_up(cols, unit / element_bytes);
 }
 
@@ -108,9 +112,8 @@ static int64_t blocks_for(const struct mm67_repack_copy *c)
     if (c->col_stride != 1)
         return c->batch * mm67_ceil_div(c->rows, MM67_REPACK_TILE) *
                mm67_ceil_div(c->cols, MM67_REPACK_TILE);
-    /* Two vectors a thread halve the cost of starting blocks. */
     return mm67_ceil_div((int64_t)bytes_of(c),
-                         INT64_C(2) * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
+                         (int64_t)MM67_REPACK_DEPTH * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
 }
 
 /* `rows_are_rows`: the copy's rows are the operand's, and not its columns. */

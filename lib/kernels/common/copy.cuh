@@ -51,6 +51,45 @@ __device__ __forceinline__ const char *pinned(const char *address)
     return address;
 }
 
+// The 16 bytes that start `shift % 16` bytes into `low`, and run on into `high`.
+__device__ __forceinline__ uint4 chunk_across(uint4 low, uint4 high, uint32_t shift)
+{
+    uint32_t w[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+    for (int i = 0; i < 6; i++)
+        w[i] = shift & 8 ? w[i + 2] : w[i];
+#pragma unroll
+    for (int i = 0; i < 5; i++)
+        w[i] = shift & 4 ? w[i + 1] : w[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        w[i] = __funnelshift_r(w[i], w[i + 1], shift * 8);
+    return {w[0], w[1], w[2], w[3]};
+}
+
+// Writes to global memory without a branch, of which the compiler would make one for each store.
+__device__ __forceinline__ void store_if(bool wanted, void *to, uint16_t x)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2; }" ::"r"(
+                     uint32_t(wanted)),
+                 "l"(to), "h"(x));
+}
+
+__device__ __forceinline__ void store_if(bool wanted, void *to, uint32_t x)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2; }" ::"r"(
+                     uint32_t(wanted)),
+                 "l"(to), "r"(x));
+}
+
+__device__ __forceinline__ void store_if(bool wanted, void *to, uint4 x)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(
+            uint32_t(wanted)),
+        "l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
+}
+
 // Reads 16 bytes of global memory, and has L2 fetch the rest of their line.
 __device__ __forceinline__ uint4 load_chunk(const void *from)
 {

@@ -1,53 +1,89 @@
 // Copies an operand into aligned rows. Contiguous rows only need shifting, which is done in
-// registers, 16 bytes a thread. Any other layout goes through 64 x 64 tiles of shared memory, read
+// registers, 16 bytes at a time. Any other layout goes through 64 x 64 tiles of shared memory, read
 // along the source's shorter stride.
+#include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 #include "kernels/pass/repack.h"
 
 namespace
 {
 
-constexpr int threads = MM67_REPACK_THREADS, tile = MM67_REPACK_TILE, vector = MM67_REPACK_VECTOR;
+constexpr int threads = MM67_REPACK_THREADS, tile = MM67_REPACK_TILE, vector = MM67_REPACK_VECTOR,
+              depth = MM67_REPACK_DEPTH;
 
-// The 16 bytes at `from`, of any alignment. Reads nothing outside [begin, end).
-__device__ uint4 load_unaligned(const uint8_t *from, const uint8_t *begin, const uint8_t *end)
-{
-    const uint32_t shift = reinterpret_cast<uintptr_t>(from) % vector;
-    const uint8_t *const aligned = from - shift;
-    if (aligned < begin || aligned + 2 * vector > end) {
-        uint32_t w[4] = {};
-#pragma unroll
-        for (int i = 0; i < vector; i++)
-            w[i / 4] |= (from + i < end ? from[i] : 0u) << i % 4 * 8;
-        return {w[0], w[1], w[2], w[3]};
+// A position as a quotient and a remainder.
+struct Place {
+    uint64_t whole, rest;
+
+    __device__ static Place of(uint64_t position, uint64_t divisor)
+    {
+        return {position / divisor, position % divisor};
     }
-    const uint4 low = reinterpret_cast<const uint4 *>(aligned)[0];
-    const uint4 high = reinterpret_cast<const uint4 *>(aligned)[1];
-    uint32_t w[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+
+    // The one that lies less than a block's vectors further on, without a division in 64 bits.
+    __device__ Place after(uint32_t more, uint64_t divisor) const
+    {
+        const uint64_t sum = rest + more;
+        const uint32_t carry =
+            divisor < threads * depth ? uint32_t(sum) / uint32_t(divisor) : sum >= divisor;
+        return {whole + carry, sum - carry * divisor};
+    }
+};
+
+// The aligned 16 bytes at `from`, with zeros in place of those from `end` on.
+__device__ uint4 load_before(const uint8_t *from, const uint8_t *end)
+{
+    if (from + vector <= end)
+        return mm67::as<uint4>(from);
+    uint32_t w[4] = {};
 #pragma unroll
-    for (int i = 0; i < 6; i++)
-        w[i] = shift & 8 ? w[i + 2] : w[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++)
-        w[i] = shift & 4 ? w[i + 1] : w[i];
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        w[i] = __funnelshift_r(w[i], w[i + 1], shift * 8);
+    for (int i = 0; i < vector; i++)
+        w[i / 4] |= (from + i < end ? from[i] : 0u) << i % 4 * 8;
     return {w[0], w[1], w[2], w[3]};
 }
 
+// A block writes consecutive vectors of the copy, padding and all, so that L2 gets whole lines. It
+// works out their sources while the grid before still runs.
 __device__ void shift_rows(const mm67_repack_copy &c)
 {
-    const uint64_t row_bytes = c.cols * c.element_bytes,
-                   vectors = (row_bytes + vector - 1) / vector;
-    const uint64_t count = vectors * c.rows * c.batch, stride = uint64_t(gridDim.x) * threads;
-    for (uint64_t i = uint64_t(blockIdx.x) * threads + threadIdx.x; i < count; i += stride) {
-        const uint64_t line = i / vectors, byte = (i - line * vectors) * vector;
-        const uint64_t batch = c.batch == 1 ? 0 : line / c.rows, row = line - batch * c.rows;
-        const uint8_t *const from = static_cast<const uint8_t *>(c.from) +
-                                    (batch * c.batch_stride + row * c.row_stride) * c.element_bytes;
-        uint8_t *const to = static_cast<uint8_t *>(c.to) + line * c.to_stride * c.element_bytes;
-        *reinterpret_cast<uint4 *>(to + byte) = load_unaligned(from + byte, from, from + row_bytes);
+    const int64_t size = c.element_bytes, row_bytes = c.cols * size;
+    const uint8_t *const data = static_cast<const uint8_t *>(c.from);
+    const uint8_t *const end =
+        data + ((c.batch - 1) * c.batch_stride + (c.rows - 1) * c.row_stride) * size + row_bytes;
+    const uint64_t vectors = c.to_stride * size / vector, // in a row
+        first = uint64_t(blockIdx.x) * threads * depth, count = vectors * c.rows * c.batch;
+    if (first >= count) // the other copy is larger
+        return;
+    const Place first_line = Place::of(first, vectors),
+                first_matrix = Place::of(first_line.whole, c.rows);
+
+    const uint8_t *from[depth];
+    int bytes[depth];
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const Place line = first_line.after(i * threads + threadIdx.x, vectors);
+        const Place matrix = first_matrix.after(line.whole - first_line.whole, c.rows);
+        const int64_t byte = line.rest * vector;
+        from[i] = data + (matrix.whole * c.batch_stride + matrix.rest * c.row_stride) * size + byte;
+        bytes[i] = matrix.whole < c.batch ? min(row_bytes - byte, int64_t(vector)) : 0;
+    }
+
+    mm67::wait_for_prior_grids();
+    uint4 low[depth] = {}, high[depth] = {};
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const int shift = reinterpret_cast<uintptr_t>(from[i]) % vector;
+        if (bytes[i] > 0)
+            low[i] = load_before(from[i] - shift, end);
+        if (bytes[i] + shift > vector)
+            high[i] = load_before(from[i] - shift + vector, end);
+    }
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const uint64_t index = first + i * threads + threadIdx.x;
+        if (index < count)
+            static_cast<uint4 *>(c.to)[index] =
+                mm67::chunk_across(low[i], high[i], reinterpret_cast<uintptr_t>(from[i]));
     }
 }
 
@@ -87,10 +123,10 @@ MM67_KERNEL(mm67_repack, mm67_repack_params, threads, 4)
     __shared__ uint32_t staged[tile][tile + 1];
     const mm67_repack_copy copy = blockIdx.y ? params.copies[1] : params.copies[0];
     mm67::release_next_grid();
-    mm67::wait_for_prior_grids();
     if (copy.col_stride == 1)
-        shift_rows(copy);
-    else if (copy.element_bytes == 1)
+        return shift_rows(copy);
+    mm67::wait_for_prior_grids();
+    if (copy.element_bytes == 1)
         gather_tiles<uint8_t>(copy, staged);
     else if (copy.element_bytes == 2)
         gather_tiles<uint16_t>(copy, staged);

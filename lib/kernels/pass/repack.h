@@ -5,9 +5,10 @@
 #include <stdint.h>
 
 enum { MM67_REPACK_THREADS = 256, MM67_REPACK_TILE = 64, MM67_REPACK_VECTOR = 16 };
+enum { MM67_REPACK_DEPTH = 4 }; /* vectors for a thread, where rows are contiguous */
 
 /* to[(b * rows + i) * to_stride + j] = from[b * batch_stride + i * row_stride + j * col_stride].
- * Rows of `to` are aligned to MM67_REPACK_VECTOR bytes, and their padding gets any value. */
+ * Rows of `to` are aligned to MM67_REPACK_VECTOR bytes, and their padding may get any value. */
 struct mm67_repack_copy {
     const void *from;
     void *to;
