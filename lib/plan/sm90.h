@@ -159,6 +159,10 @@ bool mm67_sm90_is_trio(const struct mm67_kernel *);
 /* Whether a tile can be rounded to C's type as soon as it is done; see held.cuh. */
 bool mm67_sm90_packs(const struct mm67_problem *);
 
+/* Whether C is not aligned, and its tiles need no more than rounding to 16 bits. An alternator can
+ * then copy them by strips; see copier.cuh. */
+bool mm67_sm90_copies_strips(const struct mm67_problem *);
+
 /* Tiles come in more widths than heights, so a ragged m may waste less as the kernel's n. */
 bool mm67_sm90_can_swap(const struct mm67_problem *);
 

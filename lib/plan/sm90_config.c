@@ -94,6 +94,12 @@ bool mm67_sm90_packs(const struct mm67_problem *p)
            (p->beta == 0 || (mm67_sm90_c_is_aligned(p) && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
+bool mm67_sm90_copies_strips(const struct mm67_problem *p)
+{
+    return !mm67_sm90_c_is_aligned(p) && mm67_sm90_packs(p) && p->alpha == 1 && !MM67_IS_FUSED(p) &&
+           p->a.type != MM67_I8;
+}
+
 _Static_assert(SHORT_K_BYTES >= 2 * MM67_SM90_GROUP_ROWS * 3 * MM67_TMA_ROW_BYTES,
                "the ring must hold an alternator's last tile, even its rows outside C");
 
@@ -135,8 +141,9 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
                            const struct mm67_problem *p, const struct mm67_target *target)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
-    const bool by_strips =
-        variant->alternates && !config->slices && mm67_sm90_packs(p) && mm67_sm90_c_is_aligned(p);
+    const bool aligned = mm67_sm90_c_is_aligned(p);
+    const bool by_strips = variant->alternates && !config->slices &&
+                           (aligned ? mm67_sm90_packs(p) : mm67_sm90_copies_strips(p));
     const int32_t strip = pieces_of(kernel), stage = stage_bytes(kernel, p, config);
     const struct {
         int32_t buffers, pieces;
@@ -145,7 +152,8 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
 
     fit_stages(config, kernel, p, target, stage, 1, must ? strip : 1);
     const int64_t enough = mm67_min(config->stages, enough_stages(config, p, stage, by_strips));
-    for (size_t i = by_strips ? 0 : 2; i < sizeof layouts / sizeof *layouts; i++) {
+    /* Only TMA goes on reading a buffer while the warp fills another. */
+    for (size_t i = by_strips ? !aligned : 2; i < sizeof layouts / sizeof *layouts; i++) {
         fit_stages(config, kernel, p, target, stage, layouts[i].buffers, layouts[i].pieces);
         if (config->stages >= enough)
             return;
@@ -203,8 +211,11 @@ static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm6
 {
     const bool shares_lines =
         p->c.row_stride * (int64_t)mm67_type_size(p->c.type) % MM67_TMA_ROW_BYTES != 0;
-    return config->schedule.steps <= FEW_STEPS && !config->slices && p->c.col_stride == 1 &&
-           mm67_sm90_c_is_aligned(p) &&
+    if (config->slices || p->c.col_stride != 1)
+        return false;
+    if (!mm67_sm90_c_is_aligned(p)) /* they share sectors too, and C takes twice as long */
+        return config->schedule.steps <= 2 * FEW_STEPS;
+    return config->schedule.steps <= FEW_STEPS &&
            (shares_lines || (p->batch == 1 && config->cluster.m > config->cluster.n));
 }
 

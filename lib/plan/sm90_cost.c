@@ -14,7 +14,7 @@ enum { SECTOR_BYTES = 32 };
 struct operand {
     double bytes, step_bytes; /* in all; that reach a block in a step */
     int64_t pitch;            /* in bytes */
-    bool mn_major, shifted, streaming;
+    bool mn_major, shifted, repacked, streaming;
     int64_t lines, cluster_lines; /* of m or n: in all, and in a cluster's tile */
     int sharers;                  /* blocks that load a tile together */
     double across;                /* clusters that want it; if they are seated, in one GPC */
@@ -57,6 +57,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
                             .pitch = layout.repacked ? MM67_TMA_ROW_BYTES : pitch,
                             .mn_major = layout.mn_major,
                             .shifted = layout.shifted,
+                            .repacked = layout.repacked,
                             .streaming = is_a ? c->a_streaming : c->b_streaming,
                             .lines = x.lines,
                             .cluster_lines = is_a ? r->kernel->tile_m * c->cluster.m
@@ -102,6 +103,11 @@ static double all_steps(const struct run *r)
 
 /* ---- A block's own steps ---- */
 
+static bool by_strips(const struct run *r)
+{
+    return r->c->buffer_bytes > MM67_SM90_BUFFER_BYTES;
+}
+
 /* What the epilogue adds to a tile, in cycles for each sum. A user's function counts as smooth,
  * and twice in a trio, where it may spill. */
 static double epilogue_cycles(const struct run *r)
@@ -115,7 +121,7 @@ static double epilogue_cycles(const struct run *r)
     if (r->variant->swapped)
         return h100.swapped + (p->beta != 0) * h100.beta;
     return mm67_sm90_c_by_columns(p) * h100.by_columns[r->variant->alternates] +
-           !mm67_sm90_c_is_aligned(p) * h100.unaligned[r->variant->alternates] +
+           !mm67_sm90_c_is_aligned(p) * h100.unaligned[r->variant->alternates + by_strips(r)] +
            vectors * h100.vectors + (smooth + spills) * h100.smooth +
            (p->beta != 0) * (packs ? h100.beta : h100.beta_by_pieces) +
            (!r->variant->alternates && mm67_type_size(p->c.type) == 4) * h100.wide_c +
@@ -161,9 +167,8 @@ static double own_cycles(const struct run *r)
     const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
-        const bool by_strips = r->c->buffer_bytes > MM67_SM90_BUFFER_BYTES;
         const double steps = s->steps * step, work = h100.alternator_factor * epilogue;
-        const double stores = sums * (by_strips ? h100.alternator_narrow : h100.alternator_wide);
+        const double stores = sums * (by_strips(r) ? h100.alternator_narrow : h100.alternator_wide);
         const double period = fmax(steps + h100.alternator_gap_cycles,
                                    (steps + stores + work) / 2 + h100.alternator_turn_cycles);
         return (tiles - 1) * period + steps + epilogue;
@@ -174,15 +179,19 @@ static double own_cycles(const struct run *r)
     const double between =
         (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r) +
         unhidden * h100.piece_cycles[r->c->residents > 1];
+    const bool copies_last = epilogue > 0 && !mm67_sm90_c_is_aligned(r->p) && mm67_sm90_packs(r->p);
+    const double last = epilogue + copies_last * sums * (h100.unaligned_last - h100.unaligned[0]);
     const double cycles = (own_steps(r) + is_uneven(s) * s->quota * h100.uneven_step) * step +
-                          (tiles - 1) * between + tiles * epilogue;
+                          (tiles - 1) * (between + epilogue) + last;
     return fmax(cycles, (tiles - 1) * h100.least_tile_cycles[!mm67_sm90_c_is_aligned(r->p)]);
 }
 
 /* The longer the tensor cores of all SMs are busy, the more the power limit lowers the clock. */
 static double own_time(const struct run *r)
 {
-    const double time = own_cycles(r) / h100.cycles_per_us, busy = r->sms / r->target->sm_count;
+    const double meetings = r->cluster > 2 ? fmax(r->waves - 1, 0) * h100.meeting_cycles : 0;
+    const double time = (own_cycles(r) + meetings) / h100.cycles_per_us,
+                 busy = r->sms / r->target->sm_count;
     return time * (1 + h100.throttling * busy * busy * time / (time + h100.half_throttled));
 }
 
@@ -203,8 +212,10 @@ static double load_time(const struct run *r)
     const double read =
         r->kernel->tile_m * (MM67_TMA_ROW_BYTES + b->step_bytes / MM67_SM90_GROUP_ROWS);
     const double step = requested * h100.request + read * h100.operand;
+    const double sent = r->c_bytes / r->sms * (1 - 1 / fmax(r->waves, 1)); /* among the loads */
     return own_steps(r) * (step * (r->crowded ? 1 : h100.unshared) +
-                           h100.latency / (r->c->stages * r->c->residents));
+                           h100.latency / (r->c->stages * r->c->residents)) +
+           sent * h100.sent;
 }
 
 /* ---- L2 ---- */
@@ -286,14 +297,17 @@ static double step_requests(const struct run *r, const struct operand *x, int64_
     const int raggedness = (starts % MM67_TMA_ROW_BYTES != 0) + (starts % SECTOR_BYTES != 0);
     const double merging =
         x->sharers > 1 ? 1.0 / x->sharers : h100.merged_requests[raggedness][r->c->seated];
-    return x->step_bytes / MM67_TMA_ROW_BYTES * filled * boxes * merging * requests_a_row(starts);
+    return x->step_bytes / MM67_TMA_ROW_BYTES * filled * boxes * merging * requests_a_row(starts) *
+           (x->repacked ? h100.repacked_requests[x->sharers > 1] : 1);
 }
 
 static double request_time(const struct run *r)
 {
     const double step =
         step_requests(r, &r->a, r->kernel->tile_m) + step_requests(r, &r->b, r->kernel->tile_n);
-    const double stores = mm67_sm90_c_by_columns(r->p) ? 4 : requests_a_row(c_pitch(r));
+    const double stores = mm67_sm90_c_by_columns(r->p)    ? 4
+                          : !mm67_sm90_c_is_aligned(r->p) ? h100.copied_requests
+                                                          : requests_a_row(c_pitch(r));
     const double others =
         r->c_bytes * stores * h100.store_requests + (r->a.bytes + r->b.bytes) * h100.fill_requests;
     const double idle = 1 - all_steps(r) / (own_steps(r) * r->sms);
@@ -335,7 +349,9 @@ static double dram_time(const struct run *r)
     /* The last wave's part of C stays in L2. */
     const double written = r->c->slices ? 0 : r->c_bytes * (1 - 1 / fmax(r->waves, 1));
     const double split_sectors =
-        c_pitch(r) % SECTOR_BYTES ? h100.split_sectors * MM67_SM90_SLAB / tile_n : 0;
+        c_pitch(r) % SECTOR_BYTES
+            ? h100.split_sectors[!mm67_sm90_c_is_aligned(r->p)] * MM67_SM90_SLAB / tile_n
+            : 0;
     const double bytes = read_bytes(r, &r->a) + read_bytes(r, &r->b) + reread_bytes(r) +
                          written * ((splits_lines ? h100.split_lines : 1) + split_sectors);
     const double slowdown = h100.idle_sms * (1 - r->sms / r->target->sm_count) +

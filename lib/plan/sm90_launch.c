@@ -205,6 +205,7 @@ static void describe_output(struct mm67_sm90_params *params, const struct mm67_k
         params->c_mapped_cols =
             (int32_t)(params->c_by_columns ? p->n : p->n - p->n % (MM67_TMA_ALIGN / bytes));
     params->plain = is_plain(params, kernel);
+    params->copies_strips = params->buffers_fit_strips && mm67_sm90_copies_strips(p);
     params->streamlined = is_streamlined(params);
 }
 

@@ -27,15 +27,17 @@ enum way {
     LAG,
     PLAIN,
     PLAIN_WIDE,
+    PLAIN_UNALIGNED,
     SEATS,
     OTHER_SEATS,
     SEATED_SLICES,
     WAYS
 };
 static const char *const way_names[WAYS] = {
-    "large multicast",  "paired blocks", "shared tiles",        "slices",       "layers",
-    "layers of slices", "a foot",        "whole tiles",         "a lag",        "a plain C",
-    "a plain, wide C",  "seats",         "seats on a busy GPU", "seated slices"};
+    "large multicast", "paired blocks",       "shared tiles",    "slices",
+    "layers",          "layers of slices",    "a foot",          "whole tiles",
+    "a lag",           "a plain C",           "a plain, wide C", "a plain, unaligned C",
+    "seats",           "seats on a busy GPU", "seated slices"};
 enum { DRAWS = 2, PLAIN_DRAWS = 6, MOST_FOOT_DRAWS = 1000, HANG_SECONDS = 60 };
 
 static enum way favoured;
@@ -43,7 +45,8 @@ static uint64_t trial;
 static struct mm67_sm90_config launched;
 static bool card_has_seats, was_crowded;
 static unsigned plain_layouts; /* an alternator's: bit 2 * (buffers hold strips) + buffers - 1 */
-static int launched_layout;    /* bits 0 and 1: the kernel's A and B are MN-major */
+static int copied_strips;   /* products in which an alternator copied more than its last tile so */
+static int launched_layout; /* bits 0 and 1: the kernel's A and B are MN-major */
 
 static bool goes(const struct mm67_sm90_config *c, enum way way)
 {
@@ -62,6 +65,7 @@ static bool goes(const struct mm67_sm90_config *c, enum way way)
                              [SEATED_SLICES] = c->seated && c->slices > 1,
                              [PLAIN] = whole,
                              [PLAIN_WIDE] = whole,
+                             [PLAIN_UNALIGNED] = whole,
                              [WHOLE] = whole};
     return ways[way];
 }
@@ -89,10 +93,12 @@ mm67_status __wrap_mm67_sm90_launch(const struct mm67_kernel *kernel, const stru
     const struct mm67_input a = mm67_input_a(&p), b = mm67_input_b(&p);
     launched_layout = mm67_layout_of(&a, false).mn_major + 2 * mm67_layout_of(&b, false).mn_major;
     launched = *config;
+    const bool by_strips = config->buffer_bytes > MM67_SM90_BUFFER_BYTES;
     if (favoured == PLAIN && ((const struct mm67_sm90_variant *)kernel->variant)->alternates &&
         mm67_sm90_packs(&p))
-        plain_layouts |=
-            1u << (2 * (config->buffer_bytes > MM67_SM90_BUFFER_BYTES) + config->buffers - 1);
+        plain_layouts |= 1u << (2 * by_strips + config->buffers - 1);
+    copied_strips += by_strips && !mm67_sm90_c_is_aligned(&p) &&
+                     config->schedule.whole_tiles > config->schedule.clusters;
     card_has_seats = mm67_sm90_has_seats(call->target);
     const bool crowds =
         config->seated && (favoured == OTHER_SEATS || (favoured == SEATED_SLICES && trial % 2));
@@ -162,6 +168,11 @@ static void streamline(struct test_case *spec)
     spec->activation = MM67_ACTIVATION_SILU;
 }
 
+static bool favours_plain(void)
+{
+    return favoured == PLAIN || favoured == PLAIN_WIDE || favoured == PLAIN_UNALIGNED;
+}
+
 /* Sums that are stored as they are, by blocks with a tile or several. The length of k decides on
  * the pauses and the buffers. Few rows and a short k give the smallest ring. */
 static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
@@ -170,7 +181,12 @@ static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
     const bool tiny = between(state, 0, 3) == 0;
     const int64_t most = tiny ? 1 : most_steps[between(state, 0, TEST_COUNT(most_steps) - 1)];
     spec->m = tiny ? between(state, 2, 16) : spec->m;
-    spec->n = mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
+    if (favoured == PLAIN_UNALIGNED) {
+        spec->c.pad = (int)between(state, 0, 7);
+        spec->c.offset = (int)between(state, !spec->c.pad, 7);
+    } else {
+        spec->n = mm67_round_up(spec->n, MM67_SM90_ROW_GROUP);
+    }
     spec->k = between(state, 1, most * step);
     spec->batch = between(state, 1, 3);
     spec->max_sms = (int32_t)between(state, 1, 3);
@@ -237,7 +253,7 @@ static struct test_case draw_case(const struct mm67_kernel *row)
         size_for_a_foot(&spec, row, &state);
     if (favoured == OTHER_SEATS && variant->alternates && spec.type != MM67_I8 && trial % 2)
         streamline(&spec);
-    else if (!variant->swapped && (favoured == PLAIN || favoured == PLAIN_WIDE))
+    else if (!variant->swapped && favours_plain())
         make_plain(&spec, &state, row->tile_k);
     else if (!variant->swapped)
         vary(&spec, &state);
@@ -308,7 +324,7 @@ static bool run_family(struct test_product *p, const struct mm67_family *family,
         favoured = i % WAYS;
         if (favoured == FOOT && variant->trims && !run_feet(p, row, &reached[FOOT]))
             return false;
-        const int draws = favoured == PLAIN || favoured == PLAIN_WIDE ? PLAIN_DRAWS : DRAWS;
+        const int draws = favours_plain() ? PLAIN_DRAWS : DRAWS;
         for (int draw = 0; favoured != FOOT && draw < draws; draw++, trial++) {
             struct test_case spec = draw_case(row);
             const bool compares = favoured == OTHER_SEATS && draw == 0;
@@ -360,7 +376,8 @@ static int run_ways(mm67_context *ctx)
         passed &= reached[way] > 0 || (way >= SEATS && !card_has_seats);
     }
     printf("the alternators' four layouts of buffers: %#x\n", plain_layouts);
-    return passed && plain_layouts == 0xf ? TEST_PASS : TEST_FAIL;
+    printf("alternators that copied strips: %d products\n", copied_strips);
+    return passed && plain_layouts == 0xf && copied_strips > 0 ? TEST_PASS : TEST_FAIL;
 }
 
 static int run_on(int device, void *unused)

@@ -17,11 +17,11 @@ enum {
 };
 
 static const struct test_case hopper_paths[HOPPER_PATHS] = {
-    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 192, .n = 896, .k = 8704, .max_sms = 12},
+    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 128, .n = 896, .k = 9472, .max_sms = 6},
     [HOPPER_LAYERS] = {.type = MM67_BF16, .m = 64, .n = 256, .k = 4096},
     [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
     [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
-    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 256, .n = 1152, .k = 2560, .max_sms = 5},
+    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 256, .n = 1792, .k = 2304, .max_sms = 5},
     [HOPPER_SEATED] = {.type = MM67_BF16, .m = 768, .n = 1024, .k = 1024},
     [HOPPER_TF32] = {.type = MM67_F32,
                      .m = 256,

@@ -36,6 +36,8 @@ class Alternator
                 named_barrier_sync(ring_is_free, both_groups);
             if (p.plain && !p.c_is_wide)
                 finish_plainly(sums, tile);
+            else if (p.copies_strips)
+                finish_by_copying(sums, tile);
             else if (!finish_streamlined(sums, tile))
                 finish(sums, tile);
             if (tile.last)
@@ -103,6 +105,15 @@ class Alternator
     {
         each_block(sums, [&](Strip &strip, int half) {
             round_and_store(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
+        });
+    }
+
+    // The same for a C that TMA cannot store.
+    __device__ __forceinline__ void finish_by_copying(Sums &sums, const Tile &tile)
+    {
+        each_block(sums, [&](Strip &strip, int half) {
+            if (is_inside(p, tile.corner_of_half(half)))
+                held.copy_at_once(strip, tile.corner_of_half(half), 0, 0);
         });
     }
 

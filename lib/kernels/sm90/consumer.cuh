@@ -61,6 +61,8 @@ class Consumer
                     return held.close();
                 if (unusual && last && held.only_rounds(corner))
                     return end_by_rounding();
+                if (unusual && last && held.only_copies(corner))
+                    return held.copy_at_once(sums, corner, reader.next_stage(warp >= 4), warp % 4);
                 if (mine)
                     rest = held.take(sums, corner);
                 else

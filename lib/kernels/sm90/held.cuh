@@ -53,11 +53,12 @@ class Held
     }
 
     // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
+    template <int First = 0>
     __device__ __forceinline__ void clear()
     {
 #pragma unroll
-        for (float &word : words)
-            asm volatile("mov.b32 %0, 0;" : "=f"(word));
+        for (int i = First; i < word_count; i++)
+            asm volatile("mov.b32 %0, 0;" : "=f"(words[i]));
     }
 
     __device__ __forceinline__ bool empty() const
@@ -80,6 +81,7 @@ class Held
             writer.template write<uint16_t>(words);
         }
         shift<piece_sums, size>();
+        clear<size>(); // only a rounded tile has more
     }
 
     // For a warp that has nothing to do between the pieces. Rounding after the move spares it the
@@ -104,18 +106,39 @@ class Held
         return packs_at<TileN>(p, corner) && writer.is_mapped(corner);
     }
 
-    // Stores such a strip by the fewest instructions. That takes a buffer as wide as the tile, or
-    // else the ring's memory from offset `ring`, which the block's last tile may use. 0 means none.
+    // The same where TMA can store none of C.
+    __device__ __forceinline__ bool only_copies(Place corner) const
+    {
+        return packs_at<TileN>(p, corner) && !p.c_mapped_cols;
+    }
+
+    // Stores a strip that only rounds by the fewest instructions. That takes a buffer as wide as
+    // the tile, or else the ring's memory from offset `ring`, which the block's last tile may use.
+    // 0 means none.
     __device__ __forceinline__ void store_at_once(const Sum (&sums)[TileN / 2], Place corner,
                                                   uint32_t ring, uint32_t strip)
     {
         Rounded all = {};
         round(all, sums, corner);
-        writer.template write_all<uint16_t>(all, ring ? ring + strip * sizeof all * 32
-                                                      : writer.free_buffer());
+        writer.template write_all<uint16_t>(all, wide_buffer(ring, strip));
     }
 
-    // The same through narrow buffers.
+    // The same for one that only copies.
+    __device__ __forceinline__ void copy_at_once(const Sum (&sums)[TileN / 2], Place corner,
+                                                 uint32_t ring, uint32_t strip)
+    {
+        const uint32_t scratch = wide_buffer(ring, strip);
+        const auto fill = [&](mm67_type type) { // which lets a word leave before the next is made
+            Rounded all = {};
+            pack<TileN / 2>(type, all, sums);
+            writer.fill_all(all, scratch);
+        };
+        p.problem.c.type == MM67_F16 ? fill(MM67_F16) : fill(MM67_BF16);
+        copy_strip<most_pieces>(p, corner, min(corner.cols, int(p.problem.n) - corner.col),
+                                scratch);
+    }
+
+    // Stores a strip that only rounds through narrow buffers.
     __device__ __forceinline__ void store_in_turn(const Sum (&sums)[TileN / 2], Place corner)
     {
         Rounded all = {};
@@ -146,6 +169,7 @@ class Held
                           three_parts = two_parts && TileN > MM67_SM90_WIDEST;
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
+    static constexpr int word_count = three_parts ? TileN / 4 : size;
 
     using Rounded = float[most_pieces * piece_sums / 2];
 
@@ -153,6 +177,11 @@ class Held
     {
         writer.start(corner);
         pack<TileN / 2>(p.problem.c.type, all, sums);
+    }
+
+    __device__ __forceinline__ uint32_t wide_buffer(uint32_t ring, uint32_t strip)
+    {
+        return ring ? ring + strip * sizeof(Rounded) * 32 : writer.free_buffer();
     }
 
     // Of a part that may have so many columns. Returns whether the tile has more.
@@ -201,7 +230,7 @@ class Held
 
     const mm67_sm90_params &p;
     Writer<TileN> writer;
-    float words[three_parts ? TileN / 4 : size] = {};
+    float words[word_count] = {};
     int pieces = 0;
     uint32_t packed = false;
 };

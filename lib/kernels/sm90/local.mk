@@ -24,6 +24,7 @@ sm90a_sources += \
     lib/kernels/sm90/arithmetic.cuh \
     lib/kernels/sm90/combine.cuh \
     lib/kernels/sm90/consumer.cuh \
+    lib/kernels/sm90/copier.cuh \
     lib/kernels/sm90/direct_narrow.cu \
     lib/kernels/sm90/direct_short.cu \
     lib/kernels/sm90/direct_wide.cu \

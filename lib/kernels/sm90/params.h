@@ -106,10 +106,11 @@ struct mm67_sm90_params {
     int32_t c_mapped_cols; /* those that C's map covers: 0 if C is not aligned */
     uint32_t c_by_columns; /* see writer.cuh */
     uint32_t c_streaming;
-    uint32_t packs;       /* see mm67_sm90_packs */
-    uint32_t plain;       /* no tile needs more than rounding before TMA stores it */
-    uint32_t streamlined; /* see alternator.cuh */
-    uint32_t scales;      /* a finished sum needs more than to be moved */
+    uint32_t packs;         /* see mm67_sm90_packs */
+    uint32_t plain;         /* no tile needs more than rounding before TMA stores it */
+    uint32_t copies_strips; /* the same, but that an alternator copies it; see copier.cuh */
+    uint32_t streamlined;   /* see alternator.cuh */
+    uint32_t scales;        /* a finished sum needs more than to be moved */
     float alpha, beta;
     struct mm67_divider by_stages, by_cluster_k;
     /* For tiles that clusters share. */

@@ -57,6 +57,8 @@ class Trio
             held.store_wide_at_once(sums, corner, warp);
         else if (last && held.only_rounds(corner))
             held.store_at_once(sums, corner, MM67_SM90_CONTROL_BYTES, warp);
+        else if (last && held.only_copies(corner))
+            held.copy_at_once(sums, corner, MM67_SM90_CONTROL_BYTES, warp);
         else
             held.store_by_pieces(sums, corner);
         return !last;

@@ -1,6 +1,6 @@
 // From a warp's registers to C, 16 rows of 128 bytes at a time. They go through one of the warp's
 // own swizzled buffers, so warps never wait for each other. TMA stores them where it can; where C
-// is not aligned the warp does, a row at a time.
+// is not aligned the warp does (copier.cuh).
 //
 // A swapped problem's C has contiguous columns. It is 16-bit and mapped, and a buffer holds 64 of
 // its columns of 32 bytes.
@@ -8,7 +8,7 @@
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/tma.cuh"
-#include "kernels/sm90/pipeline.cuh"
+#include "kernels/sm90/copier.cuh"
 
 namespace mm67::sm90
 {
@@ -79,10 +79,14 @@ class Writer
     __device__ __forceinline__ void write(const float *words)
     {
         constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
-        put<Element>(free_buffer(), words, sizeof(Element) == 2 && p.c_by_columns);
-        if (!mapped)
-            copy_rows<Element, cols>();
-        if (elect_one()) {
+        if (mapped) {
+            put<Element>(free_buffer(), words, sizeof(Element) == 2 && p.c_by_columns);
+        } else { // without TMA's fence, which would wait for the stores of the piece before
+            fill<Element>(free_buffer(), words);
+            __syncwarp();
+            copy_piece<Element>(p, next, cols_left(), buffer);
+        }
+        if (p.c_mapped_cols && elect_one()) {
             if (mapped)
                 send<cols>(buffer, 0, p.c_by_columns);
             tma_store_commit(); // even if empty, since the waits count groups
@@ -104,7 +108,17 @@ class Writer
             words, [&](int piece) { return scratch + piece * MM67_SM90_BUFFER_BYTES; });
     }
 
-    // The same for 16-bit elements, through the warp's own buffers.
+    // Only leaves a strip of 16-bit elements there, for any lane to read.
+    static __device__ __forceinline__ void fill_all(const float *words, uint32_t scratch)
+    {
+        constexpr int pieces = (2 * TileN + MM67_TMA_ROW_BYTES - 1) / MM67_TMA_ROW_BYTES;
+#pragma unroll
+        for (int piece = 0; piece < pieces; piece++)
+            fill<uint16_t>(scratch + piece * MM67_SM90_BUFFER_BYTES, words + 16 * piece);
+        __syncwarp();
+    }
+
+    // Stores a mapped strip of 16-bit elements through the warp's own buffers.
     __device__ __forceinline__ void write_in_turn(const float *words)
     {
         write_pieces<uint16_t, true>(words, [&](int) { return free_buffer(); });
@@ -157,23 +171,17 @@ class Writer
         __syncwarp();
     }
 
-    // Where a byte of a row lies in a buffer.
-    static __device__ __forceinline__ uint32_t at(uint32_t row, uint32_t byte)
-    {
-        return row * MM67_TMA_ROW_BYTES + (byte ^ row % 8 * 16);
-    }
-
     template <typename Element>
     static __device__ __forceinline__ void fill(uint32_t to, const float *words)
     {
         const uint32_t lane = lane_id();
         if constexpr (sizeof(Element) == 2) {
-            const uint32_t first = shared_base() + to + at(lane % 16, lane / 16 * 16);
+            const uint32_t first = shared_base() + to + in_buffer(lane % 16, lane / 16 * 16);
 #pragma unroll
             for (int i = 0; i < 4; i++)
                 store_matrices(first ^ 32 * i, words + 4 * i);
         } else {
-            const uint32_t first = to + at(lane / 4, lane % 4 * 8);
+            const uint32_t first = to + in_buffer(lane / 4, lane % 4 * 8);
 #pragma unroll
             for (int i = 0; i < 8; i++)
                 *reinterpret_cast<float2 *>(shared_memory + (first ^ i / 2 * 32) +
@@ -203,33 +211,6 @@ class Writer
                                                : MM67_SM90_C_TRIMMED;
         tma_store(p.maps[map], by_columns ? next.row : col, by_columns ? col : next.row,
                   next.matrix, shared_base() + from, l2_policy(p.c_streaming));
-    }
-
-    template <typename Element, int Cols>
-    __device__ __forceinline__ void copy_rows() const
-    {
-        constexpr int together = 4;
-        const mm67_operand &c = p.problem.c;
-        const int lane = lane_id(), cols = cols_left();
-        const int rows = min(int(p.problem.m) - next.row, int(MM67_SM90_WARP_ROWS));
-        Element *out = static_cast<Element *>(c.data) + offset_of(c, next.matrix, next.row, 0) +
-                       next.col + lane;
-#pragma unroll 1
-        for (int first_row = 0; first_row < rows; first_row += together) {
-            const uint32_t first = buffer + at(first_row, lane * sizeof(Element));
-#pragma unroll
-            for (int row = 0; row < together; row++, out += c.row_stride) {
-#pragma unroll
-                for (int i = 0; i < Cols; i += 32) {
-                    const uint32_t offset =
-                        (first ^ row * 16 ^ i * sizeof(Element)) + row * MM67_TMA_ROW_BYTES;
-                    const Element value =
-                        *reinterpret_cast<const Element *>(shared_memory + offset);
-                    if (first_row + row < rows && i + lane < cols)
-                        out[i] = value;
-                }
-            }
-        }
     }
 
     const mm67_sm90_params &p;
