@@ -9,7 +9,7 @@
 MM67_HMMA_TILES(MM67_TILED_ENTRIES)
 MM67_HMMA_ODD_TILES(MM67_TILED_ENTRIES)
 
-#define ROW(id, type, arch, odd, m, n, k, wm, wn, stage_count, block_count, peak_share)            \
+#define ROW(id, type, arch, is_odd, m, n, k, wm, wn, stage_count, block_count, peak_share)         \
     {MM67_TILED_ROW(id, type, m, n, k), .min_arch = (arch),                                        \
      .variant = &(const struct mm67_tiled_row){                                                    \
          .threads = (m) / (wm) * ((n) / (wn)) * 32,                                                \
@@ -19,9 +19,9 @@ MM67_HMMA_ODD_TILES(MM67_TILED_ENTRIES)
          .stage_bytes = MM67_MMA_STAGE_BYTES(2, m, n, k),                                          \
          .share = (peak_share),                                                                    \
          .mma = true,                                                                              \
-         .reorders = (odd),                                                                        \
-         .by_elements = (odd),                                                                     \
-         .short_side = ((odd) || (m) <= 32) && (m) < (n),                                          \
+         .reorders = (is_odd),                                                                     \
+         .odd = (is_odd) ? MM67_ODD_MMA : MM67_NOT_ODD,                                            \
+         .short_side = ((is_odd) || (m) <= 32) && (m) < (n),                                       \
      }},
 #define ROWS(f16, bf16, ...)                                                                       \
     ROW(f16, MM67_F16, 75, false, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, false, __VA_ARGS__)
@@ -31,7 +31,7 @@ static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS) MM67_HMMA_ODD
 
 static bool goes_by_elements(const struct mm67_kernel *kernel)
 {
-    return ((const struct mm67_tiled_row *)kernel->variant)->by_elements;
+    return ((const struct mm67_tiled_row *)kernel->variant)->odd;
 }
 
 /* On an H100 these rows take up to twice the shared model's time. */

@@ -1,6 +1,7 @@
 #include "plan/tiled.h"
 
 #include "core/normalise.h"
+#include "plan/odd_cost.h"
 #include "plan/repack.h"
 
 #include <math.h>
@@ -14,11 +15,6 @@ static const double LAUNCH = 1.2;         /* of the main kernel */
 static const double ADD_LAUNCH = 2.0;     /* of the one that adds the pieces */
 static const double PIECE_LATENCY = 0.04; /* of adding one more to a tile */
 static const double L2_RATE = 50e3, MEMORY_RATE = 24e3;
-/* Rows that go by elements start sooner (index 1 with mma.sync), and read memory more slowly (index
- * 1 if they read it once, along k). With mma.sync each thread costs its SM time, and each element
- * that it moves delays the end. */
-static const double QUICK_START[] = {0.646, 2.23}, SLOW_READS[] = {1.52, 1.12};
-static const double THREAD_WORK = 2.30e-3, ELEMENT_LATENCY = 0.0214;
 enum { MAX_PIECES = 512 };
 /* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
 enum { MAX_PREFETCH_K = 512 };
@@ -117,8 +113,6 @@ static double peak(const struct mm67_tiled_row *tile, const struct mm67_problem 
 {
     const double cycles = 1900;
     const int lanes = t->capability <= 80 ? 64 : 128;
-    if (tile->by_elements) /* issuing its loads is the limit, which is alike on all cards */
-        return cycles * (tile->mma ? 2048 : 128);
     if (p->a.type == MM67_F64)
         return cycles * (!mm67_has_fast_f64(t) ? 2 : tile->mma ? lanes : 0.5 * lanes);
     return cycles * (!tile->mma ? lanes : mm67_has_fast_f64(t) ? 16 * lanes : 512);
@@ -148,21 +142,19 @@ static struct mm67_tiled_cost cost_of(const struct mm67_kernel *kernel,
     const bool exchanged = exchanges(kernel, p);
     const double rows = (double)mm67_min(exchanged ? p->n : p->m, kernel->tile_m);
     const double cols = (double)mm67_min(exchanged ? p->m : p->n, kernel->tile_n);
-    if (tile->cost)
-        return tile->cost(kernel, rows * cols, exchanged);
+    if (tile->odd)
+        return mm67_odd_block_cost(kernel, rows * cols, exchanged);
 
     const double step = (double)tile->teams * kernel->tile_k;
     const double arithmetic =
         step * kernel->tile_m * kernel->tile_n / (peak(tile, p, t) * tile->share);
     const double lines = tile->stage_bytes ? rows + cols : cols; /* without stages, L1 holds A */
     const double loads = step * lines * (double)mm67_type_size(p->a.type) / L2_RATE;
-    const bool scatters = exchanged && tile->by_elements; /* each to a sector of its own */
-    const double c_passes = 1 + (p->beta != 0) + (scatters ? 16 : 2 * !is_vector_c(p));
+    const double c_passes = 1 + (p->beta != 0) + 2 * !is_vector_c(p);
     struct mm67_tiled_cost cost = {
         .start = BLOCK_START,
         .busy = larger(arithmetic, loads) * misalignment(tile, p),
-        .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE +
-                 (tile->by_elements && tile->mma) * tile->threads * THREAD_WORK,
+        .store = c_passes * tile->teams * rows * cols * (double)sum_size(p) / L2_RATE,
         .add = ADD_LAUNCH,
     };
     /* Each of an SM's four schedulers wants two warps, unless an FMA takes it two cycles anyway. */
@@ -186,7 +178,8 @@ static double grid_time(const struct model *model, int64_t blocks, int64_t steps
 {
     const int64_t per_sm = mm67_ceil_div(blocks, model->sms);
     const int64_t waves = per_sm / model->resident, rest = per_sm % model->resident;
-    return (double)waves * wave_time(model, model->resident, (double)steps) +
+    return model->block.filling * fmin((double)blocks / (double)model->sms, 1) +
+           (double)waves * wave_time(model, model->resident, (double)steps) +
            (rest ? wave_time(model, rest, (double)steps) : 0);
 }
 
@@ -303,36 +296,17 @@ const char *mm67_tiled_refusal(const struct mm67_kernel *kernel, const struct mm
     return NULL;
 }
 
-static double launch_time(const struct mm67_kernel *kernel)
-{
-    const struct mm67_tiled_row *tile = tile_of(kernel);
-    if (!tile->by_elements)
-        return LAUNCH;
-    const double elements =
-        (kernel->tile_m + kernel->tile_n) * kernel->tile_k + kernel->tile_m * kernel->tile_n;
-    return LAUNCH - QUICK_START[tile->mma] + tile->mma * ELEMENT_LATENCY * elements / tile->threads;
-}
-
-struct mm67_estimate mm67_tiled_estimate_blocks(const struct mm67_kernel *kernel,
-                                                const struct mm67_problem *p,
-                                                const struct mm67_target *t)
-{
-    const struct cut cut = cut_of(kernel, p, t);
-    return (struct mm67_estimate){cut.microseconds, cut.workspace};
-}
-
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
                                          const struct mm67_problem *p, const struct mm67_target *t)
 {
-    const struct mm67_estimate blocks = mm67_tiled_estimate_blocks(kernel, p, t);
-    const struct mm67_tiled_row *tile = tile_of(kernel);
-    const bool streams = tile->along_k && mm67_min(p->m, p->n) <= kernel->tile_m;
-    const double memory = mm67_traffic_bytes(p) / (MEMORY_RATE * t->sm_count) *
-                          (tile->by_elements ? SLOW_READS[streams] : 1);
+    const struct cut cut = cut_of(kernel, p, t);
+    const double blocks = cut.microseconds,
+                 memory = mm67_traffic_bytes(p) / (MEMORY_RATE * t->sm_count);
+    if (tile_of(kernel)->odd)
+        return (struct mm67_estimate){mm67_odd_time(kernel, p, blocks, memory), cut.workspace};
     /* The two overlap, but never wholly; that also ranks the rows which memory alone would tie. */
-    const double time = larger(blocks.microseconds, memory);
-    return (struct mm67_estimate){
-        launch_time(kernel) + time + (blocks.microseconds + memory - time) / 8, blocks.workspace};
+    const double time = larger(blocks, memory);
+    return (struct mm67_estimate){LAUNCH + time + (blocks + memory - time) / 8, cut.workspace};
 }
 
 struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
@@ -340,6 +314,7 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
 {
     const struct mm67_problem *p = call->problem;
     const struct cut cut = cut_of(kernel, p, call->target);
+    const int64_t blocks = cut.tiles + cut.split_tiles * (cut.pieces - 1);
     const bool exchanged = exchanges(kernel, p);
     struct mm67_tiled_params params = {
         .problem = *p,
@@ -355,6 +330,8 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
         .piece_k = (int32_t)cut.piece_steps * kernel->tile_k,
         .one = 1,
         .partials = call->workspace,
+        .roomy =
+            2 * blocks <= call->target->sm_count * resident_blocks(tile_of(kernel), call->target),
     };
     if (exchanged)
         mm67_exchange(&params.problem);

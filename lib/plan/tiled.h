@@ -9,11 +9,22 @@
 
 /* What a block costs, in microseconds. */
 struct mm67_tiled_cost {
-    double start; /* from its launch to its first operands */
-    double busy;  /* the SM's time for one step */
-    double alone; /* a step's time when no other block hides its waits */
+    double start;   /* from its launch to its first operands */
+    double filling; /* what a grid adds once it has a block for each SM */
+    double busy;    /* the SM's time for one step */
+    double alone;   /* a step's time when no other block hides its waits */
     double store;
     double add; /* the launch of the kernel that adds pieces */
+};
+
+/* The kinds of row that read 16-bit operands as they lie. They have costs of their own
+ * (odd_cost.h). */
+enum mm67_odd_kind {
+    MM67_NOT_ODD,
+    MM67_ODD_ALONG_K,
+    MM67_ODD_ALONG_N,
+    MM67_ODD_MMA,
+    MM67_ODD_GATHERING
 };
 
 /* A row's variant. */
@@ -24,15 +35,12 @@ struct mm67_tiled_row {
     int32_t blocks;  /* that an SM's registers hold */
     int32_t stages;  /* steps of k in shared memory; more than 2 need cp.async */
     int32_t stage_bytes;
-    float share;      /* of the SM's peak rate */
-    bool mma;         /* runs on tensor cores */
-    bool reorders;    /* its bits are not promised to be those of the invariant rows */
-    bool by_elements; /* 16-bit operands are loaded so, and never repacked */
-    bool along_k;     /* a skinny row is for an operand whose lines run along k */
-    bool short_side;  /* tile_m goes along the shorter of m and n */
-    /* NULL, or what replaces the shared costs for a block that makes so many elements of C, which
-     * is exchanged with its transpose or not. */
-    struct mm67_tiled_cost (*cost)(const struct mm67_kernel *, double elements, bool exchanged);
+    enum mm67_odd_kind odd;
+    float share;     /* of the SM's peak rate; for an odd row, of its kind's usual rate */
+    bool mma;        /* runs on tensor cores */
+    bool reorders;   /* its bits are not promised to be those of the invariant rows */
+    bool along_k;    /* a skinny row is for an operand whose lines run along k */
+    bool short_side; /* tile_m goes along the shorter of m and n */
 };
 
 struct mm67_panel mm67_tiled_panel_of(const struct mm67_problem *, bool is_a);
@@ -46,11 +54,6 @@ const char *mm67_tiled_refusal(const struct mm67_kernel *, const struct mm67_pro
 struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *, const struct mm67_problem *,
                                          const struct mm67_target *);
 mm67_status mm67_tiled_launch(const struct mm67_kernel *, const struct mm67_call *);
-
-/* The part of that estimate that the blocks take, without the launch and the limit of memory. */
-struct mm67_estimate mm67_tiled_estimate_blocks(const struct mm67_kernel *,
-                                                const struct mm67_problem *,
-                                                const struct mm67_target *);
 
 /* The same, after repacking the operands that cannot be read 16 bytes at a time. */
 struct mm67_estimate mm67_tiled_estimate_repacked(const struct mm67_kernel *,

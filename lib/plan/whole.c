@@ -202,6 +202,8 @@ static struct cut cut_of(const struct mm67_problem *given, const struct mm67_tar
     const bool few = cut.shared_bytes > MOST_BYTES + 4 * CHUNK ||
                      cut.blocks <= (uint32_t)(MM67_WHOLE_LEAST_BLOCKS * t->sm_count);
     cut.threads = few ? MM67_WHOLE_MOST_THREADS : THREADS;
+    w->one_wave =
+        cut.blocks <= t->sm_count * mm67_resident_blocks(t, cut.shared_bytes, most_blocks(&cut));
     w->a.lanes_log2 = lanes_log2(&w->a, w->matrices, cut.threads);
     w->b.lanes_log2 = lanes_log2(&w->b, w->matrices, cut.threads);
     w->c.lanes_log2 = lanes_log2(&w->c, w->matrices, cut.threads);
@@ -215,7 +217,7 @@ static struct cut cut_of(const struct mm67_problem *given, const struct mm67_tar
  * plain, and byte of memory. */
 static const struct {
     double launch, ragged_run, turn, octet, tile, ragged_byte, finish, byte;
-} h100 = {2.23, 6.82, 0.152, 0.0479, 0.0246, 9.61e-6, 3.56e-4, 4.77e-5};
+} h100 = {1.60, 6.82, 0.152, 0.0479, 0.0246, 9.61e-6, 3.56e-4, 4.77e-5};
 
 /* In a tile. */
 static double mean_octets(int64_t extent)

@@ -276,7 +276,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_tiled_params &t)
 } // namespace mm67::gathering
 
 // Code older than sm_80 has an empty kernel, which the planner never offers.
-#define KERNEL(name, T, m, n, k, wm, wn, slices, stages, blocks)                                   \
+#define KERNEL(name, T, m, n, k, wm, wn, slices, stages, blocks, share)                            \
     MM67_KERNEL(mm67_##name, mm67_tiled_params, m / wm * (n / wn) * slices * 32, blocks)           \
     {                                                                                              \
         using Core = mm67::gathering::Core<T, m, n, k, wm, wn, slices>;                            \

@@ -273,6 +273,11 @@ __device__ __forceinline__ void multiply_matrices(const mm67_whole_params &w)
     const Part a(w.a, share), b(w.b, share), c(w.c, share);
     const uint32_t tiles = share.matrices * ((share.rows + TILE - 1) / TILE) * w.tiles_n;
 
+    if (w.one_wave) {
+        const auto prefetch = [](const char *from, uint32_t) { prefetch_l2(from); };
+        a.each_chunk(prefetch);
+        b.each_chunk(prefetch);
+    }
     wait_for_prior_grids();
     load(a, b);
     __syncthreads();

@@ -35,6 +35,7 @@ struct mm67_whole_params {
     struct mm67_problem problem;
     struct mm67_whole_operand a, b, c;
     bool plain;        /* C is only scaled and rounded; else shared memory holds its dense sums */
+    bool one_wave;     /* so a block may start while the grid before still runs */
     uint32_t matrices; /* for a block; 1 if there are several bands */
     uint32_t bands, rows; /* of a matrix, and of a band; shared memory holds a band as a matrix */
     uint32_t tiles, tiles_n; /* of a band */

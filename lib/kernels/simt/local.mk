@@ -16,6 +16,7 @@ cuda_sources += \
 library_sources += \
     lib/kernels/simt/params.h \
     lib/plan/fma.c \
+    lib/plan/odd_cost.c lib/plan/odd_cost.h \
     lib/plan/skinny.c \
     lib/plan/tiled.c lib/plan/tiled.h \
     lib/plan/tiled_shapes.h

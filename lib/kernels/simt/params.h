@@ -33,6 +33,7 @@ struct mm67_tiled_params {
     float one;         /* which the compiler cannot see through */
     bool prefetches_c; /* the old C is wanted in L2, and has the operands' type */
     bool vector_c;     /* only alpha and beta apply, and C's rows are dense and aligned for runs */
+    bool roomy;        /* the card holds this grid and another like it at once */
 };
 
 /* A thread moves 16 bytes at a time: a chunk of an operand, or a run of sums. */

@@ -133,6 +133,11 @@ struct Pipeline {
     }
 };
 
+template <typename Loader>
+constexpr bool goes_by_elements = false;
+template <typename Tile, int EXTENT, int DEPTH, int THREADS>
+constexpr bool goes_by_elements<ElementLoader<Tile, EXTENT, DEPTH, THREADS>> = true;
+
 // The body of a kernel whose blocks hold TEAMS teams, each with BYTES of shared memory.
 template <typename Core, int BYTES, int TEAMS = 1>
 __device__ __forceinline__ void multiply_tile(const mm67_tiled_params &t)
@@ -151,6 +156,8 @@ __device__ __forceinline__ void multiply_tile(const mm67_tiled_params &t)
     Core core(t, thread);
     Pipeline<Core> pipeline(t, work, core, shared, thread);
     wait_for_prior_grids();
+    if constexpr (goes_by_elements<typename Core::LoaderB>) // too short to hide the next start
+        release_next_grid();
     if (sizeof(typename Core::Element) == 4 && gate_closed(t.problem))
         return;
     pipeline.run(t, work, thread);

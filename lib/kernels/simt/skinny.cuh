@@ -56,15 +56,39 @@ struct SkinnySums {
     }
 };
 
+// Has L2 fetch the start of a tile's SIDE lines, which begin at `first`: 128 bytes for each thread.
+template <typename T, int SIDE>
+__device__ __forceinline__ void prefetch_start(const mm67_panel &panel, const Work &work,
+                                               int64_t first)
+{
+    constexpr int LINE = 128 / sizeof(T), ACROSS = (SIDE + LINE - 1) / LINE + 1;
+    const int side = inside(panel.extent, first, SIDE), depth = work.k_count;
+    const int x = panel.k_major ? threadIdx.x % SIDE : threadIdx.x % ACROSS * LINE;
+    const int k = panel.k_major ? threadIdx.x / SIDE * LINE : threadIdx.x / ACROSS;
+    // A run's last element may lie in one more line of the cache.
+    if (panel.k_major ? x < side && k < depth + LINE : x < side + LINE && k < depth)
+        prefetch_l2(address_in(panel, work, first + min(x, side - 1), min(k, depth - 1)));
+}
+
+// Where there is room, a 16-bit grid starts beside the one before, and has its first operands in L2
+// when that ends. Without room, its blocks would crowd the SMs that come free first.
 template <typename Core>
 __device__ __forceinline__ void multiply_skinny(const mm67_tiled_params &t)
 {
+    using T = typename Core::Element;
     using Real = typename Core::Real;
     __shared__ Vector<Real>
         shared[Core::SLICES * Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES];
     const Work work = work_of(t, blockIdx.x);
+    const bool is_eager = sizeof(T) == 2 && t.roomy;
     Core core;
+    if (is_eager) {
+        prefetch_start<T, Core::BN>(t.b, work, work.corner.col);
+        prefetch_start<T, Core::BM>(t.a, work, work.corner.row);
+    }
     wait_for_prior_grids();
+    if (is_eager)
+        release_next_grid();
     if (gate_closed(t.problem))
         return;
     core.accumulate(t, work);
