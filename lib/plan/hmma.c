@@ -34,7 +34,6 @@ static bool goes_by_elements(const struct mm67_kernel *kernel)
     return ((const struct mm67_tiled_row *)kernel->variant)->odd;
 }
 
-/* On an H100 these rows take up to twice the shared model's time. */
 static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                                      const struct mm67_target *target)
 {
@@ -44,6 +43,7 @@ static struct mm67_estimate estimate(const struct mm67_kernel *kernel, const str
             direct.microseconds = INFINITY;
         return direct;
     }
+    /* On an H100 these rows take up to twice the shared model's time. */
     struct mm67_estimate total = mm67_tiled_estimate_repacked(kernel, p, target);
     total.microseconds *= target->sm90a ? 2 : 1;
     return total;

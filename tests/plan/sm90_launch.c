@@ -27,12 +27,19 @@ static bool fits_scratch(const void *data, int64_t bytes)
     return is_scratch(data) && (const char *)data + bytes <= address(WORKSPACE) + seen.workspace;
 }
 
-static void record_copies(const struct mm67_repack_params *params, uint32_t count)
+static void record_copies(const struct mm67_repack_params *params,
+                          const struct mm67_geometry *geometry)
 {
     const char *free_from = seen.first_copy = params->copies[0].to;
-    for (const struct mm67_repack_copy *c = params->copies; c < params->copies + count; c++) {
+    for (const struct mm67_repack_copy *c = params->copies; c < params->copies + geometry->grid[1];
+         c++) {
         const int64_t bytes = c->batch * c->rows * c->to_stride * c->element_bytes;
         EXPECT((char *)c->to >= free_from && fits_scratch(c->to, bytes) && c->to_stride >= c->cols);
+        const int64_t pitch = c->to_stride * c->element_bytes, line = 128;
+        EXPECT(pitch % MM67_REPACK_VECTOR == 0 && (pitch % line == 0 || line % pitch == 0));
+        EXPECT(pitch - c->cols * c->element_bytes < line);
+        EXPECT(c->col_stride != 1 || bytes <= (int64_t)geometry->grid[0] * geometry->block[0] *
+                                                  MM67_REPACK_DEPTH * MM67_REPACK_VECTOR);
         free_from = (char *)c->to + bytes;
         seen.copies++;
     }
@@ -49,7 +56,7 @@ mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *
         seen.geometry = *geometry;
         seen.shifting = *(const struct mm67_sm90_shifting_params *)params;
     } else if (seen.products == 0) {
-        record_copies(params, geometry->grid[1]);
+        record_copies(params, geometry);
     }
     return MM67_OK;
 }
@@ -130,6 +137,42 @@ START_TEST(a_launch_keeps_within_its_estimate_and_within_tma)
         }
     }
     ck_assert(copies > 0 && plain[0] > 0 && plain[1] > 0);
+}
+END_TEST
+
+static bool copies_strips(const struct mm67_problem *p)
+{
+    const struct mm67_call call = {p, &targets[0], .workspace = address(WORKSPACE)};
+    struct mm67_plan plan;
+    ck_assert_ok(mm67_plan_choose(&plan, p, &targets[0], "sm90_bf16_128x128x64_alternating"));
+    memset(&seen, 0, sizeof seen);
+    ck_assert_ok(mm67_plan_launch(&plan, &call));
+    ck_assert(!seen.params.copies_strips ||
+              (!seen.params.scales && seen.params.buffer_bytes == 2 * MM67_SM90_BUFFER_BYTES));
+    return seen.params.copies_strips;
+}
+
+START_TEST(an_alternator_copies_strips_only_to_a_plain_unaligned_c)
+{
+    const int64_t m = 4096, n = 4097, k = 256;
+    const struct mm67_problem plain = {.m = m,
+                                       .n = n,
+                                       .k = k,
+                                       .batch = 1,
+                                       .a = {address(0), k, 1, 0, MM67_BF16, MM67_MEMORY_DEVICE},
+                                       .b = {address(1), 1, k, 0, MM67_BF16, MM67_MEMORY_DEVICE},
+                                       .c = {address(2), n, 1, 0, MM67_BF16, MM67_MEMORY_DEVICE},
+                                       .alpha = 1};
+    struct mm67_problem others[] = {plain, plain, plain, plain, plain, plain};
+    others[0].c.row_stride = mm67_round_up(n, MM67_SM90_ROW_GROUP);
+    others[1].c.type = MM67_F32;
+    others[2].alpha = 2;
+    others[3].beta = 1;
+    others[4].activation = MM67_ACTIVATION_RELU;
+    others[5].bias = (struct mm67_operand){address(3), 0, 1, 0, MM67_F32, MM67_MEMORY_DEVICE};
+    ck_assert(copies_strips(&plain));
+    for (trial = 0; trial < TEST_COUNT(others); trial++)
+        EXPECT(!copies_strips(&others[trial]));
 }
 END_TEST
 
@@ -286,6 +329,7 @@ void add_launch_tests(TCase *tcase)
 {
     tcase_add_loop_test(tcase, a_launch_keeps_within_its_estimate_and_within_tma, 0, CARDS);
     tcase_add_loop_test(tcase, a_swapped_launch_copies_nothing_and_stores_by_itself, 0, CARDS);
+    tcase_add_test(tcase, an_alternator_copies_strips_only_to_a_plain_unaligned_c);
     tcase_add_test(tcase, a_shifted_operand_is_read_where_it_lies);
     tcase_add_test(tcase, only_what_tma_cannot_read_is_repacked);
     tcase_add_test(tcase, split_needs_permission_a_long_k_and_freedom_of_bits);

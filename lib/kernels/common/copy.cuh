@@ -68,6 +68,7 @@ __device__ __forceinline__ uint4 chunk_across(uint4 low, uint4 high, uint32_t sh
 }
 
 // Writes to global memory without a branch, of which the compiler would make one for each store.
+// It is not ordered against the thread's plain loads and stores.
 __device__ __forceinline__ void store_if(bool wanted, void *to, uint16_t x)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2; }" ::"r"(

@@ -108,7 +108,7 @@ struct mm67_sm90_params {
     uint32_t c_streaming;
     uint32_t packs;         /* see mm67_sm90_packs */
     uint32_t plain;         /* no tile needs more than rounding before TMA stores it */
-    uint32_t copies_strips; /* the same, but that an alternator copies it; see copier.cuh */
+    uint32_t copies_strips; /* see mm67_sm90_copies_strips */
     uint32_t streamlined;   /* see alternator.cuh */
     uint32_t scales;        /* a finished sum needs more than to be moved */
     float alpha, beta;
