@@ -20,6 +20,7 @@ enum {
     FEW_STEPS = 4,            /* storing a tile then takes as long as multiplying it */
     SHORT_K_STEPS = 2,        /* C is then most of the traffic, and reading far ahead slows it */
     SHORT_K_BYTES = 48 << 10, /* so these are enough for each of those steps */
+    WIDE_COLS = 3584,         /* from which a batch with such a k gains by whole rows of C */
     RELAYED_STEPS = 2,        /* the most for a relay */
     RELAYED_L2S = 3,          /* the least traffic for one, in sizes of L2 */
     RELAYED_BYTES = 96 << 10, /* of that for each block, which hide its start */
@@ -215,6 +216,8 @@ static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm6
         return false;
     if (!mm67_sm90_c_is_aligned(p)) /* they share sectors too, and C takes twice as long */
         return config->schedule.steps <= 2 * FEW_STEPS;
+    if (p->batch > 1 && p->n >= WIDE_COLS && config->schedule.steps <= SHORT_K_STEPS)
+        return true;
     return config->schedule.steps <= FEW_STEPS &&
            (shares_lines || (p->batch == 1 && config->cluster.m > config->cluster.n));
 }
