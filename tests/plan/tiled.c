@@ -104,7 +104,7 @@ START_TEST(a_few_rows_do_not_repack_an_odd_operand)
     expect(gathers ? "*_gathering" : "skinny_f16_*_along_n", &cards[_i], p);
     p.b.row_stride = 1;
     p.b.col_stride = p.k;
-    expect("@(*_gathering|skinny_f16_*_along_k)", &cards[_i], p);
+    expect("skinny_f16_*_along_k", &cards[_i], p);
     p = problem(MM67_F16, 16, 50257, 4097, 1);
     p.b.row_stride = p.n;
     if (cards[_i].target.code_arch >= 75)
