@@ -145,6 +145,7 @@ include tools/local.mk
 include tools/bench/local.mk
 include tools/image/local.mk
 include tools/tune/local.mk
+include cmake/local.mk
 include examples/local.mk
 include examples/loader/local.mk
 include examples/perceptron/local.mk

@@ -118,7 +118,7 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 AS_IF([test "$have_sm90a" = yes], [hopper_summary="yes (sm_90a)"],
   [hopper_summary="no: add 90 to --with-cuda-arch for full speed on an H100 or H200"])
 
-AC_CONFIG_FILES([Makefile mm67.pc])
+AC_CONFIG_FILES([Makefile mm67.pc cmake/mm67-config.cmake cmake/mm67-config-version.cmake])
 AC_OUTPUT
 
 AS_ECHO(["

@@ -1,9 +1,9 @@
 # Builds ../multiply.c against an installed libmm67. The project needs no CUDA language.
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX && cmake --build build
 cmake_minimum_required(VERSION 3.13)
 project(multiply C)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(MM67 REQUIRED IMPORTED_TARGET mm67)
+find_package(mm67 0.1 REQUIRED)
 
 add_executable(multiply ../multiply.c)
-target_link_libraries(multiply PRIVATE PkgConfig::MM67)
+target_link_libraries(multiply PRIVATE mm67::mm67)

@@ -2,7 +2,7 @@ TESTS += tests/kit/arch.tap tests/kit/compile.tap
 TAP_LOG_COMPILER = env NVCC='$(NVCC)' CUDAHOSTCXX='$(CUDAHOSTCXX)' bash
 
 EXTRA_DIST += tests/kit/tap.bash tests/kit/arch.tap tests/kit/compile.tap tests/kit/matrix.tap \
-    tests/kit/installed.tap tests/kit/module.f90 tests/kit/fixture tests/kit/outside
+    tests/kit/installed.tap tests/kit/module.f90 tests/kit/cmake tests/kit/fixture tests/kit/outside
 
 installcheck-local:
 	PKG_CONFIG_PATH='$(pkgconfigdir)' BINDIR='$(bindir)' EXAMPLES='$(examplesdir)' \

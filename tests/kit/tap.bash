@@ -81,6 +81,15 @@ exits() {
         { echo "expected status $1 and '$2'; the status was $status" && return 1; }
 }
 
+# block_of PAGE LANGUAGE PATTERN: the first such code block in doc/PAGE that matches PATTERN.
+block_of() {
+    awk -v fence="\`\`\`$2" -v pattern="$3" '
+        $0 == fence { inside = 1; block = ""; next }
+        inside && /^```/ { inside = 0; if (block ~ pattern) { printf "%s", block; found = 1; exit } }
+        inside { block = block $0 "\n" }
+        END { exit !found }' "$top/doc/$1"
+}
+
 # copy_project NAME MACRO-DIRECTORY KIT-DIRECTORY: bootstraps tests/kit/NAME as ./NAME.
 copy_project() {
     cp -R "$top/tests/kit/$1" "$1"
