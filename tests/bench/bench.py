@@ -1,8 +1,10 @@
 """mm67 bench as a user runs it, on the CPU."""
 
+import hashlib
 import importlib.util
 import json
 import math
+import statistics
 import subprocess
 import sys
 import unittest
@@ -23,6 +25,19 @@ ROWS = [
 COLUMNS = ("group", "type", "m", "n", "k", "trans", "batch")
 LIST = "".join("\t".join(map(str, row)) + "\n" for row in ROWS)
 
+# The ranges of m, n, k and the batch.
+CLASSES = {
+    "middle": [(200, 3000)] * 3 + [(1, 1)],
+    "large": [(2000, 12000), (1000, 6000), (500, 4000), (1, 1)],
+    "rows": [(1, 24), (2000, 12000), (1000, 12000), (1, 1)],
+    "columns": [(2000, 12000), (1, 24), (1000, 12000), (1, 1)],
+    "tall": [(100_000, 1_000_000), (1, 64), (4, 128), (1, 1)],
+    "shallow": [(2000, 12000), (2000, 8000), (2, 128), (1, 1)],
+    "deep": [(16, 600), (4, 600), (20_000, 200_000), (1, 1)],
+    "batch": [(6, 120)] * 3 + [(500, 8000)],
+}
+DRAWN_TYPES = ["bf16", "f32", "f64", "tf32", "e4m3", "i8"]
+
 
 class BenchTest(CommandTest):
     def report(self, *args: str, **how: Any) -> Any:
@@ -35,6 +50,11 @@ class BenchTest(CommandTest):
         done = self.mm67("bench", "--device=cpu", *args, code=2, **how)
         self.assertIn(cause, done.stderr)
         self.assertEqual(done.stdout, "")
+
+    def listed(self, *args: str, **how: Any) -> list[tuple[Any, ...]]:
+        heading, *lines = self.mm67("bench", "--list-shapes", *args, **how).stdout.splitlines()
+        self.assertEqual(heading.split(), ["#", *COLUMNS])
+        return [tuple(int(x) if x.isdigit() else x for x in line.split("\t")) for line in lines]
 
     def test_every_type_and_layout_is_timed_and_correct(self) -> None:
         layouts = ["nn", "nt", "tn", "tt"]
@@ -107,6 +127,86 @@ class BenchTest(CommandTest):
         self.refused(
             "no shape of group 'none'", "-f", str(TOP / "tools/bench/shapes.tsv"), "-gnone"
         )
+
+    def test_a_printed_list_reads_back(self) -> None:
+        self.assertEqual(self.listed("-f-", input=LIST), ROWS)
+        text = self.mm67("bench", "--draw=3", "--list-shapes").stdout
+        self.assertEqual(self.listed("-f-", input=text), self.listed("--draw=3"))
+
+    def test_a_draw_has_five_shapes_in_each_cell(self) -> None:
+        cells = [(group, kind) for kind in DRAWN_TYPES for group in CLASSES for _ in range(5)]
+        self.assertEqual([row[:2] for row in self.listed("--draw=0")], cells)
+
+    def test_a_seed_keeps_its_shapes(self) -> None:
+        """Timings are recorded by seed, on other machines and with other releases."""
+        text = self.mm67("bench", "--draw=1", "--list-shapes").stdout
+        self.assertEqual(hashlib.sha256(text.encode()).hexdigest()[:16], "a5324fc200ed9fa2")
+
+    def test_seeds_and_cells_have_their_own_shapes(self) -> None:
+        rows = [r for seed in (1, 2, 2**32 - 1) for r in self.listed(f"--draw={seed}", "-glarge")]
+        self.assertEqual(len({row[2:5] for row in rows}), 90)
+
+    def test_filters_and_counts_leave_a_draws_shapes_alone(self) -> None:
+        whole = self.listed("--draw=7")
+        self.assertEqual(
+            self.listed("--draw=7", "-gdeep,rows", "-tf64,i8", "--trans=nt"),
+            [r for r in whole if r[0] in ("deep", "rows") and r[1] in ("f64", "i8") and "nt" in r],
+        )
+        more = self.listed("--draw=7", "--draw-count=8")
+        self.assertEqual([row for i, row in enumerate(more) if i % 8 < 5], whole)
+
+    def test_drawn_sizes_are_log_uniform_over_their_class(self) -> None:
+        rows = self.listed("--draw=5", "--draw-count=500", "-tbf16,f32,f64,tf32")
+        for group, ranges in CLASSES.items():
+            drawn = [(m, n, k, batch) for g, _, m, n, k, _, batch in rows if g == group]
+            for sizes, (least, most) in zip(zip(*drawn), ranges):
+                with self.subTest(group=group, least=least, most=most):
+                    self.assertTrue(least <= min(sizes) <= least * 1.02)
+                    self.assertTrue(most * 0.98 <= max(sizes) <= most)
+                    for edge in statistics.quantiles(sizes, n=4):
+                        edge = int(edge) if edge <= 24 else int(edge) // 8 * 8
+                        share = math.log((edge + 1) / least) / math.log((most + 1) / least)
+                        found = sum(size <= edge for size in sizes) / len(sizes)
+                        self.assertAlmostEqual(found, share, delta=0.04)
+
+    def test_half_of_a_draw_is_aligned(self) -> None:
+        rows = self.listed("--draw=5", "--draw-count=100", "-tbf16,f32,f64,tf32")
+        self.assertEqual({row[5] for row in rows}, {"nn", "nt", "tn"})
+        large = [all(size % 8 == 0 for size in row[2:5]) for row in rows if row[0] == "large"]
+        self.assertAlmostEqual(statistics.mean(large), 0.5, delta=0.01)
+        few = [row[2] % 8 == 0 for row in rows if row[0] == "rows"]
+        self.assertLess(statistics.mean(few), 0.2)
+
+    def test_drawn_8_bit_shapes_suit_cublas(self) -> None:
+        for group, _, *sizes, trans, _ in self.listed("--draw=5", "--draw-count=50", "-te4m3,i8"):
+            self.assertEqual(trans, "nt")
+            for size, (least, most) in zip(sizes, CLASSES[group]):
+                self.assertTrue(size % 16 == 0 and least <= size < most + 16)
+
+    def test_a_draw_is_timed_briefly(self) -> None:
+        chosen = ("--draw=1", "--draw-count=1", "-grows", "-tf32")
+        report = json.loads(self.mm67("bench", "-dcpu", "--json", *chosen).stdout)
+        self.assertEqual((report["draw"], report["rounds"], report["graph_ms"]), (1, 5, 1))
+        (row,) = report["results"]
+        self.assertEqual([tuple(row[c] for c in COLUMNS)], self.listed(*chosen))
+        self.assertTrue(row["correct"])
+        self.assertEqual((report["cells"], report["empty_us"]), ([], None))
+
+    def test_eager_calls_are_timed_on_new_and_seen_shapes(self) -> None:
+        eager = ("bench", "-dcpu", "--eager", "--rounds=1", "--trans=nt,tn", "--batch=2", "600x3x2")
+        report = json.loads(self.mm67(*eager, "--json").stdout)
+        self.assertTrue(report["correct"])
+        self.assertEqual([x["trans"] for x in report["layers"]], ["nt", "tn"])
+        self.assertEqual([row["shapes"] for row in report["results"]], ["new", "seen"])
+        for row in report["results"]:
+            self.assertTrue(0 < row["host_us"] <= row["wall_us"])
+            self.assertIsNone(row["host_ratio"])
+        table = [line.split() for line in self.mm67(*eager).stdout.splitlines() if line[0] != "#"]
+        self.assertEqual([(x[0], len(x)) for x in table], [("shapes", 3), ("new", 3), ("seen", 3)])
+
+    def test_eager_layers_are_bf16_weights_by_default(self) -> None:
+        layers = self.listed("--eager")
+        self.assertEqual([(row[1], row[5]) for row in layers], [("bf16", "nt")] * 4)
 
     def test_sweep_crosses_tile_edges_on_one_axis(self) -> None:
         rows = self.report("--sweep=k", "2x3x250")["results"]
@@ -181,6 +281,22 @@ class BenchTest(CommandTest):
             ("go with --host", "--memory=1G"),
             ("--host takes no", "--host", "--bias"),
             ("--footprint takes only", "--footprint", "64"),
+            ("--footprint takes only", "--footprint", "--draw=1"),
+            ("--footprint takes only", "--footprint", "--eager"),
+            ("--host takes no", "--host", "--back-to-back"),
+            ("--draw is 'x'", "--draw=x"),
+            ("--draw is -1", "--draw=-1"),
+            ("--draw-count is 0", "--draw=1", "--draw-count=0"),
+            ("--draw-count goes with --draw", "--draw-count=3"),
+            ("--draw takes no sizes", "--draw=1", "64"),
+            ("no shape of group 'square'", "--draw=1", "-gsquare"),
+            ("no shape is selected", "--draw=1", "-tf16"),
+            ("--list-shapes takes no", "--list-shapes", "--json"),
+            ("--eager takes no", "--eager", "--draw=1"),
+            ("--eager takes no", "--eager", "--sweep=m"),
+            ("needs at least 1200", "--eager", "1199x2x2"),
+            ("needs at least 1200", "--eager", "600x2x2", "700x2x2"),
+            ("takes at most 40", "--eager", *["2000"] * 41),
         ):
             with self.subTest(cause):
                 self.refused(cause, *args)

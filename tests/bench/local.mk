@@ -1,7 +1,8 @@
 ## mm67 bench: its parts in C, and the command through Python's unittest.
 if HAVE_CHECK
-check_PROGRAMS += tests/bench/check tests/bench/race tests/bench/peer
-TESTS += tests/bench/check tests/bench/race tests/bench/peer tests/bench/bench.py
+bench_tests = tests/bench/check tests/bench/race tests/bench/ratios tests/bench/eager tests/bench/peer
+check_PROGRAMS += $(bench_tests)
+TESTS += $(bench_tests) tests/bench/bench.py
 endif
 
 bench_test_cppflags = $(TEST_CPPFLAGS) -I$(srcdir)/tools
@@ -20,6 +21,15 @@ tests_bench_check_LDADD = $(bench_test_ldadd)
 tests_bench_race_SOURCES = tests/bench/test_race.c
 tests_bench_race_CPPFLAGS = $(bench_test_cppflags)
 tests_bench_race_LDADD = $(bench_test_ldadd)
+
+tests_bench_ratios_SOURCES = tests/bench/test_ratios.c tools/bench/ratios.c
+tests_bench_ratios_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_ratios_LDADD = $(bench_test_ldadd)
+
+tests_bench_eager_SOURCES = tests/bench/test_eager.c tools/bench/cublas.c tools/bench/eager.c \
+    tools/bench/peer.c tools/bench/ratios.c tools/bench/report.c
+tests_bench_eager_CPPFLAGS = $(bench_test_cppflags)
+tests_bench_eager_LDADD = $(bench_pass_object) $(bench_test_ldadd)
 
 tests_bench_peer_SOURCES = tests/bench/test_peer.c tools/bench/cublas.c tools/bench/peer.c
 tests_bench_peer_CPPFLAGS = $(bench_test_cppflags)

@@ -83,6 +83,25 @@ START_TEST(peers_compute_the_same_product)
     bench_peer_close(&peer);
 }
 
+static bool enqueue_ours(const struct bench_contender *self, const struct bench_operands *x)
+{
+    multiply(self->state, x, (struct bench_epilogue){0});
+    return true;
+}
+
+START_TEST(the_empty_kernel_runs_in_a_race)
+{
+    struct bench_method method = {.rounds = 1, .graph_us = 100};
+    const struct bench_product *p =
+        make_product("f32", "48x80x64", "nn", 1, (struct bench_epilogue){0});
+    struct bench_contender ours = {.name = "ours", .enqueue = enqueue_ours, .state = p};
+
+    ck_assert(bench_separate_products(&method, &rig));
+    ck_assert_ptr_nonnull(method.empty_kernel);
+    ck_assert(bench_race(p, &method, &ours, 1));
+    ck_assert(!ours.out && ours.verdict.correct);
+}
+
 int main(void)
 {
     if (!bench_cublas_open(NULL)) {
@@ -95,5 +114,6 @@ int main(void)
 
     tcase_add_checked_fixture(tests, open_rig, close_rig);
     tcase_add_test(tests, peers_compute_the_same_product);
+    tcase_add_test(tests, the_empty_kernel_runs_in_a_race);
     return test_run_on_gpus(suite);
 }

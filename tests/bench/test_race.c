@@ -9,17 +9,22 @@
 static const struct bench_epilogue plain = {0};
 static const struct bench_method method = {.rounds = 15, .graph_us = 8000};
 
+static const double empty_us = 0.8;
+
 enum { LAUNCH_US = 4, MAX_REPLAYS = 200, SPELL = 13 };
 
 /* A contender's state. */
 struct runner {
     double us;
+    double overlap;   /* what it saves straight after another product */
     bool fails, idle; /* its call returns an error; it writes nothing */
 };
 
 struct graph {
     const struct bench_contender *contender;
-    int launches;
+    int launches, empties;
+    double us;
+    bool after_product;
     bool writes_first_set;
     const void *last_a;
 };
@@ -44,6 +49,8 @@ static bool enqueue(const struct bench_contender *self, const struct bench_opera
         ck_assert_ptr_ne(x->a.data, graph->last_a);
         graph->contender = self;
         graph->launches++;
+        graph->us += runner->us - (graph->after_product ? runner->overlap : 0);
+        graph->after_product = true;
         graph->last_a = x->a.data;
         graph->writes_first_set |= x->c.data == sim.product->first.c.data && !runner->idle;
     } else {
@@ -95,15 +102,42 @@ static int instantiate(void **executable, void *graph, unsigned long long flags)
 static int launch(void *executable, void *stream)
 {
     const struct graph *graph = executable;
-    const struct runner *runner = graph->contender->state;
 
     (void)stream;
     ck_assert_int_lt(sim.replays, MAX_REPLAYS);
     sim.log[sim.replays++] = *graph;
-    sim.clock +=
-        LAUNCH_US + graph->launches * runner->us * (sim.replays / SPELL % 2 ? 1 + sim.swing : 1);
+    sim.clock += LAUNCH_US + graph->us * (sim.replays / SPELL % 2 ? 1 + sim.swing : 1);
     if (graph->writes_first_set)
         multiply(sim.product, &sim.product->first, plain);
+    return 0;
+}
+
+static int load_module(void **module, const void *image)
+{
+    *module = strstr(image, ".entry ");
+    return !*module;
+}
+
+static int find_function(void **function, void *module, const char *name)
+{
+    *function = strstr(module, name);
+    return !*function;
+}
+
+static int launch_kernel(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                         unsigned block_x, unsigned block_y, unsigned block_z,
+                         unsigned shared_bytes, void *stream, void **arguments, void **extra)
+{
+    (void)stream;
+    ck_assert(function && !shared_bytes && !arguments && !extra);
+    ck_assert(grid_x * grid_y * grid_z * block_x * block_y * block_z == 1);
+    if (sim.capture) {
+        sim.capture->empties++;
+        sim.capture->us += empty_us;
+        sim.capture->after_product = false;
+    } else {
+        sim.clock += LAUNCH_US + empty_us;
+    }
     return 0;
 }
 
@@ -139,6 +173,9 @@ static void simulate(void)
     open_rig();
     rig.gpu = true;
     bench_cu = (struct bench_driver){
+        .module_load = load_module,
+        .module_function = find_function,
+        .launch = launch_kernel,
         .begin_capture = begin_capture,
         .end_capture = end_capture,
         .graph_instantiate = instantiate,
@@ -184,6 +221,24 @@ START_TEST(times_are_those_of_one_product)
     }
 }
 
+START_TEST(an_empty_kernel_keeps_products_apart_and_is_not_counted)
+{
+    const struct runner runners[] = {{.us = 5, .overlap = 1}, {.us = 4.5}};
+    const bool separated = _i;
+    struct bench_method how = method;
+    struct bench_contender all[2];
+
+    if (separated) {
+        ck_assert(bench_separate_products(&how, &rig));
+        ck_assert_double_eq_tol(how.empty_us, empty_us, 0.01);
+    }
+    race_by(&how, all, runners, 2, 1);
+    ck_assert_double_eq_tol(all[0].us, separated ? 5 : 4, 0.01);
+    ck_assert_double_eq_tol(all[1].us, 4.5, 0.01);
+    for (int i = sim.replays - 2 * how.rounds; i < sim.replays; i++)
+        ck_assert_int_eq(sim.log[i].empties, separated ? sim.log[i].launches : 0);
+}
+
 START_TEST(rounds_interleave_graphs_of_the_set_length)
 {
     const struct runner runners[] = {{.us = 10}, {.us = 30}};
@@ -205,7 +260,8 @@ START_TEST(levelling_tells_like_contenders_apart_under_a_swinging_clock)
 {
     const struct runner runners[] = {
         {.us = 100}, {.us = 101}, {.us = 102}, {.us = 103}, {.us = 104}};
-    const struct bench_method levelled = {method.rounds, method.graph_us, true};
+    const struct bench_method levelled = {
+        .rounds = method.rounds, .graph_us = method.graph_us, .levelled = true};
     struct bench_contender all[TEST_COUNT(runners)];
 
     sim.swing = 0.2;
@@ -257,6 +313,7 @@ int main(void)
 
     tcase_add_checked_fixture(tests, simulate, close_rig);
     tcase_add_test(tests, times_are_those_of_one_product);
+    tcase_add_loop_test(tests, an_empty_kernel_keeps_products_apart_and_is_not_counted, 0, 2);
     tcase_add_test(tests, rounds_interleave_graphs_of_the_set_length);
     tcase_add_loop_test(tests, levelling_tells_like_contenders_apart_under_a_swinging_clock, 0, 2);
     tcase_add_loop_test(tests, the_fastest_peer_is_kept, 0, 6);

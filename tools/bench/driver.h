@@ -16,6 +16,11 @@ struct bench_driver {
     int (*context_set)(void *context);
     int (*stream_create)(void **stream, unsigned flags);
     int (*stream_destroy)(void *stream);
+    int (*module_load)(void **module, const void *image);
+    int (*module_function)(void **function, void *module, const char *name);
+    int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                  void *stream, void **arguments, void **extra);
     int (*begin_capture)(void *stream, int mode);
     int (*end_capture)(void *stream, void **graph);
     int (*graph_instantiate)(void **executable, void *graph, unsigned long long flags);

@@ -2,7 +2,9 @@
 mm67_SOURCES += \
 	tools/bench/bounds.c tools/bench/bounds.h \
 	tools/bench/cublas.c tools/bench/cublas.h \
+	tools/bench/draw.c tools/bench/draw.h \
 	tools/bench/driver.c tools/bench/driver.h \
+	tools/bench/eager.c \
 	tools/bench/footprint.c \
 	tools/bench/host.c \
 	tools/bench/main.c \
@@ -12,6 +14,7 @@ mm67_SOURCES += \
 	tools/bench/product.c tools/bench/product.h \
 	tools/bench/products.c \
 	tools/bench/race.c tools/bench/race.h \
+	tools/bench/ratios.c tools/bench/ratios.h \
 	tools/bench/report.c tools/bench/report.h \
 	tools/bench/request.h \
 	tools/bench/rig.c tools/bench/rig.h \

@@ -13,6 +13,9 @@ static const char help[] =
     "\nShapes:\n"
     "  -f, --shapes=FILE       read rows of 'group type m n k trans batch'\n"
     "                          (- is standard input)\n"
+    "      --draw=SEED         draw random shapes of eight classes (groups) in six\n"
+    "                          types, and sum up the ratios by class and type\n"
+    "      --draw-count=N      draw N shapes of each class and type (default: 5)\n"
     "  -g, --group=LIST        keep only these groups\n"
     "  -t, --type=LIST         keep only these types, and time sizes in each: bf16\n"
     "                          (default), f16, f32, split, tf32, f64, e4m3, e5m2, i8\n"
@@ -21,6 +24,7 @@ static const char help[] =
     "      --out-type=TYPE     C's type (default: the inputs'; bf16 for 8-bit floats,\n"
     "                          i32 for i8)\n"
     "      --sweep=LIST        move m, n or k of each shape across tile edges\n"
+    "      --list-shapes       print the shapes as a file for --shapes, and exit\n"
     "\nContenders:\n"
     "  -k, --kernel=LIST       also time the kernels that match these shell patterns\n"
     "      --list-kernels      print the device's kernels and exit\n"
@@ -34,6 +38,7 @@ static const char help[] =
     "      --activation=NAME   none, relu, gelu, gelu-tanh or silu\n"
     "      --module=FILE       get the bias and activation from this user's epilogue\n"
     "\nOther measurements:\n"
+    "      --eager             host and wall time of calls whose m keeps changing\n"
     "      --footprint         load time, call time, memory and size of each library\n"
     "      --host              products on pageable host memory, beside cublasXt\n"
     "      --memory=SIZE       with --host: use at most this much GPU memory\n"
@@ -41,9 +46,11 @@ static const char help[] =
     "      --with-cpu          with --host: time the CPU's BLAS too\n"
     "\nOptions:\n"
     "  -d, --device=DEVICE     auto (the default), cpu or a GPU's index\n"
-    "      --rounds=N          take the median of N rounds (default: 15; 3 with\n"
-    "                          --footprint or --host)\n"
-    "      --graph-ms=MS       run each contender this long in a round (default: 8)\n"
+    "      --rounds=N          take the median of N rounds (default: 15; 5 with\n"
+    "                          --draw; 3 with --eager, --footprint or --host)\n"
+    "      --graph-ms=MS       run each contender this long in a round (default: 8;\n"
+    "                          1 with --draw)\n"
+    "      --back-to-back      put no empty kernel between products\n"
     "      --json              print one JSON object in place of the table\n";
 
 static void add_word(struct bench_words *words, const char *text, size_t length)
@@ -100,6 +107,11 @@ enum {
     MEMORY,
     XT_BLOCK,
     WITH_CPU,
+    DRAW,
+    DRAW_COUNT,
+    LIST_SHAPES,
+    EAGER,
+    BACK_TO_BACK,
 };
 
 static const struct option options[] = {
@@ -129,6 +141,11 @@ static const struct option options[] = {
     {"memory", required_argument, NULL, MEMORY},
     {"xt-block", required_argument, NULL, XT_BLOCK},
     {"with-cpu", no_argument, NULL, WITH_CPU},
+    {"draw", required_argument, NULL, DRAW},
+    {"draw-count", required_argument, NULL, DRAW_COUNT},
+    {"list-shapes", no_argument, NULL, LIST_SHAPES},
+    {"eager", no_argument, NULL, EAGER},
+    {"back-to-back", no_argument, NULL, BACK_TO_BACK},
     CLI_OPTIONS_END,
 };
 
@@ -233,6 +250,22 @@ static void take_option(struct bench_request *r, int option, const char *text)
     case WITH_CPU:
         s->with_cpu = true;
         break;
+    case DRAW:
+        r->draw = true;
+        s->seed = (uint32_t)cli_parse_integer("--draw", text, 0, UINT32_MAX);
+        break;
+    case DRAW_COUNT:
+        s->draw_count = (int)cli_parse_integer("--draw-count", text, 1, 1000);
+        break;
+    case LIST_SHAPES:
+        r->list_shapes = true;
+        break;
+    case EAGER:
+        r->eager = true;
+        break;
+    case BACK_TO_BACK:
+        s->back_to_back = true;
+        break;
     case JSON:
         s->json = true;
         break;
@@ -260,15 +293,26 @@ static void check_words(const struct bench_request *r)
 static void check_mode(const struct bench_request *r)
 {
     const struct bench_settings *s = &r->settings;
-    bool device_only = s->kernels.count || bench_is_fused(&s->epilogue) || s->method.graph_us > 0;
+    bool device_only = s->kernels.count || bench_is_fused(&s->epilogue) || s->method.graph_us > 0 ||
+                       s->back_to_back;
     bool shapes = r->size_count || r->files.count || r->groups.count || r->types.count ||
-                  r->layouts.count || r->axes.count || r->output;
+                  r->layouts.count || r->axes.count || r->output || r->draw || r->list_shapes;
 
-    if (r->footprint && (r->host || device_only || shapes || s->flags))
+    if (r->footprint && (r->host || r->eager || device_only || shapes || s->flags))
         cli_usage_error(
             "--footprint takes only --device, --rounds, --no-peer, --cublas and --json");
-    if (r->host && device_only)
-        cli_usage_error("--host takes no --kernel, --ladder, --graph-ms or epilogue");
+    if ((r->host || r->eager) && (device_only || r->draw))
+        cli_usage_error(
+            "%s takes no --kernel, --ladder, --graph-ms, --back-to-back, --draw or epilogue",
+            r->host ? "--host" : "--eager");
+    if (r->eager && (r->host || r->axes.count))
+        cli_usage_error("--eager takes no --host or --sweep");
+    if (r->draw && (r->size_count || r->files.count))
+        cli_usage_error("--draw takes no sizes and no --shapes");
+    if (s->draw_count && !r->draw)
+        cli_usage_error("--draw-count goes with --draw");
+    if (r->list_shapes && (s->json || r->output || r->list_kernels))
+        cli_usage_error("--list-shapes takes no --json, --out-type or --list-kernels");
     if (!r->host && (s->memory_budget || s->xt_block || s->with_cpu))
         cli_usage_error("--memory, --xt-block and --with-cpu go with --host");
     if (s->epilogue.module && !s->epilogue.bias && !s->epilogue.activation)
@@ -288,10 +332,13 @@ void bench_request_parse(struct bench_request *r, int argc, char **argv)
     r->size_count = argc - optind;
     check_words(r);
     check_mode(r);
+    if (r->draw && r->settings.draw_count == 0)
+        r->settings.draw_count = 5;
+    /* A draw is read by its means, in which the noise of shorter timings cancels. */
     if (method->rounds == 0)
-        method->rounds = r->footprint || r->host ? 3 : 15;
+        method->rounds = r->footprint || r->host || r->eager ? 3 : r->draw ? 5 : 15;
     if (method->graph_us == 0)
-        method->graph_us = 8000;
+        method->graph_us = r->draw ? 1000 : 8000;
 }
 
 void bench_request_free(struct bench_request *r)

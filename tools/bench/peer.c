@@ -38,9 +38,9 @@ int bench_cublas_operation(bool transposed)
     return transposed ? BENCH_CUBLAS_OP_T : BENCH_CUBLAS_OP_N;
 }
 
-static bool call_gemm(const struct bench_peer *peer, const struct bench_operands *x)
+bool bench_peer_gemm(const struct bench_peer *peer, const struct bench_shape *s,
+                     const struct bench_operands *x)
 {
-    const struct bench_shape *s = peer->product->shape;
     struct bench_arithmetic math = bench_arithmetic_of(s->type);
     int in = cuda_type(s->type->input), out = cuda_type(s->output);
     int m = (int)s->m, n = (int)s->n, k = (int)s->k;
@@ -78,7 +78,8 @@ static bool call_pass(const struct bench_peer *peer, const struct bench_operands
 
 static bool enqueue_gemm(const struct bench_contender *self, const struct bench_operands *x)
 {
-    return call_gemm(self->state, x) && call_pass(self->state, x);
+    const struct bench_peer *peer = self->state;
+    return bench_peer_gemm(peer, peer->product->shape, x) && call_pass(peer, x);
 }
 
 static bool enqueue_plain(const struct bench_contender *self, const struct bench_operands *x)

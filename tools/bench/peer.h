@@ -38,6 +38,9 @@ int bench_cublas_operation(bool transposed);
 /* Needs bench_cublas_open(). bench_peer_close() follows either way. */
 bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig);
 void bench_peer_close(struct bench_peer *peer);
+/* Enqueues cublasGemmEx, or its strided batched form. No product need have been entered. */
+bool bench_peer_gemm(const struct bench_peer *peer, const struct bench_shape *shape,
+                     const struct bench_operands *operands);
 /* Writes up to BENCH_MAX_PEERS contenders, valid until the next call, and returns their number. */
 int bench_peer_enter(struct bench_peer *peer, const struct bench_product *product,
                      struct bench_contender *contenders);

@@ -61,12 +61,19 @@ static bool fill(const struct bench_rig *rig, char *data, size_t bytes, size_t f
     return ok;
 }
 
-static mm67_matrix view(const struct bench_product *p, mm67_type type, int64_t rows, int64_t cols,
+static mm67_matrix view(void *data, mm67_type type, int64_t rows, int64_t cols, int64_t batch,
                         bool transposed)
 {
-    mm67_matrix matrix = transposed ? mm67_col_major(NULL, type, rows, cols)
-                                    : mm67_row_major(NULL, type, rows, cols);
-    return mm67_batched(matrix, p->shape->batch, rows * cols);
+    mm67_matrix matrix = transposed ? mm67_col_major(data, type, rows, cols)
+                                    : mm67_row_major(data, type, rows, cols);
+    return mm67_batched(matrix, batch, rows * cols);
+}
+
+void bench_operands_shape(struct bench_operands *x, const struct bench_shape *s)
+{
+    x->a = view(x->a.data, s->type->input, s->m, s->k, s->batch, s->trans_a);
+    x->b = view(x->b.data, s->type->input, s->k, s->n, s->batch, s->trans_b);
+    x->c = view(x->c.data, s->output, s->m, s->n, s->batch, false);
 }
 
 static size_t padded_bytes(const mm67_matrix *x)
@@ -209,9 +216,7 @@ bool bench_product_make(struct bench_product *p, struct bench_rig *rig, const st
         return false;
     }
     *p = (struct bench_product){.rig = rig, .shape = s, .epilogue = *epilogue};
-    x->a = view(p, s->type->input, s->m, s->k, s->trans_a);
-    x->b = view(p, s->type->input, s->k, s->n, s->trans_b);
-    x->c = view(p, s->output, s->m, s->n, false);
+    bench_operands_shape(x, s);
     p->a_step = padded_bytes(&x->a);
     p->b_step = padded_bytes(&x->b);
     p->c_step = padded_bytes(&x->c);
@@ -240,6 +245,8 @@ struct bench_operands bench_product_set(const struct bench_product *p, int set)
 {
     struct bench_operands x = p->first;
 
+    if (set == 0) /* so a product without operands has a first set too */
+        return x;
     x.a.data = (char *)x.a.data + (size_t)set * p->a_step;
     x.b.data = (char *)x.b.data + (size_t)set * p->b_step;
     x.c.data = (char *)x.c.data + (size_t)set * p->c_step;

@@ -12,6 +12,9 @@ struct bench_operands {
     mm67_matrix a, b, c;
 };
 
+/* Makes them dense operands of the shape, at the addresses that they have. */
+void bench_operands_shape(struct bench_operands *x, const struct bench_shape *shape);
+
 enum bench_bias { BENCH_BIAS_NONE, BENCH_BIAS_ROW /* 1 x n */, BENCH_BIAS_COLUMN /* m x 1 */ };
 
 struct bench_epilogue {

@@ -12,6 +12,7 @@
 
 struct session {
     const struct bench_settings *settings;
+    struct bench_method method;
     struct bench_rig *rig;
     struct bench_peer *peer; /* NULL without cuBLAS */
     mm67_module *module;     /* NULL without a user's epilogue */
@@ -155,7 +156,7 @@ static bool time_shape(struct session *s)
         return true;
     }
     int count = ours + (s->peer ? bench_peer_enter(s->peer, &s->product, s->contenders + ours) : 0);
-    if (!bench_race(&s->product, &s->settings->method, s->contenders, count)) {
+    if (!bench_race(&s->product, &s->method, s->contenders, count)) {
         fail_shape(s, "the run", "ends here");
         return false;
     }
@@ -190,6 +191,7 @@ static void run(struct session *s, const struct bench_shapes *shapes)
     s->report = (struct bench_report){.json = s->settings->json,
                                       .epilogue = &s->settings->epilogue,
                                       .flags = s->settings->flags,
+                                      .seed = s->settings->draw_count ? &s->settings->seed : NULL,
                                       .resources = s->settings->ladder,
                                       .rivals = s->settings->kernels.count > 0,
                                       .kernel_width = (int)strlen("kernel")};
@@ -199,7 +201,7 @@ static void run(struct session *s, const struct bench_shapes *shapes)
     s->contenders =
         bench_resize(NULL, (size_t)kernels + 2 + BENCH_MAX_PEERS, sizeof *s->contenders);
 
-    bench_report_begin(&s->report, s->rig, &s->settings->method, s->peer ? s->peer->version : 0);
+    bench_report_begin(&s->report, s->rig, &s->method, s->peer ? s->peer->version : 0);
     for (size_t i = 0; i < shapes->count; i++) {
         s->shape = &shapes->items[i];
         if (!time_shape(s))
@@ -213,12 +215,17 @@ int bench_products(const struct bench_settings *settings, struct bench_rig *rig,
                    const struct bench_shapes *shapes, bool with_cublas)
 {
     struct bench_peer peer;
-    struct session s = {.settings = settings, .rig = rig, .peer = with_cublas ? &peer : NULL};
+    struct session s = {.settings = settings,
+                        .method = settings->method,
+                        .rig = rig,
+                        .peer = with_cublas ? &peer : NULL};
 
     if (!settings->ladder) /* a build may lack a rung */
         s.code = check_patterns(&settings->kernels, rig->ctx);
     if (s.code != CLI_EXIT_OK)
         return s.code;
+    if (!settings->back_to_back && !bench_separate_products(&s.method, rig))
+        return CLI_EXIT_FAILED;
     const char *module = settings->epilogue.module;
     if (module && !bench_ok(mm67_module_load(rig->ctx, &s.module, module, NULL)))
         return CLI_EXIT_USAGE;

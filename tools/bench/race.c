@@ -16,16 +16,25 @@ enum {
     TRIAL_US = 1000,
     FINAL_PEERS = 3,
     MAX_LAUNCHES = 4096,
-    LEVELLING_PASSES = 3
+    LEVELLING_PASSES = 3,
+    EMPTY_LAUNCHES = 1024,
+    EMPTY_ROUNDS = 15,
 };
 /* A peer this much slower than the trial's best is out: twice the spread of a run on an H100. */
 static const double trial_margin = 1.10;
+
+static bool launch_empty(void *kernel, void *stream)
+{
+    return bench_cu_ok(bench_cu.launch(kernel, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL),
+                       "launch an empty kernel");
+}
 
 static bool enqueue_all(const struct bench_product *p, const struct bench_contender *c)
 {
     for (int i = 0; i < c->launches; i++) {
         struct bench_operands operands = bench_product_set(p, i % p->sets);
-        if (!c->enqueue(c, &operands))
+        if (!c->enqueue(c, &operands) ||
+            (c->empty_kernel && !launch_empty(c->empty_kernel, p->rig->stream)))
             return false;
     }
     return true;
@@ -264,10 +273,44 @@ static bool run_final(const struct bench_product *p, const struct bench_method *
 bool bench_race(const struct bench_product *p, const struct bench_method *method,
                 struct bench_contender *all, int count)
 {
+    for (int i = 0; i < count; i++)
+        all[i].empty_kernel = method->empty_kernel;
+
     bool ok = gauge(p, all, count) && run_trial(p, method, all, count) &&
               run_final(p, method, all, count);
 
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         drop_graph(&all[i]);
+        all[i].us -= method->empty_us;
+    }
+    return ok;
+}
+
+static bool enqueue_nothing(const struct bench_contender *self, const struct bench_operands *x)
+{
+    (void)self, (void)x;
+    return true;
+}
+
+bool bench_separate_products(struct bench_method *method, const struct bench_rig *rig)
+{
+    /* As PTX it runs on any card, and programs that time products need no CUDA compiler. */
+    static const char ptx[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
+                              ".visible .entry empty()\n{\nret;\n}\n";
+    const struct bench_product none = {.rig = rig, .sets = 1};
+    struct bench_contender empty = {.enqueue = enqueue_nothing, .launches = 1};
+    void *module; /* stays until the process ends */
+
+    if (!rig->gpu)
+        return true;
+    bool ok = bench_cu_ok(bench_cu.module_load(&module, ptx), "load an empty kernel") &&
+              bench_cu_ok(bench_cu.module_function(&empty.empty_kernel, module, "empty"),
+                          "find an empty kernel") &&
+              enqueue_all(&none, &empty) && finish(rig) && stretch(&none, &empty, EMPTY_LAUNCHES) &&
+              !empty.out && run_rounds(&none, &empty, 1, EMPTY_ROUNDS, false);
+
+    drop_graph(&empty);
+    method->empty_kernel = empty.empty_kernel;
+    method->empty_us = empty.us;
     return ok;
 }

@@ -10,6 +10,9 @@ struct bench_method {
     /* For many contenders of like speed, to tell them apart while the clock swings under the power
      * limit: all make as many launches, and each round's times are scaled to a common pace. */
     bool levelled;
+    /* From bench_separate_products(). Without them, products run back to back. */
+    void *empty_kernel;
+    double empty_us;
 };
 
 struct bench_contender {
@@ -29,7 +32,13 @@ struct bench_contender {
     /* The race's own. */
     void *graph;
     int launches;
+    void *empty_kernel;
 };
+
+/* Makes the method follow each product with an empty kernel, whose own time is measured here and
+ * taken off. A program has other kernels between its products, so these cannot overlap each other
+ * as they do back to back. Does nothing on the CPU. False after a failure, which it reports. */
+bool bench_separate_products(struct bench_method *method, const struct bench_rig *rig);
 
 /* False after a failure of the device, which it reports. */
 bool bench_race(const struct bench_product *product, const struct bench_method *method,

@@ -10,8 +10,8 @@
 
 struct bench_group {
     const char *name;
-    int count, compared; /* rows, and those with a peer */
-    double log_tflops, log_ratio, least_ratio, log_cost;
+    int count;
+    double log_tflops, log_cost;
 };
 
 void bench_json_real(const char *key, double value)
@@ -73,8 +73,12 @@ static void print_conditions(const struct bench_report *r)
         bench_json_string("activation", cli_activation_name(e->activation));
         if (e->module)
             bench_json_string("module", e->module);
+        if (r->seed)
+            printf(", \"draw\": %" PRIu32, *r->seed);
         return;
     }
+    if (r->seed)
+        printf("# draw %" PRIu32 "\n", *r->seed);
     if (invariant)
         puts("# batch-invariant");
     if (r->fused)
@@ -98,9 +102,15 @@ void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
     if (r->json) {
         bench_json_real("rounds", method->rounds);
         bench_json_real("graph_ms", method->graph_us / 1e3);
+        bench_json_real("empty_us", method->empty_kernel ? method->empty_us : NAN);
         printf(", \"results\": [");
         return;
     }
+    if (method->empty_kernel)
+        printf("# an empty kernel follows each product; its %.2f us are taken off\n",
+               method->empty_us);
+    else if (rig->gpu)
+        puts("# products run back to back");
     printf("# medians of %d rounds of %g ms%s%s\n", method->rounds, method->graph_us / 1e3,
            r->peer ? "; ratio = cuBLAS time / ours" : "",
            r->rivals ? "; * is the planner's choice" : "");
@@ -193,7 +203,7 @@ static struct bench_group *find_group(struct bench_report *r, const char *name)
         if (strcmp(r->groups[i].name, name) == 0)
             return &r->groups[i];
     r->groups = bench_resize(r->groups, r->group_count + 1, sizeof *r->groups);
-    r->groups[r->group_count] = (struct bench_group){.name = name, .least_ratio = NAN};
+    r->groups[r->group_count] = (struct bench_group){.name = name};
     return &r->groups[r->group_count++];
 }
 
@@ -209,18 +219,14 @@ void bench_report_row(struct bench_report *r, const struct bench_row *row)
     group->count++;
     group->log_cost += log(epilogue_cost(row));
     group->log_tflops += log(tflops(row->shape, row->ours));
-    if (row->peer) {
-        double ratio = row->peer->us / row->ours->us;
-        group->compared++;
-        group->log_ratio += log(ratio);
-        group->least_ratio = fmin(group->least_ratio, ratio);
-    }
+    if (row->peer)
+        bench_ratios_add(&r->ratios, row->shape, row->peer->us / row->ours->us);
 }
 
 static void print_group(const struct bench_report *r, const struct bench_group *g)
 {
     double speed = exp(g->log_tflops / g->count), cost = exp(g->log_cost / g->count);
-    double ratio = g->compared ? exp(g->log_ratio / g->compared) : NAN;
+    struct bench_summary ratios = bench_ratios_summary(&r->ratios, g->name, NULL);
 
     if (r->json) {
         printf("%s\n  {\"group\": ", g == r->groups ? "" : ",");
@@ -229,16 +235,16 @@ static void print_group(const struct bench_report *r, const struct bench_group *
         bench_json_real("tflops", speed);
         if (r->fused)
             bench_json_real("epilogue_cost", cost);
-        bench_json_real("ratio", ratio);
-        bench_json_real("least_ratio", g->least_ratio);
+        bench_json_real("ratio", ratios.mean);
+        bench_json_real("least_ratio", ratios.least);
         putchar('}');
         return;
     }
     printf("%-8s %6d %8.*f", g->name, g->count, speed < 10 ? 3 : 1, speed);
     if (r->fused)
         printf(" %6.3f", cost);
-    if (g->compared)
-        printf(" %6.3f %6.3f", ratio, g->least_ratio);
+    if (ratios.count > 0)
+        printf(" %6.3f %6.3f", ratios.mean, ratios.least);
     putchar('\n');
 }
 
@@ -251,7 +257,13 @@ void bench_report_end(struct bench_report *r)
                r->fused ? "   cost" : "", r->peer ? "  ratio  least" : "");
     for (size_t i = 0; i < r->group_count; i++)
         print_group(r, &r->groups[i]);
-    if (r->json)
-        puts("\n]}");
+    if (r->json) {
+        printf("\n], \"cells\": ");
+        bench_ratios_print_json(stdout, &r->ratios);
+        puts("}");
+    } else if (r->seed) {
+        bench_ratios_print_table(stdout, &r->ratios);
+    }
+    free(r->ratios.items);
     free(r->groups);
 }

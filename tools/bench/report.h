@@ -3,6 +3,7 @@
 #define MM67_BENCH_REPORT_H
 
 #include "bench/race.h"
+#include "bench/ratios.h"
 
 struct bench_row {
     const struct bench_shape *shape;
@@ -19,6 +20,7 @@ struct bench_report {
     bool json;
     const struct bench_epilogue *epilogue;
     uint32_t flags;
+    const uint32_t *seed;        /* of a draw, which ends in a table by group and type; else NULL */
     bool peer, resources, fused; /* which columns the table has */
     bool rivals;                 /* there are other rows than the planner's */
     int kernel_width;
@@ -26,6 +28,7 @@ struct bench_report {
     size_t rows;
     struct bench_group *groups;
     size_t group_count;
+    struct bench_ratios ratios;
 };
 
 /* `cublas_version` is 0 without the peer. */

@@ -11,7 +11,7 @@ struct bench_request {
     struct bench_words files, groups, types, layouts, axes;
     int64_t batch;    /* 0 if not given */
     mm67_type output; /* likewise */
-    bool list_kernels, footprint, host;
+    bool draw, list_shapes, list_kernels, footprint, host, eager;
 };
 
 /* Exits on bad usage. */

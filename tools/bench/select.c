@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "bench/draw.h"
 #include "bench/request.h"
 #include "cli.h"
 
@@ -19,24 +20,22 @@ static bool admits(const struct bench_words *words, const char *word)
 static void add_sizes(struct bench_shapes *list, const struct bench_request *r, const char *sizes)
 {
     const char *default_type = r->host ? "f64" : r->settings.ladder ? "f32" : "bf16";
+    const char *default_layout = r->eager ? "nt" : "nn";
     struct bench_shape shape = {.group = "sizes", .batch = r->batch ? r->batch : 1};
 
     bench_parse_sizes(sizes, &shape);
     for (size_t t = 0; t == 0 || t < r->types.count; t++) {
         bench_parse_type(r->types.count ? r->types.items[t] : default_type, &shape);
         for (size_t l = 0; l == 0 || l < r->layouts.count; l++) {
-            bench_parse_trans(r->layouts.count ? r->layouts.items[l] : "nn", &shape);
+            bench_parse_trans(r->layouts.count ? r->layouts.items[l] : default_layout, &shape);
             bench_shapes_add(list, &shape);
         }
     }
 }
 
-/* Adds the rows of a file that pass the filters. */
-static int add_file(struct bench_shapes *list, const struct bench_request *r, const char *path)
+/* Applies the filters to all but the first `kept` shapes. */
+static void filter(struct bench_shapes *list, const struct bench_request *r, size_t kept)
 {
-    size_t kept = list->count;
-    int code = bench_shapes_read(list, path);
-
     for (size_t i = kept; i < list->count; i++) {
         const struct bench_shape *s = &list->items[i];
         if (admits(&r->groups, s->group) && admits(&r->types, s->type->name) &&
@@ -44,6 +43,14 @@ static int add_file(struct bench_shapes *list, const struct bench_request *r, co
             list->items[kept++] = *s;
     }
     list->count = kept;
+}
+
+static int add_file(struct bench_shapes *list, const struct bench_request *r, const char *path)
+{
+    size_t before = list->count;
+    int code = bench_shapes_read(list, path);
+
+    filter(list, r, before);
     return code;
 }
 
@@ -65,6 +72,14 @@ static void add_defaults(struct bench_shapes *list, const struct bench_request *
     if (r->host) {
         add_sizes(list, r, "8192");
         add_sizes(list, r, "16384");
+    } else if (r->eager && gpu) { /* the layers of Llama 3 8B */
+        add_sizes(list, r, "1024x6144x4096");
+        add_sizes(list, r, "1024x4096x4096");
+        add_sizes(list, r, "1024x28672x4096");
+        add_sizes(list, r, "1024x4096x14336");
+    } else if (r->eager) {
+        add_sizes(list, r, "1024x192x64");
+        add_sizes(list, r, "1024x64x192");
     } else if (r->settings.ladder) {
         add_sizes(list, r, "2048");
     } else if (r->axes.count > 0) {
@@ -111,6 +126,11 @@ int bench_select_named(struct bench_shapes *list, const struct bench_request *r)
 {
     int code = CLI_EXIT_OK;
 
+    if (r->draw) {
+        bench_draw(list, r->settings.seed, r->settings.draw_count);
+        filter(list, r, 0);
+        return check_selection(list, r);
+    }
     for (int i = 0; i < r->size_count; i++)
         add_sizes(list, r, r->sizes[i]);
     for (size_t i = 0; i < r->files.count && code == CLI_EXIT_OK; i++)

@@ -17,7 +17,9 @@ struct bench_settings {
     uint32_t flags;             /* MM67_FLAG_* */
     const char *cublas;         /* the library's file, or NULL for the usual ones */
     struct bench_epilogue epilogue;
-    bool no_peer, ladder, json;
+    bool no_peer, ladder, json, back_to_back;
+    int draw_count; /* shapes of each class and type; 0 without a draw */
+    uint32_t seed;  /* the draw's */
 
     /* For host operands. */
     uint64_t memory_budget;
@@ -31,6 +33,9 @@ struct bench_settings {
 int bench_products(const struct bench_settings *settings, struct bench_rig *rig,
                    const struct bench_shapes *shapes, bool with_cublas);
 
+/* Times plain calls, the host's share included, with many an m up to each shape's. */
+int bench_eager(const struct bench_settings *settings, struct bench_rig *rig,
+                const struct bench_shapes *shapes, bool with_cublas);
 /* Times each shape on pageable host memory. */
 int bench_host(const struct bench_settings *settings, struct bench_rig *rig,
                const struct bench_shapes *shapes, bool with_cublas);

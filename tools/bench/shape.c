@@ -1,6 +1,7 @@
 #include "bench/shape.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -206,4 +207,16 @@ int bench_shapes_read(struct bench_shapes *list, const char *path)
     int code = parse_lines(list, file, name);
     fclose(file);
     return code;
+}
+
+void bench_shapes_print(const struct bench_shapes *list)
+{
+    for (int column = 0; column < COLUMNS; column++)
+        printf("%s%s", column ? "\t" : "# ", column_names[column]);
+    putchar('\n');
+    for (size_t i = 0; i < list->count; i++) {
+        const struct bench_shape *s = &list->items[i];
+        printf("%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n", s->group,
+               s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+    }
 }

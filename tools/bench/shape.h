@@ -21,8 +21,8 @@ enum { BENCH_GROUP_MAX = 64 };
 struct bench_shape {
     char group[BENCH_GROUP_MAX];
     const struct bench_type *type;
-    mm67_type output;
     int64_t m, n, k, batch;
+    mm67_type output;
     bool trans_a, trans_b;
 };
 
@@ -47,5 +47,7 @@ void bench_shapes_add(struct bench_shapes *list, const struct bench_shape *shape
 /* Appends the rows of a file: "-" is standard input, and NULL the built-in list. Returns an exit
  * code, having reported any failure. */
 int bench_shapes_read(struct bench_shapes *list, const char *path);
+/* Prints the list on stdout, in the form that is read. */
+void bench_shapes_print(const struct bench_shapes *list);
 
 #endif
