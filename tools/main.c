@@ -1,5 +1,8 @@
 /* The mm67 command: picks a subcommand and runs it. */
+#include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,11 +50,25 @@ static void finish_stdout(void)
         _exit(cli_fail(CLI_EXIT_FAILED, "cannot write to standard output: %s", strerror(error)));
 }
 
+/* A file that took the number of a closed standard stream would receive that stream's text. An
+ * O_PATH descriptor holds the number, and reads and writes still fail as on a closed one. */
+static bool reserve_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH) != fd)
+            return false;
+    }
+    return true;
+}
+
 int main(int argc, char **argv)
 {
     static const struct option options[] = {CLI_OPTIONS_END};
     static char name[32] = "mm67";
     char help[1024];
+
+    if (!reserve_standard_descriptors())
+        return cli_fail(CLI_EXIT_FAILED, "a standard stream is closed: %s", strerror(errno));
 
     /* JSON is UTF-8 and numbers have a decimal point, whatever the user's locale. */
     setlocale(LC_CTYPE, "C.UTF-8");
