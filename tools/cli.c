@@ -125,7 +125,10 @@ int64_t cli_parse_integer(const char *option, const char *text, int64_t min, int
 double cli_parse_real(const char *option, const char *text)
 {
     char *end;
+    errno = 0;
     double value = strtod(text, &end);
+    if (errno == ERANGE && !*end && (value == 0 || isinf(value)))
+        cli_usage_error("%s is %s, which is beyond the range of f64", option, text);
     if (end == text || *end || !isfinite(value))
         cli_usage_error("%s is '%s'; it must be a finite number, such as 0.5", option, text);
     return value;

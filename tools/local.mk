@@ -4,11 +4,14 @@ mm67_SOURCES = tools/main.c tools/cli.c tools/cli.h
 mm67_CPPFLAGS = $(AM_CPPFLAGS) -I$(srcdir)/tools
 mm67_LDADD = libmm67.la -lm
 
-array_sources = tools/array/array.c tools/array/array.h tools/array/convert.c tools/array/mtx.c \
-    tools/array/npy.c tools/array/parse.c tools/array/print.c
-mm67_SOURCES += $(array_sources) tools/mul/input.c tools/mul/input.h tools/mul/mul.c \
+array_sources = tools/array/array.c tools/array/array.h tools/array/convert.c \
+    tools/array/foreign.c tools/array/mtx.c tools/array/npy.c tools/array/parallel.c \
+    tools/array/parse.c tools/array/print.c tools/array/survey.c
+mm67_SOURCES += $(array_sources) tools/mul/attributes.c tools/mul/attributes.h \
+    tools/mul/elements.c tools/mul/elements.h tools/mul/input.c tools/mul/input.h tools/mul/mul.c \
     tools/mul/output.c tools/mul/output.h tools/mul/product.c tools/mul/product.h \
-    tools/mul/request.c tools/mul/request.h
+    tools/mul/request.c tools/mul/request.h tools/mul/types.c tools/mul/types.h \
+    tools/mul/verify.c tools/mul/verify.h
 
 dist_man_MANS += tools/mm67.1
 

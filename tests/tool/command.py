@@ -17,7 +17,9 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(scratch.cleanup)
         self.dir = Path(scratch.name).resolve()
 
-    def mm67(self, *args: str, code: int = 0, **how: Any) -> "subprocess.CompletedProcess[str]":
+    def mm67(
+        self, *args: str, code: "int | None" = 0, **how: Any
+    ) -> "subprocess.CompletedProcess[str]":
         how.setdefault("stdout", subprocess.PIPE)
         done = subprocess.run(
             [MM67, *args],
@@ -28,5 +30,6 @@ class CommandTest(unittest.TestCase):
             check=False,
             **how,
         )
-        self.assertEqual(done.returncode, code, f"mm67 {' '.join(args)}: {done.stderr}")
+        if code is not None:
+            self.assertEqual(done.returncode, code, f"mm67 {' '.join(args)}: {done.stderr}")
         return done

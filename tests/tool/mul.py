@@ -1,12 +1,14 @@
 """mm67 mul as a user meets it: its messages, and the safety of its output file."""
 
 import contextlib
+import itertools
 import os
 import pty
 import resource
 import select
 import shutil
 import signal
+import struct
 import subprocess
 import time
 import unittest
@@ -16,6 +18,18 @@ from command import MM67, TOP, CommandTest
 
 PRINTED = " 58   64\n139  154\n"
 WRITTEN = "%%MatrixMarket matrix array real general\n2 2\n58\n139\n64\n154\n"
+
+
+def acl(reader: int) -> bytes:
+    """user::rw-, user:READER:r--, group::---, mask::r--, other::---, as Linux stores it."""
+    entries = ((1, 6, -1), (2, 4, reader), (4, 0, -1), (16, 4, -1), (32, 0, -1))
+    return struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+
+
+def attributes(path: Path) -> "tuple[int, int, int, dict[str, bytes]]":
+    status = path.stat()
+    extended = {name: os.getxattr(path, name) for name in os.listxattr(path)}
+    return status.st_uid, status.st_gid, status.st_mode, extended
 
 
 class MulTest(CommandTest):
@@ -72,6 +86,74 @@ class MulTest(CommandTest):
         self.assertEqual(self.old.read_text(), WRITTEN)
         self.assertEqual(self.old.stat().st_mode & 0o777, 0o640)
         self.assertTrue((self.dir / "link.mtx").is_symlink())
+
+    def set_attribute(self, path: Path, name: str, value: bytes) -> None:
+        try:
+            os.setxattr(path, name, value)
+        except OSError as error:
+            self.skipTest(f"{name}: {error}")
+
+    def assert_replacing_keeps_attributes(self) -> None:
+        before = attributes(self.old)
+        self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "--format=mtx", "-o", str(self.old))
+        self.assertEqual(self.old.read_text(), WRITTEN)
+        self.assertEqual(attributes(self.old), before)
+        self.assertEqual(list(self.old.parent.iterdir()), [self.old])
+
+    def test_a_replaced_file_keeps_its_acl_and_extended_attributes(self) -> None:
+        self.set_attribute(self.old, "system.posix_acl_access", acl(os.getuid()))
+        self.set_attribute(self.old, "user.origin", b"run\0 7")
+        self.assert_replacing_keeps_attributes()
+
+    def test_a_replaced_file_gains_no_acl_from_its_directory(self) -> None:
+        self.set_attribute(self.old.parent, "system.posix_acl_default", acl(os.getuid()))
+        self.assert_replacing_keeps_attributes()
+
+    def test_a_replaced_file_keeps_its_owner_and_group(self) -> None:
+        owner, group = (1, 2) if os.geteuid() == 0 else (-1, max(os.getgroups(), default=-1))
+        os.chown(self.old, owner, group)
+        self.old.chmod(0o2660)
+        self.assert_replacing_keeps_attributes()
+
+    def test_a_replaced_file_keeps_its_hard_links(self) -> None:
+        other = self.dir / "other"
+        os.link(self.old, other)
+        for text in ("short", "long" * 9999):
+            self.old.write_text(text)
+            self.assert_replacing_keeps_attributes()
+            self.assertEqual(other.read_text(), WRITTEN)
+
+    def test_closed_standard_streams_do_not_reach_the_output(self) -> None:
+        for closed in itertools.product(("", "<&-"), ("", ">&-"), ("", "2>&-")):
+            with self.subTest(closed):
+                script = f'"$0" mul -v a.mtx b.mtx -o c.mtx {" ".join(closed)}'
+                subprocess.run(["sh", "-c", script, MM67], cwd=self.dir, check=True)
+                self.assertEqual((self.dir / "c.mtx").read_text(), WRITTEN)
+
+    def test_a_closed_stream_that_is_needed_fails(self) -> None:
+        done = self.mm67("mul", "a.mtx", "b.mtx", code=1, preexec_fn=lambda: os.close(1))
+        self.assertIn("standard output: Bad file descriptor", done.stderr)
+        done = self.mm67("mul", "a.mtx", "-", code=2, preexec_fn=lambda: os.close(0))
+        self.assertIn("standard input: Bad file descriptor", done.stderr)
+
+    def test_an_output_that_is_standard_output_too_is_replaced(self) -> None:
+        with self.old.open("a") as appended:
+            self.mm67("mul", "a.mtx", "b.mtx", "--format=mtx", "-o", str(self.old), stdout=appended)
+        self.assertEqual(self.old.read_text(), WRITTEN)
+
+    def test_a_name_gets_the_format_that_it_promises_or_nothing(self) -> None:
+        for name in ("c.csv", "c.TXT", "c.mtx.gz", "c.npy.zst", "c.npz", "c.safetensors", "c.h5"):
+            done = self.mm67("mul", "a.mtx", "b.mtx", "-o", name, code=2)
+            self.assertIn(f"cannot write the {Path(name).suffix} format", done.stderr)
+            self.assertFalse((self.dir / name).exists())
+        for name, *options in (("c.MM",), ("c",), ("c.tmp",), ("c.txt", "--format=mtx")):
+            self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-o", name, *options)
+            self.assertEqual((self.dir / name).read_text(), WRITTEN)
+
+    def test_names_a_safetensors_file(self) -> None:
+        header = b'{"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}'
+        (self.dir / "w").write_bytes(struct.pack("<Q", len(header)) + header + bytes(4))
+        self.assertIn("safetensors.numpy.load_file", self.mm67("mul", "w", "w", code=2).stderr)
 
     def test_refusals_name_the_cause_and_keep_the_output(self) -> None:
         self.write_sparse("tall.mtx", 20_000_000, 1)

@@ -35,11 +35,14 @@ class NumpyTest(CommandTest):
         self.mm67("mul", *args, "-o", "c.npy")
         return np.load(self.dir / "c.npy")
 
-    def mul(self, a: Array, b: Array, *args: str, **extras: Array) -> Array:
+    def save(self, a: Array, b: Array, **extras: Array) -> "list[str]":
+        """Saves the operands, and gives the arguments that name them."""
         for name, array in {"a": a, "b": b, **extras}.items():
             np.save(self.dir / name, array)
-        options = [f"--{name.replace('_', '-')}={name}.npy" for name in extras]
-        return self.mul_files("a.npy", "b.npy", *args, *options)
+        return ["a.npy", "b.npy", *(f"--{name.replace('_', '-')}={name}.npy" for name in extras)]
+
+    def mul(self, a: Array, b: Array, *args: str, **extras: Array) -> Array:
+        return self.mul_files(*self.save(a, b, **extras), *args)
 
     def assert_same(self, actual: Array, expected: Array, dtype: str = "f8") -> None:
         self.assertEqual((actual.shape, actual.dtype), (expected.shape, np.dtype(dtype)))
@@ -186,7 +189,9 @@ class Arithmetic(NumpyTest):
 
     def test_scaled_integers_give_floats(self) -> None:
         a, c = self.integers(8, 8), self.integers(8, 8)
-        self.assert_same(self.mul(a, a, "--type=i8", "--beta=0.5", addend=c), a @ a + c / 2, "f4")
+        self.assert_same(
+            self.mul(a, a, "--type=i8", "--beta=0.5", addend=c.astype("f4")), a @ a + c / 2, "f4"
+        )
 
     def test_a_product_larger_than_the_memory_budget(self) -> None:
         a, b = self.integers(1500, 700), self.integers(700, 1300)

@@ -101,3 +101,18 @@ struct array_shape_text array_shape_text(const struct array *array)
                                    axis ? " x " : "", array->shape[axis]);
     return shape;
 }
+
+struct array_place_text array_place_text(const struct array *array, int64_t index)
+{
+    struct array_place_text place;
+    mm67_matrix view = array_view(array);
+    int64_t first = array->format == ARRAY_MTX;
+    char matrix[32] = "";
+    if (array->rank == 3)
+        snprintf(matrix, sizeof matrix, "matrix %" PRId64 ", ",
+                 index / view.batch_stride % view.batch);
+    snprintf(place.text, sizeof place.text, "%srow %" PRId64 ", column %" PRId64, matrix,
+             first + index / view.row_stride % view.rows,
+             first + index / view.col_stride % view.cols);
+    return place;
+}

@@ -34,12 +34,15 @@ struct array {
     size_t element_size;
     bool swapped; /* in the other byte order than this machine's */
     enum array_format format;
-    bool open_ended; /* text that stops with its last number, which may therefore be cut */
+    bool integers;        /* whole numbers by the file's word, whatever type now holds them */
+    int64_t rounded_line; /* the first line of text with an integer that F64 rounded, or 0 */
+    bool open_ended;      /* text that stops with its last number, which may therefore be cut */
 };
 
 /* Shared by the calls of one job. A function that returns false or NULL has filled `error`. */
 struct array_job {
     uint64_t memory_left; /* bytes that may still be allocated */
+    bool exact_integers;  /* a conversion refuses an integer that it would round */
     char error[400];
 };
 
@@ -65,7 +68,38 @@ struct array_shape_text {
 };
 struct array_shape_text array_shape_text(const struct array *array);
 
+/* Such as "row 2, column 3", in the numbering of the array's format. */
+struct array_place_text {
+    char text[ARRAY_MAX_RANK * 32];
+};
+struct array_place_text array_place_text(const struct array *array, int64_t index);
+
+/* ---- parallel.c ---- */
+
+enum { ARRAY_MAX_PARTS = 16 };
+typedef void array_part_fn(void *user, size_t part, size_t first, size_t end);
+/* Shares the array's indices among threads, in ascending parts. On one thread, a pass over the
+ * elements would take far longer than their product does on a GPU. */
+void array_in_parallel(const struct array *array, array_part_fn *work, void *user);
+
 /* ---- convert.c ---- */
+
+enum { ARRAY_CHUNK = 1024 }; /* elements at a time, so that the buffers stay in the L1 cache */
+
+bool array_type_is_integer(mm67_type type);
+/* Such as "magnitudes up to 65504". */
+const char *array_type_range(mm67_type type);
+/* Whether `value` can be rounded to `type` without overflow, or is a whole number of its range. */
+bool array_type_fits(mm67_type type, double value);
+/* Whether `type` holds each value that the array's elements can have. */
+bool array_type_holds(mm67_type type, const struct array *array);
+/* The only type that ARRAY_RAW elements can be read as. */
+mm67_type array_raw_type(const struct array *array);
+/* Whether the elements are aligned values of `type` in this machine's byte order. */
+bool array_is_native(const struct array *array, mm67_type type);
+/* Reads up to ARRAY_CHUNK elements, `stride` apart. Not for ARRAY_RAW. */
+void array_load(double *values, const struct array *array, size_t first, size_t stride,
+                size_t count);
 
 /* The narrowest type to compute in: a float's own, and F64 for integers. 0 for ARRAY_RAW. */
 mm67_type array_natural_type(const struct array *array);
@@ -75,12 +109,22 @@ bool array_store(void *to, mm67_type type, const struct array *array, struct arr
 /* Makes the elements aligned native values of `type`, copying them only if they are not. */
 bool array_convert(struct array *array, mm67_type type, struct array_job *job);
 
+/* ---- survey.c ---- */
+
+struct array_survey {
+    double largest; /* the largest finite magnitude */
+    bool nonfinite; /* there is an Inf or a NaN */
+};
+struct array_survey array_survey(const struct array *array);
+
 /* ---- Reading. On success `array` may point into `bytes`, and needs array_free() ---- */
 
 /* Either format, told by the first bytes. */
 bool array_parse(struct array *array, const void *bytes, size_t size, struct array_job *job);
 bool npy_parse(struct array *array, const void *bytes, size_t size, struct array_job *job);
 bool mtx_parse(struct array *array, const char *text, size_t size, struct array_job *job);
+/* Fails, saying what a file of neither format is and how to convert it. */
+bool array_refuse_foreign(const char *bytes, size_t size, struct array_job *job);
 
 /* ---- Writing native ARRAY_TYPED elements. The caller checks the stream for errors ---- */
 

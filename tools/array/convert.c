@@ -3,18 +3,15 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
-enum { CHUNK = 1024 }; /* elements at a time, so that both buffers stay in the L1 cache */
-
 union chunk {
-    unsigned char bytes[CHUNK * sizeof(long double)];
-    uint8_t u8[CHUNK];
-    uint16_t u16[CHUNK];
-    uint32_t u32[CHUNK];
-    uint64_t u64[CHUNK];
-    long double extended[CHUNK];
+    unsigned char bytes[ARRAY_CHUNK * sizeof(long double)];
+    uint8_t u8[ARRAY_CHUNK];
+    uint16_t u16[ARRAY_CHUNK];
+    uint32_t u32[ARRAY_CHUNK];
+    uint64_t u64[ARRAY_CHUNK];
+    long double extended[ARRAY_CHUNK];
 };
 
 /* A float type overflows from half a unit in the last place above its largest value. */
@@ -32,16 +29,50 @@ static const struct range {
     [MM67_I32] = {INT32_MIN - 1.0, INT32_MAX + 1.0, "whole numbers of 32 bits"},
 };
 
-static bool is_integer(mm67_type type)
+bool array_type_is_integer(mm67_type type)
 {
     return type == MM67_I8 || type == MM67_I32;
+}
+
+const char *array_type_range(mm67_type type)
+{
+    return ranges[type].text;
+}
+
+bool array_type_fits(mm67_type type, double value)
+{
+    bool in_range = value > ranges[type].above && value < ranges[type].below;
+    if (array_type_is_integer(type))
+        return in_range && value == trunc(value);
+    return in_range || isnan(value) || (isinf(value) && type != MM67_F8E4M3);
+}
+
+bool array_type_holds(mm67_type type, const struct array *array)
+{
+    size_t size = mm67_type_size(type);
+    if (array->kind == ARRAY_TYPED && array->type == type)
+        return true;
+    /* Each type holds all narrower ones, except that integers hold no floats. */
+    return array->element_size < size && (array->integers || !array_type_is_integer(type));
+}
+
+mm67_type array_raw_type(const struct array *array)
+{
+    return array->element_size == 2 ? MM67_BF16 : MM67_F8E4M3;
+}
+
+bool array_is_native(const struct array *array, mm67_type type)
+{
+    return array->kind == ARRAY_TYPED && array->type == type && !array->swapped &&
+           (uintptr_t)array->data % array->element_size == 0;
 }
 
 mm67_type array_natural_type(const struct array *array)
 {
     if (array->kind == ARRAY_RAW)
         return 0;
-    return array->kind == ARRAY_TYPED && !is_integer(array->type) ? array->type : MM67_F64;
+    return array->kind == ARRAY_TYPED && !array_type_is_integer(array->type) ? array->type
+                                                                             : MM67_F64;
 }
 
 static void swap_bytes(unsigned char *element, size_t size, size_t count)
@@ -72,13 +103,24 @@ static double untyped_value(const struct array *array, const union chunk *chunk,
     }
 }
 
-static void decode(double *values, const struct array *array, size_t first, size_t count)
+static void gather(union chunk *chunk, const struct array *array, size_t first, size_t stride,
+                   size_t count)
+{
+    size_t size = array->element_size;
+    const char *from = (const char *)array->data + first * size;
+    if (stride == 1)
+        memcpy(chunk->bytes, from, count * size);
+    for (size_t i = 0; stride != 1 && i < count; i++)
+        memcpy(chunk->bytes + i * size, from + i * stride * size, size);
+    if (array->swapped)
+        swap_bytes(chunk->bytes, size, count);
+}
+
+void array_load(double *values, const struct array *array, size_t first, size_t stride,
+                size_t count)
 {
     union chunk chunk;
-    size_t size = array->element_size;
-    memcpy(chunk.bytes, (const char *)array->data + first * size, count * size);
-    if (array->swapped)
-        swap_bytes(chunk.bytes, size, count);
+    gather(&chunk, array, first, stride, count);
     if (array->kind == ARRAY_TYPED) {
         mm67_convert(values, MM67_F64, chunk.bytes, array->type, count);
         return;
@@ -87,29 +129,69 @@ static void decode(double *values, const struct array *array, size_t first, size
         values[i] = untyped_value(array, &chunk, i);
 }
 
-static bool fits(double value, mm67_type type)
+/* An element as the file has it, given the double that it was loaded as. */
+static long double unrounded(const struct array *array, size_t index, double loaded)
 {
-    bool in_range = value > ranges[type].above && value < ranges[type].below;
-    if (is_integer(type))
-        return in_range && value == trunc(value);
-    return in_range || isnan(value) || (isinf(value) && type != MM67_F8E4M3);
+    if (array->kind == ARRAY_TYPED || array->element_size < sizeof(uint64_t))
+        return loaded;
+    union chunk chunk;
+    gather(&chunk, array, index, 1, 1);
+    if (array->kind == ARRAY_LONG_DOUBLE)
+        return chunk.extended[0];
+    return array->kind == ARRAY_SIGNED ? (long double)(int64_t)chunk.u64[0]
+                                       : (long double)chunk.u64[0];
 }
 
-static bool refuse_value(const struct array *array, int64_t index, mm67_type type,
-                         struct array_job *job)
+struct conversion {
+    void *to;
+    mm67_type type;
+    const struct array *from;
+    bool exact;
+    size_t refused[ARRAY_MAX_PARTS]; /* one more than the index of each part's first misfit, or 0 */
+};
+
+static bool survives(const struct conversion *c, size_t index, double value)
+{
+    if (!array_type_fits(c->type, value))
+        return false;
+    if (fabs(value) <= 0x1p24) /* exact integers go to F32 at the narrowest */
+        return true;
+    long double original = unrounded(c->from, index, value);
+    if (c->exact)
+        return original == (c->type == MM67_F32 ? (float)value : value);
+    return isfinite(value) || !isfinite(original);
+}
+
+static void store_part(void *user, size_t part, size_t first, size_t end)
+{
+    struct conversion *c = user;
+    for (; first < end; first += ARRAY_CHUNK) {
+        double values[ARRAY_CHUNK];
+        size_t count = end - first < ARRAY_CHUNK ? end - first : ARRAY_CHUNK;
+        array_load(values, c->from, first, 1, count);
+        for (size_t i = 0; i < count; i++) {
+            if (!survives(c, first + i, values[i])) {
+                c->refused[part] = first + i + 1;
+                return;
+            }
+        }
+        mm67_convert((char *)c->to + first * mm67_type_size(c->type), c->type, values, MM67_F64,
+                     count);
+    }
+}
+
+static bool refuse_value(const struct conversion *c, size_t index, struct array_job *job)
 {
     double value;
-    decode(&value, array, (size_t)index, 1);
-    mm67_matrix view = array_view(array);
-    int64_t first = array->format == ARRAY_MTX; /* each format's own numbering */
-    char matrix[32] = "";
-    if (array->rank == 3)
-        snprintf(matrix, sizeof matrix, "matrix %" PRId64 ", ",
-                 index / view.batch_stride % view.batch);
-    return array_fail(job, "%srow %" PRId64 ", column %" PRId64 " is %.15g, but %s holds only %s",
-                      matrix, first + index / view.row_stride % view.rows,
-                      first + index / view.col_stride % view.cols, value, mm67_type_name(type),
-                      ranges[type].text);
+    array_load(&value, c->from, index, 1, 1);
+    long double original = unrounded(c->from, index, value);
+    struct array_place_text place = array_place_text(c->from, (int64_t)index);
+    const char *type = mm67_type_name(c->type);
+    if (c->exact && array_type_fits(c->type, value))
+        return array_fail(job, "%s is %.0Lf, which %s would round; give --type=f64 to allow that",
+                          place.text, original, type);
+    return array_fail(job, "%s is %.15Lg, but %s holds only %s", place.text, original, type,
+                      ranges[c->type].text);
 }
 
 /* Raw elements are taken to be of the type that is asked for, if that can be so. */
@@ -117,96 +199,46 @@ static bool name_raw_type(struct array *array, mm67_type type, struct array_job 
 {
     if (array->kind != ARRAY_RAW)
         return true;
-    bool unknown_to_numpy = npy_stored_type(type) != type;
-    if (!unknown_to_numpy || mm67_type_size(type) != array->element_size)
+    if (type != array_raw_type(array))
         return array_fail(job, "its elements are raw bytes, which can be read only as %s, not %s",
-                          array->element_size == 2 ? "bf16" : "e4m3 or e5m2", mm67_type_name(type));
+                          mm67_type_name(array_raw_type(array)), mm67_type_name(type));
     array_set_type(array, type);
     return true;
 }
 
-static bool is_native(const struct array *array, mm67_type type)
+static bool check_source(struct array *array, mm67_type type, struct array_job *job)
 {
-    return array->kind == ARRAY_TYPED && array->type == type && !array->swapped;
-}
-
-/* One thread's share of a conversion. */
-struct part {
-    void *to;
-    const struct array *from;
-    size_t next, end; /* `next` stops at an element that does not fit */
-    pthread_t thread;
-    mm67_type type;
-    bool threaded;
-};
-
-static void *store_part(void *argument)
-{
-    struct part *part = argument;
-    while (part->next < part->end) {
-        double values[CHUNK];
-        size_t count = part->end - part->next < CHUNK ? part->end - part->next : CHUNK;
-        decode(values, part->from, part->next, count);
-        for (size_t i = 0; i < count; i++) {
-            if (!fits(values[i], part->type)) {
-                part->next += i;
-                return NULL;
-            }
-        }
-        mm67_convert((char *)part->to + part->next * mm67_type_size(part->type), part->type, values,
-                     MM67_F64, count);
-        part->next += count;
-    }
-    return NULL;
-}
-
-/* The index of the first element that does not fit, or the count. On one thread this would take far
- * longer than the product does on a GPU. */
-static size_t store_in_parallel(void *to, mm67_type type, const struct array *from)
-{
-    enum { MAX_PARTS = 16, MIN_PART = 1 << 18 };
-    struct part parts[MAX_PARTS];
-    size_t total = (size_t)array_count(from);
-    size_t share = total / MAX_PARTS + MIN_PART;
-    size_t count = 0;
-    for (size_t first = 0; first < total; first += share) {
-        struct part *part = &parts[count++];
-        size_t end = total - first < share ? total : first + share;
-        *part = (struct part){.to = to, .from = from, .next = first, .end = end, .type = type};
-        part->threaded = end < total && pthread_create(&part->thread, NULL, store_part, part) == 0;
-        if (!part->threaded)
-            store_part(part);
-    }
-
-    size_t refused = total;
-    while (count-- > 0) {
-        if (parts[count].threaded)
-            pthread_join(parts[count].thread, NULL);
-        if (parts[count].next < parts[count].end)
-            refused = parts[count].next;
-    }
-    return refused;
+    if (job->exact_integers && array->rounded_line)
+        return array_fail(job,
+                          "line %" PRId64 " gives an integer that f64 would round; "
+                          "give --type=f64 to allow that",
+                          array->rounded_line);
+    return name_raw_type(array, type, job);
 }
 
 bool array_store(void *to, mm67_type type, const struct array *array, struct array_job *job)
 {
     struct array from = *array;
-    if (!name_raw_type(&from, type, job))
+    if (!check_source(&from, type, job))
         return false;
-    if (is_native(&from, type)) {
+    if (array_is_native(&from, type)) {
         memcpy(to, from.data, array_bytes(&from));
         return true;
     }
-    size_t refused = store_in_parallel(to, type, &from);
-    return refused == (size_t)array_count(&from) ||
-           refuse_value(&from, (int64_t)refused, type, job);
+    struct conversion conversion = {to, type, &from, job->exact_integers && from.integers, {0}};
+    array_in_parallel(&from, store_part, &conversion);
+    for (size_t part = 0; part < ARRAY_MAX_PARTS; part++) {
+        if (conversion.refused[part])
+            return refuse_value(&conversion, conversion.refused[part] - 1, job);
+    }
+    return true;
 }
 
 bool array_convert(struct array *array, mm67_type type, struct array_job *job)
 {
-    if (!name_raw_type(array, type, job))
+    if (!check_source(array, type, job))
         return false;
-    if (is_native(array, type) && (uintptr_t)array->data % array->element_size == 0)
+    if (array_is_native(array, type))
         return true;
 
     struct array copy = *array;

@@ -60,6 +60,7 @@ struct reader {
     int64_t rows, cols, entries;
 
     double *values;
+    int64_t rounded_line;
     bool seen_triangle[2]; /* lower, upper */
 };
 
@@ -145,7 +146,13 @@ static bool read_count(const struct reader *r, struct word word, int64_t *count)
     return true;
 }
 
-static bool read_value(const struct reader *r, struct word word, double *value)
+static void note_rounding(struct reader *r)
+{
+    if (r->field == INTEGER && !r->rounded_line)
+        r->rounded_line = r->line;
+}
+
+static bool read_value(struct reader *r, struct word word, double *value)
 {
     char text[MAX_WORD];
     if (word.length >= sizeof text)
@@ -165,8 +172,12 @@ static bool read_value(const struct reader *r, struct word word, double *value)
                     *end == ',' ? "; write a decimal point, and no commas" : "");
     if (errno == ERANGE && isinf(*value))
         return fail(r, "%s is beyond the range of f64", quote(word).text);
-    if (r->field == INTEGER && *value != trunc(*value))
+    if (r->field == INTEGER && (!isfinite(*value) || *value != trunc(*value)))
         return fail(r, "%s is not an integer, though the banner says so", quote(word).text);
+    /* A long double holds every integer of 64 bits. */
+    if (r->field == INTEGER && fabs(*value) >= 0x1p53 &&
+        (fabs(*value) >= 0x1p64 || strtold(text, NULL) != *value))
+        note_rounding(r);
     return true;
 }
 
@@ -204,11 +215,11 @@ static bool read_symmetry(struct reader *r, struct word word)
 static bool read_banner(struct reader *r)
 {
     const struct word *words = r->words;
+    const char *start = r->at;
     /* printf("%%MatrixMarket") loses a percent sign, and such files are about. */
     if (!next_line(r, false) ||
         !(is_word(words[0], "%%MatrixMarket") || is_word(words[0], "%MatrixMarket")))
-        return array_fail(r->job, "it is neither a .npy file nor Matrix Market text, which starts "
-                                  "with %%%%MatrixMarket");
+        return array_refuse_foreign(start, (size_t)(r->end - start), r->job);
     if (r->word_count != MAX_WORDS || !is_word(words[1], "matrix"))
         return fail(r, "the banner must be like '%%%%MatrixMarket matrix array real general'");
     r->coordinate = is_word(words[2], "coordinate");
@@ -278,7 +289,14 @@ static bool add_entry(struct reader *r, int64_t row, int64_t col, double value)
             return fail(r, "both triangles are listed; keep one, or say general in the banner");
         r->seen_triangle[row < col] = true;
     }
-    *element = *element == 0 ? value : *element + value; /* 0 + -0 would lose the sign */
+    double sum = *element == 0 ? value : *element + value; /* 0 + -0 would lose the sign */
+    if (isinf(sum) && isfinite(*element) && isfinite(value))
+        return fail(
+            r, "the entries of row %" PRId64 ", column %" PRId64 " add up beyond the range of f64",
+            row + 1, col + 1);
+    if (sum - value != *element || sum - *element != value)
+        note_rounding(r);
+    *element = sum;
     if (mirrored)
         r->values[col + row * r->rows] = r->symmetry == SKEW ? 0 - *element : *element;
     return true;
@@ -331,8 +349,11 @@ bool mtx_parse(struct array *array, const char *text, size_t size, struct array_
         return false;
     r.values = array->owned;
     array->open_ended = r.entries > 0 && !is_line_end(text[size - 1]);
-    if (read_entries(&r))
-        return true;
-    array_free(array, job);
-    return false;
+    array->integers = r.field != REAL;
+    if (!read_entries(&r)) {
+        array_free(array, job);
+        return false;
+    }
+    array->rounded_line = r.rounded_line;
+    return true;
 }

@@ -38,10 +38,11 @@ static const struct dtype {
 #if __SIZEOF_LONG_DOUBLE__ == 16
     {"f16", 16, ARRAY_LONG_DOUBLE, 0},
 #endif
-    /* What the ml_dtypes package saves for bfloat16 and its 8-bit floats. */
+    /* What the ml_dtypes package saves. Only its E5M2 has a name; all its other one-byte types,
+     * E4M3 among them, are V1. */
+    {"f1", 1, ARRAY_TYPED, MM67_F8E5M2},
     {"V2", 2, ARRAY_RAW, 0},
     {"V1", 1, ARRAY_RAW, 0},
-    {"f1", 1, ARRAY_RAW, 0},
     {NULL, 0, ARRAY_RAW, 0},
 };
 
@@ -105,6 +106,7 @@ static bool read_descr(struct cursor *c, struct array *array)
             array->kind = dtype->kind;
             array->type = dtype->type;
             array->element_size = dtype->size;
+            array->integers = strchr("iub", name[0]) != NULL;
             array->swapped = dtype->size > 1 && descr[0] == (NATIVE_ORDER == '<' ? '>' : '<');
             return true;
         }
@@ -234,7 +236,7 @@ static const struct dtype *stored_dtype(mm67_type type)
 {
     const struct dtype *widened = NULL;
     for (const struct dtype *dtype = dtypes; dtype->name; dtype++) {
-        if (dtype->type == type)
+        if (dtype->type == type && type != MM67_F8E5M2) /* NumPy cannot load f1 */
             return dtype;
         if (dtype->type == MM67_F32)
             widened = dtype;

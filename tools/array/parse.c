@@ -41,9 +41,5 @@ bool array_parse(struct array *array, const void *bytes, size_t size, struct arr
         return npy_parse(array, bytes, size, job);
     if (starts_with(bytes, size, "\xff\xfe") || starts_with(bytes, size, "\xfe\xff"))
         return mtx_parse_utf16(array, bytes, size, job);
-    if (starts_with(bytes, size, "\x1f\x8b"))
-        return array_fail(job, "it is compressed; gunzip it, or give <(zcat FILE)");
-    if (starts_with(bytes, size, "PK\x03\x04"))
-        return array_fail(job, "it is a zip archive, such as .npz; unzip it and give one member");
     return mtx_parse(array, bytes, size, job);
 }

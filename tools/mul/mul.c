@@ -1,4 +1,4 @@
-/* mm67 mul: reads the files, makes one call of mm67_gemm() on host memory, and writes the result.
+/* mm67 mul: reads the files, calls mm67_gemm() on host memory, checks the result and writes it.
  * Whatever can be refused is refused before the device is started. */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +8,7 @@
 #include "cli.h"
 #include "output.h"
 #include "product.h"
+#include "verify.h"
 
 enum { MAX_PRINTED_ELEMENTS = 10000 };
 
@@ -37,6 +38,7 @@ static int choose_destination(struct run *run)
     const char *output = run->request->output;
     run->format = run->request->format_chosen ? run->request->format
                                               : run->product.inputs[MUL_A].array.format;
+    run->product.result.format = run->format;
     if (!output && array_count(result) > MAX_PRINTED_ELEMENTS)
         return cli_fail(CLI_EXIT_USAGE, "the result is %s, too large to print; give -o FILE",
                         array_shape_text(result).text);
@@ -139,36 +141,24 @@ static void show_progress(void *user, const mm67_progress *progress)
             elapsed / progress->fraction - elapsed);
 }
 
-static const mm67_matrix *optional_view(const struct run *run, enum mul_operand operand,
-                                        mm67_matrix *view)
-{
-    if (!run->request->paths[operand])
-        return NULL;
-    *view = mul_operand_view(&run->product, operand);
-    return view;
-}
-
 static int multiply(struct run *run)
 {
     const struct mul_request *request = run->request;
     if (array_count(&run->product.result) == 0) /* the library takes no empty batch */
         return CLI_EXIT_OK;
 
-    mm67_matrix a = mul_operand_view(&run->product, MUL_A);
-    mm67_matrix b = mul_operand_view(&run->product, MUL_B);
-    mm67_matrix c = mul_result_view(&run->product);
-    mm67_matrix views[MUL_OPERANDS];
-    mm67_options options = request->options;
-    options.bias = optional_view(run, MUL_BIAS, &views[MUL_BIAS]);
-    options.row_scale = optional_view(run, MUL_ROW_SCALE, &views[MUL_ROW_SCALE]);
-    options.col_scale = optional_view(run, MUL_COL_SCALE, &views[MUL_COL_SCALE]);
+    struct mul_call call;
+    mul_product_call(&run->product, &call);
+    const mm67_matrix *a = &call.views[MUL_A];
+    const mm67_matrix *b = &call.views[MUL_B];
+    mm67_options options = call.options;
     if (!request->quiet && isatty(STDERR_FILENO)) {
         options.progress = show_progress;
         options.progress_user = run;
     }
 
     mm67_gemm_info info;
-    mm67_status status = mm67_gemm_query(run->ctx, request->alpha, &a, &b, request->beta, &c,
+    mm67_status status = mm67_gemm_query(run->ctx, request->alpha, a, b, request->beta, &call.c,
                                          &options, &info, sizeof info);
     if (status != MM67_OK) {
         int code = cli_fail_status(status);
@@ -179,11 +169,11 @@ static int multiply(struct run *run)
     run->kernel = info.kernel;
 
     run->start = cli_seconds();
-    status = mm67_gemm(run->ctx, request->alpha, &a, &b, request->beta, &c, &options);
+    status = mm67_gemm(run->ctx, request->alpha, a, b, request->beta, &call.c, &options);
     run->seconds = cli_seconds() - run->start;
     if (run->shown_percent > 0)
         fprintf(stderr, "\r%40s\r", "");
-    return status == MM67_OK ? CLI_EXIT_OK : cli_fail_status(status);
+    return status == MM67_OK ? mul_verify(&run->product, run->ctx) : cli_fail_status(status);
 }
 
 static int summarise(struct run *run)

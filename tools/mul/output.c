@@ -9,20 +9,27 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "attributes.h"
 #include "cli.h"
 
 /* The staged file has no name until it is complete, so even SIGKILL leaves nothing behind. On file
  * systems that cannot do that, NFS for one, it has this name from the start. */
 static char staged_path[PATH_MAX + 32];
 static volatile sig_atomic_t staged_path_exists;
+static volatile sig_atomic_t overwriting, deferred_signal;
 
 static void discard_and_die(int signal_number)
 {
     static const char cut[] = "mm67 mul: a file shrank or became unreadable while in use\n";
+    if (overwriting) {
+        deferred_signal = signal_number;
+        return;
+    }
     if (staged_path_exists)
         unlink(staged_path);
     if (signal_number == SIGBUS && write(STDERR_FILENO, cut, sizeof cut - 1) > 0)
@@ -33,7 +40,8 @@ static void discard_and_die(int signal_number)
 
 static void catch_signals(void)
 {
-    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGXCPU, SIGBUS};
+    static const int fatal[] = {SIGHUP,  SIGINT, SIGQUIT, SIGTERM, SIGPIPE,
+                                SIGXCPU, SIGBUS, SIGALRM, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < CLI_COUNT(fatal); i++) {
         if (signal(fatal[i], discard_and_die) == SIG_IGN)
             signal(fatal[i], SIG_IGN); /* under nohup */
@@ -46,7 +54,7 @@ static bool cannot(struct array_job *job, const char *action)
     return array_fail(job, "cannot %s: %s", action, strerror(errno));
 }
 
-static int create_staged(const char *directory)
+static int create_staged(const char *directory, mode_t mode)
 {
     uint64_t unique;
     if (getentropy(&unique, sizeof unique) != 0)
@@ -55,9 +63,9 @@ static int create_staged(const char *directory)
 
     int fd = -1;
     if (access("/proc/self/fd", X_OK) == 0) /* name_staged() goes through it */
-        fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
     if (fd < 0) {
-        fd = open(staged_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        fd = open(staged_path, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
         staged_path_exists = fd >= 0;
     }
     return fd;
@@ -72,25 +80,19 @@ static bool name_staged(int fd)
     return staged_path_exists;
 }
 
-/* `old` describes the file to be replaced, if there is one. */
-static bool open_staged(struct output *output, const char *path, const struct stat *old,
-                        struct array_job *job)
+static bool open_staged(struct output *output, const char *path, bool exists, struct array_job *job)
 {
     /* A symbolic link is kept, and the file that it points to is replaced. */
     snprintf(output->path, sizeof output->path, "%s", path);
-    if (old && (!realpath(path, output->path) || access(path, W_OK) != 0))
+    if (exists && (!realpath(path, output->path) || access(path, W_OK) != 0))
         return cannot(job, "replace it");
     char copy[PATH_MAX];
     memcpy(copy, output->path, sizeof copy);
 
-    int fd = create_staged(dirname(copy));
+    /* A replacement is private until it is given the old file's rights. */
+    int fd = create_staged(dirname(copy), exists ? 0600 : 0666);
     if (fd < 0)
         return cannot(job, "create a file in its directory");
-    if (old) { /* as far as this user and this file system allow */
-        bool same_group =
-            fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
-        fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
-    }
     output->staged = true;
     output->stream = fdopen(fd, "wb");
     return output->stream || cannot(job, "open it");
@@ -110,7 +112,8 @@ bool output_open(struct output *output, const char *path, struct array_job *job)
     catch_signals();
 
     bool exists = lstat(path, &old) == 0;
-    if (strcmp(path, "-") == 0 || (exists && stat(path, &old) == 0 && is_standard_output(&old))) {
+    bool linked = exists && S_ISLNK(old.st_mode); /* as /dev/stdout is */
+    if (strcmp(path, "-") == 0 || (linked && stat(path, &old) == 0 && is_standard_output(&old))) {
         output->stream = stdout;
         return true;
     }
@@ -119,7 +122,7 @@ bool output_open(struct output *output, const char *path, struct array_job *job)
     if (exists && S_ISLNK(old.st_mode)) /* stat() failed */
         return cannot(job, "follow this link");
     if (!exists || S_ISREG(old.st_mode))
-        return open_staged(output, path, exists ? &old : NULL, job);
+        return open_staged(output, path, exists, job);
     output->stream = fopen(path, "wbe");
     return output->stream || cannot(job, "write to it");
 }
@@ -149,6 +152,59 @@ void *output_map(struct output *output, size_t size, struct array_job *job)
     return map;
 }
 
+static bool copy_contents(int to, int from, off_t size)
+{
+    for (off_t done = 0; done < size;) {
+        if (sendfile(to, from, &done, (size_t)(size - done)) <= 0)
+            return false;
+    }
+    return ftruncate(to, size) == 0 && fsync(to) == 0;
+}
+
+/* Copies the staged file into the old one. That is not atomic, so the room is reserved first,
+ * signals wait, and the staged file keeps its name until the copy is whole. */
+static bool overwrite(const struct output *output, int old, struct array_job *job)
+{
+    int staged = fileno(output->stream);
+    off_t size = lseek(staged, 0, SEEK_END);
+    if (fallocate(old, FALLOC_FL_KEEP_SIZE, 0, size) != 0 && errno != EOPNOTSUPP)
+        return cannot(job, "make room for the result");
+    if (!name_staged(staged))
+        return cannot(job, "put it in place");
+
+    /* A mask would not do: the driver's and the BLAS's threads take signals too. */
+    overwriting = true;
+    bool whole = copy_contents(old, staged, size);
+    staged_path_exists = whole; /* else it is the only good copy, and must not be discarded */
+    overwriting = false;
+    if (!whole)
+        return array_fail(job, "cannot write to it: %s; the result is beside it, in %s",
+                          strerror(errno), strrchr(staged_path, '/') + 1);
+    if (deferred_signal)
+        raise(deferred_signal);
+    return true;
+}
+
+static bool put_in_place(const struct output *output, struct array_job *job)
+{
+    int staged = fileno(output->stream);
+    struct stat old;
+    if (stat(output->path, &old) == 0 &&
+        (old.st_nlink > 1 || !attributes_copy(staged, output->path, &old))) {
+        /* A new file would lose the old one's other names, or its owner or rights. */
+        int fd = open(output->path, O_WRONLY | O_CLOEXEC);
+        if (fd < 0)
+            return cannot(job, "replace it");
+        bool whole = overwrite(output, fd, job);
+        close(fd);
+        return whole;
+    }
+    if (!name_staged(staged) || rename(staged_path, output->path) != 0)
+        return cannot(job, "put it in place");
+    staged_path_exists = false;
+    return true;
+}
+
 bool output_commit(struct output *output, struct array_job *job)
 {
     int fd = fileno(output->stream);
@@ -158,10 +214,7 @@ bool output_commit(struct output *output, struct array_job *job)
         return true;
     if ((output->map && msync(output->map, output->map_size, MS_SYNC) != 0) || fsync(fd) != 0)
         return cannot(job, "write to it");
-    if (!name_staged(fd) || rename(staged_path, output->path) != 0)
-        return cannot(job, "put it in place");
-    staged_path_exists = false;
-    return true;
+    return put_in_place(output, job);
 }
 
 void output_close(struct output *output)

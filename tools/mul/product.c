@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli.h"
+#include "types.h"
 
 static int refuse_input(const struct mul_product *product, enum mul_operand operand)
 {
@@ -37,6 +38,8 @@ mm67_matrix mul_operand_view(const struct mul_product *product, enum mul_operand
     const struct array *array = &product->inputs[operand].array;
     mm67_matrix view = array_view(array);
     bool turn = false;
+    if (operand == MUL_ADDEND)
+        return view_like_result(product, array);
     if (operand == MUL_A)
         turn = array->rank > 1 && product->request->transpose[MUL_A];
     else if (operand == MUL_B)
@@ -133,43 +136,6 @@ static int check_extra_shapes(const struct mul_product *product)
     return CLI_EXIT_OK;
 }
 
-/* ---- Types ---- */
-
-static mm67_type default_out_type(const struct mul_request *request, mm67_type type)
-{
-    bool fused = request->paths[MUL_BIAS] || request->paths[MUL_ROW_SCALE] ||
-                 request->paths[MUL_COL_SCALE] || request->options.activation;
-    bool scaled = request->alpha != 1 || (request->beta != 0 && request->beta != 1);
-    if (type == MM67_I8 && !fused && !scaled)
-        return MM67_I32;
-    return mm67_type_size(type) == 1 ? MM67_F32 : type;
-}
-
-static int choose_types(struct mul_product *product)
-{
-    const struct mul_request *request = product->request;
-    mm67_type type = request->type;
-    for (enum mul_operand i = MUL_A; i <= MUL_B && !request->type; i++) {
-        const struct input *input = &product->inputs[i];
-        mm67_type natural = array_natural_type(&input->array);
-        if (!natural)
-            return cli_fail(CLI_EXIT_USAGE,
-                            "%s does not name the type of its elements; give --type=%s if they are",
-                            input->name,
-                            input->array.element_size == 2 ? "bf16" : "e4m3 or --type=e5m2");
-        if (mm67_type_size(natural) > mm67_type_size(type))
-            type = natural;
-    }
-    if (request->options.precision != MM67_PRECISION_DEFAULT && type != MM67_F32)
-        return cli_fail(CLI_EXIT_USAGE,
-                        "--precision is for f32, but the type is %s; add --type=f32",
-                        mm67_type_name(type));
-    product->type = type;
-    array_set_type(&product->result,
-                   request->out_type ? request->out_type : default_out_type(request, type));
-    return CLI_EXIT_OK;
-}
-
 /* ---- The whole ---- */
 
 int mul_product_open(struct mul_product *product, const struct mul_request *request)
@@ -182,31 +148,57 @@ int mul_product_open(struct mul_product *product, const struct mul_request *requ
     /* The result starts as a copy of the addend. */
     product->result.fortran_order = product->inputs[MUL_ADDEND].array.fortran_order;
 
-    int code = choose_types(product);
+    int code = mul_choose_types(product);
     if (code == CLI_EXIT_OK)
         code = shape_result(product);
     return code == CLI_EXIT_OK ? check_extra_shapes(product) : code;
 }
 
+static bool convert_input(struct mul_product *product, enum mul_operand operand, void *result)
+{
+    struct array *array = &product->inputs[operand].array;
+    struct array_job *job = &product->job;
+    job->exact_integers = mul_keeps_integers(product, operand);
+    if (operand == MUL_ADDEND)
+        return array_store(result, product->result.type, array, job);
+    if (operand <= MUL_B)
+        return array_convert(array, product->input_type, job) &&
+               array_convert(array, product->type, job);
+    return array_convert(array, mul_epilogue_type(product), job);
+}
+
 int mul_product_convert(struct mul_product *product, void *result)
 {
-    mm67_type epilogue_type = product->type == MM67_F64 ? MM67_F64 : MM67_F32;
     for (enum mul_operand i = MUL_A; i < MUL_OPERANDS; i++) {
-        struct array *array = &product->inputs[i].array;
-        bool ok = true;
-        if (!product->inputs[i].name)
-            continue;
-        if (i == MUL_ADDEND)
-            ok = array_store(result, product->result.type, array, &product->job);
-        else if (i <= MUL_B)
-            ok = array_convert(array, product->type, &product->job);
-        else /* raw bytes are of the type that --type names */
-            ok = (array->kind != ARRAY_RAW || array_convert(array, product->type, &product->job)) &&
-                 array_convert(array, epilogue_type, &product->job);
-        if (!ok)
+        if (product->inputs[i].name && !convert_input(product, i, result))
             return refuse_input(product, i);
     }
     return CLI_EXIT_OK;
+}
+
+bool mul_product_reads(const struct mul_product *product, enum mul_operand operand)
+{
+    const struct mul_request *request = product->request;
+    double factor = operand == MUL_ADDEND ? request->beta : request->alpha;
+    return request->paths[operand] && (operand == MUL_BIAS || factor != 0);
+}
+
+void mul_product_call(const struct mul_product *product, struct mul_call *call)
+{
+    const mm67_matrix *present[MUL_OPERANDS] = {NULL};
+    for (enum mul_operand i = MUL_A; i < MUL_OPERANDS; i++) {
+        if (product->request->paths[i]) {
+            call->views[i] = mul_operand_view(product, i);
+            present[i] = &call->views[i];
+        }
+    }
+    call->c = mul_result_view(product);
+    call->options = product->request->options;
+    call->options.bias = present[MUL_BIAS];
+    call->options.row_scale = present[MUL_ROW_SCALE];
+    call->options.col_scale = present[MUL_COL_SCALE];
+    if (product->type != MM67_F32) /* an F64 result has widened the product */
+        call->options.precision = MM67_PRECISION_DEFAULT;
 }
 
 void mul_product_close(struct mul_product *product)

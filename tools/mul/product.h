@@ -9,8 +9,9 @@ struct mul_product {
     const struct mul_request *request;
     struct array_job job;
     struct input inputs[MUL_OPERANDS];
-    mm67_type type;      /* of A and B */
-    struct array result; /* the caller gives it its elements */
+    mm67_type input_type; /* what A and B are rounded to */
+    mm67_type type;       /* what they are multiplied in: the same, or F64 for an F64 result */
+    struct array result;  /* the caller gives it its elements; if `integers`, they must be exact */
 };
 
 /* These print their failure and return an exit code. */
@@ -25,5 +26,14 @@ void mul_product_close(struct mul_product *product);
 /* An input as the product uses it: transposed if asked, and a vector turned the right way. */
 mm67_matrix mul_operand_view(const struct mul_product *product, enum mul_operand operand);
 mm67_matrix mul_result_view(const struct mul_product *product);
+/* Whether the result depends on this operand: it is there, and alpha or beta does not cancel it. */
+bool mul_product_reads(const struct mul_product *product, enum mul_operand operand);
+
+/* The arguments of mm67_gemm(). `options` points into `views`, so it must not be copied. */
+struct mul_call {
+    mm67_matrix views[MUL_OPERANDS], c;
+    mm67_options options;
+};
+void mul_product_call(const struct mul_product *product, struct mul_call *call);
 
 #endif

@@ -22,7 +22,8 @@ static const char help[] =
     "  -t, --type=TYPE         round A and B to f64, f32, f16, bf16, e4m3, e5m2 or i8\n"
     "                          (default: their own; f64 for integers and text)\n"
     "      --out-type=TYPE     C's type (default: the same; f32 for 8-bit floats, i32\n"
-    "                          for plain i8); 16-bit floats may give f32\n"
+    "                          for plain i8; widened to hold the addend);\n"
+    "                          16-bit floats may give f32, and all may give f64\n"
     "      --precision=MODE    for f32: default (IEEE), split or tf32\n"
     "      --transpose-a       use the transpose of A\n"
     "      --transpose-b       use the transpose of B\n"
@@ -149,14 +150,48 @@ static void apply_option(struct mul_request *request, int id, const char *value)
     }
 }
 
+/* Endings that promise a format which we do not write. Others, such as .tmp, promise none. */
+static const struct {
+    const char *endings, *remedy;
+} foreign_names[] = {
+    {"gz gzip bgz bz2 bzip2 xz lzma lz lz4 lzo z zst zstd br sz",
+     "give -o - and pipe the result through the compressor"},
+    {"csv tsv tab psv ssv txt text asc prn",
+     "write a .mtx file, or a .npy file for numpy.savetxt()"},
+    {"npz zip 7z rar tar tgz tbz tbz2 txz safetensors pt pth ckpt gguf onnx pb keras pkl pickle "
+     "joblib h5 hdf hdf4 hdf5 he5 h5ad loom nc nc4 cdf zarr mat m jld jld2 rds rda rdata dta sav "
+     "parquet pq feather arrow ipc orc avro arff svm libsvm db sqlite sqlite3 xls xlsx xlsm xlsb "
+     "ods json jsonl ndjson yaml yml toml xml html htm md tex pdf msgpack cbor bson fits fit nii "
+     "mrc tif tiff png jpg jpeg gif bmp pgm ppm exr svg wav raw hb rb rua rsa petsc tns",
+     "write a .npy or .mtx file, and convert that"},
+};
+
+static bool is_listed(const char *word, const char *list)
+{
+    for (size_t length; *list; list += length + (list[length] == ' ')) {
+        length = strcspn(list, " ");
+        if (length == strlen(word) && strncasecmp(word, list, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void choose_format(struct mul_request *request)
 {
+    static const char *const endings[] = {[ARRAY_NPY] = "npy", [ARRAY_MTX] = "mtx mm"};
     if (request->format_chosen && !request->output)
         request->output = "-";
     const char *dot = request->output ? strrchr(request->output, '.') : NULL;
-    for (size_t i = 0; dot && !request->format_chosen && i < CLI_COUNT(format_names); i++) {
+    if (!dot || request->format_chosen)
+        return;
+    for (size_t i = 0; !request->format_chosen && i < CLI_COUNT(endings); i++) {
         request->format = (enum array_format)i;
-        request->format_chosen = strcasecmp(dot + 1, format_names[i]) == 0;
+        request->format_chosen = is_listed(dot + 1, endings[i]);
+    }
+    for (size_t i = 0; i < CLI_COUNT(foreign_names); i++) {
+        if (is_listed(dot + 1, foreign_names[i].endings))
+            cli_usage_error("%s: cannot write the %s format; %s", request->output, dot,
+                            foreign_names[i].remedy);
     }
 }
 

@@ -1,0 +1,136 @@
+#include "types.h"
+
+#include <math.h>
+
+#include "cli.h"
+
+static bool is_float(mm67_type type)
+{
+    return type && !array_type_is_integer(type);
+}
+
+/* Raw bytes are read only as a type that the user has named. */
+static int name_raw_types(struct mul_product *product)
+{
+    const struct mul_request *request = product->request;
+    for (enum mul_operand i = MUL_A; i < MUL_OPERANDS; i++) {
+        struct input *input = &product->inputs[i];
+        if (!input->name || input->array.kind != ARRAY_RAW)
+            continue;
+        mm67_type type = array_raw_type(&input->array);
+        if (type != request->type && !(i == MUL_ADDEND && type == request->out_type))
+            return cli_fail(CLI_EXIT_USAGE,
+                            "%s does not name the type of its elements; give --type=%s if they are "
+                            "%s, and else save x.astype('float32')",
+                            input->name, mm67_type_name(type),
+                            type == MM67_BF16 ? "bfloat16" : "float8_e4m3fn");
+        array_set_type(&input->array, type);
+    }
+    return CLI_EXIT_OK;
+}
+
+static mm67_type choose_input_type(const struct mul_product *product)
+{
+    if (product->request->type)
+        return product->request->type;
+    mm67_type a = array_natural_type(&product->inputs[MUL_A].array);
+    mm67_type b = array_natural_type(&product->inputs[MUL_B].array);
+    return mm67_type_size(b) > mm67_type_size(a) ? b : a;
+}
+
+static mm67_type usual_out_type(const struct mul_request *request, mm67_type type)
+{
+    bool fused = request->paths[MUL_BIAS] || request->paths[MUL_ROW_SCALE] ||
+                 request->paths[MUL_COL_SCALE] || request->options.activation;
+    bool scaled = request->alpha != 1 || (request->beta != 0 && request->beta != 1);
+    if (type == MM67_I8 && !fused && !scaled)
+        return MM67_I32;
+    return mm67_type_size(type) == 1 ? MM67_F32 : type;
+}
+
+/* The addend is often the output too, so C is never narrower than it. */
+static mm67_type choose_out_type(const struct mul_product *product)
+{
+    const struct mul_request *request = product->request;
+    const struct array *addend = &product->inputs[MUL_ADDEND].array;
+    mm67_type type = usual_out_type(request, product->input_type);
+    if (request->out_type)
+        return request->out_type;
+    if (!request->paths[MUL_ADDEND] || array_type_holds(type, addend))
+        return type;
+    if (type == MM67_I32) /* integers in text have no width */
+        return addend->format == ARRAY_MTX && addend->integers ? MM67_I32 : MM67_F64;
+    return array_type_holds(MM67_F32, addend) ? MM67_F32 : MM67_F64;
+}
+
+/* Integers in, integers out, and no option that asks for rounding. */
+static bool is_integer_product(const struct mul_product *product)
+{
+    const struct mul_request *request = product->request;
+    int32_t activation = request->options.activation;
+    if (product->result.type == MM67_I32)
+        return true;
+    if (is_float(request->type) || (request->out_type && request->out_type != MM67_F64) ||
+        (activation != MM67_ACTIVATION_NONE && activation != MM67_ACTIVATION_RELU))
+        return false;
+    for (enum mul_operand i = request->type ? MUL_ADDEND : MUL_A; i < MUL_OPERANDS; i++) {
+        if (mul_product_reads(product, i) && !product->inputs[i].array.integers)
+            return false;
+    }
+    return request->alpha == trunc(request->alpha) && request->beta == trunc(request->beta);
+}
+
+static int check_factor(const struct mul_product *product, const char *option, double value)
+{
+    if (mul_epilogue_type(product) == MM67_F32 && value != 0 &&
+        !(array_type_fits(MM67_F32, value) && isnormal((float)value)))
+        return cli_fail(CLI_EXIT_USAGE,
+                        "%s is %g, beyond the range of f32, in which it is applied; "
+                        "give --out-type=f64",
+                        option, value);
+    if (product->result.integers && fabs(value) >= 0x1p53)
+        return cli_fail(CLI_EXIT_USAGE,
+                        "%s is %g, where f64 rounds integers; give --type=f64 to allow that",
+                        option, value);
+    return CLI_EXIT_OK;
+}
+
+int mul_choose_types(struct mul_product *product)
+{
+    const struct mul_request *request = product->request;
+    const struct input *addend = &product->inputs[MUL_ADDEND];
+    int code = name_raw_types(product);
+    if (code != CLI_EXIT_OK)
+        return code;
+
+    product->input_type = choose_input_type(product);
+    if (request->options.precision != MM67_PRECISION_DEFAULT && product->input_type != MM67_F32)
+        return cli_fail(CLI_EXIT_USAGE,
+                        "--precision is for f32, but the type is %s; add --type=f32",
+                        mm67_type_name(product->input_type));
+    if (addend->array.kind == ARRAY_LONG_DOUBLE && !request->out_type)
+        return cli_fail(CLI_EXIT_USAGE,
+                        "%s holds long doubles, which C cannot; give --out-type=f64 to round them",
+                        addend->name);
+
+    array_set_type(&product->result, choose_out_type(product));
+    product->type = product->result.type == MM67_F64 ? MM67_F64 : product->input_type;
+    product->result.integers = is_integer_product(product);
+    code = check_factor(product, "--alpha", request->alpha);
+    return code == CLI_EXIT_OK ? check_factor(product, "--beta", request->beta) : code;
+}
+
+mm67_type mul_epilogue_type(const struct mul_product *product)
+{
+    return product->type == MM67_F64 ? MM67_F64 : MM67_F32;
+}
+
+bool mul_keeps_integers(const struct mul_product *product, enum mul_operand operand)
+{
+    const struct mul_request *request = product->request;
+    if (product->result.integers)
+        return true;
+    if (operand == MUL_ADDEND)
+        return !request->out_type && request->type != MM67_F64;
+    return !request->type && product->type == MM67_F64;
+}
