@@ -1,6 +1,7 @@
 /* Where each call goes, and the state of the process that decides it: the environment, the measured
  * speed of the next BLAS, and the GPU once it has been started. */
 #include "blas/policy.h"
+#include "blas/thread.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -17,6 +18,7 @@ static struct {
     bool stats;
     int32_t precision;
     int cores;
+    atomic_bool ready;
 } settings = {.least_flops = MM67_BLAS_LEAST_FLOPS};
 
 static atomic_ullong multiplied, forwarded;
@@ -65,24 +67,35 @@ static void forget_counts(void)
     multiplied = forwarded = 0;
 }
 
+static bool wants_stats(void)
+{
+    const char *value = variable("MM67_BLAS_STATS");
+    return value && strcmp(value, "0") != 0;
+}
+
 static void read_environment(void)
 {
+    struct mm67_blas_thread_state thread;
+    mm67_blas_thread_save(&thread);
     const char *value;
     if ((value = variable("MM67_BLAS_THRESHOLD")))
         read_threshold(value);
     if ((value = variable("MM67_BLAS_PRECISION")))
         read_precision(value);
-    settings.stats = (value = variable("MM67_BLAS_STATS")) && strcmp(value, "0") != 0;
+    settings.stats = wants_stats();
     cpu_set_t allowed;
     settings.cores =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
     pthread_atfork(NULL, NULL, forget_counts);
+    mm67_blas_thread_restore(&thread);
+    settings.ready = true;
 }
 
 static void need_settings(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_environment);
+    if (!settings.ready)
+        pthread_once(&once, read_environment);
 }
 
 static void count(atomic_ullong *counter)
@@ -93,8 +106,7 @@ static void count(atomic_ullong *counter)
 
 __attribute__((destructor)) static void print_stats(void)
 {
-    need_settings();
-    if (settings.stats)
+    if (settings.ready ? settings.stats : wants_stats())
         fprintf(stderr, "mm67=%llu forwarded=%llu\n", multiplied, forwarded);
 }
 
@@ -177,11 +189,8 @@ static double now(void)
 
 /* A slow call may have been disturbed, but a fast one cannot have been, so it counts at once.
  * Racing threads lose each other's samples, which does no harm. */
-static void forward_timed(const struct mm67_blas_gemm *g)
+static void note_time(const struct mm67_blas_gemm *g, double seconds)
 {
-    const double begin = now();
-    mm67_blas_forward(g);
-    const double seconds = now() - begin;
     if (seconds <= 0)
         return;
     _Atomic double *rate = &cpu_rate[g->type == MM67_F64];
@@ -191,23 +200,39 @@ static void forward_timed(const struct mm67_blas_gemm *g)
         wasted_seconds = wasted_seconds + seconds - gpu_seconds(g);
 }
 
-void mm67_blas_dispatch(const struct mm67_blas_gemm *call)
+static void dispatch_large(const struct mm67_blas_gemm *g)
 {
-    if (mm67_blas_is_forwarding()) {
-        mm67_blas_forward(call);
-        return;
-    }
-    need_settings();
-    if (mm67_blas_flops(call) < settings.least_flops || state == OFF) {
-        count(&forwarded);
-        mm67_blas_forward(call);
-    } else if (!goes_to_mm67(call)) {
-        count(&forwarded);
-        forward_timed(call);
-    } else {
-        const mm67_status status = mm67_blas_multiply_or_forward(context, call, settings.precision);
+    struct mm67_blas_thread_state thread;
+    mm67_blas_thread_save(&thread);
+    if (goes_to_mm67(g)) {
+        const mm67_status status = mm67_blas_multiply_or_forward(context, g, settings.precision);
         count(status == MM67_OK ? &multiplied : &forwarded);
         if (status != MM67_OK)
             note_failure(status);
+    } else {
+        const double begin = now();
+        mm67_blas_thread_restore(&thread);
+        mm67_blas_decline(g);
+        mm67_blas_thread_save(&thread);
+        note_time(g, now() - begin);
     }
+    mm67_blas_thread_restore(&thread);
+}
+
+void mm67_blas_decline(const struct mm67_blas_gemm *call)
+{
+    need_settings();
+    if (!mm67_blas_forwarding_to())
+        count(&forwarded);
+    mm67_blas_forward(call);
+}
+
+void mm67_blas_dispatch(const struct mm67_blas_gemm *call)
+{
+    need_settings();
+    if (mm67_blas_flops(call) < settings.least_flops || state == OFF ||
+        mm67_blas_forwarding_to() || !mm67_blas_thread_suits_gpu())
+        mm67_blas_decline(call);
+    else
+        dispatch_large(call);
 }

@@ -1,14 +1,46 @@
-/* The four exported functions, and their argument errors as the reference BLAS reports them. */
+/* The four exported functions. They read a call only where they know the width of its integers, and
+ * leave whatever is not plain BLAS to the caller's own library. */
 #include "blas/gemm.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* The program's or its BLAS's, if either has them. */
+/* ---- Errors as the reference BLAS reports them, for a caller that has only us ---- */
+
 extern void xerbla_(const char *name, const int *position, size_t length) __attribute__((weak));
 extern void cblas_xerbla(int position, const char *name, const char *form, ...)
     __attribute__((weak));
 extern int RowMajorStrg __attribute__((weak));
+
+static void report(const char *name, int position)
+{
+    if (xerbla_)
+        xerbla_(name, &position, strlen(name));
+    else
+        fprintf(stderr, " ** On entry to %s parameter number %2d had an illegal value\n", name,
+                position);
+}
+
+/* The reference counts a row-major call's positions after the exchange of A with B, and its
+ * cblas_xerbla undoes that when RowMajorStrg is set. */
+static void report_cblas(const char *name, int position, bool row_major)
+{
+    if (cblas_xerbla && &RowMajorStrg) {
+        RowMajorStrg = row_major;
+        cblas_xerbla(position, name, "");
+        RowMajorStrg = 0;
+        return;
+    }
+    static const int exchanged[15] = {[4] = 5, [5] = 4, [9] = 11, [11] = 9};
+    if (row_major && exchanged[position])
+        position = exchanged[position];
+    if (cblas_xerbla)
+        cblas_xerbla(position, name, "");
+    else
+        report(name, position);
+}
+
+/* ---- Both interfaces ---- */
 
 /* The position of the first bad size among Fortran's arguments, or 0. */
 static int first_bad_size(const struct mm67_blas_gemm *g)
@@ -26,142 +58,184 @@ static int first_bad_size(const struct mm67_blas_gemm *g)
     return g->ldc < g->m ? 13 : 0;
 }
 
-/* The reference refuses a leading dimension of 0 for an empty matrix, and OpenBLAS takes it. So
- * that a program behaves as it did, its own BLAS decides. */
-static void submit(const struct mm67_blas_gemm *g)
+static bool is_our_code(const void *address)
 {
-    if (g->lda == 0 || g->ldb == 0 || g->ldc == 0)
+    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+    extern const char _etext[] __attribute__((visibility("hidden")));
+    return (uintptr_t)__ehdr_start <= (uintptr_t)address && (uintptr_t)address < (uintptr_t)_etext;
+}
+
+/* Finds the next BLAS, and returns whether the call is still to be dealt with. */
+static bool begin(struct mm67_blas_gemm *g, bool cblas, const union mm67_blas_arguments *given,
+                  const void *caller)
+{
+    /* A call from within the next BLAS may be a tail call, which returns to us. */
+    const void *within = mm67_blas_forwarding_to();
+    g->next = mm67_blas_next(g->type, cblas, within && is_our_code(caller) ? within : caller);
+    g->given = g->next.callers_own ? given : NULL;
+    if (g->given && within)
         mm67_blas_forward(g);
+    else if (!g->next.integer_bits)
+        mm67_blas_decline(g);
+    else
+        return true;
+    return false;
+}
+
+/* OpenBLAS takes two things that the reference refuses: a leading dimension of 0 for an empty
+ * matrix, and conjugation without transposition. The caller's own BLAS decides. */
+static void submit(const struct mm67_blas_gemm *g, bool conjugates)
+{
+    if (g->lda == 0 || g->ldb == 0 || g->ldc == 0 || (conjugates && g->given))
+        mm67_blas_call_next(g);
     else
         mm67_blas_dispatch(g);
 }
 
-static void report(const char *name, int position)
-{
-    if (xerbla_)
-        xerbla_(name, &position, strlen(name));
-    else
-        fprintf(stderr, " ** On entry to %s parameter number %2d had an illegal value\n", name,
-                position);
-}
-
-/* ---- Fortran ---- */
-
-static bool read_letter(char letter, bool *trans)
-{
-    *trans = letter == 'T' || letter == 't' || letter == 'C' || letter == 'c';
-    return *trans || letter == 'N' || letter == 'n';
-}
-
-static void from_fortran(struct mm67_blas_gemm *g, char trans_a, char trans_b)
-{
-    const int bad = !read_letter(trans_a, &g->trans_a)   ? 1
-                    : !read_letter(trans_b, &g->trans_b) ? 2
-                                                         : first_bad_size(g);
-    if (bad)
-        report(g->type == MM67_F64 ? "DGEMM " : "SGEMM ", bad);
-    else
-        submit(g);
-}
-
-/* ---- CBLAS ---- */
-
-/* The last is OpenBLAS's. */
 static bool is_transposition(int value)
 {
     return value >= CBLAS_NO_TRANS && value <= CBLAS_CONJ_NO_TRANS;
 }
 
-static struct mm67_blas_gemm transposed(const struct mm67_blas_gemm *g)
+static bool transposes(int value)
 {
-    struct mm67_blas_gemm t = *g;
-    t.trans_a = g->trans_b;
-    t.trans_b = g->trans_a;
-    t.m = g->n;
-    t.n = g->m;
-    t.a = g->b;
-    t.b = g->a;
-    t.lda = g->ldb;
-    t.ldb = g->lda;
-    return t;
+    return value == CBLAS_TRANS || value == CBLAS_CONJ_TRANS;
 }
 
-/* The reference counts a row-major call's positions after the exchange of A with B, and its
- * cblas_xerbla undoes that when RowMajorStrg is set. */
-static void report_cblas(const struct mm67_blas_gemm *g, int position)
+static double read_scalar(mm67_type type, const void *at)
 {
-    const char *name = g->type == MM67_F64 ? "cblas_dgemm" : "cblas_sgemm";
-    const bool row_major = g->cblas_layout == CBLAS_ROW_MAJOR;
-    if (cblas_xerbla && &RowMajorStrg) {
-        RowMajorStrg = row_major;
-        cblas_xerbla(position, name, "");
-        RowMajorStrg = 0;
+    return type == MM67_F64 ? *(const double *)at : *(const float *)at;
+}
+
+/* ---- Fortran ---- */
+
+static int read_letter(char letter)
+{
+    switch (letter | ('a' - 'A')) {
+    case 'n':
+        return CBLAS_NO_TRANS;
+    case 't':
+    case 'c':
+        return CBLAS_TRANS;
+    case 'r':
+        return CBLAS_CONJ_NO_TRANS;
+    default:
+        return 0;
+    }
+}
+
+static int64_t read_integer(const struct mm67_blas_gemm *g, const void *at)
+{
+    return g->next.integer_bits == 64 ? *(const int64_t *)at : *(const int32_t *)at;
+}
+
+static void from_fortran(mm67_type type, const union mm67_blas_arguments *given, const void *caller)
+{
+    const struct mm67_blas_fortran *x = &given->fortran;
+    struct mm67_blas_gemm g = {.type = type, .a = x->a, .b = x->b, .c = x->c};
+    if (!begin(&g, false, given, caller))
         return;
+    const int trans_a = read_letter(*x->trans_a), trans_b = read_letter(*x->trans_b);
+    g.trans_a = transposes(trans_a);
+    g.trans_b = transposes(trans_b);
+    g.m = read_integer(&g, x->m);
+    g.n = read_integer(&g, x->n);
+    g.k = read_integer(&g, x->k);
+    g.lda = read_integer(&g, x->lda);
+    g.ldb = read_integer(&g, x->ldb);
+    g.ldc = read_integer(&g, x->ldc);
+    const int bad = !trans_a ? 1 : !trans_b ? 2 : first_bad_size(&g);
+    if (!bad) {
+        g.alpha = read_scalar(type, x->alpha);
+        g.beta = read_scalar(type, x->beta);
+        submit(&g, trans_a == CBLAS_CONJ_NO_TRANS || trans_b == CBLAS_CONJ_NO_TRANS);
+    } else if (g.given) {
+        mm67_blas_call_next(&g);
+    } else {
+        report(type == MM67_F64 ? "DGEMM " : "SGEMM ", bad);
     }
-    static const int exchanged[15] = {[4] = 5, [5] = 4, [9] = 11, [11] = 9};
-    if (row_major && exchanged[position])
-        position = exchanged[position];
-    if (cblas_xerbla)
-        cblas_xerbla(position, name, "");
-    else
-        report(name, position);
 }
 
-static void from_cblas(struct mm67_blas_gemm *g, int layout, int trans_a, int trans_b)
+/* ---- CBLAS ---- */
+
+static int64_t narrow(const struct mm67_blas_gemm *g, long slot)
 {
-    g->cblas_layout = layout;
-    g->trans_a = trans_a == CBLAS_TRANS || trans_a == CBLAS_CONJ_TRANS;
-    g->trans_b = trans_b == CBLAS_TRANS || trans_b == CBLAS_CONJ_TRANS;
-    if (layout == CBLAS_ROW_MAJOR)
-        *g = transposed(g);
-    if (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COL_MAJOR)
-        report_cblas(g, 1);
-    else if (!is_transposition(trans_a))
-        report_cblas(g, 2);
-    else if (!is_transposition(trans_b))
-        report_cblas(g, 3);
-    else if (first_bad_size(g))
-        report_cblas(g, first_bad_size(g) + 1);
-    else
-        submit(g);
+    return g->next.integer_bits == 64 ? slot : (int32_t)slot;
 }
 
-/* ---- Exports. `value` is * where the arguments come by reference. ---- */
-
-/* NOLINTBEGIN(bugprone-macro-parentheses,readability-non-const-parameter) */
-#define CALL_OF(element_type, value)                                                               \
-    (struct mm67_blas_gemm)                                                                        \
-    {                                                                                              \
-        .type = (element_type), .m = value m, .n = value n, .k = value k, .lda = value lda,        \
-        .ldb = value ldb, .ldc = value ldc, .alpha = value alpha, .beta = value beta, .a = a,      \
-        .b = b, .c = c, .caller = __builtin_return_address(0)                                      \
+static void from_cblas(mm67_type type, const union mm67_blas_arguments *given, const void *caller)
+{
+    const struct mm67_blas_cblas *x = &given->cblas;
+    struct mm67_blas_gemm g = {.type = type, .c = x->c};
+    if (!begin(&g, true, given, caller))
+        return;
+    const int layout = (int)x->layout, trans_a = (int)x->trans_a, trans_b = (int)x->trans_b;
+    const bool by_rows = layout == CBLAS_ROW_MAJOR;
+    g.trans_a = transposes(by_rows ? trans_b : trans_a);
+    g.trans_b = transposes(by_rows ? trans_a : trans_b);
+    g.m = narrow(&g, by_rows ? x->n : x->m);
+    g.n = narrow(&g, by_rows ? x->m : x->n);
+    g.k = narrow(&g, x->k);
+    g.a = by_rows ? x->b : x->a;
+    g.b = by_rows ? x->a : x->b;
+    g.lda = narrow(&g, by_rows ? x->ldb : x->lda);
+    g.ldb = narrow(&g, by_rows ? x->lda : x->ldb);
+    g.ldc = narrow(&g, x->ldc);
+    const int bad_size = first_bad_size(&g);
+    const int bad = !by_rows && layout != CBLAS_COL_MAJOR ? 1
+                    : !is_transposition(trans_a)          ? 2
+                    : !is_transposition(trans_b)          ? 3
+                    : bad_size                            ? bad_size + 1
+                                                          : 0;
+    if (!bad) {
+        g.alpha = read_scalar(type, &x->alpha);
+        g.beta = read_scalar(type, &x->beta);
+        submit(&g, trans_a == CBLAS_CONJ_NO_TRANS || trans_b == CBLAS_CONJ_NO_TRANS);
+    } else if (g.given) {
+        mm67_blas_call_next(&g);
+    } else {
+        report_cblas(type == MM67_F64 ? "cblas_dgemm" : "cblas_sgemm", bad, by_rows);
     }
-
-MM67_API void sgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n,
-                     const int *k, const float *alpha, const float *a, const int *lda,
-                     const float *b, const int *ldb, const float *beta, float *c, const int *ldc)
-{
-    from_fortran(&CALL_OF(MM67_F32, *), *trans_a, *trans_b);
 }
 
-MM67_API void dgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n,
-                     const int *k, const double *alpha, const double *a, const int *lda,
-                     const double *b, const int *ldb, const double *beta, double *c, const int *ldc)
+/* ---- Exports ---- */
+
+/* NOLINTBEGIN(readability-non-const-parameter) */
+MM67_API void sgemm_(const char *trans_a, const char *trans_b, const void *m, const void *n,
+                     const void *k, const float *alpha, const float *a, const void *lda,
+                     const float *b, const void *ldb, const float *beta, float *c, const void *ldc,
+                     size_t length_a, size_t length_b)
 {
-    from_fortran(&CALL_OF(MM67_F64, *), *trans_a, *trans_b);
+    const union mm67_blas_arguments given = {
+        .fortran = {trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a, length_b}};
+    from_fortran(MM67_F32, &given, __builtin_return_address(0));
 }
 
-MM67_API void cblas_sgemm(int layout, int trans_a, int trans_b, int m, int n, int k, float alpha,
-                          const float *a, int lda, const float *b, int ldb, float beta, float *c,
-                          int ldc)
+MM67_API void dgemm_(const char *trans_a, const char *trans_b, const void *m, const void *n,
+                     const void *k, const double *alpha, const double *a, const void *lda,
+                     const double *b, const void *ldb, const double *beta, double *c,
+                     const void *ldc, size_t length_a, size_t length_b)
 {
-    from_cblas(&CALL_OF(MM67_F32, ), layout, trans_a, trans_b);
+    const union mm67_blas_arguments given = {
+        .fortran = {trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a, length_b}};
+    from_fortran(MM67_F64, &given, __builtin_return_address(0));
 }
 
-MM67_API void cblas_dgemm(int layout, int trans_a, int trans_b, int m, int n, int k, double alpha,
-                          const double *a, int lda, const double *b, int ldb, double beta,
-                          double *c, int ldc)
+MM67_API void cblas_sgemm(long layout, long trans_a, long trans_b, long m, long n, long k,
+                          float alpha, const float *a, long lda, const float *b, long ldb,
+                          float beta, float *c, long ldc)
 {
-    from_cblas(&CALL_OF(MM67_F64, ), layout, trans_a, trans_b);
+    const union mm67_blas_arguments given = {
+        .cblas = {layout, trans_a, trans_b, m, n, k, lda, ldb, ldc, {.f32 = alpha}, {.f32 = beta}, a, b, c}};
+    from_cblas(MM67_F32, &given, __builtin_return_address(0));
 }
-/* NOLINTEND(bugprone-macro-parentheses,readability-non-const-parameter) */
+
+MM67_API void cblas_dgemm(long layout, long trans_a, long trans_b, long m, long n, long k,
+                          double alpha, const double *a, long lda, const double *b, long ldb,
+                          double beta, double *c, long ldc)
+{
+    const union mm67_blas_arguments given = {
+        .cblas = {layout, trans_a, trans_b, m, n, k, lda, ldb, ldc, {.f64 = alpha}, {.f64 = beta}, a, b, c}};
+    from_cblas(MM67_F64, &given, __builtin_return_address(0));
+}
+/* NOLINTEND(readability-non-const-parameter) */

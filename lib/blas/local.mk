@@ -6,7 +6,10 @@ blas_sources = \
     lib/blas/gemm.h \
     lib/blas/interface.c \
     lib/blas/multiply.c \
-    lib/blas/policy.c lib/blas/policy.h
+    lib/blas/next.c lib/blas/next.h \
+    lib/blas/objects.c lib/blas/objects.h \
+    lib/blas/policy.c lib/blas/policy.h \
+    lib/blas/thread.c lib/blas/thread.h
 
 libmm67_blas_la_SOURCES = $(blas_sources)
 libmm67_blas_la_LIBADD = libmm67.la

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static mm67_matrix view(const void *data, mm67_type type, int rows, int cols, int leading,
+static mm67_matrix view(const void *data, mm67_type type, int64_t rows, int64_t cols, int64_t leading,
                         bool trans)
 {
     mm67_matrix x = mm67_col_major(data, type, rows, cols);
@@ -60,8 +60,9 @@ static void forward_part(const struct mm67_blas_gemm *g, int64_t top, int64_t bo
         return;
     const int64_t size = (int64_t)mm67_type_size(g->type);
     struct mm67_blas_gemm part = *g;
-    part.m = (int)(bottom - top);
-    part.n = (int)(right - left);
+    part.m = bottom - top;
+    part.n = right - left;
+    part.given = NULL;
     part.a = (const char *)g->a + top * (g->trans_a ? g->lda : 1) * size;
     part.b = (const char *)g->b + left * (g->trans_b ? 1 : g->ldb) * size;
     part.c = (char *)g->c + (top + left * g->ldc) * size;
@@ -83,8 +84,11 @@ static int64_t next_edge(const struct finished *f, int64_t left, int64_t edge)
 /* Between two such edges, the gaps between the blocks are rectangles. */
 static void forward_rest(const struct mm67_blas_gemm *g, struct finished *f)
 {
-    if (f->count > 1)
-        qsort(f->blocks, f->count, sizeof *f->blocks, by_first_row);
+    if (f->count == 0) {
+        mm67_blas_forward(g);
+        return;
+    }
+    qsort(f->blocks, f->count, sizeof *f->blocks, by_first_row);
     for (int64_t left = 0, right; left < g->n; left = right) {
         right = next_edge(f, left, g->n);
         int64_t top = 0;

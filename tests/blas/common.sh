@@ -29,3 +29,39 @@ export preload ASAN_OPTIONS LD_LIBRARY_PATH MM67_BLAS_THRESHOLD MM67_BLAS_STATS
 
 work=$(mktemp -d) || exit 99
 trap 'rm -rf "$work"' EXIT
+
+fixtures=$(cd "$(dirname "$0")/fixtures" && pwd)
+
+# build OUTPUT FIXTURE OPTION...: a name that ends in .so is a shared library.
+build() {
+    output=$1 source=$fixtures/$2
+    shift 2
+    case $output in *.so) set -- -shared -fPIC "$@" ;; esac
+    cc -O2 -pthread "$source" -o "$work/$output" -L"$work" -Wl,--no-as-needed,-rpath,"$work" "$@" ||
+        fail "$output does not build"
+}
+
+# unchanged TEXT COMMAND...: the command prints TEXT, among other things. With the preload, at its
+# defaults, it prints the same on both streams and exits alike.
+unchanged() {
+    text=$1
+    shift
+    alone=$("$@" 2>&1; echo "exit $?")
+    case $alone in *"$text"*) ;; *) fail "$*: without the preload, no '$text' in: $alone" ;; esac
+    with=$(MM67_BLAS_THRESHOLD='' MM67_BLAS_STATS='' LD_PRELOAD=$preload "$@" 2>&1; echo "exit $?")
+    test "$with" = "$alone" || fail "$*: printed [$with] with the preload, and [$alone] without"
+    echo "ok: $*"
+}
+
+# prints TEXT COMMAND...: the command succeeds and prints TEXT alone, with lines joined by spaces.
+prints() {
+    text=$1
+    shift
+    got=$("$@" 2>&1) || fail "$*: failed with: $got"
+    test "$(printf %s "$got" | tr '\n' ' ')" = "$text" || fail "$*: printed [$got], not [$text]"
+    echo "ok: $*"
+}
+
+preloaded() {
+    LD_PRELOAD=$preload "$@"
+}

@@ -4,6 +4,9 @@
 #include "support/data.h"
 #include "support/harness.h"
 
+#include <errno.h>
+#include <fenv.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -72,6 +75,8 @@ mm67_status __wrap_mm67_gemm(mm67_context *ctx, double alpha, const mm67_matrix 
         {0.1, 0, 10, 3, 1, 10, 5}, {0.2, 0, 0, 0, 1, 4, 6}, {0.3, 0, 4, 5, 1, 6, 25}};
     if (ctx == gpu.context) {
         gpu.calls++;
+        errno = ENOENT;
+        feraiseexcept(FE_INVALID);
         gpu.precision = options->precision;
     }
     if (ctx != gpu.context || !gpu.failure)
@@ -177,6 +182,53 @@ START_TEST(the_environment_gives_rank_and_precision)
 }
 END_TEST
 
+START_TEST(a_gpu_call_keeps_errno_and_the_exception_flags)
+{
+    setenv("MM67_BLAS_THRESHOLD", "8", 1);
+    const double one[100] = {1};
+    double c[100];
+    feclearexcept(FE_ALL_EXCEPT);
+    feraiseexcept(FE_DIVBYZERO);
+    errno = EDOM;
+    cblas_dgemm(CBLAS_COL_MAJOR, CBLAS_NO_TRANS, CBLAS_NO_TRANS, 10, 10, 10, 1, one, 10, one, 10, 0,
+                c, 10);
+    const int error = errno, flags = fetestexcept(FE_ALL_EXCEPT);
+    ck_assert_int_eq(gpu.calls, 1);
+    ck_assert_int_eq(error, EDOM);
+    ck_assert_int_eq(flags, FE_DIVBYZERO);
+}
+END_TEST
+
+START_TEST(directed_rounding_and_traps_keep_a_call_from_the_gpu)
+{
+    setenv("MM67_BLAS_THRESHOLD", "8", 1);
+    /* Many Arm cores cannot trap. */
+    const bool asked = _i ? feenableexcept(FE_OVERFLOW) != -1 : fesetround(FE_UPWARD) == 0;
+    multiply_and_check(false, false);
+    ck_assert_int_eq(gpu.calls, !asked);
+}
+END_TEST
+
+static void *multiply_in_thread(void *unused)
+{
+    multiply_and_check(false, false);
+    return unused;
+}
+
+START_TEST(a_small_stack_keeps_a_call_from_the_gpu)
+{
+    setenv("MM67_BLAS_THRESHOLD", "8", 1);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, _i ? 4 << 20 : 192 << 10), 0);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, multiply_in_thread, NULL), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    ck_assert_int_eq(gpu.calls, _i);
+}
+END_TEST
+
 START_TEST(conjugating_a_real_matrix_changes_nothing)
 {
     const double a[] = {1, 2, 3, 4}, b[] = {1, 0};
@@ -216,6 +268,9 @@ int main(void)
     tcase_add_loop_test(tcase, c_is_whole_after_any_failure, 0, 4 * TEST_COUNT(failures));
     tcase_add_loop_test(tcase, small_calls_do_not_start_cuda, 0, 4);
     tcase_add_loop_test(tcase, the_environment_gives_rank_and_precision, 0, 2);
+    tcase_add_test(tcase, a_gpu_call_keeps_errno_and_the_exception_flags);
+    tcase_add_loop_test(tcase, directed_rounding_and_traps_keep_a_call_from_the_gpu, 0, 2);
+    tcase_add_loop_test(tcase, a_small_stack_keeps_a_call_from_the_gpu, 0, 2);
     tcase_add_test(tcase, conjugating_a_real_matrix_changes_nothing);
     tcase_add_test(tcase, the_model_knows_what_repays_the_bus);
     return test_run(suite);

@@ -1,6 +1,14 @@
 check_PROGRAMS += tests/blas/dispatch
-TESTS += tests/blas/dispatch tests/blas/netlib.sh tests/blas/scalapack.sh
-EXTRA_DIST += tests/blas/common.sh tests/blas/netlib.sh tests/blas/scalapack.sh
+TESTS += tests/blas/dispatch $(blas_scripts)
+EXTRA_DIST += tests/blas/common.sh tests/blas/fixtures $(blas_scripts)
+
+blas_scripts = \
+    tests/blas/binding.sh \
+    tests/blas/guest.sh \
+    tests/blas/linking.sh \
+    tests/blas/netlib.sh \
+    tests/blas/openblas.sh \
+    tests/blas/scalapack.sh
 
 tests_blas_dispatch_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_blas_dispatch_LDADD = $(TEST_LDADD)

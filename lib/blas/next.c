@@ -1,0 +1,223 @@
+/* The dynamic linker binds a symbol to its first definition in the global scope, else among the
+ * libraries of the plug-in that the caller came with. This repeats that search without us, once for
+ * each calling object. */
+#include "blas/next.h"
+
+#include "blas/objects.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const names[2][2] = {{"sgemm_", "cblas_sgemm"}, {"dgemm_", "cblas_dgemm"}};
+
+/* ---- Scopes ---- */
+
+static bool same_object(const void *x, const void *y)
+{
+    struct mm67_blas_object object = mm67_blas_object_at(x, NULL);
+    mm67_blas_object_free(&object);
+    return object.begin <= (uintptr_t)y && (uintptr_t)y < object.end;
+}
+
+static bool is_ours(const void *address)
+{
+    return same_object(names, address);
+}
+
+static void *open_loaded(const char *file)
+{
+    return file ? dlopen(*file ? file : NULL, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/* A reference with a version also binds to a library that has none, which dlvsym passes over. */
+static void *look_up(void *handle, const char *name, const char *version)
+{
+    void *first = dlsym(handle, name);
+    if (!first || !version)
+        return first;
+    struct mm67_blas_object library = mm67_blas_object_at(first, NULL);
+    mm67_blas_object_free(&library);
+    return library.defines_versions ? dlvsym(handle, name, version) : first;
+}
+
+/* The first definition in `file` and its libraries; if that is ours, in each library in turn, down
+ * to `depth`, which ends a cycle of libraries. No handle is kept, so dlclose still unloads. */
+static void *look_in(const char *file, const char *name, const char *version, int depth)
+{
+    void *handle = open_loaded(file);
+    if (!handle)
+        return NULL;
+    void *function = look_up(handle, name, version);
+    if (function && is_ours(function)) {
+        function = NULL;
+        const char *library;
+        for (int i = 0; depth && !function && (library = mm67_blas_needed(handle, i)); i++)
+            function = look_in(library, name, version, depth - 1);
+    }
+    dlclose(handle);
+    return function;
+}
+
+static void *first_global(const char *name)
+{
+    void *program = open_loaded("");
+    void *function = program ? dlsym(program, name) : NULL;
+    if (program)
+        dlclose(program);
+    return function;
+}
+
+static bool came_with_program(const struct mm67_blas_object *object)
+{
+    return object->root && !*object->root;
+}
+
+static void *bound_to(const struct mm67_blas_object *caller, const char *name)
+{
+    enum { DEPTH = 4 };
+    /* If a plug-in brought us, RTLD_NEXT is that plug-in's scope, and not the global one. */
+    const void *first = first_global(name);
+    void *global =
+        first || came_with_program(caller) ? look_up(RTLD_NEXT, name, caller->version) : NULL;
+    void *local =
+        came_with_program(caller) ? NULL : look_in(caller->root, name, caller->version, DEPTH);
+    if (local == first) /* an interposer before us, which would call us again */
+        local = NULL;
+    if (!global || global == local)
+        return local;
+
+    struct mm67_blas_object blas = mm67_blas_object_at(global, NULL);
+    const bool too_late =
+        local && !caller->lazy && blas.position > caller->position && !came_with_program(&blas);
+    /* The dynamic linker, too, keeps a library open once another has been bound to it. */
+    if (!too_late)
+        open_loaded(blas.file);
+    mm67_blas_object_free(&blas);
+    return too_late ? local : global;
+}
+
+/* ---- The width of a library's integers ---- */
+
+/* Has its dcopy copy n elements, where n is 1 in 32 bits and negative in 64. Neither is an error,
+ * which a test of gemm itself would have to risk. */
+static int integer_bits(const void *gemm, bool cblas)
+{
+    typedef void fortran_copy(const void *, const double *, const void *, double *, const void *);
+    typedef void c_copy(long, const double *, long, double *, long);
+    struct mm67_blas_object blas = mm67_blas_object_at(gemm, NULL);
+    void *copy = look_in(blas.file, cblas ? "cblas_dcopy" : "dcopy_", NULL, 0);
+    mm67_blas_object_free(&blas);
+    if (!copy || !same_object(gemm, copy))
+        return 0;
+    const int64_t n = INT64_MIN / 2 + 1, stride = 1;
+    const double from = 1;
+    double to = 0;
+    if (cblas)
+        ((c_copy *)copy)((long)n, &from, 1, &to, 1);
+    else
+        ((fortran_copy *)copy)(&n, &from, &stride, &to, &stride);
+    return to == from ? 32 : 64;
+}
+
+/* ---- The search ---- */
+
+static struct mm67_blas_next callers_own(void *gemm, bool cblas)
+{
+    return (struct mm67_blas_next){gemm, cblas, gemm != NULL, gemm ? integer_bits(gemm, cblas) : 0};
+}
+
+/* After a tail call or a call through a pointer, the return address is not in the object that named
+ * the function. Of those that may have, one with 32-bit integers is preferred, since its BLAS also
+ * reads the others' rightly. */
+static struct mm67_blas_next of_any_importer(const char *name, bool cblas)
+{
+    struct mm67_blas_next best = {.gemm = NULL};
+    int position = 0;
+    for (const void *at; best.integer_bits != 32 && (at = mm67_blas_next_importer(name, &position));) {
+        struct mm67_blas_object importer = mm67_blas_object_at(at, name);
+        const struct mm67_blas_next next = callers_own(bound_to(&importer, name), cblas);
+        mm67_blas_object_free(&importer);
+        if (next.gemm && (!best.gemm || next.integer_bits != 64))
+            best = next;
+    }
+    return best;
+}
+
+/* For a caller that has only us: its Fortran BLAS if it lacks just CBLAS, else the system's. */
+static struct mm67_blas_next substitute(const struct mm67_blas_object *caller, const char *name)
+{
+    void *gemm = bound_to(caller, name);
+    char files[] = MM67_BLAS_LIBRARIES, *rest = NULL;
+    for (const char *file = strtok_r(files, ":", &rest); file && !gemm;
+         file = strtok_r(NULL, ":", &rest))
+        if (dlopen(file, RTLD_LAZY | RTLD_LOCAL))
+            gemm = look_in(file, name, NULL, 0);
+    return (struct mm67_blas_next){.gemm = gemm, .integer_bits = 32};
+}
+
+/* ---- What has been found ---- */
+
+struct binding {
+    struct mm67_blas_next next;
+    struct mm67_blas_object caller, blas;
+    enum { FOR_EVER, WHILE_BOTH_REMAIN, WHILE_NOTHING_CHANGES } holds;
+    struct binding *_Atomic later;
+    struct binding *replaced; /* never freed: another thread may be reading it */
+};
+
+static void search(struct binding *b, const char *const name[2], bool cblas, const void *caller)
+{
+    b->caller = mm67_blas_object_at(caller, name[cblas]);
+    b->next = callers_own(bound_to(&b->caller, name[cblas]), cblas);
+    const bool guessed = !b->next.gemm && !b->caller.imports;
+    if (guessed)
+        b->next = of_any_importer(name[cblas], cblas);
+    if (!b->next.gemm)
+        b->next = substitute(&b->caller, name[false]);
+    b->blas = mm67_blas_object_at(b->next.gemm ? b->next.gemm : caller, NULL);
+    b->holds = guessed || !b->caller.address    ? WHILE_NOTHING_CHANGES
+               : came_with_program(&b->caller) ? FOR_EVER
+                                                : WHILE_BOTH_REMAIN;
+    if (!b->caller.address) {
+        b->caller.begin = (uintptr_t)caller;
+        b->caller.end = b->caller.begin + 1;
+    }
+    dlerror(); /* our failed look-ups are not the program's */
+}
+
+static bool still_holds(const struct binding *b)
+{
+    if (b->holds == WHILE_BOTH_REMAIN)
+        return mm67_blas_object_remains(&b->caller) && mm67_blas_object_remains(&b->blas);
+    return b->holds == FOR_EVER || b->caller.generation == mm67_blas_generation();
+}
+
+/* No lock is held over the search, since a constructor may call us under the dynamic linker's.
+ * Threads may race to search, and find the same. */
+struct mm67_blas_next mm67_blas_next(mm67_type type, bool cblas, const void *caller)
+{
+    static struct binding *_Atomic bindings[2][2];
+    struct binding *_Atomic *link = &bindings[type == MM67_F64][cblas], *old;
+    while ((old = *link) &&
+           ((uintptr_t)caller < old->caller.begin || (uintptr_t)caller >= old->caller.end))
+        link = &old->later;
+    if (old && still_holds(old))
+        return old->next;
+
+    const int error = errno;
+    struct binding found = {.replaced = old, .later = old ? old->later : NULL};
+    search(&found, names[type == MM67_F64], cblas, caller);
+    struct binding *kept = malloc(sizeof *kept);
+    if (kept)
+        memcpy(kept, &found, sizeof found);
+    if (!kept || !atomic_compare_exchange_strong(link, &old, kept)) {
+        mm67_blas_object_free(&found.caller);
+        mm67_blas_object_free(&found.blas);
+        free(kept);
+    }
+    errno = error;
+    return found.next;
+}

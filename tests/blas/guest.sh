@@ -1,0 +1,25 @@
+#!/bin/sh
+# The preload leaves a program as it was, above all one that never calls BLAS.
+set -u
+# shellcheck source=tests/blas/common.sh
+. "$(dirname "$0")/common.sh"
+cd "$work" || exit 99
+
+build host host.c -rdynamic -ldl -lm
+unchanged 'errno 0, flags 0' ./host state
+unchanged 'the thread ran' ./host thread half_the_stack
+prints '' env MM67_BLAS_STATS= MM67_BLAS_THRESHOLD=bad LD_PRELOAD="$preload" ./host
+
+build libecho.so echo.c -lm
+build caller.so caller.c -lecho -lm
+unchanged 'echo got' ./host now ./caller.so thread products thread large
+
+# Each name that it exports hides a name of the program's libraries. A sanitizer adds its own.
+exports=$(nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__/ { print $3 }' | sort)
+prints 'cblas_dgemm cblas_sgemm dgemm_ sgemm_' echo "$exports"
+
+# The child of a fork can call, whatever another thread was doing. A sanitizer's locks are not so.
+if [ -z "${preload% *}" ]; then
+    MM67_BLAS_THRESHOLD='' preloaded ./host now ./caller.so forks products >/dev/null ||
+        fail "a child could not call"
+fi
