@@ -230,8 +230,8 @@ void mm67_blas_decline(const struct mm67_blas_gemm *call)
 void mm67_blas_dispatch(const struct mm67_blas_gemm *call)
 {
     need_settings();
-    if (mm67_blas_flops(call) < settings.least_flops || state == OFF ||
-        mm67_blas_forwarding_to() || !mm67_blas_thread_suits_gpu())
+    if (mm67_blas_flops(call) < settings.least_flops || state == OFF || mm67_blas_forwarding_to() ||
+        !mm67_blas_thread_suits_gpu())
         mm67_blas_decline(call);
     else
         dispatch_large(call);

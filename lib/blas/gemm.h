@@ -50,8 +50,8 @@ void mm67_blas_decline(const struct mm67_blas_gemm *call);
 
 /* Computes it on the next BLAS or, if there is none, on libmm67's CPU path. */
 void mm67_blas_forward(const struct mm67_blas_gemm *call);
-/* The function that this thread is thus in, or NULL. The reference's cblas_dgemm calls dgemm_, which
- * is ours. */
+/* The function that this thread is thus in, or NULL. The reference's cblas_dgemm calls dgemm_,
+ * which is ours. */
 const void *mm67_blas_forwarding_to(void);
 /* Forwards without noting that, for a call that may end in an xerbla that never returns. */
 void mm67_blas_call_next(const struct mm67_blas_gemm *call);

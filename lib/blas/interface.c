@@ -58,20 +58,13 @@ static int first_bad_size(const struct mm67_blas_gemm *g)
     return g->ldc < g->m ? 13 : 0;
 }
 
-static bool is_our_code(const void *address)
-{
-    extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-    extern const char _etext[] __attribute__((visibility("hidden")));
-    return (uintptr_t)__ehdr_start <= (uintptr_t)address && (uintptr_t)address < (uintptr_t)_etext;
-}
-
 /* Finds the next BLAS, and returns whether the call is still to be dealt with. */
 static bool begin(struct mm67_blas_gemm *g, bool cblas, const union mm67_blas_arguments *given,
                   const void *caller)
 {
     /* A call from within the next BLAS may be a tail call, which returns to us. */
     const void *within = mm67_blas_forwarding_to();
-    g->next = mm67_blas_next(g->type, cblas, within && is_our_code(caller) ? within : caller);
+    g->next = mm67_blas_next(g->type, cblas, within && mm67_blas_is_ours(caller) ? within : caller);
     g->given = g->next.callers_own ? given : NULL;
     if (g->given && within)
         mm67_blas_forward(g);
@@ -206,8 +199,8 @@ MM67_API void sgemm_(const char *trans_a, const char *trans_b, const void *m, co
                      const float *b, const void *ldb, const float *beta, float *c, const void *ldc,
                      size_t length_a, size_t length_b)
 {
-    const union mm67_blas_arguments given = {
-        .fortran = {trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a, length_b}};
+    const union mm67_blas_arguments given = {.fortran = {trans_a, trans_b, m, n, k, alpha, a, lda,
+                                                         b, ldb, beta, c, ldc, length_a, length_b}};
     from_fortran(MM67_F32, &given, __builtin_return_address(0));
 }
 
@@ -216,8 +209,8 @@ MM67_API void dgemm_(const char *trans_a, const char *trans_b, const void *m, co
                      const double *b, const void *ldb, const double *beta, double *c,
                      const void *ldc, size_t length_a, size_t length_b)
 {
-    const union mm67_blas_arguments given = {
-        .fortran = {trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a, length_b}};
+    const union mm67_blas_arguments given = {.fortran = {trans_a, trans_b, m, n, k, alpha, a, lda,
+                                                         b, ldb, beta, c, ldc, length_a, length_b}};
     from_fortran(MM67_F64, &given, __builtin_return_address(0));
 }
 
@@ -225,8 +218,20 @@ MM67_API void cblas_sgemm(long layout, long trans_a, long trans_b, long m, long 
                           float alpha, const float *a, long lda, const float *b, long ldb,
                           float beta, float *c, long ldc)
 {
-    const union mm67_blas_arguments given = {
-        .cblas = {layout, trans_a, trans_b, m, n, k, lda, ldb, ldc, {.f32 = alpha}, {.f32 = beta}, a, b, c}};
+    const union mm67_blas_arguments given = {.cblas = {layout,
+                                                       trans_a,
+                                                       trans_b,
+                                                       m,
+                                                       n,
+                                                       k,
+                                                       lda,
+                                                       ldb,
+                                                       ldc,
+                                                       {.f32 = alpha},
+                                                       {.f32 = beta},
+                                                       a,
+                                                       b,
+                                                       c}};
     from_cblas(MM67_F32, &given, __builtin_return_address(0));
 }
 
@@ -234,8 +239,20 @@ MM67_API void cblas_dgemm(long layout, long trans_a, long trans_b, long m, long 
                           double alpha, const double *a, long lda, const double *b, long ldb,
                           double beta, double *c, long ldc)
 {
-    const union mm67_blas_arguments given = {
-        .cblas = {layout, trans_a, trans_b, m, n, k, lda, ldb, ldc, {.f64 = alpha}, {.f64 = beta}, a, b, c}};
+    const union mm67_blas_arguments given = {.cblas = {layout,
+                                                       trans_a,
+                                                       trans_b,
+                                                       m,
+                                                       n,
+                                                       k,
+                                                       lda,
+                                                       ldb,
+                                                       ldc,
+                                                       {.f64 = alpha},
+                                                       {.f64 = beta},
+                                                       a,
+                                                       b,
+                                                       c}};
     from_cblas(MM67_F64, &given, __builtin_return_address(0));
 }
 /* NOLINTEND(readability-non-const-parameter) */

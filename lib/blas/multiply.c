@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static mm67_matrix view(const void *data, mm67_type type, int64_t rows, int64_t cols, int64_t leading,
-                        bool trans)
+static mm67_matrix view(const void *data, mm67_type type, int64_t rows, int64_t cols,
+                        int64_t leading, bool trans)
 {
     mm67_matrix x = mm67_col_major(data, type, rows, cols);
     x.row_stride = trans ? leading : 1;

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,16 +16,30 @@ static const char *const names[2][2] = {{"sgemm_", "cblas_sgemm"}, {"dgemm_", "c
 
 /* ---- Scopes ---- */
 
+static bool contains(const struct mm67_blas_object *object, const void *address)
+{
+    return object->begin <= (uintptr_t)address && (uintptr_t)address < object->end;
+}
+
 static bool same_object(const void *x, const void *y)
 {
     struct mm67_blas_object object = mm67_blas_object_at(x, NULL);
     mm67_blas_object_free(&object);
-    return object.begin <= (uintptr_t)y && (uintptr_t)y < object.end;
+    return contains(&object, y);
 }
 
-static bool is_ours(const void *address)
+static struct mm67_blas_object ours;
+
+static void find_ours(void)
 {
-    return same_object(names, address);
+    ours = mm67_blas_object_at(names, NULL);
+}
+
+bool mm67_blas_is_ours(const void *address)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_ours);
+    return contains(&ours, address);
 }
 
 static void *open_loaded(const char *file)
@@ -51,7 +66,7 @@ static void *look_in(const char *file, const char *name, const char *version, in
     if (!handle)
         return NULL;
     void *function = look_up(handle, name, version);
-    if (function && is_ours(function)) {
+    if (function && mm67_blas_is_ours(function)) {
         function = NULL;
         const char *library;
         for (int i = 0; depth && !function && (library = mm67_blas_needed(handle, i)); i++)
@@ -136,7 +151,8 @@ static struct mm67_blas_next of_any_importer(const char *name, bool cblas)
 {
     struct mm67_blas_next best = {.gemm = NULL};
     int position = 0;
-    for (const void *at; best.integer_bits != 32 && (at = mm67_blas_next_importer(name, &position));) {
+    for (const void *at;
+         best.integer_bits != 32 && (at = mm67_blas_next_importer(name, &position));) {
         struct mm67_blas_object importer = mm67_blas_object_at(at, name);
         const struct mm67_blas_next next = callers_own(bound_to(&importer, name), cblas);
         mm67_blas_object_free(&importer);
@@ -178,9 +194,9 @@ static void search(struct binding *b, const char *const name[2], bool cblas, con
     if (!b->next.gemm)
         b->next = substitute(&b->caller, name[false]);
     b->blas = mm67_blas_object_at(b->next.gemm ? b->next.gemm : caller, NULL);
-    b->holds = guessed || !b->caller.address    ? WHILE_NOTHING_CHANGES
+    b->holds = guessed || !b->caller.address   ? WHILE_NOTHING_CHANGES
                : came_with_program(&b->caller) ? FOR_EVER
-                                                : WHILE_BOTH_REMAIN;
+                                               : WHILE_BOTH_REMAIN;
     if (!b->caller.address) {
         b->caller.begin = (uintptr_t)caller;
         b->caller.end = b->caller.begin + 1;
@@ -201,8 +217,7 @@ struct mm67_blas_next mm67_blas_next(mm67_type type, bool cblas, const void *cal
 {
     static struct binding *_Atomic bindings[2][2];
     struct binding *_Atomic *link = &bindings[type == MM67_F64][cblas], *old;
-    while ((old = *link) &&
-           ((uintptr_t)caller < old->caller.begin || (uintptr_t)caller >= old->caller.end))
+    while ((old = *link) && !contains(&old->caller, caller))
         link = &old->later;
     if (old && still_holds(old))
         return old->next;

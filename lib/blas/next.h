@@ -18,4 +18,7 @@ struct mm67_blas_next {
 /* For a call of sgemm or dgemm, in that interface, that returns to `caller`. Keeps errno. */
 struct mm67_blas_next mm67_blas_next(mm67_type type, bool cblas, const void *caller);
 
+/* Whether that address is in libmm67-blas. */
+bool mm67_blas_is_ours(const void *address);
+
 #endif

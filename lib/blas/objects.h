@@ -12,8 +12,8 @@ struct mm67_blas_object {
     uintptr_t begin, end, base;
     int position; /* in the order of loading */
     bool defines_versions;
-    char *file;   /* "" for the program */
-    char *root;   /* the file whose loading brought it in: the program, or what dlopen was given */
+    char *file; /* "" for the program */
+    char *root; /* the file whose loading brought it in: the program, or what dlopen was given */
     unsigned long long generation; /* when this was true */
 
     /* Its reference to the symbol that was asked about. */
@@ -29,7 +29,8 @@ void mm67_blas_object_free(struct mm67_blas_object *object);
 /* Whether dlclose has not taken it away, nor dlopen put another in its place. */
 bool mm67_blas_object_remains(const struct mm67_blas_object *object);
 
-/* The first object from `*position` on that imports `symbol`, or NULL. Moves `*position` past it. */
+/* The first object from `*position` on that imports `symbol`, or NULL. Moves `*position` past it.
+ */
 const void *mm67_blas_next_importer(const char *symbol, int *position);
 
 /* The name of a library that the object behind a dlopen handle links, or NULL past the last. */

@@ -60,6 +60,8 @@ unchanged 'one got' ./host global ./libone.so now ./v2.so products
 # Tail calls, which return to an object that has no BLAS.
 unchanged 'two got' ./host now ./libone.so now ./two.so wrapper
 unchanged 'one got' ./host now ./i64.so wrapper close now ./one.so wrapper
+blas relay -DRELAY
+unchanged 'relay got' ./host now ./one.so products now ./relay.so products
 
 # Calls are taken at either width, and never at an unknown one.
 right='17 35 13 25'

@@ -23,7 +23,7 @@ MM67_BLAS_THRESHOLD=
 prints "$right mm67=0 forwarded=4" linked ./alone products
 prints "$right mm67=0 forwarded=4" linked ./host now ./alone.so products
 linked ./alone oddities >report 2>&1
-prints '1 4 11 1' awk '/^own xerbla/ { print $NF }' report
+prints '1 4 11 1' sed -n 's/^own xerbla.* //p' report
 
 # Each plug-in keeps the BLAS that follows on its own link line.
 for name in one two; do
@@ -31,7 +31,7 @@ for name in one two; do
     build $name.so caller.c -lmm67-blas -l$name -lm
 done
 linked ./host now ./one.so products now ./two.so products >report 2>&1
-prints 'one one one one two two two two' awk '$2 == "got" { print $1 }' report
+prints 'one one one one two two two two' sed -n 's/ got .*//p' report
 
 # The manual's line, with a linker that drops unused libraries, as Ubuntu's does by default.
 command -v gfortran >/dev/null || skip "install gfortran"
