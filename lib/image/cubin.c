@@ -25,9 +25,10 @@ enum { ELF_HEADER = 64, SECTION_HEADER = 64, EI_CLASS = 4, ELFCLASS64 = 2, EI_AB
 enum { SHT_NULL = 0, SHT_NOTE = 7, SHT_NOBITS = 8, SHT_LOPROC = 0x70000000, SHF_ALLOC = 2 };
 
 enum { MACHINE_CUDA = 190 };
-enum { OLD_ABI_FLAG_A = 0x800 };                  /* in e_flags, up to ABI version 7 */
+/* An `a` cubin is marked in e_flags by CUDA 12, and in .nv.compat by CUDA 13. A bare `f` cubin has
+ * no mark, and needs none: it runs where the plain one does. */
+enum { OLD_ABI_FLAG_A = 0x800, FLAG_A = 0x8 };    /* up to ABI version 7, and from 8 */
 enum { SHT_CUDA_COMPAT = SHT_LOPROC + 0x86 };     /* .nv.compat */
-enum { COMPAT_A = 0x010902 };                     /* its first three bytes, for an `a` cubin */
 enum { NOTE_CUINFO = 1000, CUINFO_TOOLKIT = 28 }; /* .note.nv.cuinfo, and 130 in it for 13.0 */
 
 bool mm67_is_cubin(struct mm67_span s)
@@ -41,6 +42,22 @@ static void set_toolkit(mm67_image *image, uint64_t toolkit)
 {
     if (toolkit >= 10 && toolkit < 1000)
         image->driver_version = (int32_t)(toolkit / 10 * 1000);
+}
+
+/* An attribute is a byte for its format, one for its name, and two for its value or size. */
+void mm67_cubin_read_compat(struct mm67_span s, mm67_image *image)
+{
+    enum { ATTRIBUTE = 4, FORMAT_SIZED = 4, NAME_A = 9 };
+    for (uint64_t at = 0; mm67_span_holds(s, at, ATTRIBUTE); at += ATTRIBUTE) {
+        if (s.bytes[at] == FORMAT_SIZED) {
+            at += mm67_span_uint(s, at + 2, 2);
+        } else if (s.bytes[at + 1] == NAME_A) {
+            if (s.bytes[at + 2])
+                image->suffix = 'a';
+            if (image->driver_version < 13000) /* CUDA 12 never writes it, not even as 0 */
+                image->driver_version = 13000;
+        }
+    }
 }
 
 /* Shared and global variables take no room in the file, though some have types of NVIDIA's own. */
@@ -63,8 +80,8 @@ static mm67_status read_section(struct mm67_span s, struct mm67_span header, mm6
         return mm67_span_corrupt(header, 0, "a section runs past the end of its cubin");
 
     struct mm67_span data = mm67_span_part(s, offset, size);
-    if (type == SHT_CUDA_COMPAT && size >= 3 && mm67_span_uint(data, 0, 3) == COMPAT_A)
-        image->suffix = 'a';
+    if (type == SHT_CUDA_COMPAT)
+        mm67_cubin_read_compat(data, image);
     if (type == SHT_NOTE && size >= CUINFO_TOOLKIT + 2 &&
         mm67_span_uint(data, N_TYPE) == NOTE_CUINFO)
         set_toolkit(image, mm67_span_uint(data, CUINFO_TOOLKIT, 2));
@@ -106,6 +123,7 @@ mm67_status mm67_cubin_read(struct mm67_span s, mm67_image *image)
         set_toolkit(image, mm67_span_uint(s, E_VERSION));
     } else {
         image->arch = (int32_t)(flags >> 8 & 0xff);
+        image->suffix = flags & FLAG_A ? 'a' : 0;
         image->driver_version = image->arch < 100 ? 13000 : 12000;
     }
     if (!mm67_arch_is_plausible((uint64_t)image->arch))

@@ -1,5 +1,5 @@
 /* A fatbin is a container of entries, each one image of the same module. NVIDIA does not document
- * the layout; the offsets below were read from the output of CUDA 12.1 and 13.0. */
+ * the layout; the offsets below were read from the output of CUDA 12.1, 12.8, 12.9 and 13.0. */
 #include "core/error.h"
 #include "image/format.h"
 #include "image/versions.h"
@@ -19,6 +19,9 @@ enum {
     ENTRY_FLAGS = 40,
     ENTRY_UNPACKED_SIZE = 56,
     ENTRY = 64,
+    /* From sm_100 up, a cubin's entry goes on to hold a copy of its .nv.compat. */
+    ENTRY_COMPAT_OFFSET = 64,
+    ENTRY_COMPAT_SIZE = 68,
 };
 
 enum { KIND_PTX = 1, KIND_ELF = 2, KIND_LTO = 8 };
@@ -45,6 +48,23 @@ static void infer_packed_cubin(int major, int minor, mm67_image *image)
         image->flags = MM67_IMAGE_EMPTY;
 }
 
+static void read_compat_copy(struct mm67_span header, mm67_image *image)
+{
+    if (!mm67_span_holds(header, ENTRY_COMPAT_SIZE, 4))
+        return;
+    uint64_t offset = mm67_span_uint(header, ENTRY_COMPAT_OFFSET, 4);
+    uint64_t size = mm67_span_uint(header, ENTRY_COMPAT_SIZE, 4);
+    if (mm67_span_holds(header, offset, size))
+        mm67_cubin_read_compat(mm67_span_part(header, offset, size), image);
+}
+
+/* fatbinary labels an entry as it is told to, so the code inside may be the more specific. */
+static void take_suffix(const mm67_image *inner, mm67_image *image)
+{
+    if (inner->suffix && image->suffix != 'a')
+        image->suffix = inner->suffix;
+}
+
 static mm67_status read_entry(struct mm67_span header, struct mm67_span payload, mm67_image *image)
 {
     uint64_t flags = mm67_span_uint(header, ENTRY_FLAGS, 8);
@@ -63,13 +83,17 @@ static mm67_status read_entry(struct mm67_span header, struct mm67_span payload,
     if (image->size == 0 || image->size > payload.size)
         return mm67_span_corrupt(header, ENTRY_PACKED_SIZE, "a fatbin entry's sizes disagree");
 
+    mm67_image inner;
     if (image->kind == MM67_IMAGE_PTX) {
         image->driver_version = mm67_ptx_cuda(major, minor);
+        if (!packed && mm67_is_ptx(payload) && mm67_ptx_read(payload, &inner) == MM67_OK)
+            take_suffix(&inner, image);
     } else if (image->kind == MM67_IMAGE_CUBIN && packed) {
         infer_packed_cubin(major, minor, image);
+        read_compat_copy(header, image);
     } else if (image->kind == MM67_IMAGE_CUBIN) {
-        mm67_image inner;
         MM67_TRY(mm67_cubin_read(payload, &inner));
+        take_suffix(&inner, image);
         image->driver_version = inner.driver_version;
         image->flags = inner.flags & MM67_IMAGE_EMPTY;
     }

@@ -43,6 +43,8 @@ mm67_status mm67_fatbin_scan(struct mm67_span s, mm67_image_fn *visit, void *use
 bool mm67_is_cubin(struct mm67_span s);
 /* Succeeds only if every table and section lies inside the span: the driver is given no size. */
 mm67_status mm67_cubin_read(struct mm67_span s, mm67_image *image);
+/* Adds to the image what the attributes of a .nv.compat section say. */
+void mm67_cubin_read_compat(struct mm67_span s, mm67_image *image);
 
 bool mm67_is_ptx(struct mm67_span s);
 /* Reads .version and .target alone. The image leaves out a byte order mark and trailing NULs. */

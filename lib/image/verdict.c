@@ -10,6 +10,9 @@ static bool fits_card(const mm67_image *image, int32_t capability)
         return false;
     if (image->arch == capability)
         return true;
+    /* CUDA 13's ptxas takes the old name in `a` and `f` PTX too. Nothing shows that for cubins. */
+    if (image->kind == MM67_IMAGE_PTX && mm67_arch_renamed(image->arch) == capability)
+        return true;
     if (image->suffix == 'a')
         return false;
     if (image->kind == MM67_IMAGE_PTX && image->suffix != 'f')

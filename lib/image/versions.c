@@ -57,7 +57,12 @@ int32_t mm67_last_cuda_major(int32_t arch)
         return 10;
     if (arch < 50)
         return 11;
-    return arch < 75 || arch == 101 ? 12 : 0; /* CUDA 13 calls 10.1 11.0 */
+    return arch < 75 || mm67_arch_renamed(arch) != arch ? 12 : 0;
+}
+
+int32_t mm67_arch_renamed(int32_t arch)
+{
+    return arch == 101 ? 110 : arch;
 }
 
 bool mm67_arch_is_tegra(int32_t arch)

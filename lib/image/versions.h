@@ -27,6 +27,8 @@ int32_t mm67_first_cuda(int32_t arch);
 /* The last major release that builds for it, such as 12; 0 if the newest known does. */
 int32_t mm67_last_cuda_major(int32_t arch);
 bool mm67_arch_is_tegra(int32_t arch);
+/* What the newest CUDA calls the architecture: 110 for 101, and otherwise the same. */
+int32_t mm67_arch_renamed(int32_t arch);
 
 /* Short texts, returned by value so that they can be arguments of a format. */
 struct mm67_label {

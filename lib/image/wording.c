@@ -24,6 +24,9 @@ static const char *surprise(const struct mm67_fate *fate, int32_t capability)
     for (size_t i = 0; i < fate->count; i++) {
         const mm67_image *image = &fate->images[i];
         bool ptx = image->kind == MM67_IMAGE_PTX, kin = image->arch / 10 == capability / 10;
+        if (mm67_arch_renamed(image->arch) == mm67_arch_renamed(capability) &&
+            image->arch != capability)
+            return "; CUDA 13 calls 10.1 11.0, and only PTX for 10.1 serves both";
         if (image->arch > capability || image->kind == MM67_IMAGE_LTO || !(ptx || kin))
             continue;
         if (image->suffix == 'a')
@@ -124,8 +127,8 @@ static void advise_rebuild(const struct mm67_tally *t, int32_t capability, mm67_
     MM67_APPEND(v->code_remedy, "rebuild with native code for capability %d.%d",
                 MM67_ARCH_PARTS(arch));
     if (last)
-        MM67_APPEND(v->code_remedy, ", using CUDA %d or earlier (CUDA %d dropped it)", (int)last,
-                    (int)last + 1);
+        MM67_APPEND(v->code_remedy, ", using CUDA %d or earlier (CUDA %d %s it)", (int)last,
+                    (int)last + 1, mm67_arch_renamed(arch) != arch ? "renamed" : "dropped");
     else if (first > t->runtime && first > 12000)
         MM67_APPEND(v->code_remedy, ", using CUDA %d.%d or later", MM67_CUDA_PARTS(first));
     MM67_APPEND(v->configure_option, "--with-cuda-arch=%d", arch);

@@ -23,17 +23,19 @@ struct forged forge_cubin(int arch, char suffix, int toolkit)
 {
     enum { COMPAT = 192, CODE = 200, END = 208 };
     struct forged file = {"\177ELF\2\1\1", END};
-    int modern = toolkit >= 130;
+    int modern = toolkit >= 130 || arch >= 100;
     forge_put(&file, 8, 1, modern ? 8 : 7);
     forge_put(&file, 18, 2, 190);
     forge_put(&file, 20, 4, modern ? 1 : toolkit);
     forge_put(&file, 40, 8, 64);
-    forge_put(&file, 48, 4, modern ? arch << 8 : arch | (suffix == 'a' ? 0x800 : 0));
+    forge_put(&file, 48, 4,
+              modern ? arch << 8 | (suffix == 'a' && toolkit < 130 ? 0xa : 0x2)
+                     : arch | (suffix == 'a' ? 0x800 : 0));
     forge_put(&file, 58, 2, 64);
     forge_put(&file, 60, 2, 2);
     put_section(&file, 0, 1, 6, CODE, END - CODE);
     put_section(&file, 1, 0x70000086, 0, COMPAT, 4);
-    forge_put(&file, COMPAT, 4, modern && suffix == 'a' ? 0x010902 : 0x0902);
+    forge_put(&file, COMPAT, 4, toolkit < 130 ? 0x010202 : suffix == 'a' ? 0x010902 : 0x0902);
     return file;
 }
 

@@ -14,7 +14,7 @@ struct forged {
 /* Writes a little-endian integer, lengthening the file if need be. */
 void forge_put(struct forged *file, size_t at, int width, uint64_t value);
 
-/* In CUDA 13's layout if `toolkit` is 130 or more, else in CUDA 12's. */
+/* As the toolkit, such as 129, lays it out for that architecture. */
 struct forged forge_cubin(int arch, char suffix, int toolkit);
 enum { FORGED_CODE_SIZE_AT = 64 + 32 }; /* where the size of its one section of code lies */
 

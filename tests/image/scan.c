@@ -37,11 +37,11 @@ static mm67_status scan(const void *bytes, size_t size, struct found *found)
 static const struct {
     int arch, suffix, toolkit;
     const char *labels;
-} cubins[] = {{75, 0, 130, "sm_75/13000"},
-              {90, 'a', 130, "sm_90a/13000"},
-              {90, 'a', 121, "sm_90a/12000"},
-              {60, 0, 118, "sm_60/11000"},
-              {120, 0, 130, "sm_120/12000"}};
+} cubins[] = {{75, 0, 130, "sm_75/13000"},      {90, 'a', 130, "sm_90a/13000"},
+              {90, 'a', 121, "sm_90a/12000"},   {60, 0, 118, "sm_60/11000"},
+              {120, 0, 130, "sm_120/13000"},    {100, 'a', 130, "sm_100a/13000"},
+              {100, 'a', 128, "sm_100a/12000"}, {103, 'a', 129, "sm_103a/12000"},
+              {120, 'a', 129, "sm_120a/12000"}, {120, 0, 129, "sm_120/12000"}};
 
 START_TEST(cubin_gives_its_architecture_and_toolkit)
 {
@@ -124,6 +124,54 @@ START_TEST(fatbins_give_each_entry)
 }
 END_TEST
 
+/* A fatbin of one entry, with `extra` bytes of zeros after the fixed part of its header. */
+static struct forged wrap(const struct forged_entry *entry, const void *code, size_t size,
+                          size_t extra)
+{
+    struct forged file = {.size = 0};
+    forge_fatbin(&file, entry, 1);
+    memset(file.bytes + 80, 0, extra);
+    memcpy(file.bytes + 80 + extra, code, size);
+    file.size = 80 + extra + size;
+    forge_put(&file, 8, 8, file.size - 16);
+    forge_put(&file, 16 + 4, 4, 64 + extra);
+    forge_put(&file, 16 + 8, 8, size);
+    forge_put(&file, 16 + 16, 4, size);
+    return file;
+}
+
+static void expect_labels(struct forged file, const char *labels)
+{
+    struct found found;
+    ck_assert_ok(scan(file.bytes, file.size, &found));
+    ck_assert_str_eq(found.labels, labels);
+}
+
+START_TEST(code_is_as_specific_as_it_says_itself)
+{
+    static const char ptx[] = ".version 8.8\n.target sm_100f\n";
+    struct forged cubin = forge_cubin(100, 'a', 129);
+    expect_labels(wrap(&(struct forged_entry){ELF, 1, 8, 100, 0}, cubin.bytes, cubin.size, 0),
+                  "sm_100a/12000");
+    expect_labels(wrap(&(struct forged_entry){PTX, 8, 8, 100, 0}, ptx, sizeof ptx, 0),
+                  "compute_100f/12090");
+}
+END_TEST
+
+START_TEST(a_compressed_cubin_is_known_by_its_attributes)
+{
+    struct forged file = wrap(&(struct forged_entry){ELF, 1, 8, 100, LZ4}, "packed", 6, 24);
+    forge_put(&file, 16 + 64, 4, 72);
+    forge_put(&file, 16 + 68, 4, 12);
+    forge_put(&file, 16 + 72, 8, 0x0001090200040b04); /* a sized one, whose data looks like `a` */
+    expect_labels(file, "sm_100/12000");
+    forge_put(&file, 16 + 80, 4, 0x000902);
+    expect_labels(file, "sm_100/13000");
+    forge_put(&file, 16 + 80, 4, 0x010902);
+    expect_labels(file, "sm_100a/13000");
+}
+END_TEST
+
 static struct forged sample(int fatbin)
 {
     struct forged file = {.size = 0};
@@ -188,6 +236,8 @@ int main(void)
     tcase_add_loop_test(tcase, cubin_gives_its_architecture_and_toolkit, 0, TEST_COUNT(cubins));
     tcase_add_loop_test(tcase, ptx_is_read_or_refused, 0, TEST_COUNT(texts));
     tcase_add_test(tcase, fatbins_give_each_entry);
+    tcase_add_test(tcase, code_is_as_specific_as_it_says_itself);
+    tcase_add_test(tcase, a_compressed_cubin_is_known_by_its_attributes);
     tcase_add_loop_test(tcase, every_cut_is_refused_with_an_offset, 0, 2);
     tcase_add_loop_test(tcase, no_corrupt_byte_leads_outside_the_file, 0, 2);
     tcase_add_test(tcase, gencode_options_give_their_images);

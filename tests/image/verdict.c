@@ -36,6 +36,15 @@ static const struct {
     {"compute_103f", 13000, 100, 0, 0, FAILS, 209, "only compute_103f"},
     {"sm_100f compute_100f", 13000, 120, 0, 0, FAILS, 209, "within its major"},
 
+    {"compute_101a", 12090, 110, 0, 0, JIT, 0, "compute_101a"},
+    {"compute_101f", 12090, 110, 0, 0, JIT, 0, "compute_101f"},
+    {"compute_101f", 12090, 103, 0, 0, FAILS, 209, "only compute_101f"},
+    {"compute_101a", 12090, 120, 0, 0, FAILS, 209, "its own capability"},
+    {"compute_100f", 12090, 101, 0, 0, FAILS, 209, "Tegra"},
+    {"compute_100f", 12090, 110, 0, 0, FAILS, 209, "within its major"},
+    {"sm_101", 12090, 110, 0, 0, FAILS, 209, "calls 10.1 11.0"},
+    {"compute_110f", 13000, 101, 0, 0, FAILS, 209, "CUDA 13 renamed it"},
+
     {"sm_80 sm_86", 13000, 87, 0, 0, FAILS, 209, "Tegra"},
     {"sm_87", 13000, 89, 0, 0, FAILS, 209, "Tegra"},
     {"sm_87", 13000, 87, 0, 0, NATIVE, 0, "sm_87"},
