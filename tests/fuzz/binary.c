@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (binary_read(&binary, memcpy(copy, bytes, size), size)) {
         if (binary.count > 0)
             judge(&binary, size);
-    } else if (!strstr(binary.error, "offset") && !strstr(binary.error, "thin archive")) {
+    } else if (!strstr(binary.error, "offset")) {
         abort();
     }
     binary_free(&binary);

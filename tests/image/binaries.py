@@ -27,6 +27,8 @@ VERDICTS = {
     "rdc-linked-75": ("executable", "native fails500 jit fails500"),
     "librdc.so": ("shared library", "native jit jit jit"),
     "libmixed.a": ("archive", "partial209 jit partial209 partial209"),
+    "libhalf.a": ("archive", "jit fails500 partial209 fails500"),
+    "libunlinked.so": ("shared library", "fails fails fails fails"),
     "rdc-real-other.o": ("object", "native fails209 native fails209"),
     "link.o": ("object", "native fails500 fails500 fails500"),
     "lto.o": ("object", "fails209 fails209 fails209 fails209"),
@@ -55,6 +57,16 @@ class BinariesTest(ImageTest):
         self.mm67("inspect", str(FIXTURES / "mixed"), "--gpu=9.0")
         self.mm67("inspect", str(FIXTURES / "mixed"), "--gpu=9.0", "--strict", code=1)
         self.mm67("inspect", str(FIXTURES / "mixed"), "--gpu=8.0", "--strict")
+
+    def test_code_inside_the_host_compilers_bytecode_is_not_passed(self) -> None:
+        report = self.inspect(FIXTURES / "host-lto.o", "--gpu=9.0", code=2)
+        self.assertRegex(report["error"], "LTO bytecode|LLVM bitcode")
+
+    def test_a_device_link_without_its_output_is_not_passed(self) -> None:
+        data = (FIXTURES / "rdc-75").read_bytes()
+        (self.dir / "renamed").write_bytes(data.replace(b".nv_fatbin\0", b".nv_hidden\0"))
+        report = self.inspect(self.dir / "renamed", "--gpu=9.0", code=2)
+        self.assertIn(".nv_fatbin", report["error"])
 
     def test_a_driver_of_the_major_before_is_too_old(self) -> None:
         major = int(configured("MM67_CUDA_VERSION")) // 1000

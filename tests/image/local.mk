@@ -2,7 +2,8 @@
 if HAVE_CHECK
 check_PROGRAMS += tests/image/scan tests/image/verdict
 TESTS += tests/image/scan tests/image/verdict \
-    tests/image/machines.py tests/image/binaries.py tests/image/launches.py
+    tests/image/machines.py tests/image/binaries.py tests/image/launches.py \
+    tests/image/hosts.py
 if HAVE_CUDA
 check_DATA += tests/image/fixtures.stamp
 endif
@@ -24,4 +25,4 @@ tests/image/fixtures.stamp: $(image_fixture_sources)
 
 CLEANFILES += tests/image/fixtures.stamp tests/image/built/*
 EXTRA_DIST += $(image_fixture_sources) tests/image/binaries.py tests/image/fixtures.py \
-    tests/image/launches.py tests/image/machines.py
+    tests/image/hosts.py tests/image/launches.py tests/image/machines.py

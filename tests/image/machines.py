@@ -52,6 +52,12 @@ class InspectTest(ImageTest):
         self.assertEqual((image["kind"], image["arch"], image["size"]), ("ptx", "80", len(PTX)))
         self.assertIsNone(report["verdict"])
 
+    def test_strict_does_not_pass_without_a_gpu(self) -> None:
+        done = self.mm67("inspect", "--strict", "k.ptx", code=1, env=mock_driver(""))
+        self.assertIn("nothing was judged", done.stderr)
+        self.assertFalse(self.inspect(self.ptx, "--strict", code=1, env=mock_driver(""))["judged"])
+        self.assertTrue(self.inspect(self.ptx, "--strict", env=mock_driver("90"))["judged"])
+
     def test_the_worst_installed_gpu_counts(self) -> None:
         report = self.inspect(self.ptx, code=1, env=mock_driver("90 75"))
         self.assertEqual([gpu["verdict"] for gpu in report["gpus"]], ["jit", "fails"])

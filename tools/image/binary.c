@@ -18,8 +18,8 @@ bool binary_fail(struct binary *binary, const char *format, ...)
     return false;
 }
 
-/* Makes room for one more element, by doubling whenever the count is a power of two. */
-static void *grow(void *array, size_t count, size_t element)
+/* Doubles it whenever the count is a power of two. */
+void *binary_grow(void *array, size_t count, size_t element)
 {
     return count & (count - 1) ? array : realloc(array, (count ? 2 * count : 1) * element);
 }
@@ -27,7 +27,7 @@ static void *grow(void *array, size_t count, size_t element)
 static mm67_status add_image(void *user, const mm67_image *image)
 {
     struct binary *binary = user;
-    mm67_image *images = grow(binary->images, binary->count, sizeof *images);
+    mm67_image *images = binary_grow(binary->images, binary->count, sizeof *images);
     if (!images)
         return MM67_ERROR_MEMORY;
     binary->images = images;
@@ -37,7 +37,7 @@ static mm67_status add_image(void *user, const mm67_image *image)
 
 static mm67_status note_error(struct binary *binary, mm67_status status)
 {
-    if (status != MM67_OK)
+    if (status != MM67_OK && status != MM67_ERROR_UNSUPPORTED)
         binary_fail(binary, "%s",
                     status == MM67_ERROR_MEMORY ? strerror(ENOMEM) : mm67_last_error());
     return status;
@@ -55,7 +55,8 @@ bool binary_read_library(struct binary *binary)
 
 bool binary_add_member(struct binary *binary, uint64_t offset, const char *name)
 {
-    struct binary_member *members = grow(binary->members, binary->member_count, sizeof *members);
+    struct binary_member *members =
+        binary_grow(binary->members, binary->member_count, sizeof *members);
     if (members)
         binary->members = members;
     char *copy = members ? strndup(name, 255) : NULL;
@@ -78,11 +79,6 @@ const char *binary_member_of(const struct binary *binary, const mm67_image *imag
     return low ? binary->members[low - 1].name : NULL;
 }
 
-static bool starts_with(const unsigned char *bytes, size_t size, const char *magic)
-{
-    return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
-}
-
 bool binary_read(struct binary *binary, unsigned char *bytes, size_t size)
 {
     mm67_status status = binary_scan(binary, bytes, size, 0);
@@ -95,19 +91,12 @@ bool binary_read(struct binary *binary, unsigned char *bytes, size_t size)
     if (status != MM67_ERROR_UNSUPPORTED)
         return status == MM67_OK;
 
-    if (starts_with(bytes, size, "!<thin>\n"))
-        return binary_fail(binary,
-                           "a thin archive holds no code; inspect the files that `ar t` lists");
-    if (!starts_with(bytes, size, "\177ELF") && !starts_with(bytes, size, "!<arch>\n"))
-        return binary_fail(binary,
-                           "%s at offset 0: this is no ELF file, archive, fatbin, cubin or PTX",
-                           size ? "unknown bytes" : "the file ends");
 #if MM67_HAVE_LIBELF
     return binary_read_host(binary, bytes, size);
 #else
-    return binary_fail(binary,
-                       "this mm67 was built without libelf, so it reads only fatbins, cubins "
-                       "and PTX; install libelf (Debian: libelf-dev) and build it again");
+    return binary_fail(
+        binary, "no fatbin, cubin or PTX starts at offset 0, and without libelf this mm67 "
+                "reads nothing else; install libelf (Debian: libelf-dev) and build it again");
 #endif
 }
 
@@ -147,5 +136,11 @@ void binary_free(struct binary *binary)
     for (size_t i = 0; i < binary->member_count; i++)
         free(binary->members[i].name);
     free(binary->members);
+    for (size_t i = 0; i < binary->dynamic.needed_count; i++)
+        free(binary->dynamic.needed[i]);
+    free(binary->dynamic.needed);
+    free(binary->dynamic.soname);
+    free(binary->dynamic.rpath);
+    free(binary->dynamic.runpath);
     free(binary->images);
 }
