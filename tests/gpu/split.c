@@ -160,6 +160,16 @@ static void subnormals(double *line, int64_t k, int index, int factor)
     scale(line, k, factor == 0 ? 1e-40 : 1e30);
 }
 
+/* Every half is exact, but one is a subnormal F16, whose product hides the bits of the others. */
+static void subnormal_half(double *line, int64_t k, int index, int factor)
+{
+    (void)index;
+    for (int64_t l = 2; l < k; l++)
+        line[l] = l >= 16 ? 0 : factor == 0 ? 0x1.ffcp-27 : 0x1p-27;
+    line[0] = factor == 0;
+    line[1] = factor == 0 ? 0x1p-38 : 1;
+}
+
 static void near_overflow(double *line, int64_t k, int index, int factor)
 {
     (void)index;
@@ -192,7 +202,7 @@ START_TEST(hard_data_are_accurate)
     } kinds[] = {DATA(scaled_rows),   DATA(scaled_cols),        DATA(opposed_scales),
                  DATA(inner_scaling), DATA(mild_inner_scaling), DATA(one_giant),
                  DATA(subnormals),    DATA(near_overflow),      DATA(zero_lines),
-                 DATA(cancelling)};
+                 DATA(cancelling),    DATA(subnormal_half)};
     struct test_product p = {.ctx = test_context()};
     const char *kernel = split_kernel();
     for (int i = 0; i < 2 * TEST_COUNT(kinds); i++) {

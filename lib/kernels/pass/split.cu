@@ -8,7 +8,11 @@
 // elements in a row and a column together, they add at most 2^-24 of that sum to the error. Counts
 // for each line give a lower bound on the overlap.
 //
-// Where that cannot be shown, or a line holds Inf or NaN or is too near either end of the range,
+// Tensor cores align addends by their stored exponents, so a subnormal factor cuts its neighbours'
+// bits as if it were 2^-14. For a subnormal `low` that is no more than its normal `high` does. A
+// subnormal `high` costs them under 2^-16 in all, and so counts as lossy even if it is exact.
+//
+// Where too many are lossy, or a line holds Inf or NaN or is too near either end of the range,
 // the verdict sends the product to an FP32 kernel.
 #include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
@@ -18,8 +22,8 @@ namespace
 {
 
 constexpr int warps = MM67_SPLIT_WARPS, warp_cols = MM67_SPLIT_WARP_COLS, group = MM67_SPLIT_GROUP;
-constexpr int top_exponent = 14, max_exponent = 75; // of a scaled line; of a line, either way
-constexpr float large = 256;
+constexpr int top_exponent = 14, max_exponent = 75;   // of a scaled line; of a line, either way
+constexpr float large = 256, least_normal = 0x1p-14f; // the latter of F16
 
 // A thread's way through its block's part of an operand, four neighbouring columns at a time. They
 // lie in one line if `Rows` (the lines are rows), and else in four.
@@ -176,7 +180,8 @@ __device__ void split(const Part<Rows> &part)
             low.element[i] = __float2half_rn(rest);
             larges[i] += fabsf(scaled) >= large;
             lossies[i] += values[i] != 0 &&
-                          fabsf(rest - __half2float(low.element[i])) * 0x1p22f >= fabsf(scaled);
+                          (fabsf(scaled) < least_normal ||
+                           fabsf(rest - __half2float(low.element[i])) * 0x1p22f >= fabsf(scaled));
         }
         uint16_t *const first = to + (at + at / group * group) * k_stride;
         *reinterpret_cast<Four *>(first) = high;
