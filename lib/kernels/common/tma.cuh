@@ -50,7 +50,8 @@ __device__ __forceinline__ void tma_multicast(uint32_t to, const mm67_tensor_map
         : "memory");
 }
 
-// Makes this thread's writes to shared memory visible to a later tma_store.
+// Orders this thread's accesses to shared memory before TMA's: its writes before a store, and its
+// reads before a load that overwrites them.
 __device__ __forceinline__ void tma_fence()
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");

@@ -115,6 +115,7 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
         for (uint32_t step = 0; step < steps; step++) {
             mbarrier_wait(full(step), step / STAGES % 2);
             multiply(1, [&](int index) { read(0, index, step, layout); });
+            tma_fence();
             __syncwarp();
             mbarrier_arrive_if(this->lane == 0 && step > 0, empty(step - 1));
             multiply(0, [&](int index) { read(1, index, step, layout); });

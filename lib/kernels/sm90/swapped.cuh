@@ -80,6 +80,8 @@ class Swapped : Reader<Arithmetic>
                 for (int i = half; i < half + 2; i++)
                     wgmma_tf32(sums, a[i], b + i * k_major_step, i > 0 ? 1 : this->begun);
                 wgmma_commit();
+                if (half > 0) // the stage's last reads come before its release, and so TMA's writes
+                    tma_fence();
                 wgmma_wait<1>();
                 if (half == 0)
                     this->release(this->begun);
