@@ -87,7 +87,7 @@ lib_librdc_la_SOURCES = $(rdc_sources)
 lib_librdc_la_CUDA_MODE = lto
 
 lib_libsm90a_la_SOURCES = $(sm90a_sources)
-lib_libsm90a_la_NVCCFLAGS = $(hot_nvccflags)
+lib_libsm90a_la_NVCCFLAGS = $(hot_nvccflags) -DMM67_IS_SM90A_UNIT=true
 lib_libsm90a_la_CUDA_GENCODE = -gencode arch=compute_90a,code=sm_90a
 
 EXTRA_DIST += lib/kernels/common

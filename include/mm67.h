@@ -110,7 +110,8 @@ enum {
     MM67_DEVICE_CPU = -2,
 };
 
-/* `device` is a CUDA device index or one of MM67_DEVICE_*. */
+/* `device` is a CUDA device index or one of MM67_DEVICE_*. The first context on a GPU loads every
+ * kernel, which waits for the kernels that are running there. */
 MM67_API mm67_status mm67_context_create(mm67_context **ctx, int device);
 /* No call on `ctx` may be running; work already enqueued completes. NULL is allowed. */
 MM67_API void mm67_context_destroy(mm67_context *ctx);
@@ -118,7 +119,7 @@ MM67_API void mm67_context_destroy(mm67_context *ctx);
 MM67_API int mm67_context_device(const mm67_context *ctx);
 /* Why the context has that device, in words. Valid as long as the context. */
 MM67_API const char *mm67_context_reason(const mm67_context *ctx);
-/* Loads every kernel now, so that no later call pays for it. */
+/* Loads now what a product might have to: the CPU's BLAS, or the kernels after cudaDeviceReset. */
 MM67_API mm67_status mm67_context_warmup(mm67_context *ctx);
 
 enum { MM67_LOG_ERROR = 1, MM67_LOG_INFO = 2, MM67_LOG_DEBUG = 3 };
@@ -237,7 +238,7 @@ MM67_API void mm67_options_init(mm67_options *options, size_t size);
  * beta = 0 never reads C, and alpha = 0 never reads A or B. Nothing outside C's elements is
  * written, and a refused call writes nothing. With every operand on the device the call enqueues on
  * the stream and returns, and can be captured in a graph; with any on the host it finishes first.
- * The same call gives the same bits on one GPU model and build. */
+ * The same call gives the same bits on one GPU model, number of SMs and build. */
 MM67_API mm67_status mm67_gemm(mm67_context *ctx, double alpha, const mm67_matrix *a,
                                const mm67_matrix *b, double beta, const mm67_matrix *c,
                                const mm67_options *options);

@@ -21,8 +21,10 @@ static mm67_status on_cpu(const struct mm67_problem *p, const mm67_options *opti
 
 static mm67_status check_epilogue_device(const mm67_context *ctx, const mm67_module *module)
 {
-    if (!module || module->index == ctx->device)
+    if (!module)
         return MM67_OK;
+    if (module->index == ctx->device)
+        return mm67_module_check(module);
     if (!ctx->gpu)
         return mm67_fail(MM67_ERROR_UNSUPPORTED,
                          "options.epilogue is code for a GPU, but the context has the CPU");

@@ -101,14 +101,28 @@ static mm67_status keep(void *user, const mm67_image *image)
     return MM67_OK;
 }
 
-mm67_status mm67_fail_no_image(int device, const mm67_device_info *info, int cuda_error)
+static mm67_status judge_build(const mm67_device_info *info, mm67_verdict *verdict)
 {
     struct build build = {.count = 0};
     struct mm67_platform platform = {info->capability, info->driver_version,
                                      mm67_driver_judge_flags()};
     MM67_TRY(mm67_image_scan_library(keep, &build));
-    mm67_verdict verdict = mm67_judge(build.images, build.count, &platform);
+    *verdict = mm67_judge(build.images, build.count, &platform);
+    return MM67_OK;
+}
 
+bool mm67_build_suits(int device)
+{
+    mm67_device_info info;
+    mm67_verdict verdict;
+    return mm67_driver_query_device(device, &info, sizeof info) == MM67_OK &&
+           judge_build(&info, &verdict) == MM67_OK && verdict.outcome != MM67_VERDICT_FAILS;
+}
+
+mm67_status mm67_fail_no_image(int device, const mm67_device_info *info, int cuda_error)
+{
+    mm67_verdict verdict;
+    MM67_TRY(judge_build(info, &verdict));
     if (verdict.outcome != MM67_VERDICT_FAILS)
         return mm67_fail(MM67_ERROR_NO_IMAGE,
                          "GPU %d (%s) has code in this build, but loading it gave CUDA error %d. "

@@ -10,6 +10,8 @@
 #define MM67_DRIVER_FUNCTIONS(X)                                                                   \
     X(cuInit, "", unsigned flags)                                                                  \
     X(cuDriverGetVersion, "", int *version)                                                        \
+    X(cuGetProcAddress, "_v2", const char *name, void **function, int version, uint64_t flags,     \
+      void *result)                                                                                \
     X(cuGetErrorString, "", int error, const char **text)                                          \
     X(cuDeviceGetCount, "", int *count)                                                            \
     X(cuDeviceGet, "", int *device, int index)                                                     \
@@ -18,6 +20,7 @@
     X(cuDeviceTotalMem, "_v2", size_t *bytes, int device)                                          \
     X(cuDevicePrimaryCtxRetain, "", void **context, int device)                                    \
     X(cuDevicePrimaryCtxRelease, "_v2", int device)                                                \
+    X(cuCtxGetId, "", void *context, unsigned long long *id)                                       \
     X(cuCtxPushCurrent, "_v2", void *context)                                                      \
     X(cuCtxPopCurrent, "_v2", void **context)                                                      \
     X(cuLinkCreate, "_v2", unsigned count, int *options, void **values, void **link)               \

@@ -1,34 +1,23 @@
-/* A GPU's facts, and which of this build's code it loads. */
+/* Opening a GPU, and describing it and its kernels to people. */
 #include "driver/diagnose.h"
-#include "gpu/entry.h"
-#include "gpu/runtime.h"
 #include "gpu/scratch.h"
+#include "gpu/state.h"
 #include "gpu/transfer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-extern struct mm67_entry mm67_probe_entry, mm67_sm90_probe_entry;
-
-/* Having no such code for this GPU is one of the facts; having no room for it is a failure. */
-static mm67_status try_to_load(struct mm67_entry *entry, int device,
-                               struct cudaFuncAttributes *attributes, bool *loads)
+static mm67_status find(struct mm67_primary **primary, int device, int *count)
 {
-    const cudaError_t error = mm67_entry_load(entry, device, attributes);
-    *loads = error == cudaSuccess;
-    return error == cudaErrorMemoryAllocation ? mm67_cuda_check(error, "load a kernel") : MM67_OK;
+    MM67_TRY(mm67_gpu_count(count));
+    if (device >= *count)
+        return mm67_fail(MM67_ERROR_NO_DEVICE, "there is no GPU %d; the last visible one is %d",
+                         device, *count - 1);
+    return mm67_primary_find(primary, device);
 }
 
-static mm67_status try_sm90a(int device, int capability, bool *loads)
-{
-    struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
-    struct cudaFuncAttributes attributes;
-    *loads = false;
-    return entry && capability == 90 ? try_to_load(entry, device, &attributes, loads) : MM67_OK;
-}
-
-/* ---- For people ---- */
+/* ---- Facts ---- */
 
 /* The runtime does not say whether the driver compiled a kernel. It did unless it chose code of an
  * architecture for which the build holds a cubin that fits the card. */
@@ -39,6 +28,13 @@ static bool came_from_ptx(const struct cudaFuncAttributes *loaded)
     const char *forced = getenv("CUDA_FORCE_PTX_JIT");
     return loaded->binaryVersion != loaded->ptxVersion || !strstr(MM67_CUDA_GENCODE, cubin) ||
            (forced && strcmp(forced, "1") == 0);
+}
+
+static void describe_code(mm67_device_info *info, const struct mm67_code *code)
+{
+    info->code_arch = code->probe.ptxVersion;
+    info->code_from_ptx = came_from_ptx(&code->probe);
+    info->code_sm90a = code->sm90a;
 }
 
 static mm67_status run_probe(int32_t *arch)
@@ -62,103 +58,66 @@ static mm67_status run_probe(int32_t *arch)
     return mm67_cuda_check(error, "run a kernel");
 }
 
-static mm67_status describe(int device, mm67_device_info *info)
+static mm67_status describe(int device, void *user)
 {
-    MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
-    struct cudaFuncAttributes loaded;
-    bool loads;
-    MM67_TRY(try_to_load(&mm67_probe_entry, device, &loaded, &loads));
-    if (!loads)
+    mm67_device_info *info = user;
+    struct mm67_code code;
+    MM67_TRY(mm67_code_probe(&code, device));
+    if (code.error != cudaSuccess)
         return MM67_OK;
-    info->code_from_ptx = came_from_ptx(&loaded);
-    MM67_TRY(try_sm90a(device, info->capability, &loads));
-    info->code_sm90a = loads;
+    describe_code(info, &code);
     return run_probe(&info->code_arch);
 }
 
 mm67_status mm67_gpu_describe(int device, mm67_device_info *info)
 {
-    struct mm67_gpu gpu;
-    void *saved;
-    MM67_TRY(mm67_gpu_attach(&gpu, device));
-    MM67_TRY(mm67_gpu_enter(&gpu, &saved));
-    const enum cudaStreamCaptureMode mode = mm67_relax_capture();
-    const mm67_status status = describe(device, info);
-    mm67_restore_capture(mode);
-    mm67_gpu_leave(&gpu, saved);
-    return status;
-}
-
-/* ---- For the planner ---- */
-
-static mm67_status explain_no_image(int device, cudaError_t error)
-{
-    mm67_device_info info;
-    const mm67_status status = mm67_cuda_fail(error, "load a kernel on GPU %d", device);
-    if (status != MM67_ERROR_NO_IMAGE)
-        return status;
-    MM67_TRY(mm67_driver_query_device(device, &info, sizeof info));
-    return mm67_fail_no_image(device, &info, (int)error);
-}
-
-/* A GPU that is shared out may refuse the question, and then has none. */
-static int count_clusters(unsigned size, const struct mm67_target *target)
-{
-    const struct mm67_entry *entry = MM67_IF_SM90A(&mm67_sm90_probe_entry);
-    cudaLaunchAttribute cluster = {.id = cudaLaunchAttributeClusterDimension,
-                                   .val.clusterDim = {size, 1, 1}};
-    const cudaLaunchConfig_t config = {.gridDim = {size, 1, 1},
-                                       .blockDim = {1, 1, 1},
-                                       .dynamicSmemBytes = (size_t)target->shared_per_block,
-                                       .attrs = &cluster,
-                                       .numAttrs = 1};
+    struct mm67_primary *primary;
     int count;
-    if (entry && cudaOccupancyMaxActiveClusters(&count, entry->function, &config) == cudaSuccess)
-        return count;
-    cudaGetLastError();
-    return 0;
+    MM67_TRY(find(&primary, device, &count));
+    MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
+    if (!primary->id)
+        return mm67_primary_visit(primary, describe, info);
+    describe_code(info, &primary->code); /* without waiting for the caller's kernels */
+    return MM67_OK;
 }
 
-/* Attribute by attribute, since cudaGetDeviceProperties takes milliseconds. */
-static mm67_status read_target(int device, struct mm67_target *target)
+mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_kernel *kernel,
+                                     mm67_kernel_info *info)
 {
-    int major, minor, l2_bytes;
-    const struct {
-        int *value;
-        enum cudaDeviceAttr attribute;
-    } facts[] = {
-        {&major, cudaDevAttrComputeCapabilityMajor},
-        {&minor, cudaDevAttrComputeCapabilityMinor},
-        {&l2_bytes, cudaDevAttrL2CacheSize},
-        {&target->sm_count, cudaDevAttrMultiProcessorCount},
-        {&target->shared_per_block, cudaDevAttrMaxSharedMemoryPerBlockOptin},
-        {&target->shared_per_sm, cudaDevAttrMaxSharedMemoryPerMultiprocessor},
-    };
-    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
-        MM67_TRY(mm67_cuda_check(cudaDeviceGetAttribute(facts[i].value, facts[i].attribute, device),
-                                 "read the GPU's attributes"));
-    target->capability = major * 10 + minor;
-    target->l2_bytes = l2_bytes;
-
+    CUcontext saved;
+    MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
     struct cudaFuncAttributes loaded;
-    const cudaError_t error = mm67_entry_load(&mm67_probe_entry, device, &loaded);
+    const cudaError_t error = cudaFuncGetAttributes(&loaded, kernel->entry->function);
+    mm67_primary_leave(gpu->primary, saved);
     if (error != cudaSuccess)
-        return explain_no_image(device, error);
-    target->code_arch = loaded.ptxVersion;
-    MM67_TRY(try_sm90a(device, target->capability, &target->sm90a));
-    for (unsigned size = 3; target->sm90a && size <= MM67_MAX_CLUSTER; size++)
-        target->clusters_of[size] = (uint8_t)count_clusters(size, target);
+        return mm67_cuda_fail(error, "ask about kernel %s", kernel->name);
+    info->registers = loaded.numRegs;
+    info->shared_bytes = loaded.sharedSizeBytes;
+    info->local_bytes = loaded.localSizeBytes;
     return MM67_OK;
+}
+
+/* ---- A context's GPU ---- */
+
+static mm67_status try_code(int device, void *unused)
+{
+    (void)unused;
+    struct mm67_code code;
+    MM67_TRY(mm67_code_probe(&code, device));
+    return code.error == cudaSuccess ? MM67_OK : mm67_code_explain(&code, device);
 }
 
 mm67_status mm67_gpu_open(struct mm67_gpu **gpu, int device)
 {
     struct mm67_gpu opened = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    void *saved;
-    MM67_TRY(mm67_gpu_attach(&opened, device));
-    MM67_TRY(mm67_gpu_enter(&opened, &saved));
-    const mm67_status status = read_target(device, &opened.target);
-    mm67_gpu_leave(&opened, saved);
+    CUcontext saved;
+    MM67_TRY(find(&opened.primary, device, &opened.device_count));
+    /* A GPU that is turned down should not be left with a context. The driver has the last word. */
+    if (!opened.primary->id && !mm67_build_suits(device))
+        MM67_TRY(mm67_primary_visit(opened.primary, try_code, NULL));
+    MM67_TRY(mm67_primary_enter(opened.primary, &saved));
+    const mm67_status status = mm67_target_read(&opened);
+    mm67_primary_leave(opened.primary, saved);
     MM67_TRY(status);
     *gpu = malloc(sizeof **gpu);
     if (!*gpu)
@@ -169,13 +128,19 @@ mm67_status mm67_gpu_open(struct mm67_gpu **gpu, int device)
 
 void mm67_gpu_close(struct mm67_gpu *gpu)
 {
-    void *saved;
-    if (mm67_driver_is_running() && mm67_gpu_enter(gpu, &saved) == MM67_OK) {
+    struct mm67_primary *primary = gpu->primary;
+    CUcontext saved;
+    if (!mm67_driver_is_running()) {
+        /* After fork() all of it is the parent's. */
+    } else if (mm67_primary_is(primary, primary->id) &&
+               mm67_primary_enter(primary, &saved) == MM67_OK) {
         const enum cudaStreamCaptureMode mode = mm67_relax_capture();
-        mm67_pool_trim(gpu);
+        mm67_pool_trim(primary, 0);
         mm67_buses_destroy(gpu);
         mm67_restore_capture(mode);
-        mm67_gpu_leave(gpu, saved);
+        mm67_primary_leave(primary, saved);
+    } else {
+        mm67_buses_destroy(gpu); /* which a reset has emptied */
     }
     free(gpu);
 }
@@ -185,38 +150,10 @@ const struct mm67_target *mm67_gpu_target(const struct mm67_gpu *gpu)
     return &gpu->target;
 }
 
-/* ---- Kernels ---- */
-
-mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_kernel *kernel,
-                                     mm67_kernel_info *info)
-{
-    void *saved;
-    MM67_TRY(mm67_gpu_enter(gpu, &saved));
-    struct cudaFuncAttributes loaded;
-    const cudaError_t error = mm67_entry_load(kernel->entry, gpu->device, &loaded);
-    mm67_gpu_leave(gpu, saved);
-    if (error != cudaSuccess)
-        return mm67_cuda_fail(error, "load kernel %s", kernel->name);
-    info->registers = loaded.numRegs;
-    info->shared_bytes = loaded.sharedSizeBytes;
-    info->local_bytes = loaded.localSizeBytes;
-    return MM67_OK;
-}
-
 mm67_status mm67_gpu_warmup(struct mm67_gpu *gpu)
 {
-    void *saved;
-    MM67_TRY(mm67_gpu_enter(gpu, &saved));
-    mm67_status status = MM67_OK;
-    for (struct mm67_entry *entry = mm67_entries_begin;
-         entry != mm67_entries_end && status == MM67_OK; entry++) {
-        struct cudaFuncAttributes loaded;
-        const cudaError_t error = mm67_entry_load(entry, gpu->device, &loaded);
-        if (error != cudaSuccess)
-            status = mm67_cuda_fail(error, "load kernel %s", entry->symbol);
-        if (status == MM67_ERROR_NO_IMAGE && !gpu->target.sm90a) /* a kernel for Hopper alone */
-            status = MM67_OK;
-    }
-    mm67_gpu_leave(gpu, saved);
-    return status;
+    CUcontext saved;
+    MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
+    mm67_primary_leave(gpu->primary, saved);
+    return MM67_OK;
 }

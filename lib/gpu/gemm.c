@@ -12,35 +12,36 @@ static mm67_status multiply(struct mm67_gpu *gpu, struct mm67_problem *p,
 {
     bool any_on_host;
     MM67_TRY(mm67_locate_operands(gpu, p, &any_on_host));
+    const struct mm67_target target = mm67_target_of_stream(gpu, options->stream);
     if (any_on_host)
-        return mm67_host_gemm(gpu, p, options, run, info);
+        return mm67_host_gemm(gpu, p, &target, options, run, info);
 
     struct mm67_plan plan;
     mm67_fold_batch(p);
-    MM67_TRY(mm67_plan_recall(&plan, p, &gpu->target, options->kernel));
+    MM67_TRY(mm67_plan_recall(&plan, p, &target, options->kernel));
     *info = (mm67_gemm_info){plan.kernel->name, mm67_workspace_for(plan.estimate.workspace)};
     if (!run)
         return MM67_OK;
 
-    struct mm67_scratch scratch;
+    struct mm67_allocation scratch;
     MM67_TRY(mm67_scratch_take(&scratch, gpu, options, plan.estimate.workspace));
     const struct mm67_call call = {.problem = p,
-                                   .target = &gpu->target,
+                                   .target = &target,
                                    .gpu = gpu,
                                    .stream = options->stream,
                                    .workspace = scratch.data,
                                    .notes = plan.notes};
     const mm67_status status = mm67_plan_launch(&plan, &call);
-    mm67_scratch_return(scratch, options);
+    mm67_pool_free(&scratch);
     return status;
 }
 
 mm67_status mm67_gpu_gemm(struct mm67_gpu *gpu, struct mm67_problem *p, const mm67_options *options,
                           bool run, mm67_gemm_info *info)
 {
-    void *saved;
-    MM67_TRY(mm67_gpu_enter(gpu, &saved));
+    CUcontext saved;
+    MM67_TRY(mm67_primary_enter_for_stream(gpu->primary, &saved));
     const mm67_status status = multiply(gpu, p, options, run, info);
-    mm67_gpu_leave(gpu, saved);
+    mm67_primary_leave(gpu->primary, saved);
     return status;
 }

@@ -13,8 +13,9 @@
 
 #include <stdlib.h>
 
-enum { WINDOW = 32 };          /* steps between the first cursor and the last, usually */
-enum { DEFAULT_FRACTION = 4 }; /* of the device's memory, as a budget */
+enum { WINDOW = 32 };            /* steps between the first cursor and the last, usually */
+enum { DEFAULT_FRACTION = 4 };   /* of the device's memory, as a budget */
+enum { KEPT_BYTES = 128 << 20 }; /* of that, for the next product */
 
 struct slot {
     char *data;
@@ -30,6 +31,7 @@ struct flight {
 
 struct pipeline {
     struct mm67_gpu *gpu;
+    const struct mm67_target *target;
     const mm67_options *options;
     const struct mm67_tiling *tiling;
     struct mm67_bus *bus;
@@ -115,7 +117,7 @@ static mm67_status launch(struct pipeline *pipe)
     const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
     const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
     struct mm67_call call = {.problem = &product,
-                             .target = &pipe->gpu->target,
+                             .target = pipe->target,
                              .gpu = pipe->gpu,
                              .stream = pipe->options->stream,
                              .workspace = pipe->workspace};
@@ -247,11 +249,11 @@ static mm67_status open_bus(struct pipeline *pipe)
     return mm67_bus_open(&pipe->bus, pipe->gpu, staged_bytes);
 }
 
-static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *tiling,
-                                const mm67_options *options, void *memory)
+static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *target,
+                                const struct mm67_tiling *tiling, const mm67_options *options,
+                                void *memory)
 {
-    /* Earlier work on the stream may be writing the operands, or still using the memory. */
-    MM67_TRY(mm67_gpu_wait(gpu, options->stream));
+    MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* for the memory, which other streams fill */
     size_t slots = 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         slots += (size_t)tiling->slots[role];
@@ -267,6 +269,7 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *
     pipe->window = window;
     pipe->flights = flights;
     pipe->gpu = gpu;
+    pipe->target = target;
     pipe->options = options;
     pipe->tiling = tiling;
     lay_out(pipe, memory);
@@ -290,7 +293,7 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_tiling *
 }
 
 /* Where the device has less than the budget to spare, fewer slots give the same bits. */
-static mm67_status take_memory(struct mm67_scratch *scratch, struct mm67_gpu *gpu,
+static mm67_status take_memory(struct mm67_allocation *scratch, struct mm67_gpu *gpu,
                                struct mm67_tiling *tiling, const mm67_options *options)
 {
     for (;;) {
@@ -315,24 +318,42 @@ static mm67_status refuse_capture(void *stream)
     return MM67_OK;
 }
 
-mm67_status mm67_host_gemm(struct mm67_gpu *gpu, const struct mm67_problem *p,
-                           const mm67_options *options, bool run, mm67_gemm_info *info)
+/* The buses outlive the call, so they are made in the primary context and not in a green one. */
+static mm67_status run(struct mm67_gpu *gpu, const struct mm67_target *target,
+                       struct mm67_tiling *tiling, const mm67_options *options)
 {
+    struct mm67_allocation scratch;
+    CUcontext saved;
+    MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* its work may be writing the operands */
+    MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
+    mm67_status status = take_memory(&scratch, gpu, tiling, options);
+    if (status == MM67_OK)
+        status = run_pipeline(gpu, target, tiling, options, scratch.data);
+    mm67_pool_free(&scratch);
+    if (mm67_tiling_bytes(tiling) > KEPT_BYTES &&
+        mm67_cuda_succeeds(cudaStreamSynchronize(options->stream)))
+        mm67_pool_trim(gpu->primary, KEPT_BYTES);
+    mm67_primary_leave(gpu->primary, saved);
+    return status;
+}
+
+mm67_status mm67_host_gemm(struct mm67_gpu *gpu, const struct mm67_problem *p,
+                           const struct mm67_target *target, const mm67_options *options, bool runs,
+                           mm67_gemm_info *info)
+{
+    const uint64_t memory = gpu->primary->memory_bytes;
     const uint64_t budget =
-        options->memory_budget ? options->memory_budget : gpu->memory_bytes / DEFAULT_FRACTION;
+        options->memory_budget ? options->memory_budget : memory / DEFAULT_FRACTION;
     struct mm67_tiling tiling;
-    MM67_TRY(mm67_tiling_choose(&tiling, p, &gpu->target, options->kernel,
-                                budget < gpu->memory_bytes ? budget : gpu->memory_bytes));
+    MM67_TRY(
+        mm67_tiling_choose(&tiling, p, target, options->kernel, budget < memory ? budget : memory));
     *info = (mm67_gemm_info){tiling.kernel, mm67_workspace_for(mm67_tiling_bytes(&tiling))};
-    if (!run)
+    if (!runs)
         return MM67_OK;
 
     MM67_TRY(refuse_capture(options->stream));
-    struct mm67_scratch scratch;
-    MM67_TRY(take_memory(&scratch, gpu, &tiling, options));
     const enum cudaStreamCaptureMode mode = mm67_relax_capture();
-    const mm67_status status = run_pipeline(gpu, &tiling, options, scratch.data);
+    const mm67_status status = run(gpu, target, &tiling, options);
     mm67_restore_capture(mode);
-    mm67_scratch_return(scratch, options);
     return status;
 }

@@ -25,7 +25,7 @@ struct mm67_call {
 struct mm67_entry {
     const void *function;
     const char *symbol;
-    uint64_t loaded; /* entry.c's: a mask of devices */
+    bool needs_sm90a;
 };
 
 struct mm67_geometry {

@@ -10,8 +10,12 @@ library_sources += \
     lib/gpu/host.c lib/gpu/host.h \
     lib/gpu/launch.c \
     lib/gpu/memory.c lib/gpu/memory.h \
+    lib/gpu/pool.c lib/gpu/pool.h \
+    lib/gpu/primary.c lib/gpu/primary.h \
     lib/gpu/runtime.c lib/gpu/runtime.h \
     lib/gpu/scratch.c lib/gpu/scratch.h \
+    lib/gpu/state.h \
+    lib/gpu/target.c \
     lib/gpu/transfer.c lib/gpu/transfer.h \
     lib/gpu/user.c
 else

@@ -1,7 +1,7 @@
 #ifndef MM67_GPU_MEMORY_H
 #define MM67_GPU_MEMORY_H
 
-#include "gpu/runtime.h"
+#include "gpu/state.h"
 
 /* Settles each operand's `memory` as the host's or the device's, and says whether any is the
  * host's. Refuses memory of another device. */

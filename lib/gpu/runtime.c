@@ -1,26 +1,19 @@
-/* Starting the driver, and sharing a thread with a caller who uses CUDA too. */
+/* Starting the driver, and reporting its errors. */
 #include "gpu/runtime.h"
 
 #include "driver/diagnose.h"
+#include "driver/driver.h"
+#include "gpu/gpu.h"
 
-#include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 static atomic_bool started, forked;
 
-/* The runtime's cudaSetDevice cannot put things back: it starts a context on the device it returns
- * to, and knows nothing of a caller's own contexts. */
-static struct {
-    CUresult (*device_get)(CUdevice *, int);
-    CUresult (*total_memory)(size_t *, CUdevice);
-    CUresult (*retain_primary)(CUcontext *, CUdevice);
-    CUresult (*get_current)(CUcontext *);
-    CUresult (*set_current)(CUcontext);
-    CUresult (*pointer_attribute)(void *, CUpointer_attribute, CUdeviceptr);
-} driver;
+struct mm67_cuda_functions mm67_cuda;
 
 static mm67_status status_of(cudaError_t error)
 {
@@ -55,14 +48,14 @@ mm67_status mm67_cuda_fail(cudaError_t error, const char *doing, ...)
                      cudaGetErrorString(error), (int)error);
 }
 
-void *mm67_driver_function(const char *name)
+/* Asks the driver itself, since the runtime knows nothing newer than its own version. */
+void *mm67_driver_function(const char *name, int version)
 {
+    const struct mm67_driver *d;
     void *function = NULL;
-#if CUDART_VERSION >= 13000
-    cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableLegacyStream, NULL);
-#else
-    cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream, NULL);
-#endif
+    if (mm67_driver_open(&d) == MM67_OK)
+        MM67_CU(d, cuGetProcAddress, name, &function, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                NULL);
     return function;
 }
 
@@ -83,12 +76,23 @@ static void look_for_driver(void)
 
 static void start_once(void)
 {
-    *(void **)&driver.device_get = mm67_driver_function("cuDeviceGet");
-    *(void **)&driver.total_memory = mm67_driver_function("cuDeviceTotalMem");
-    *(void **)&driver.retain_primary = mm67_driver_function("cuDevicePrimaryCtxRetain");
-    *(void **)&driver.get_current = mm67_driver_function("cuCtxGetCurrent");
-    *(void **)&driver.set_current = mm67_driver_function("cuCtxSetCurrent");
-    *(void **)&driver.pointer_attribute = mm67_driver_function("cuPointerGetAttribute");
+    *(void **)&mm67_cuda.device_get = mm67_driver_function("cuDeviceGet", 12000);
+    *(void **)&mm67_cuda.total_memory = mm67_driver_function("cuDeviceTotalMem", 12000);
+    *(void **)&mm67_cuda.primary_state = mm67_driver_function("cuDevicePrimaryCtxGetState", 12000);
+    *(void **)&mm67_cuda.retain_primary = mm67_driver_function("cuDevicePrimaryCtxRetain", 12000);
+    *(void **)&mm67_cuda.release_primary = mm67_driver_function("cuDevicePrimaryCtxRelease", 12000);
+    *(void **)&mm67_cuda.create_context = mm67_driver_function("cuCtxCreate", 12000);
+    *(void **)&mm67_cuda.destroy_context = mm67_driver_function("cuCtxDestroy", 12000);
+    *(void **)&mm67_cuda.context_id = mm67_driver_function("cuCtxGetId", 12000);
+    *(void **)&mm67_cuda.context_device = mm67_driver_function("cuCtxGetDevice", 12000);
+    *(void **)&mm67_cuda.get_current = mm67_driver_function("cuCtxGetCurrent", 12000);
+    *(void **)&mm67_cuda.set_current = mm67_driver_function("cuCtxSetCurrent", 12000);
+    *(void **)&mm67_cuda.pointer_attribute = mm67_driver_function("cuPointerGetAttribute", 12000);
+    *(void **)&mm67_cuda.capture_info = mm67_driver_function("cuStreamGetCaptureInfo", 12000);
+    *(void **)&mm67_cuda.launch = mm67_driver_function("cuLaunchKernelEx", 12000);
+    *(void **)&mm67_cuda.encode_tensor_map = mm67_driver_function("cuTensorMapEncodeTiled", 12000);
+    *(void **)&mm67_cuda.green_of_stream = mm67_driver_function("cuStreamGetGreenCtx", 12040);
+    *(void **)&mm67_cuda.context_of_green = mm67_driver_function("cuCtxFromGreenCtx", 12040);
     pthread_atfork(NULL, NULL, mark_forked);
     started = true;
 }
@@ -127,57 +131,6 @@ mm67_status mm67_gpu_count(int *count)
     pthread_once(&once, start_once);
     *count = found;
     return MM67_OK;
-}
-
-bool mm67_is_one_allocation(const void *data, size_t bytes)
-{
-    unsigned long long ids[2];
-    const CUdeviceptr ends[2] = {(uintptr_t)data, (uintptr_t)data + bytes - 1};
-    for (int i = 0; i < 2; i++)
-        if (driver.pointer_attribute(&ids[i], CU_POINTER_ATTRIBUTE_BUFFER_ID, ends[i]))
-            return false;
-    return ids[0] == ids[1];
-}
-
-mm67_status mm67_gpu_attach(struct mm67_gpu *gpu, int device)
-{
-    MM67_TRY(mm67_gpu_count(&gpu->device_count));
-    if (device >= gpu->device_count)
-        return mm67_fail(MM67_ERROR_NO_DEVICE, "there is no GPU %d; the last visible one is %d",
-                         device, gpu->device_count - 1);
-    gpu->device = device;
-    /* Never released, as the runtime's is not: memory from mm67_alloc outlives its context. */
-    CUdevice handle;
-    CUcontext primary = NULL;
-    size_t memory_bytes = 0;
-    CUresult result = driver.device_get(&handle, device);
-    if (result == CUDA_SUCCESS)
-        result = driver.total_memory(&memory_bytes, handle);
-    if (result == CUDA_SUCCESS)
-        result = driver.retain_primary(&primary, handle);
-    gpu->primary = primary;
-    gpu->memory_bytes = memory_bytes;
-    if (result != CUDA_SUCCESS) /* the two APIs number their errors alike */
-        return mm67_cuda_fail((cudaError_t)result, "start GPU %d", device);
-    return MM67_OK;
-}
-
-mm67_status mm67_gpu_enter(const struct mm67_gpu *gpu, void **saved)
-{
-    MM67_TRY(mm67_check_fork());
-    CUcontext current = NULL;
-    CUresult result = driver.get_current(&current);
-    if (result == CUDA_SUCCESS && current != gpu->primary)
-        result = driver.set_current(gpu->primary);
-    /* A thread without a context is on device 0 already, and need not switch on every call. */
-    *saved = !current && gpu->device == 0 ? gpu->primary : current;
-    return mm67_cuda_check((cudaError_t)result, "make the GPU current");
-}
-
-void mm67_gpu_leave(const struct mm67_gpu *gpu, void *saved)
-{
-    if (saved != gpu->primary)
-        driver.set_current(saved);
 }
 
 enum cudaStreamCaptureMode mm67_relax_capture(void)

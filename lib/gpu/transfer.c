@@ -36,6 +36,7 @@ struct way {
 struct mm67_bus {
     struct way ways[MM67_DIRECTIONS];
     struct mm67_crew crew;
+    uint64_t context_id; /* of the primary context that has them */
     struct mm67_bus *next;
 };
 
@@ -55,9 +56,10 @@ static cudaError_t make_lane(struct way *way)
     return error;
 }
 
-static void destroy_bus(struct mm67_bus *bus)
+static void destroy_bus(struct mm67_bus *bus, const struct mm67_primary *primary)
 {
-    for (struct way *way = bus->ways; way < bus->ways + MM67_DIRECTIONS; way++) {
+    const bool survives = mm67_primary_is(primary, bus->context_id);
+    for (struct way *way = bus->ways; survives && way < bus->ways + MM67_DIRECTIONS; way++) {
         if (way->stream)
             cudaStreamDestroy(way->stream);
         for (int i = 0; i < way->made; i++) {
@@ -69,11 +71,12 @@ static void destroy_bus(struct mm67_bus *bus)
 }
 
 /* With a lane each way, a product cannot fail for want of more. */
-static cudaError_t make_bus(struct mm67_bus **made)
+static cudaError_t make_bus(struct mm67_bus **made, const struct mm67_primary *primary)
 {
     struct mm67_bus *bus = calloc(1, sizeof *bus);
     if (!bus)
         return cudaErrorMemoryAllocation;
+    bus->context_id = primary->id;
     cudaError_t error = cudaSuccess;
     for (int i = 0; i < MM67_DIRECTIONS && error == cudaSuccess; i++) {
         error = cudaStreamCreateWithFlags(&bus->ways[i].stream, cudaStreamNonBlocking);
@@ -83,19 +86,21 @@ static cudaError_t make_bus(struct mm67_bus **made)
     if (error == cudaSuccess)
         *made = bus;
     else
-        destroy_bus(bus);
+        destroy_bus(bus, primary);
     return error;
 }
 
 mm67_status mm67_bus_open(struct mm67_bus **bus, struct mm67_gpu *gpu, double staged_bytes)
 {
     pthread_mutex_lock(&gpu->lock);
+    if (gpu->idle_buses && gpu->idle_buses->context_id != gpu->primary->id)
+        mm67_buses_destroy(gpu);
     *bus = gpu->idle_buses;
     if (*bus)
         gpu->idle_buses = (*bus)->next;
     pthread_mutex_unlock(&gpu->lock);
     if (!*bus)
-        MM67_TRY(mm67_cuda_check(make_bus(bus), "make a pinned buffer"));
+        MM67_TRY(mm67_cuda_check(make_bus(bus, gpu->primary), "make a pinned buffer"));
 
     for (struct way *way = (*bus)->ways; way < (*bus)->ways + MM67_DIRECTIONS; way++)
         way->most = (int)fmin(LEAST_LANES + staged_bytes / LANE_BYTES, MM67_LANES);
@@ -125,7 +130,7 @@ void mm67_buses_destroy(struct mm67_gpu *gpu)
     while (gpu->idle_buses) {
         struct mm67_bus *bus = gpu->idle_buses;
         gpu->idle_buses = bus->next;
-        destroy_bus(bus);
+        destroy_bus(bus, gpu->primary);
     }
 }
 

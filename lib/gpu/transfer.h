@@ -8,7 +8,7 @@
 #define MM67_GPU_TRANSFER_H
 
 #include "gpu/crew.h"
-#include "gpu/runtime.h"
+#include "gpu/state.h"
 
 struct mm67_transfer {
     struct mm67_box box;

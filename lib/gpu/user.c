@@ -2,8 +2,8 @@
  * kernels.
  */
 #include "plan/user.h"
-#include "gpu/launch.h"
-#include "gpu/runtime.h"
+#include "gpu/entry.h"
+#include "gpu/gpu.h"
 #include "kernels/user/stamp.h"
 #include "module/module.h"
 
@@ -63,7 +63,6 @@ mm67_status mm67_gpu_read_epilogue(struct mm67_gpu *gpu, mm67_module *module)
     module->epilogue = malloc(sizeof *module->epilogue + most * sizeof *module->epilogue->kernels);
     if (!module->epilogue)
         return mm67_fail(MM67_ERROR_MEMORY, "no memory for a module");
-    *module->epilogue = (struct mm67_user_kernels){
-        .serial = ++modules_read, .types = stamp.types, .code_arch = module->image.arch};
+    *module->epilogue = (struct mm67_user_kernels){.serial = ++modules_read, .types = stamp.types};
     return find_kernels(module, module->epilogue);
 }

@@ -13,11 +13,34 @@
 enum { KNOWN_FLAGS = MM67_MODULE_NO_CUBIN | MM67_MODULE_NO_CACHE | MM67_MODULE_LINE_INFO };
 enum { MOST_REGISTERS = 255 };
 
-/* Makes the module's GPU current on this thread until leave(). */
-static mm67_status enter(const mm67_module *module)
+static unsigned long long context_id(const mm67_module *module)
+{
+    unsigned long long id;
+    return MM67_CU(module->driver, cuCtxGetId, module->context, &id) == 0 ? id : 0;
+}
+
+static bool was_reset(const mm67_module *module)
+{
+    return context_id(module) != module->context_id;
+}
+
+mm67_status mm67_module_check(const mm67_module *module)
 {
     const struct mm67_driver *d;
     MM67_TRY(mm67_driver_open(&d));
+    if (was_reset(module))
+        return mm67_fail(
+            MM67_ERROR_ARGUMENT,
+            "GPU %d was reset after %s was loaded; unload the module and load it again",
+            module->index, module->path);
+    return MM67_OK;
+}
+
+/* Makes the module's GPU current on this thread until leave(). */
+static mm67_status enter(const mm67_module *module)
+{
+    const struct mm67_driver *d = module->driver;
+    MM67_TRY(mm67_module_check(module));
     return mm67_driver_check(d, MM67_CU(d, cuCtxPushCurrent, module->context), "selecting the GPU");
 }
 
@@ -55,6 +78,8 @@ static mm67_status attach(mm67_module *module, int index)
         mm67_ask(&a, MM67_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     if (a.error == 0)
         a.error = MM67_CU(d, cuDevicePrimaryCtxRetain, &module->context, a.device);
+    if (a.error == 0)
+        module->context_id = context_id(module);
     return mm67_driver_check(d, a.error, "opening the GPU");
 }
 
@@ -114,7 +139,7 @@ void mm67_module_unload(mm67_module *module)
     /* After fork() the driver's objects belong to the parent, and a lock may be held for ever. */
     const struct mm67_driver *d;
     if (module->context && mm67_driver_open(&d) == MM67_OK) {
-        if (module->handle && enter(module) == MM67_OK) {
+        if (module->handle && !was_reset(module) && enter(module) == MM67_OK) {
             MM67_CU(d, cuModuleUnload, module->handle);
             leave(module);
         }

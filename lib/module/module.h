@@ -12,7 +12,8 @@ struct mm67_module {
     int index;  /* the GPU's, as in mm67_context_device() */
     int device; /* its CUdevice */
     int32_t capability, shared_bytes_limit;
-    void *context, *handle; /* the retained primary CUcontext; the CUmodule */
+    void *context, *handle;        /* the retained primary CUcontext; the CUmodule */
+    unsigned long long context_id; /* which changes if the GPU is reset */
     int32_t source;
     mm67_image image; /* of the file that served */
     char *path;
@@ -24,6 +25,9 @@ struct mm67_module {
 /* mm67_module_load() for a GPU's index, which needs only the driver and not the runtime. */
 mm67_status mm67_module_open(int index, mm67_module **module, const char *path,
                              const mm67_module_options *options);
+
+/* Fails if fork() or a reset of the GPU has taken the module's kernels away. */
+mm67_status mm67_module_check(const mm67_module *module);
 
 /* Where a __device__ or __constant__ variable lies on the GPU. MM67_ERROR_ARGUMENT if the module
  * has none of that name. */

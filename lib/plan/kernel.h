@@ -20,7 +20,7 @@ struct mm67_target {
     int32_t sm_count;
     int32_t shared_per_block, shared_per_sm; /* bytes; the first is the opt-in limit */
     int64_t l2_bytes;
-    /* By their size from 3: how many run at once with a block on each SM. A cluster must lie within
+    /* By their size: how many run at once with a block on each SM. A cluster must lie within
      * one group of SMs, so these leave some idle, where clusters of 2 do not. */
     uint8_t clusters_of[MM67_MAX_CLUSTER + 1];
 };

@@ -6,6 +6,8 @@
 #include "plan/plan.h"
 #include "plan/user.h"
 
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SET_BITS = 4, WAYS = 2 };
@@ -26,11 +28,28 @@ struct key {
     } operands[MM67_ROLES];
 };
 
-static _Thread_local struct memory {
+struct memory {
     struct key key; /* m is 0 in an empty one */
     struct mm67_plan plan;
     struct mm67_notes notes;
-} recent[1 << SET_BITS][WAYS];
+};
+
+/* Not _Thread_local, which would come out of the stack of every thread in the process. */
+static pthread_key_t recent_key;
+
+static void make_key(void)
+{
+    pthread_key_create(&recent_key, free);
+}
+
+static struct memory *recent_plans(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_key);
+    if (!pthread_getspecific(recent_key))
+        pthread_setspecific(recent_key, calloc(WAYS << SET_BITS, sizeof(struct memory)));
+    return pthread_getspecific(recent_key);
+}
 
 static uint8_t class_of(double scalar)
 {
@@ -85,10 +104,11 @@ static unsigned set_of(const struct key *key)
 mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
                              const struct mm67_target *target, const char *name)
 {
-    if (name)
+    struct memory *const recent = recent_plans();
+    if (name || !recent)
         return mm67_plan_choose(plan, problem, target, name);
     const struct key key = key_of(problem, target);
-    struct memory *set = recent[set_of(&key)];
+    struct memory *set = recent + (size_t)set_of(&key) * WAYS;
     for (int way = 0; way < WAYS; way++)
         if (memcmp(&set[way].key, &key, sizeof key) == 0) {
             *plan = set[way].plan;

@@ -178,7 +178,8 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
     if (p->batch * mm67_ceil_div(p->m, kernel->tile_m) * mm67_ceil_div(p->n, kernel->tile_n) >
         limit / 32)
         return "needs C to have at most 2^25 tiles";
-    if (mm67_usable_sms(p, target) < mm67_sm90_least_cluster_m(kernel))
+    if (!mm67_sm90_clusters(kernel, p, target,
+                            (struct mm67_sm90_cluster){mm67_sm90_least_cluster_m(kernel), 1, 1}))
         return "needs at least 2 SMs";
     return NULL;
 }

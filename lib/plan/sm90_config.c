@@ -251,7 +251,7 @@ int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_p
         cluster.m < mm67_sm90_least_cluster_m(kernel))
         return 0;
     const int32_t size = mm67_sm90_size_of(cluster), allowed = mm67_usable_sms(p, target) / size;
-    return size <= 2 ? allowed : (int32_t)mm67_min(allowed, target->clusters_of[size]);
+    return size == 1 ? allowed : (int32_t)mm67_min(allowed, target->clusters_of[size]);
 }
 
 uint32_t mm67_sm90_band(const struct mm67_problem *p, uint32_t tiles_m)

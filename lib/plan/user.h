@@ -6,9 +6,8 @@
 #include "plan/kernel.h"
 
 struct mm67_user_kernels {
-    uint64_t serial;   /* no other module of the process has had it */
-    uint32_t types;    /* MM67_TYPE_BIT of each type that A may have */
-    int32_t code_arch; /* that it was built for */
+    uint64_t serial; /* no other module of the process has had it */
+    uint32_t types;  /* MM67_TYPE_BIT of each type that A may have */
     int count;
     struct mm67_user_kernel {
         const struct mm67_entry *entry; /* the library's */

@@ -1,5 +1,6 @@
 /* A user's epilogue, from its cubin and from its PTX, behind every kernel. */
 #include "function.h"
+#include "gpu/runtime.h"
 #include "support/harness.h"
 #include "support/product.h"
 
@@ -171,6 +172,48 @@ START_TEST(counts_from_the_callers_c_in_host_tiles)
 }
 END_TEST
 
+/* A user's kernel may hold no wait, or load before it. Graphs mark an overlap on their edges, and
+ * the old way to list those refuses a marked one. */
+START_TEST(never_overlaps_the_kernel_before)
+{
+    mm67_module *module = load_function(true);
+    struct test_product p = {.ctx = test_context(), .options.stream = cudaStreamPerThread};
+    struct test_case spec = product_of(0, 256, 256, 64, 1);
+    CUresult (*get_edges)(CUgraph, CUgraphNode *, CUgraphNode *, size_t *);
+    *(void **)&get_edges = mm67_driver_function("cuGraphGetEdges", 12000);
+    test_prepare(&p, &spec);
+    p.options.epilogue = module;
+    cudaGraph_t graph;
+    ck_assert_int_eq(cudaSetDevice(test_device()), 0);
+    ck_assert_int_eq(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal), 0);
+    ck_assert_ok(test_product_run(&p));
+    ck_assert_int_eq(cudaStreamEndCapture(cudaStreamPerThread, &graph), 0);
+    CUgraphNode from[8], to[8];
+    size_t count = TEST_COUNT(from);
+    ck_assert_int_eq(get_edges(graph, from, to, &count), CUDA_SUCCESS);
+    ck_assert_uint_gt(count, 0);
+}
+END_TEST
+
+START_TEST(is_refused_after_a_reset)
+{
+    mm67_module *module = load_function(true);
+    struct test_product p = {.ctx = test_context()};
+    const struct test_case spec = product_of(0, 40, 40, 40, 1);
+    mm67_function *function;
+    ck_assert_int_eq(cudaSetDevice(test_device()), 0);
+    ck_assert_int_eq(cudaDeviceReset(), 0);
+    test_prepare(&p, &spec);
+    p.options.epilogue = module;
+    ck_assert_fails(test_product_run(&p), MM67_ERROR_ARGUMENT, "was reset");
+    ck_assert_fails(mm67_module_function(module, "any", &function), MM67_ERROR_ARGUMENT,
+                    "was reset");
+    mm67_module_unload(module);
+    check(&p, &spec, module = load_function(true), 0);
+    mm67_module_unload(module);
+}
+END_TEST
+
 START_TEST(refusals)
 {
     struct test_product p = {.ctx = test_context()};
@@ -210,6 +253,8 @@ int main(void)
     tcase_add_loop_test(tcase, follows_whole_strips_in_both_orders, 0, 2);
     tcase_add_test(tcase, follows_every_plan);
     tcase_add_test(tcase, counts_from_the_callers_c_in_host_tiles);
+    tcase_add_test(tcase, never_overlaps_the_kernel_before);
+    tcase_add_test(tcase, is_refused_after_a_reset);
     tcase_add_test(tcase, refusals);
     return test_run_on_gpus(suite);
 }

@@ -10,5 +10,7 @@ int main(void)
     add_bits_tests(suite);
     add_split_tests(suite);
     add_window_tests(suite);
+    add_green_tests(suite);
+    add_subnormal_tests(suite);
     return test_run_on_gpus(suite);
 }

@@ -1,4 +1,4 @@
-/* Device facts, the caller's current device, and fork. */
+/* Device facts, the caller's current device, reset and fork. */
 #include "gpu/fixture.h"
 #include "gpu/runtime.h"
 
@@ -63,6 +63,58 @@ START_TEST(facts_match_the_runtime)
 }
 END_TEST
 
+START_TEST(a_query_leaves_no_context)
+{
+    mm67_device_info info;
+    CUcontext current = NULL;
+    CUdevice handle;
+    unsigned flags;
+    int active = -1;
+    ck_assert_ok(mm67_device_query(test_device(), &info, sizeof info));
+    assert_code(&info);
+    ck_assert_cuda(mm67_cuda.device_get(&handle, test_device()));
+    ck_assert_cuda(mm67_cuda.primary_state(handle, &flags, &active));
+    ck_assert_cuda(mm67_cuda.get_current(&current));
+    ck_assert_int_eq(active, 0);
+    ck_assert_ptr_null(current);
+}
+END_TEST
+
+static void use_each_kind_of_memory(mm67_context *ctx)
+{
+    for (int on_host = 0; on_host < 2; on_host++) {
+        struct test_product p = {.ctx = ctx, .options.stream = cudaStreamPerThread};
+        struct test_case spec = path_case(PATH_ODD);
+        spec.a.on_host = spec.c.on_host = on_host;
+        test_prepare(&p, &spec);
+        ck_assert_ok(test_product_run(&p));
+        test_assert_right(&p);
+        test_product_release(&p);
+    }
+}
+
+START_TEST(contexts_survive_a_reset)
+{
+    mm67_context *destroyed = NULL, *kept = NULL, *made = NULL;
+    ck_assert_ok(mm67_context_create(&destroyed, test_device()));
+    ck_assert_ok(mm67_context_create(&kept, test_device()));
+    use_each_kind_of_memory(destroyed);
+    for (int caller_restarts = 0; caller_restarts < 2; caller_restarts++) {
+        use_each_kind_of_memory(kept);
+        use_test_device();
+        ck_assert_cuda(cudaDeviceReset());
+        if (caller_restarts)
+            ck_assert_cuda(cudaFree(NULL));
+        mm67_context_destroy(destroyed);
+        use_each_kind_of_memory(kept);
+        ck_assert_ok(mm67_context_create(&made, test_device()));
+        use_each_kind_of_memory(destroyed = made);
+    }
+    mm67_context_destroy(destroyed);
+    mm67_context_destroy(kept);
+}
+END_TEST
+
 static void use_the_whole_api(void)
 {
     mm67_context *ctx = NULL;
@@ -90,8 +142,8 @@ START_TEST(current_device_is_kept)
 
     CUresult (*create)(CUcontext *, void *, int, unsigned, CUdevice) = NULL; /* as of CUDA 12.0 */
     CUresult (*get_current)(CUcontext *) = NULL;
-    *(void **)&create = mm67_driver_function("cuCtxCreate");
-    *(void **)&get_current = mm67_driver_function("cuCtxGetCurrent");
+    *(void **)&create = mm67_driver_function("cuCtxCreate", 12000);
+    *(void **)&get_current = mm67_driver_function("cuCtxGetCurrent", 12000);
     CUcontext own = NULL;
     CUcontext after = NULL;
     ck_assert_int_eq(create(&own, NULL, 0, 0, other), CUDA_SUCCESS);
@@ -143,6 +195,8 @@ void add_device_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "device");
     tcase_add_test(tcase, facts_match_the_runtime);
+    tcase_add_test(tcase, a_query_leaves_no_context);
+    tcase_add_test(tcase, contexts_survive_a_reset);
     tcase_add_test(tcase, current_device_is_kept);
     tcase_add_test(tcase, fork_is_refused_in_the_child_alone);
 }

@@ -28,8 +28,7 @@ static bool fails_or_is_right(struct test_product *p)
     return true;
 }
 
-/* The first product has host operands, so at least that one cannot do without memory. Some kernels
- * are loaded beforehand, and the others must still load afterwards. */
+/* The first product has host operands, so at least that one cannot do without memory. */
 START_TEST(no_memory_is_a_clean_error)
 {
     static struct test_product products[PATHS];
@@ -130,9 +129,36 @@ START_TEST(memory_does_not_grow)
 }
 END_TEST
 
+START_TEST(a_host_product_gives_its_memory_back)
+{
+    enum { SIDE = 16384, KEPT = 128 << 20 };
+    float *ones = test_calloc(SIDE, sizeof *ones),
+          *c_data = test_calloc((size_t)SIDE * SIDE, sizeof *ones);
+    for (int i = 0; i < SIDE; i++)
+        ones[i] = 1;
+    const mm67_matrix a = mm67_row_major(ones, MM67_F32, SIDE, 1), b = mm67_transposed(a),
+                      c = mm67_row_major(c_data, MM67_F32, SIDE, SIDE);
+    const mm67_options options = {.size = sizeof options,
+                                  .stream = _i ? cudaStreamPerThread : NULL};
+    mm67_gemm_info info;
+    ck_assert_ok(mm67_gemm_query(test_context(), 1, &a, &b, 0, &c, &options, &info, sizeof info));
+    ck_assert_uint_gt(info.workspace_size, 2 * KEPT);
+    use_test_device();
+    const int64_t before = measure().device;
+    size_t available = 0, total = 0;
+    ck_assert_ok(mm67_gemm(test_context(), 1, &a, &b, 0, &c, &options));
+    ck_assert_cuda(cudaMemGetInfo(&available, &total)); /* without a wait, as under libmm67-blas */
+    ck_assert_int_le((int64_t)(total - available) - before, KEPT + (16 << 20));
+    ck_assert_float_eq(c_data[(size_t)SIDE * SIDE - 1], 1);
+    free(ones);
+    free(c_data);
+}
+END_TEST
+
 void add_exhaustion_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "exhaustion");
     tcase_add_test(tcase, no_memory_is_a_clean_error);
     tcase_add_test(tcase, memory_does_not_grow);
+    tcase_add_loop_test(tcase, a_host_product_gives_its_memory_back, 0, 2);
 }

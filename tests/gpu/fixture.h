@@ -42,6 +42,8 @@ void add_memory_tests(Suite *suite);
 void add_bits_tests(Suite *suite);
 void add_split_tests(Suite *suite);
 void add_window_tests(Suite *suite);
+void add_green_tests(Suite *suite);
+void add_subnormal_tests(Suite *suite);
 void add_huge_tests(Suite *suite);
 void add_exhaustion_tests(Suite *suite);
 

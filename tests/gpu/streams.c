@@ -37,15 +37,15 @@ static void assert_call_only_enqueues(struct test_product *p, cudaStream_t side)
     sem_destroy(&dam.opened);
 }
 
+/* Each is the first use of its kernels. */
 START_TEST(calls_enqueue_on_their_stream)
 {
-    struct test_product p = {.ctx = test_context(), .options.stream = new_stream()};
+    struct test_product p = {.ctx = test_context(),
+                             .options.stream = _i ? cudaStreamPerThread : new_stream()};
     cudaStream_t side = new_stream();
     for (int path = 0; path < PATHS; path++) {
         const struct test_case spec = path_case(path);
         test_prepare(&p, &spec);
-        ck_assert_ok(test_product_run(&p)); /* the driver may wait while it loads a kernel */
-        ck_assert_ok(test_product_fill(&p));
         assert_call_only_enqueues(&p, side);
     }
     test_product_release(&p);
@@ -127,10 +127,10 @@ static void assert_graph_replays(const struct test_case *spec, cudaStream_t stre
     mm67_context_destroy(p.ctx);
 }
 
-/* Each capture is its context's first call, and meets kernels that are not yet loaded. */
+/* Each capture is its context's first call. */
 START_TEST(first_calls_can_be_captured)
 {
-    cudaStream_t stream = new_stream();
+    cudaStream_t stream = _i ? cudaStreamPerThread : new_stream();
     for (int path = 0; path < PATHS; path++) {
         struct test_case spec = path_case(path);
         assert_graph_replays(&spec, stream);
@@ -192,6 +192,48 @@ START_TEST(threads_share_a_context)
     for (int i = 0; i < THREADS; i++)
         ck_assert_msg(workers[i].right, "thread %d went wrong; the details are on stderr", i);
     pthread_barrier_destroy(&start);
+}
+END_TEST
+
+static void linger(void *unused)
+{
+    (void)unused;
+    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+}
+
+/* Returns NULL if a call fails. */
+static void *enqueue_and_end(void *product)
+{
+    cudaSetDevice(test_device());
+    bool ok = cudaLaunchHostFunc(cudaStreamPerThread, linger, NULL) == cudaSuccess;
+    for (int call = 0; call < CALLS_A_ROUND && ok; call++)
+        ok = test_product_run(product) == MM67_OK;
+    return ok ? product : NULL;
+}
+
+START_TEST(work_outlives_its_thread)
+{
+    static struct test_product products[THREADS / 2];
+    pthread_t threads[THREADS / 2];
+    use_test_device();
+    for (int round = 0; round < 10; round++) {
+        for (int i = 0; i < THREADS / 2; i++) {
+            const struct test_case spec = path_case(i % 2 ? PATH_ODD : PATH_SPLIT);
+            products[i].ctx = test_context();
+            products[i].options.stream = cudaStreamPerThread;
+            test_prepare(&products[i], &spec);
+        }
+        for (int i = 0; i < THREADS / 2; i++)
+            ck_assert_int_eq(pthread_create(&threads[i], NULL, enqueue_and_end, &products[i]), 0);
+        for (int i = 0; i < THREADS / 2; i++) {
+            void *result = NULL;
+            pthread_join(threads[i], &result);
+            ck_assert_ptr_nonnull(result);
+        }
+        ck_assert_cuda(cudaDeviceSynchronize());
+        for (int i = 0; i < THREADS / 2; i++)
+            test_assert_right(&products[i]);
+    }
 }
 END_TEST
 
@@ -264,10 +306,11 @@ END_TEST
 void add_stream_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "streams");
-    tcase_add_test(tcase, calls_enqueue_on_their_stream);
+    tcase_add_loop_test(tcase, calls_enqueue_on_their_stream, 0, 2);
     tcase_add_test(tcase, a_product_sees_the_one_before);
-    tcase_add_test(tcase, first_calls_can_be_captured);
+    tcase_add_loop_test(tcase, first_calls_can_be_captured, 0, 2);
     tcase_add_test(tcase, threads_share_a_context);
+    tcase_add_test(tcase, work_outlives_its_thread);
     tcase_add_test(tcase, work_outlives_its_context);
     tcase_add_test(tcase, max_sms_limits_the_grid);
 }

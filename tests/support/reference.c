@@ -26,14 +26,32 @@ static double relative_bound(int64_t k, mm67_type type, int32_t precision)
     return summation;
 }
 
+/* Tensor cores align addends by their stored exponents, and TF32 has few subnormals to round to. So
+ * a subnormal factor counts as the least normal one. */
+static double least_factor(mm67_type type, int32_t precision)
+{
+    if (type == MM67_F16 || type == MM67_F8E5M2)
+        return 0x1p-14;
+    if (type == MM67_F8E4M3)
+        return 0x1p-6;
+    return type == MM67_BF16 || (type == MM67_F32 && precision == MM67_PRECISION_TF32) ? FLT_MIN
+                                                                                       : 0;
+}
+
+static double size_of(double factor, double least)
+{
+    return factor != 0 && fabs(factor) < least ? least : fabs(factor);
+}
+
 struct test_value test_dot(const double *a, const double *b, int64_t k, mm67_type type,
                            int32_t precision)
 {
     double sum = 0;
     double magnitude = 0;
+    const double least = least_factor(type, precision);
     for (int64_t l = 0; l < k; l++) {
         sum += a[l] * b[l];
-        magnitude += fabs(a[l] * b[l]);
+        magnitude += size_of(a[l], least) * size_of(b[l], least);
     }
     return (struct test_value){sum, magnitude * relative_bound(k, type, precision)};
 }

@@ -3,6 +3,10 @@
 
 #include "gpu/launch.h"
 
+#ifndef MM67_IS_SM90A_UNIT
+#define MM67_IS_SM90A_UNIT false
+#endif
+
 // Opens the definition of the kernel `name`, whose one parameter is `const Params params`, and
 // defines `name##_entry`, through which C launches it. The rest goes to __launch_bounds__.
 #define MM67_KERNEL(name, Params, ...)                                                             \
@@ -10,7 +14,7 @@
         name(const MM67_GRID_CONSTANT Params params);                                              \
     extern "C" {                                                                                   \
     __attribute__((section("mm67_entries"), used, aligned(8)))                                     \
-    mm67_entry name##_entry = {reinterpret_cast<const void *>(name), #name, 0};                    \
+    mm67_entry name##_entry = {reinterpret_cast<const void *>(name), #name, MM67_IS_SM90A_UNIT};   \
     }                                                                                              \
     extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                      \
         name(const MM67_GRID_CONSTANT Params params)

@@ -1,0 +1,84 @@
+/* Streams of green contexts, which have only some of the GPU's SMs. */
+#include "gpu/fixture.h"
+#include "gpu/runtime.h"
+
+#if CUDA_VERSION >= 12050
+#define DRIVER(name) ((__typeof__(name) *)mm67_driver_function(#name, 12050))
+
+static const struct {
+    unsigned sms, flags;
+} splits[] = {{12, CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING}, /* no cluster above 2 fits */
+              {16, 0}};
+
+static CUgreenCtx new_green_context(int split)
+{
+    CUdevice device;
+    CUdevResource all = {0}, part = {0};
+    CUdevResourceDesc description;
+    CUgreenCtx green;
+    unsigned parts = 1;
+    ck_assert_cuda(mm67_cuda.device_get(&device, test_device()));
+    ck_assert_int_eq(DRIVER(cuDeviceGetDevResource)(device, &all, CU_DEV_RESOURCE_TYPE_SM), 0);
+    ck_assert_int_eq(DRIVER(cuDevSmResourceSplitByCount)(&part, &parts, &all, NULL,
+                                                         splits[split].flags, splits[split].sms),
+                     0);
+    ck_assert_int_eq(DRIVER(cuDevResourceGenerateDesc)(&description, &part, 1), 0);
+    ck_assert_int_eq(
+        DRIVER(cuGreenCtxCreate)(&green, description, device, CU_GREEN_CTX_DEFAULT_STREAM), 0);
+    return green;
+}
+
+static void assert_every_path_runs(void *stream)
+{
+    struct test_product p = {.ctx = test_context(), .options.stream = stream};
+    for (int path = 0; path <= PATHS; path++) {
+        struct test_case spec = path_case(path % PATHS);
+        spec.a.on_host = spec.c.on_host = path == PATHS;
+        test_prepare(&p, &spec);
+        ck_assert_ok(test_product_run(&p));
+        test_assert_right(&p);
+    }
+    /* On a whole H100 this takes clusters of 8. */
+    test_prepare(
+        &p, &(struct test_case){.type = MM67_BF16, .m = 128, .n = 128, .k = 16384, .alpha = 1});
+    ck_assert_ok(test_product_run(&p));
+    test_assert_right(&p);
+    test_product_release(&p);
+}
+
+START_TEST(products_run_in_green_contexts)
+{
+    CUstream stream;
+    CUcontext context, primary, after;
+    test_context();
+    use_test_device();
+    CUgreenCtx green = new_green_context(_i);
+    ck_assert_int_eq(DRIVER(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0), 0);
+    assert_every_path_runs(stream);
+    ck_assert_cuda(cudaStreamDestroy(stream));
+
+    ck_assert_cuda(mm67_cuda.get_current(&primary));
+    ck_assert_cuda(mm67_cuda.context_of_green(&context, green));
+    ck_assert_cuda(mm67_cuda.set_current(context));
+    assert_every_path_runs(NULL);
+    assert_every_path_runs(cudaStreamPerThread);
+    ck_assert_cuda(mm67_cuda.get_current(&after));
+    ck_assert_ptr_eq(after, context);
+
+    /* Nothing that the library keeps goes with it. */
+    ck_assert_cuda(mm67_cuda.set_current(primary));
+    ck_assert_int_eq(DRIVER(cuGreenCtxDestroy)(green), 0);
+    assert_every_path_runs(cudaStreamPerThread);
+}
+END_TEST
+#endif
+
+void add_green_tests(Suite *suite)
+{
+#if CUDA_VERSION >= 12050
+    tcase_add_loop_test(test_add_tcase(suite, "green"), products_run_in_green_contexts, 0,
+                        TEST_COUNT(splits));
+#else
+    (void)suite;
+#endif
+}
