@@ -63,7 +63,7 @@ static void call_cpu_path(const struct mm67_blas_gemm *g)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_cpu);
-    if (mm67_blas_multiply(cpu, g, NULL) != MM67_OK) {
+    if (!cpu || mm67_blas_multiply(cpu, g, NULL) != MM67_OK) {
         fprintf(stderr, "libmm67-blas: %s; there is no other BLAS to try\n", mm67_last_error());
         abort();
     }
@@ -81,7 +81,8 @@ void mm67_blas_call_next(const struct mm67_blas_gemm *call)
         call_fortran((fortran_gemm *)call->next.gemm, &call->given->fortran);
 }
 
-static _Thread_local const void *forwarding_to;
+/* In any other model, a thread's first call after a dlopen may allocate. */
+static _Thread_local const void *forwarding_to __attribute__((tls_model("initial-exec")));
 
 const void *mm67_blas_forwarding_to(void)
 {

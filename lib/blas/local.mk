@@ -11,8 +11,13 @@ blas_sources = \
     lib/blas/policy.c lib/blas/policy.h \
     lib/blas/thread.c lib/blas/thread.h
 
-libmm67_blas_la_SOURCES = $(blas_sources)
-libmm67_blas_la_LIBADD = libmm67.la
+libmm67_blas_la_SOURCES = $(blas_sources) lib/blas/library.c
+## It opens libmm67 at run time, and library.c stands in for these functions.
+EXTRA_libmm67_blas_la_DEPENDENCIES = libmm67.la
+blas_wrapped = \
+    -Wl,--wrap=mm67_col_major,--wrap=mm67_context_create,--wrap=mm67_context_device \
+    -Wl,--wrap=mm67_device_count,--wrap=mm67_device_query,--wrap=mm67_gemm \
+    -Wl,--wrap=mm67_last_error,--wrap=mm67_type_size
 ## Its four functions never change. They carry no symbol version, so that they can stand in for any
 ## other BLAS's.
-libmm67_blas_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libmm67_blas_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(blas_wrapped)

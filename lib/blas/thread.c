@@ -22,7 +22,7 @@ void mm67_blas_thread_restore(const struct mm67_blas_thread_state *state)
 /* A coroutine's stack lies elsewhere, and passes, since nothing tells its size. */
 static bool is_short_of_stack(void)
 {
-    static _Thread_local void *lowest;
+    static _Thread_local void *lowest __attribute__((tls_model("initial-exec")));
     const int error = errno;
     pthread_attr_t attributes;
     if (!lowest && pthread_getattr_np(pthread_self(), &attributes) == 0) {

@@ -7,8 +7,12 @@ cd "$work" || exit 99
 
 build host host.c -rdynamic -ldl -lm
 unchanged 'errno 0, flags 0' ./host state
-unchanged 'the thread ran' ./host thread half_the_stack
 prints '' env MM67_BLAS_STATS= MM67_BLAS_THRESHOLD=bad LD_PRELOAD="$preload" ./host
+
+# Thread-local storage that is there from the start comes out of every thread's stack.
+before=$(LD_PRELOAD=${preload% *} ./host stack) || fail "the least thread does not run"
+after=$(MM67_BLAS_STATS='' preloaded ./host stack) || fail "the preload stops the least thread"
+test "$((before - after))" -le 256 || fail "a thread has $after bytes of stack, not $before"
 
 build libecho.so echo.c -lm
 build caller.so caller.c -lecho -lm

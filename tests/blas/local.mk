@@ -6,6 +6,7 @@ blas_scripts = \
     tests/blas/binding.sh \
     tests/blas/guest.sh \
     tests/blas/linking.sh \
+    tests/blas/loading.sh \
     tests/blas/netlib.sh \
     tests/blas/openblas.sh \
     tests/blas/scalapack.sh
