@@ -33,24 +33,32 @@ cuda_real_archs = $(patsubst sm_%,%,$(filter sm_%,$(cuda_images)))
 cuda_ptx_arch = $(lastword $(subst _, , \
     $(firstword $(filter-out %a %f,$(cuda_images)) $(cuda_images))))
 
-# libtool takes `-Xcompiler FLAG` for its own option, and leaves `-Xcompiler=FLAG` alone.
-cuda_nvccflags = $(subst -Xcompiler ,-Xcompiler=,$(strip \
-    $(call cuda_setting,$1,NVCCFLAGS,AM_NVCCFLAGS) $(NVCCFLAGS)))
+# What configure saw in nvcc's environment holds, unless make's has something else.
+export NVCC_PREPEND_FLAGS ?= $(CUDA_PREPEND_FLAGS)
+export NVCC_APPEND_FLAGS ?= $(CUDA_APPEND_FLAGS)
+
+# libtool takes -Xcompiler, -static, -fPIE and more for its own, even as the value of nvcc's option.
+cuda_hide = $(if $(filter %.lo,$@),--words=$(call cuda_quote,$1),$1)
+cuda_nvccflags = $(call cuda_setting,$1,NVCCFLAGS,AM_NVCCFLAGS) $(NVCCFLAGS)
 cuda_hostflags = --begin-host $(DEFS) $(DEFAULT_INCLUDES) \
     $(call cuda_setting,$1,CPPFLAGS,AM_CPPFLAGS) $(CPPFLAGS) \
     $(call cuda_setting,$1,CXXFLAGS,AM_CXXFLAGS) $(CXXFLAGS) --end-host
-cuda_nvcc = $(SHELL) $(CUDAKIT_DIR)/cuda-compile $(NVCC) $(CUDA_CCBIN) $(cuda_hostflags) \
-    $(cuda_nvccflags)
+cuda_nvcc = $(SHELL) $(CUDAKIT_DIR)/cuda-compile $(call cuda_hide,$(NVCC) $(CUDA_CCBIN)) \
+    $(cuda_hostflags) $(call cuda_hide,$(cuda_nvccflags))
+
+# Architectures in the flags are left out where the target has its own, the only ones that its code is
+# known to compile for, and under LTO, where the linker would take their cubins as they are.
+cuda_own_arch = $(if $($1_CUDA_GENCODE)$(cuda_has_lto),--own-arch)
 
 # Without --objdir-as-tempdir the names of temporary files end up in the object.
 cuda_rdc = $(if $(filter-out whole,$(cuda_mode)),-rdc=true)
-cuda_compile = $(cuda_nvcc) $(cuda_rdc) --objdir-as-tempdir \
+cuda_compile = $(cuda_nvcc) $(cuda_rdc) --objdir-as-tempdir $(cuda_own_arch) \
     $(if $(cuda_has_lto),$(subst code=sm_,code=lto_,$(cuda_gencode)),$(cuda_gencode))
 
 # cudadevrt needs the C++ library, so it is linked only on request; LTO insists on it.
 cuda_devrt = $(if $(cuda_has_lto)$(filter -lcudadevrt,$($1_DEVICE_LIBS)),,-cudadevrt=none)
 # The host side of the link is generated code, whose debugging information names temporary files.
-cuda_device_link = $(cuda_nvcc) -Xcompiler=-g0 $(cuda_gencode) $(cuda_devrt) \
+cuda_device_link = $(cuda_nvcc) -Xcompiler=-g0 $(cuda_own_arch) $(cuda_gencode) $(cuda_devrt) \
     $(if $(cuda_has_lto),-dlto $(CUDA_LTO_FLAGS)) -dlink $($1_DEVICE_LIBS)
 
 # Recipes. `cuda_owner` is the name of the program, library or module that the file is made for.
@@ -86,7 +94,8 @@ cuda_pic_objects = $(foreach lo,$1,$(dir $(lo))$(CUDA_LIBTOOL_OBJDIR)$(notdir $(
 cuda_cleanfiles :=
 
 # Records the commands, so that whatever they made is made again when they change.
-cuda_commands = $(strip $(cuda_compile) $(if $(cuda_has_device_link),$(cuda_device_link)))
+cuda_commands = $(strip $(NVCC_PREPEND_FLAGS) $(cuda_compile) $(NVCC_APPEND_FLAGS) \
+    $(if $(cuda_has_device_link),$(cuda_device_link)))
 define cuda_flags_rule
 .cuda/$1.flags: $(if $(call cuda_differ,$(file <.cuda/$1.flags),$(cuda_commands)),cuda-force)
 	@$$(MKDIR_P) .cuda && printf '%s\n' $$(call cuda_quote,$$(call cuda_commands,$1)) >$$@
@@ -97,7 +106,7 @@ endef
 cuda_cubin_is_from_ptx = $(filter $3,$(cuda_ptx_arch))
 define cuda_cubin_rule
 $2.sm_$3.cubin: $2.$(if $(cuda_cubin_is_from_ptx),ptx,cu) .cuda/$1.flags
-	$$(call cuda_say,CUBIN)$$(cuda_mkdir) $$(call cuda_nvcc,$1) $(cuda_rdc) -arch=sm_$3 \
+	$$(call cuda_say,CUBIN)$$(cuda_mkdir) $$(call cuda_nvcc,$1) $(cuda_rdc) --own-arch -arch=sm_$3 \
 	    $(if $(cuda_cubin_is_from_ptx),,$$(cuda_depflags)) -cubin -o $$@ $$<
 cubin-local: $2.sm_$3.cubin
 endef
@@ -105,7 +114,7 @@ endef
 define cuda_ptx_rule
 $2.ptx: $2.cu .cuda/$1.flags
 	$$(call cuda_say,PTX)$$(cuda_mkdir) $$(call cuda_nvcc,$1) $(cuda_rdc) \
-	    -arch=compute_$(cuda_ptx_arch) $$(cuda_depflags) -ptx -o $$@ $$<
+	    --own-arch -arch=compute_$(cuda_ptx_arch) $$(cuda_depflags) -ptx -o $$@ $$<
 ptx-local: $2.ptx
 cuda_cleanfiles += $2.ptx $2.sm_*.cubin
 endef

@@ -1,5 +1,5 @@
 # cudakit-arch.m4: the architecture list. The grammar itself is in the script cuda-arch.
-# serial 1
+# serial 2
 
 # CUDAKIT_IF_IMAGE(IMAGE, [IF-BUILT], [IF-NOT])
 # ---------------------------------------------
@@ -7,11 +7,17 @@
 AC_DEFUN([CUDAKIT_IF_IMAGE],
 [AS_CASE([" $CUDA_IMAGES "], [*" $1 "*], [$2], [$3])])
 
-# _CUDAKIT_EXPAND(LIST)
-# ---------------------
-# A command that sets CUDA_IMAGES, or fails and leaves the reason there.
+# _CUDAKIT_ASK(VARIABLE, ARGUMENTS)
+# ---------------------------------
+# A command that sets VARIABLE to cuda-arch's answer, or fails and leaves the reason in conftest.err.
+AC_DEFUN([_CUDAKIT_ASK],
+[_CUDAKIT_RUN([\$SHELL \"\$ac_aux_dir/cuda-arch\" $2 >conftest.out]) && $1=`cat conftest.out`])
+
+# _CUDAKIT_EXPAND
+# ---------------
+# The same, for the images of $cudakit_list.
 AC_DEFUN([_CUDAKIT_EXPAND],
-[CUDA_IMAGES=`$SHELL "$ac_aux_dir/cuda-arch" expand "$1" $NVCC $CUDA_CCBIN 2>&1`])
+[_CUDAKIT_ASK([CUDA_IMAGES], [expand \"\$cudakit_list\" _CUDAKIT_COMMAND --own-arch])])
 
 # _CUDAKIT_ARCHITECTURES(LIST-WITHOUT-A-GPU)
 # ------------------------------------------
@@ -22,20 +28,32 @@ AC_DEFUN([_CUDAKIT_ARCHITECTURES],
      @<:@default: CUDAARCHS, else the visible GPUs, else a list for release@:>@])])
 AC_ARG_VAR([CUDAARCHS], [GPU architectures, when --with-cuda-arch is not given])dnl
 AC_MSG_CHECKING([which GPU architectures to build for])
+_CUDAKIT_REQUIRE([_CUDAKIT_ASK([cudakit_in_flags], [named _CUDAKIT_COMMAND])],
+  [cuda-arch cannot tell what nvcc would build.
+If it prints its usage, the kit's files in $ac_aux_dir are older than its macros: copy them again.])
 AS_IF([test "${with_cuda_arch+set}" = set],
   [cudakit_list=$with_cuda_arch cudakit_list_origin=--with-cuda-arch],
   [test -n "$CUDAARCHS"],
   [cudakit_list=$CUDAARCHS cudakit_list_origin=CUDAARCHS],
-  [_CUDAKIT_EXPAND([native])],
+  [test -n "$cudakit_in_flags"],
+  [cudakit_list= cudakit_list_origin=],
+  [cudakit_list=native; _CUDAKIT_EXPAND],
   [cudakit_list=`echo $CUDA_IMAGES | sed 's/sm_//g'` cudakit_list_origin="the visible GPUs"],
-  [AS_CASE([$CUDA_IMAGES],
+  [cudakit_reason=`cat conftest.err`
+   AS_CASE([$cudakit_reason],
      [*"there is none"*], [cudakit_list_origin="the default when no GPU is visible"],
-     [AC_MSG_WARN([this toolkit cannot build for the visible GPUs: $CUDA_IMAGES])
+     [AC_MSG_WARN([this toolkit cannot build for the visible GPUs: $cudakit_reason])
       cudakit_list_origin="the default; this toolkit cannot build for the visible GPUs"])
    cudakit_list="$1"])
-AS_IF([_CUDAKIT_EXPAND([$cudakit_list])], [],
+dnl nvcc builds what its flags name as well, so the list must say so.
+AS_IF([test -n "$cudakit_in_flags"],
+  [cudakit_list="${cudakit_list:+$cudakit_list }$cudakit_in_flags"
+   cudakit_list_origin="${cudakit_list_origin:+$cudakit_list_origin and }the flags of nvcc"])
+AS_IF([_CUDAKIT_EXPAND], [],
   [AC_MSG_RESULT([$cudakit_list])
-   AC_MSG_ERROR([$cudakit_list_origin: $CUDA_IMAGES])])
+   cudakit_reason=`cat conftest.err`
+   AC_MSG_ERROR([$cudakit_list_origin: $cudakit_reason])])
+rm -f conftest.out
 AC_MSG_RESULT([$CUDA_IMAGES])
 
 AS_CASE([$CUDA_IMAGES:$cudakit_list],

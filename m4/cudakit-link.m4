@@ -1,5 +1,5 @@
 # cudakit-link.m4: tests that run nvcc, and the proof that each way of linking works.
-# serial 1
+# serial 2
 
 # CUDAKIT_COMPILE_IFELSE(SOURCE, [NVCC-FLAGS], [IF-IT-COMPILES], [IF-NOT])
 # ------------------------------------------------------------------------
@@ -13,37 +13,75 @@ rm -f conftest.cu conftest.o conftest.err])
 
 # _CUDAKIT_RUN(COMMAND)
 # ---------------------
-# A command that runs COMMAND and logs it. Its messages stay in conftest.err.
-AC_DEFUN([_CUDAKIT_RUN], [AC_REQUIRE([_CUDAKIT_RUN_FUNCTION])cudakit_run $1])
+# A command that runs COMMAND and logs it. Its messages stay in conftest.err. COMMAND is expanded
+# twice, since flags are shell text with quotes of their own, as they will be in the Makefile.
+AC_DEFUN([_CUDAKIT_RUN], [AC_REQUIRE([_CUDAKIT_RUN_FUNCTION])cudakit_run "$1"])
 AC_DEFUN([_CUDAKIT_RUN_FUNCTION],
 [cudakit_run ()
 {
-  AS_ECHO(["$as_me: $[]*"]) >&AS_MESSAGE_LOG_FD
-  "$[]@" >conftest.err 2>&1
+  AS_ECHO(["$as_me: $[]1"]) >&AS_MESSAGE_LOG_FD
+  (eval "$[]1") >conftest.err 2>&1
   cudakit_status=$?
   cat conftest.err >&AS_MESSAGE_LOG_FD
   return $cudakit_status
 }])
 
+# _CUDAKIT_COMMAND
+# ----------------
+# nvcc with all of the user's flags, for _CUDAKIT_RUN.
+AC_DEFUN([_CUDAKIT_COMMAND],
+[\$SHELL \"\$ac_aux_dir/cuda-compile\" $NVCC ${CUDAHOSTCXX:+$CUDA_CCBIN} \
+  --begin-host $CPPFLAGS $CXXFLAGS -fPIC --end-host $NVCCFLAGS])
+
 # _CUDAKIT_NVCC(ARGUMENTS)
 # ------------------------
-# Flags are shell text, with quotes of their own, as they will be in the Makefile.
-AC_DEFUN([_CUDAKIT_NVCC],
-[eval "_CUDAKIT_RUN([\$SHELL \"\$ac_aux_dir/cuda-compile\" $NVCC $CUDA_CCBIN \
-  --begin-host $CPPFLAGS $CXXFLAGS -fPIC --end-host $NVCCFLAGS $1])"])
+AC_DEFUN([_CUDAKIT_NVCC], [_CUDAKIT_RUN([_CUDAKIT_COMMAND $1])])
 
 # _CUDAKIT_LINK(OBJECTS, LIBRARIES)
 # ---------------------------------
-AC_DEFUN([_CUDAKIT_LINK],
-[eval "_CUDAKIT_RUN([$CC $CFLAGS $LDFLAGS -o conftest$EXEEXT $1 $2 $LIBS])"])
+AC_DEFUN([_CUDAKIT_LINK], [_CUDAKIT_RUN([$CC $CFLAGS $LDFLAGS -o conftest$EXEEXT $1 $2 $LIBS])])
 
-# _CUDAKIT_FAIL(MESSAGE)
-# ----------------------
-# Ends a check, showing what the last command said.
-AC_DEFUN([_CUDAKIT_FAIL],
-[AC_MSG_RESULT([no])
-sed 's/^/  | /; 8q' conftest.err >&2
-AC_MSG_FAILURE([$1])])
+# _CUDAKIT_REQUIRE(COMMAND, MESSAGE)
+# ----------------------------------
+# If COMMAND fails, ends the check and shows what it said. The cause is the variable without which it
+# works, if there is one, and otherwise MESSAGE.
+AC_DEFUN([_CUDAKIT_REQUIRE],
+[AC_REQUIRE([_CUDAKIT_BLAME_FUNCTION])dnl
+cudakit_check ()
+{
+  rm -f conftest*.o
+  $1
+}
+AS_IF([cudakit_check], [],
+  [AC_MSG_RESULT([no])
+   sed 's/^/  | /; 12q' conftest.err >&2
+   AS_IF([cudakit_blame], [AC_MSG_FAILURE([$cudakit_reason])], [AC_MSG_FAILURE([$2])])])])
+
+AC_DEFUN([_CUDAKIT_BLAME_FUNCTION],
+[cudakit_blame ()
+{
+  cudakit_suspects='NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CPPFLAGS CXXFLAGS CUDAHOSTCXX NVCC_CCBIN'
+  for cudakit_names in $cudakit_suspects "$cudakit_suspects"; do
+    cudakit_settings=
+    for cudakit_name in $cudakit_names; do
+      AS_VAR_COPY([cudakit_value], [$cudakit_name])
+      test -z "$cudakit_value" || cudakit_settings="$cudakit_settings $cudakit_name='$cudakit_value'"
+    done
+    test -n "$cudakit_settings" && (unset $cudakit_names; cudakit_check) || continue
+    cudakit_reason="this fails with$cudakit_settings, and works without."
+    AS_CASE([$cudakit_settings],
+      [*CUDAHOSTCXX=*], [cudakit_reason="$cudakit_reason
+CUDAHOSTCXX is one program or directory, a compiler that CUDA $CUDA_VERSION supports.
+A launcher such as ccache goes in NVCC, and flags in CXXFLAGS."],
+      [*-rdc*|*-dc*|*-dlto*|*--relocatable-device-code*|*--device-c*|*--dlink-time-opt*],
+      [cudakit_reason="$cudakit_reason
+Each target's NAME_CUDA_MODE chooses separate compilation, and --enable-cuda-lto device LTO."],
+      [*-fsanitize*|*-fopenmp*|*-coverage*|*-fprofile*], [cudakit_reason="$cudakit_reason
+A host flag that needs a library must be in LDFLAGS too."])
+    return 0
+  done
+  return 1
+}])
 
 # _CUDAKIT_LINK_OPTIONS
 # ---------------------
@@ -88,17 +126,18 @@ int main() { kernel<<<1, 1>>>(0); return cudaDeviceSynchronize(); }
 _CUDA_EOF
 
 AC_MSG_CHECKING([whether $CC links a CUDA program])
-AS_IF([_CUDAKIT_NVCC([$CUDA_GENCODE -c conftest.cu -o conftest.o])], [],
-  [_CUDAKIT_FAIL([nvcc cannot compile for $CUDA_IMAGES; change the architecture list])])
-AS_IF([_CUDAKIT_LINK([conftest.o], [$CUDA_LIBS])], [AC_MSG_RESULT([yes])],
-  [_CUDAKIT_FAIL([cannot link with $CUDA_LIBS.
-Install the toolkit's runtime libraries (conda-forge: cuda-cudart-dev and cuda-cudart-static).
-If a flag in CXXFLAGS needs a library, as -fsanitize does, put it in LDFLAGS too.])])
+_CUDAKIT_REQUIRE([_CUDAKIT_NVCC([$CUDA_GENCODE -c conftest.cu -o conftest.o]) &&
+  _CUDAKIT_LINK([conftest.o], [$CUDA_LIBS])],
+  [cannot build for $CUDA_IMAGES with $NVCC and link with $CUDA_LIBS.
+If nvcc refuses an architecture, change the list. If a library is missing, install the toolkit's
+runtime (conda-forge: cuda-cudart-dev and cuda-cudart-static).])
+AC_MSG_RESULT([yes])
 
 AS_IF([test "$enable_cuda_rdc" = yes],
   [AC_MSG_CHECKING([whether device code links across units])
-   AS_IF([_CUDAKIT_DEVICE_LINK([$CUDA_GENCODE], [-cudadevrt=none])], [AC_MSG_RESULT([yes])],
-     [_CUDAKIT_FAIL([the device link fails; repair the toolkit, or use --disable-cuda-rdc])])])
+   _CUDAKIT_REQUIRE([_CUDAKIT_DEVICE_LINK([$CUDA_GENCODE], [-cudadevrt=none])],
+     [the device link fails; repair the toolkit, or use --disable-cuda-rdc])
+   AC_MSG_RESULT([yes])])
 AS_IF([test "$enable_cuda_lto" = yes], [_CUDAKIT_PROVE_LTO])
 AC_SUBST([CUDA_LTO_FLAGS])dnl
 rm -f conftest.cu conftest2.cu conftest.o conftest2.o conftest3.o conftest.err conftest$EXEEXT])
@@ -116,5 +155,6 @@ AS_IF([test ! -f "$cudakit_top/nvvm/lib64/libnvvm.so" && test -f "$CUDA_LIBDIR/l
 AC_MSG_CHECKING([whether device LTO works])
 cudakit_lto_gencode=`AS_ECHO(["$CUDA_GENCODE"]) | sed 's/code=sm_/code=lto_/g'`
 cudakit_lto_flags=`AS_ECHO(["$CUDA_LTO_FLAGS"]) | sed 's/\$(top_builddir)/./'`
-AS_IF([_CUDAKIT_DEVICE_LINK([$cudakit_lto_gencode], [-dlto $cudakit_lto_flags])], [AC_MSG_RESULT([yes])],
-  [_CUDAKIT_FAIL([device LTO fails. It needs the toolkit's libnvvm; or drop --enable-cuda-lto])])])
+_CUDAKIT_REQUIRE([_CUDAKIT_DEVICE_LINK([--own-arch $cudakit_lto_gencode], [-dlto $cudakit_lto_flags])],
+  [device LTO fails. It needs the toolkit's libnvvm; or drop --enable-cuda-lto])
+AC_MSG_RESULT([yes])])

@@ -1,5 +1,5 @@
 # cudakit-toolkit.m4: finding nvcc, its headers and libraries, and a host compiler that it takes.
-# serial 1
+# serial 2
 
 # _CUDAKIT_FIND_NVCC(MINIMUM-VERSION, required|optional)
 # ------------------------------------------------------
@@ -12,10 +12,14 @@ m4_if([$2], [optional], [AS_HELP_STRING([--without-cuda], [build no GPU code])])
   [], [with_cuda=m4_if([$2], [optional], [check], [yes])])
 AC_ARG_VAR([NVCC], [CUDA compiler command; may be several words])dnl
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags])dnl
+AC_ARG_VAR([NVCC_PREPEND_FLAGS], [flags that nvcc itself puts first])dnl
+AC_ARG_VAR([NVCC_APPEND_FLAGS], [flags that nvcc itself puts last])dnl
+AM_SUBST_NOTMAKE([NVCC_PREPEND_FLAGS])AM_SUBST_NOTMAKE([NVCC_APPEND_FLAGS])dnl
 AC_MSG_CHECKING([for nvcc])
 AS_CASE([$with_cuda],
   [no], [NVCC= cudakit_absence=--without-cuda],
-  [yes|check|''], [AS_IF([test -z "$NVCC"], [_CUDAKIT_SEARCH])],
+  [yes|check|''], [AS_IF([test -z "$NVCC"], [_CUDAKIT_SEARCH],
+     [test -f "$NVCC"], [_CUDAKIT_REFUSE_SPACE([$NVCC])])],
   [AS_IF([AS_EXECUTABLE_P(["$with_cuda/bin/nvcc"])],
      [_CUDAKIT_TAKE_NVCC([`cd "$with_cuda" && pwd`/bin/nvcc])],
      [AC_MSG_RESULT([no])
@@ -47,18 +51,25 @@ done])
 # ------------------------
 AC_DEFUN([_CUDAKIT_TAKE_NVCC],
 [NVCC=$1
-AS_CASE([$NVCC], [*' '*],
-  [AC_MSG_RESULT([$NVCC])
+_CUDAKIT_REFUSE_SPACE([$NVCC])])
+
+# _CUDAKIT_REFUSE_SPACE(PATH)
+# ---------------------------
+AC_DEFUN([_CUDAKIT_REFUSE_SPACE],
+[AS_CASE([$1], [*' '*],
+  [AC_MSG_RESULT([$1])
    AC_MSG_ERROR([make cannot use a toolkit whose path has a space: move it, or name another with --with-cuda])])])
 
 # _CUDAKIT_VERSION(MINIMUM-VERSION)
 # ---------------------------------
 AC_DEFUN([_CUDAKIT_VERSION],
 [AC_MSG_CHECKING([the CUDA version])
-CUDA_VERSION=`$NVCC --version 2>&AS_MESSAGE_LOG_FD | sed -n ['s/.*release \([0-9]*\.[0-9]*\).*/\1/p']`
+_CUDAKIT_RUN([\$SHELL \"\$ac_aux_dir/cuda-compile\" $NVCC --version])
+CUDA_VERSION=`sed -n ['s/^Cuda compilation tools, release \([0-9]*\.[0-9]*\).*/\1/p'] conftest.err`
 AC_MSG_RESULT([${CUDA_VERSION:-unknown}])
 AS_IF([test -z "$CUDA_VERSION"],
-  [AC_MSG_ERROR(['$NVCC --version' does not answer as nvcc does; correct NVCC or --with-cuda])])
+  [sed 's/^/  | /; 12q' conftest.err >&2
+   AC_MSG_ERROR(['$NVCC --version' does not answer as nvcc does; correct NVCC or --with-cuda])])
 AS_VERSION_COMPARE([$CUDA_VERSION], [m4_default([$1], [12.0])],
   [AC_MSG_ERROR([$NVCC is CUDA $CUDA_VERSION, but m4_default([$1], [12.0]) or later is needed.
 Name a newer toolkit with --with-cuda=DIR.])])
@@ -69,15 +80,15 @@ AC_SUBST([CUDA_VERSION])])
 # NVIDIA, Debian and conda-forge each lay the toolkit out differently, so nvcc is asked where it
 # looks. Debian's names nothing: its files are where the C compiler finds them anyway.
 AC_DEFUN([_CUDAKIT_LAYOUT],
-[AC_ARG_VAR([CUDAHOSTCXX], [host C++ compiler for nvcc])dnl
-AC_SUBST([CUDA_CCBIN], [${CUDAHOSTCXX:+-ccbin=$CUDAHOSTCXX}])
-$NVCC $CUDA_CCBIN --dryrun -c -x cu /dev/null -o conftest.o 2>&1 | tr -d '"' >conftest.plan
+[AC_MSG_CHECKING([for the CUDA headers])
+_CUDAKIT_REQUIRE([_CUDAKIT_NVCC([--dryrun -c -x cu /dev/null -o conftest.o])],
+  [nvcc does not say where its files are])
+tr -d '"' <conftest.err >conftest.plan
 cudakit_top=`sed -n 's/^#\$ TOP=//p' conftest.plan | sed 1q`
 cudakit_includes=`sed -n 's/^#\$ INCLUDES=//p' conftest.plan`
 cudakit_libraries=`sed -n 's/^#\$ LIBRARIES=//p' conftest.plan`
 rm -f conftest.plan
-
-AC_MSG_CHECKING([for the CUDA headers])
+_CUDAKIT_REFUSE_SPACE([$cudakit_top])
 _CUDAKIT_FIND_DIR([cudakit_includedir], [cuda_runtime_api.h], [$cudakit_includes $cudakit_top/include])
 AC_MSG_RESULT([${cudakit_includedir:-in the default path}])
 AC_SUBST([CUDA_CPPFLAGS], [${cudakit_includedir:+"-isystem $cudakit_includedir"}])
@@ -107,11 +118,16 @@ AS_CASE([$$1], [/usr/include|/usr/lib|/usr/lib64|/usr/lib/*-linux-gnu], [$1=])])
 # _CUDAKIT_HOST_COMPILER
 # ----------------------
 AC_DEFUN([_CUDAKIT_HOST_COMPILER],
-[AC_ARG_VAR([CXXFLAGS], [C++ compiler flags])dnl
+[AC_ARG_VAR([CUDAHOSTCXX], [host C++ compiler for nvcc])dnl
+AC_ARG_VAR([CXXFLAGS], [C++ compiler flags])dnl
 : ${CXXFLAGS="-g -O2"}
+AC_SUBST([CUDA_CCBIN], [${CUDAHOSTCXX:+-ccbin=$CUDAHOSTCXX}])
+dnl A path is no shell text, so one with a space in it needs quotes.
+AS_IF([test -e "$CUDAHOSTCXX"],
+  [AS_CASE([$CUDAHOSTCXX], [[*[!A-Za-z0-9_+./-]*]], [CUDA_CCBIN=\"$CUDA_CCBIN\"])])
 AC_MSG_CHECKING([whether nvcc works with its host compiler])
-CUDA_GENCODE=
-CUDAKIT_COMPILE_IFELSE([__global__ void kernel(int *p) { *p = 1; }], [],
-  [AC_MSG_RESULT([yes])],
-  [_CUDAKIT_FAIL([nvcc cannot compile an empty kernel. It needs a C++ compiler that CUDA $CUDA_VERSION
-supports: install g++, or name another, as in CUDAHOSTCXX=g++-12. Check NVCCFLAGS and CXXFLAGS too.])])])
+echo '__global__ void kernel(int *p) { *p = 1; }' >conftest.cu
+_CUDAKIT_REQUIRE([_CUDAKIT_NVCC([-c conftest.cu -o conftest.o])],
+  ['$NVCC' cannot compile an empty kernel. It needs a C++ compiler that CUDA $CUDA_VERSION
+supports: install g++, or name another, as in CUDAHOSTCXX=g++-12. Check any flags in NVCC too.])
+AC_MSG_RESULT([yes])])

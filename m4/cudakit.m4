@@ -1,5 +1,5 @@
 # cudakit.m4: CUDA as a language for Autoconf, Automake and Libtool.
-# serial 1
+# serial 2
 
 m4_pattern_forbid([^_?CUDAKIT_])
 m4_pattern_allow([^CUDAKIT_(DIR|RULES)$])
@@ -23,9 +23,9 @@ _CUDAKIT_LINK_OPTIONS
 _CUDAKIT_FIND_NVCC([$1], m4_default([$2], [required]))
 AS_IF([test "$have_cuda" = yes],
   [_CUDAKIT_GNU_MAKE
-   _CUDAKIT_LAYOUT
    _CUDAKIT_HOST_COMPILER
-   _CUDAKIT_ARCHITECTURES(m4_default([[$3]], [all-major]))
+   _CUDAKIT_LAYOUT
+   _CUDAKIT_ARCHITECTURES(m4_default_nblank_quoted([$3], [all-major]))
    _CUDAKIT_PROVE_LINKING],
   [enable_cuda_rdc=no enable_cuda_lto=no])
 AM_CONDITIONAL([HAVE_CUDA], [test "$have_cuda" = yes])
@@ -74,6 +74,11 @@ AS_IF([test "$have_cuda" = yes],
      AS_CASE([$cudakit_image],
        [sm_*], [AS_VAR_APPEND([CUDA_CUBIN_FILES], [" \$(CUDA_MODULES:.cu=.$cudakit_image.cubin)"])])
    done])
+dnl make must hand on the text that configure tried. In NVCCFLAGS, its own escapes are left alone.
+[NVCCFLAGS=$(printf '%s\n' "$NVCCFLAGS" | sed 's/\([^\]\)#/\1\\#/g; s/\([^$]\)\$\([A-Za-z_]\)/\1$$\2/g')
+cudakit_for_make='s/#/\\#/g; s/\$/$$/g']
+AC_SUBST([CUDA_PREPEND_FLAGS], [$(AS_ECHO(["$NVCC_PREPEND_FLAGS"]) | sed "$cudakit_for_make")])
+AC_SUBST([CUDA_APPEND_FLAGS], [$(AS_ECHO(["$NVCC_APPEND_FLAGS"]) | sed "$cudakit_for_make")])
 AC_SUBST([CUDAKIT_RULES])AM_SUBST_NOTMAKE([CUDAKIT_RULES])dnl
 AC_SUBST([CUDA_PTX_FILES])dnl
 AC_SUBST([CUDA_CUBIN_FILES])dnl

@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch" || exit 99
 
 # The projects built here must not inherit the settings of the build that runs the tests.
-unset MAKEFLAGS MFLAGS MAKELEVEL CUDAARCHS V DESTDIR
+unset MAKEFLAGS MFLAGS MAKELEVEL CUDAARCHS V DESTDIR NVCCFLAGS
 read -ra nvcc <<<"${NVCC-nvcc}"
 if [[ ${CUDAHOSTCXX-} ]]; then nvcc+=("-ccbin=$CUDAHOSTCXX"); fi
 unset CUDAHOSTCXX
