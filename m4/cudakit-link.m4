@@ -68,19 +68,25 @@ AC_DEFUN([_CUDAKIT_BLAME_FUNCTION],
       test -z "$cudakit_value" || cudakit_settings="$cudakit_settings $cudakit_name='$cudakit_value'"
     done
     test -n "$cudakit_settings" && (unset $cudakit_names; cudakit_check) || continue
-    cudakit_reason="this fails with$cudakit_settings, and works without."
-    AS_CASE([$cudakit_settings],
-      [*CUDAHOSTCXX=*], [cudakit_reason="$cudakit_reason
-CUDAHOSTCXX is one program or directory, a compiler that CUDA $CUDA_VERSION supports.
-A launcher such as ccache goes in NVCC, and flags in CXXFLAGS."],
-      [*-rdc*|*-dc*|*-dlto*|*--relocatable-device-code*|*--device-c*|*--dlink-time-opt*],
-      [cudakit_reason="$cudakit_reason
-Each target's NAME_CUDA_MODE chooses separate compilation, and --enable-cuda-lto device LTO."],
-      [*-fsanitize*|*-fopenmp*|*-coverage*|*-fprofile*], [cudakit_reason="$cudakit_reason
-A host flag that needs a library must be in LDFLAGS too."])
+    cudakit_explain
     return 0
   done
-  return 1
+  cudakit_settings=" the flags in NVCC='$NVCC'"
+  test "${NVCC%% -*}" != "$NVCC" && (NVCC=${NVCC%% -*}; cudakit_check) && cudakit_explain
+}
+
+cudakit_explain ()
+{
+  cudakit_reason="this fails with$cudakit_settings, and works without."
+  AS_CASE([$cudakit_settings],
+    [*CUDAHOSTCXX=*], [cudakit_reason="$cudakit_reason
+CUDAHOSTCXX is one program or directory, a compiler that CUDA $CUDA_VERSION supports.
+A launcher such as ccache goes in NVCC, and flags in CXXFLAGS."],
+    [*-rdc*|*-dc*|*-dlto*|*--relocatable-device-code*|*--device-c*|*--dlink-time-opt*],
+    [cudakit_reason="$cudakit_reason
+Each target's NAME_CUDA_MODE chooses separate compilation, and --enable-cuda-lto device LTO."],
+    [*-fsanitize*|*-fopenmp*|*-coverage*|*-fprofile*], [cudakit_reason="$cudakit_reason
+A host flag that needs a library must be in LDFLAGS too."])
 }])
 
 # _CUDAKIT_LINK_OPTIONS
@@ -128,7 +134,7 @@ _CUDA_EOF
 AC_MSG_CHECKING([whether $CC links a CUDA program])
 _CUDAKIT_REQUIRE([_CUDAKIT_NVCC([$CUDA_GENCODE -c conftest.cu -o conftest.o]) &&
   _CUDAKIT_LINK([conftest.o], [$CUDA_LIBS])],
-  [cannot build for $CUDA_IMAGES with $NVCC and link with $CUDA_LIBS.
+  [cannot build for $CUDA_IMAGES and link with $CUDA_LIBS.
 If nvcc refuses an architecture, change the list. If a library is missing, install the toolkit's
 runtime (conda-forge: cuda-cudart-dev and cuda-cudart-static).])
 AC_MSG_RESULT([yes])

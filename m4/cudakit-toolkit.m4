@@ -128,6 +128,6 @@ AS_IF([test -e "$CUDAHOSTCXX"],
 AC_MSG_CHECKING([whether nvcc works with its host compiler])
 echo '__global__ void kernel(int *p) { *p = 1; }' >conftest.cu
 _CUDAKIT_REQUIRE([_CUDAKIT_NVCC([-c conftest.cu -o conftest.o])],
-  ['$NVCC' cannot compile an empty kernel. It needs a C++ compiler that CUDA $CUDA_VERSION
-supports: install g++, or name another, as in CUDAHOSTCXX=g++-12. Check any flags in NVCC too.])
+  [nvcc cannot compile an empty kernel. It needs a C++ compiler that CUDA $CUDA_VERSION
+supports: install g++, or name another, as in CUDAHOSTCXX=g++-12.])
 AC_MSG_RESULT([yes])])
