@@ -126,9 +126,9 @@ cudakit_SCRIPTS = build-aux/cuda-arch build-aux/cuda-compile
 
 include build-aux/cuda.am
 
-include lib/core/local.mk
+include lib/api/local.mk
 include lib/plan/local.mk
-include lib/gpu/local.mk
+include lib/device/local.mk
 include lib/cpu/local.mk
 include lib/image/local.mk
 include lib/driver/local.mk
@@ -136,9 +136,9 @@ include lib/module/local.mk
 include lib/blas/local.mk
 include lib/kernels/general/local.mk
 include lib/kernels/ladder/local.mk
-include lib/kernels/pass/local.mk
-include lib/kernels/simt/local.mk
-include lib/kernels/mma/local.mk
+include lib/kernels/passes/local.mk
+include lib/kernels/multistage/local.mk
+include lib/kernels/small_batched/local.mk
 include lib/kernels/sm90/local.mk
 include lib/kernels/user/local.mk
 include tools/local.mk

@@ -2,7 +2,7 @@
 #ifndef MM67_CPU_CPU_H
 #define MM67_CPU_CPU_H
 
-#include "core/problem.h"
+#include "base/problem.h"
 
 /* Opens the BLAS now. */
 void mm67_cpu_warmup(void);

@@ -1,7 +1,7 @@
 #include "cpu/finish.h"
 
-#include "core/convert.h"
-#include "core/normalise.h"
+#include "api/normalise.h"
+#include "base/convert.h"
 
 #include <math.h>
 

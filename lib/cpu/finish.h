@@ -1,7 +1,7 @@
 #ifndef MM67_CPU_FINISH_H
 #define MM67_CPU_FINISH_H
 
-#include "core/problem.h"
+#include "base/problem.h"
 
 /* Turns `count` sums into elements of C, from (row, col) along the row: the function of
  * kernels/common/epilogue.cuh. Overwrites `sums` and `scratch`, which is as long. */

@@ -1,6 +1,6 @@
 #include "cpu/system_blas.h"
 
-#include "core/normalise.h"
+#include "api/normalise.h"
 
 #include <dlfcn.h>
 #include <limits.h>

@@ -2,7 +2,7 @@
 #ifndef MM67_CPU_SYSTEM_BLAS_H
 #define MM67_CPU_SYSTEM_BLAS_H
 
-#include "core/problem.h"
+#include "base/problem.h"
 
 /* Whether there is one. Opens it. */
 bool mm67_system_blas_open(void);

@@ -1,7 +1,7 @@
 /* Gathers the facts about this machine that lib/image/ draws its conclusions from. */
 #include "driver/diagnose.h"
-#include "core/error.h"
-#include "core/sized.h"
+#include "base/error.h"
+#include "base/sized.h"
 #include "driver/driver.h"
 #include "image/diagnosis.h"
 #include "image/verdict.h"

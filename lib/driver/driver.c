@@ -1,6 +1,6 @@
 #include "driver/driver.h"
-#include "core/error.h"
-#include "core/sized.h"
+#include "base/error.h"
+#include "base/sized.h"
 #include "driver/diagnose.h"
 #include "image/verdict.h"
 

@@ -1,6 +1,6 @@
 /* A fatbin is a container of entries, each one image of the same module. NVIDIA does not document
  * the layout; the offsets below were read from the output of CUDA 12.1, 12.8, 12.9 and 13.0. */
-#include "core/error.h"
+#include "base/error.h"
 #include "image/format.h"
 #include "image/versions.h"
 

@@ -1,5 +1,5 @@
 /* The images that nvcc makes of options such as "-gencode arch=compute_90a,code=sm_90a". */
-#include "core/error.h"
+#include "base/error.h"
 #include "image/verdict.h"
 #include "image/versions.h"
 

@@ -1,5 +1,5 @@
 /* PTX is text that opens with ".version 9.0" and ".target sm_90a". */
-#include "core/error.h"
+#include "base/error.h"
 #include "image/format.h"
 #include "image/versions.h"
 

@@ -1,6 +1,6 @@
 /* Which image the driver would take from each module, and what follows for the program. */
-#include "core/error.h"
-#include "core/sized.h"
+#include "base/error.h"
+#include "base/sized.h"
 #include "image/tally.h"
 #include "image/versions.h"
 

@@ -1,5 +1,5 @@
 /* A verdict's reason, error and remedies. */
-#include "core/error.h"
+#include "base/error.h"
 #include "image/tally.h"
 #include "image/text.h"
 #include "image/versions.h"

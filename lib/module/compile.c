@@ -1,5 +1,5 @@
 #include "module/compile.h"
-#include "core/error.h"
+#include "base/error.h"
 #include "image/verdict.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* A module's life, and its kernels. */
 #include "module/module.h"
-#include "core/context.h"
-#include "core/sized.h"
+#include "api/context.h"
+#include "base/sized.h"
+#include "device/gpu.h"
 #include "driver/diagnose.h"
-#include "gpu/gpu.h"
 #include "image/verdict.h"
 #include "module/compile.h"
 

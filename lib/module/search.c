@@ -1,5 +1,5 @@
 /* The order of the loader's sources: a cubin that fits, the cache, the compiler. */
-#include "core/error.h"
+#include "base/error.h"
 #include "image/format.h"
 #include "image/text.h"
 #include "image/verdict.h"

@@ -1,4 +1,4 @@
-/* F64 by mma.sync (lib/kernels/mma/dmma.cu). */
+/* F64 by mma.sync (lib/kernels/multistage/dmma.cu). */
 #include "plan/tiled.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* F64 by mma.sync on operands that TMA can read, as they are or repacked
- * (lib/kernels/mma/dmma_tma.cu). */
-#include "kernels/mma/dmma_tma.h"
+ * (lib/kernels/multistage/dmma_tma.cu). */
+#include "kernels/multistage/dmma_tma.h"
 #include "plan/repack.h"
 #include "plan/tiled.h"
 

@@ -1,5 +1,5 @@
-/* F32 and F64 by FMA instructions, on every card (lib/kernels/simt/fma.cuh). Outside the rows that
- * slice k, each element is one chain of multiply-adds in the order of k, whatever the tile. */
+/* F32 and F64 by FMA instructions, on every card (lib/kernels/multistage/fma.cuh). Outside the rows
+ * that slice k, each element is one chain of multiply-adds in the order of k, whatever the tile. */
 #include "plan/tiled.h"
 
 MM67_FMA_F32_TILES(MM67_TILED_ENTRY)

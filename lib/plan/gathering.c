@@ -1,11 +1,11 @@
 /* F16 and BF16 from lines of any alignment, without repacking them
- * (lib/kernels/mma/gathering.cu). */
+ * (lib/kernels/multistage/hmma_unaligned.cu). */
 #include "plan/repack.h"
 #include "plan/tiled.h"
 
 #include <math.h>
 
-MM67_GATHERING_TILES(MM67_TILED_ENTRIES)
+MM67_UNALIGNED_TILES(MM67_TILED_ENTRIES)
 
 #define ROW(id, type, m, n, k, wm, wn, slices, stage_count, block_count, kind_share)               \
     {MM67_TILED_ROW(id, type, m, n, k), .min_arch = 80,                                            \
@@ -14,14 +14,14 @@ MM67_GATHERING_TILES(MM67_TILED_ENTRIES)
          .teams = 1,                                                                               \
          .blocks = (block_count),                                                                  \
          .stages = (stage_count),                                                                  \
-         .stage_bytes = MM67_GATHERING_TILE_BYTES(m, k) + MM67_GATHERING_TILE_BYTES(n, k),         \
+         .stage_bytes = MM67_UNALIGNED_TILE_BYTES(m, k) + MM67_UNALIGNED_TILE_BYTES(n, k),         \
          .odd = MM67_ODD_GATHERING,                                                                \
          .share = (kind_share),                                                                    \
          .short_side = (m) < (n),                                                                  \
      }},
 #define ROWS(f16, bf16, ...) ROW(f16, MM67_F16, __VA_ARGS__) ROW(bf16, MM67_BF16, __VA_ARGS__)
 /* NOLINTNEXTLINE(bugprone-branch-clone): a tile may be as wide as it is deep */
-static const struct mm67_kernel kernels[] = {MM67_GATHERING_TILES(ROWS)};
+static const struct mm67_kernel kernels[] = {MM67_UNALIGNED_TILES(ROWS)};
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                            const struct mm67_target *t)

@@ -1,7 +1,7 @@
 /* The family of last resort: it refuses nothing and needs no scratch. A row is named after the type
  * of its sums. */
 #include "kernels/general/general.h"
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "plan/tiled.h"
 #include "plan/tiles.h"
 

@@ -1,6 +1,6 @@
-/* F16 and BF16 by mma.sync (lib/kernels/mma/core.cuh), for every card and build without wgmma.
- * Operands that cannot be read 16 bytes at a time are repacked first, or read by the `_odd` rows
- * an element at a time. */
+/* F16 and BF16 by mma.sync (lib/kernels/multistage/mma.cuh), for every card and build without
+ * wgmma. Operands that cannot be read 16 bytes at a time are repacked first, or read by the `_odd`
+ * rows an element at a time. */
 #include "plan/repack.h"
 #include "plan/tiled.h"
 

@@ -4,7 +4,7 @@
 #ifndef MM67_PLAN_KERNEL_H
 #define MM67_PLAN_KERNEL_H
 
-#include "core/problem.h"
+#include "base/problem.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,8 +31,8 @@ struct mm67_estimate {
 };
 enum { MM67_WORKSPACE_ALIGN = 256 };
 
-struct mm67_call;  /* gpu/launch.h */
-struct mm67_entry; /* gpu/launch.h */
+struct mm67_call;  /* device/launch.h */
+struct mm67_entry; /* device/launch.h */
 
 #define MM67_TYPE_BIT(type) (1u << (type))
 

@@ -1,6 +1,6 @@
 /* F32 kernels that teach, one idea a rung. They run only when asked for by name. */
 #include "kernels/ladder/ladder.h"
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "plan/tiles.h"
 
 #include <math.h>

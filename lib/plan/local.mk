@@ -4,6 +4,6 @@ library_sources += \
     lib/plan/plan.c lib/plan/plan.h \
     lib/plan/recall.c \
     lib/plan/table.c \
-    lib/plan/tile.c \
-    lib/plan/tiling.c lib/plan/tiling.h \
+    lib/staging/steps.c \
+    lib/staging/partition.c lib/staging/partition.h \
     lib/plan/user.h

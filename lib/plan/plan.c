@@ -1,8 +1,8 @@
 #include "plan/plan.h"
 
-#include "core/error.h"
-#include "core/normalise.h"
-#include "gpu/launch.h"
+#include "api/normalise.h"
+#include "base/error.h"
+#include "device/launch.h"
 #include "plan/slices.h"
 #include "plan/user.h"
 

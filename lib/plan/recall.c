@@ -1,8 +1,8 @@
 /* Ranking the table takes longer than a launch, and programs repeat their shapes. So each thread
  * remembers its recent plans, which needs no lock. */
-#include "core/error.h"
-#include "core/hash.h"
-#include "core/normalise.h"
+#include "api/normalise.h"
+#include "base/error.h"
+#include "base/hash.h"
 #include "plan/plan.h"
 #include "plan/user.h"
 

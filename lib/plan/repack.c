@@ -1,7 +1,7 @@
 #include "plan/repack.h"
 
-#include "gpu/launch.h"
-#include "kernels/pass/repack.h"
+#include "device/launch.h"
+#include "kernels/passes/repack.h"
 
 extern struct mm67_entry mm67_repack_entry;
 

@@ -40,7 +40,7 @@ bool mm67_is_vector_stride(int64_t extent, int64_t stride, int32_t element_bytes
 struct mm67_layout {
     bool mn_major; /* m or n is the contiguous axis, and not k */
     bool repacked;
-    bool shifted; /* in its place, by a kernel that can; see mm67_sm90_layout */
+    bool realigned; /* in its place, by a kernel that can; see mm67_sm90_layout */
 };
 
 struct mm67_layout mm67_layout_of(const struct mm67_input *x, bool k_major_only);

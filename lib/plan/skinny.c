@@ -1,11 +1,11 @@
-/* Products with a few rows or a few columns (lib/kernels/simt/skinny.cuh). */
+/* Products with a few rows or a few columns (lib/kernels/multistage/skinny.cuh). */
 #include "plan/tiled.h"
 
 #include <math.h>
 
 MM67_SKINNY_K_TILES(MM67_TILED_ENTRY)
 MM67_SKINNY_N_TILES(MM67_TILED_ENTRY)
-MM67_SKINNY_ODD_TILES(MM67_TILED_ENTRIES)
+MM67_SKINNY_UNALIGNED_TILES(MM67_TILED_ENTRIES)
 
 #define ROW(id, type, m, n, k, warps, block_count, peak_share, is_along_k, kind)                   \
     {MM67_TILED_ROW(id, type, m, n, k), .variant = &(const struct mm67_tiled_row){                 \
@@ -31,8 +31,8 @@ MM67_SKINNY_ODD_TILES(MM67_TILED_ENTRIES)
     ROW(id, type, m, n, (depth) * ((along_k) ? 32 : (warps)), warps, blocks, share, along_k,       \
         (along_k) ? MM67_ODD_ALONG_K : MM67_ODD_ALONG_N)
 #define BOTH_ODD(f16, bf16, ...) ODD(f16, MM67_F16, __VA_ARGS__) ODD(bf16, MM67_BF16, __VA_ARGS__)
-static const struct mm67_kernel kernels[] = {
-    MM67_SKINNY_K_TILES(ALONG_K) MM67_SKINNY_N_TILES(ALONG_N) MM67_SKINNY_ODD_TILES(BOTH_ODD)};
+static const struct mm67_kernel kernels[] = {MM67_SKINNY_K_TILES(ALONG_K) MM67_SKINNY_N_TILES(
+    ALONG_N) MM67_SKINNY_UNALIGNED_TILES(BOTH_ODD)};
 
 /* With 16 bits and an aligned B, an H100's tensor cores are faster beyond this. */
 static const double most_aligned_microseconds = 3;

@@ -1,7 +1,7 @@
 #include "plan/slices.h"
 
-#include "gpu/launch.h"
-#include "kernels/pass/reduce.h"
+#include "device/launch.h"
+#include "kernels/passes/reduce.h"
 
 extern struct mm67_entry mm67_reduce_entry;
 

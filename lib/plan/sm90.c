@@ -1,7 +1,7 @@
 /* The rows of the Hopper family. One kernel serves several types, and has a row for each. */
 #include "plan/sm90.h"
 
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "plan/plan.h"
 #include "plan/repack.h"
 
@@ -11,9 +11,9 @@ extern struct mm67_entry mm67_sm90_direct_128x256_entry, mm67_sm90_direct_128x22
     mm67_sm90_direct_128x160_entry, mm67_sm90_direct_128x144_entry, mm67_sm90_direct_128x128_entry,
     mm67_sm90_direct_128x96_entry, mm67_sm90_direct_128x64_entry, mm67_sm90_direct_64x128_entry,
     mm67_sm90_direct_64x96_entry, mm67_sm90_direct_64x64_entry, mm67_sm90_direct_64x32_entry,
-    mm67_sm90_alternating_128x176_entry, mm67_sm90_alternating_128x160_entry,
-    mm67_sm90_alternating_128x112_entry, mm67_sm90_alternating_128x96_entry,
-    mm67_sm90_alternating_128x144_entry, mm67_sm90_alternating_128x128_entry,
+    mm67_sm90_pingpong_128x176_entry, mm67_sm90_pingpong_128x160_entry,
+    mm67_sm90_pingpong_128x112_entry, mm67_sm90_pingpong_128x96_entry,
+    mm67_sm90_pingpong_128x144_entry, mm67_sm90_pingpong_128x128_entry,
     mm67_sm90_integer_128x256_entry, mm67_sm90_integer_128x128_entry, mm67_sm90_integer_64x64_entry,
     mm67_sm90_integer_alternating_128x128_entry, mm67_sm90_promoted_128x128_entry,
     mm67_sm90_promoted_64x64_entry, mm67_sm90_direct_192x192_entry, mm67_sm90_direct_192x160_entry,
@@ -28,9 +28,9 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1}, doubled = {.
                                       k_major_trimming = {.k_major_only = true,
                                                           .trims = true,
                                                           .step_cost = 1},
-                                      k_major_alternating = {.k_major_only = true,
-                                                             .alternates = true,
-                                                             .step_cost = 1},
+                                      k_major_pingpong = {.k_major_only = true,
+                                                          .alternates = true,
+                                                          .step_cost = 1},
                                       promoted = {.k_major_only = true, .step_cost = 1.15};
 
 #define BF16(name, m, n, entry)                                                                    \
@@ -48,7 +48,7 @@ static const struct mm67_sm90_variant any_major = {.step_cost = 1}, doubled = {.
 #define TF32_TALL(name, n, entry, variant)                                                         \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, 128, n, 32, entry, variant)
 #define I8_ALTERNATING(name, n, entry)                                                             \
-    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, 128, n, 128, entry, k_major_alternating)
+    MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_I8), 0, 128, n, 128, entry, k_major_pingpong)
 #define F8(name, m, n, entry)                                                                      \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F8E4M3) | MM67_TYPE_BIT(MM67_F8E5M2), 0, m, n, 128,     \
                   entry, promoted)
@@ -108,43 +108,42 @@ static const struct mm67_kernel kernels[] = {
     F16("sm90_f16_64x64x64", 64, 64, mm67_sm90_direct_64x64_entry),
     F16("sm90_f16_64x48x64", 64, 48, mm67_sm90_direct_64x48_entry),
     F16("sm90_f16_64x32x64", 64, 32, mm67_sm90_direct_64x32_entry),
-    TALL("sm90_bf16_128x176x64_alternating", MM67_BF16, 176, mm67_sm90_alternating_128x176_entry,
+    TALL("sm90_bf16_128x176x64_pingpong", MM67_BF16, 176, mm67_sm90_pingpong_128x176_entry,
          alternating),
-    TALL("sm90_bf16_128x160x64_alternating", MM67_BF16, 160, mm67_sm90_alternating_128x160_entry,
+    TALL("sm90_bf16_128x160x64_pingpong", MM67_BF16, 160, mm67_sm90_pingpong_128x160_entry,
          alternating),
-    TALL("sm90_bf16_128x144x64_alternating", MM67_BF16, 144, mm67_sm90_alternating_128x144_entry,
+    TALL("sm90_bf16_128x144x64_pingpong", MM67_BF16, 144, mm67_sm90_pingpong_128x144_entry,
          alternating),
-    TALL("sm90_bf16_128x128x64_alternating", MM67_BF16, 128, mm67_sm90_alternating_128x128_entry,
+    TALL("sm90_bf16_128x128x64_pingpong", MM67_BF16, 128, mm67_sm90_pingpong_128x128_entry,
          alternating),
-    TALL("sm90_bf16_128x112x64_alternating", MM67_BF16, 112, mm67_sm90_alternating_128x112_entry,
+    TALL("sm90_bf16_128x112x64_pingpong", MM67_BF16, 112, mm67_sm90_pingpong_128x112_entry,
          alternating),
-    TALL("sm90_bf16_128x96x64_alternating", MM67_BF16, 96, mm67_sm90_alternating_128x96_entry,
+    TALL("sm90_bf16_128x96x64_pingpong", MM67_BF16, 96, mm67_sm90_pingpong_128x96_entry,
          alternating),
-    TALL("sm90_f16_128x176x64_alternating", MM67_F16, 176, mm67_sm90_alternating_128x176_entry,
+    TALL("sm90_f16_128x176x64_pingpong", MM67_F16, 176, mm67_sm90_pingpong_128x176_entry,
          alternating),
-    TALL("sm90_f16_128x160x64_alternating", MM67_F16, 160, mm67_sm90_alternating_128x160_entry,
+    TALL("sm90_f16_128x160x64_pingpong", MM67_F16, 160, mm67_sm90_pingpong_128x160_entry,
          alternating),
-    TALL("sm90_f16_128x144x64_alternating", MM67_F16, 144, mm67_sm90_alternating_128x144_entry,
+    TALL("sm90_f16_128x144x64_pingpong", MM67_F16, 144, mm67_sm90_pingpong_128x144_entry,
          alternating),
-    TALL("sm90_f16_128x128x64_alternating", MM67_F16, 128, mm67_sm90_alternating_128x128_entry,
+    TALL("sm90_f16_128x128x64_pingpong", MM67_F16, 128, mm67_sm90_pingpong_128x128_entry,
          alternating),
-    TALL("sm90_f16_128x112x64_alternating", MM67_F16, 112, mm67_sm90_alternating_128x112_entry,
+    TALL("sm90_f16_128x112x64_pingpong", MM67_F16, 112, mm67_sm90_pingpong_128x112_entry,
          alternating),
-    TALL("sm90_f16_128x96x64_alternating", MM67_F16, 96, mm67_sm90_alternating_128x96_entry,
-         alternating),
+    TALL("sm90_f16_128x96x64_pingpong", MM67_F16, 96, mm67_sm90_pingpong_128x96_entry, alternating),
     TF32_TALL("sm90_tf32_128x256x32", 256, mm67_sm90_direct_128x256_entry, k_major_trimming),
     TF32("sm90_tf32_128x192x32", 128, 192, mm67_sm90_direct_128x192_entry),
     TF32("sm90_tf32_128x128x32", 128, 128, mm67_sm90_direct_128x128_entry),
     TF32("sm90_tf32_64x128x32", 64, 128, mm67_sm90_direct_64x128_entry),
     TF32("sm90_tf32_64x64x32", 64, 64, mm67_sm90_direct_64x64_entry),
-    TF32_TALL("sm90_tf32_128x176x32_alternating", 176, mm67_sm90_alternating_128x176_entry,
-              k_major_alternating),
-    TF32_TALL("sm90_tf32_128x128x32_alternating", 128, mm67_sm90_alternating_128x128_entry,
-              k_major_alternating),
+    TF32_TALL("sm90_tf32_128x176x32_pingpong", 176, mm67_sm90_pingpong_128x176_entry,
+              k_major_pingpong),
+    TF32_TALL("sm90_tf32_128x128x32_pingpong", 128, mm67_sm90_pingpong_128x128_entry,
+              k_major_pingpong),
     I8("sm90_i8_128x256x128", 128, 256, mm67_sm90_integer_128x256_entry),
     I8("sm90_i8_128x128x128", 128, 128, mm67_sm90_integer_128x128_entry),
     I8("sm90_i8_64x64x128", 64, 64, mm67_sm90_integer_64x64_entry),
-    I8_ALTERNATING("sm90_i8_128x128x128_alternating", 128,
+    I8_ALTERNATING("sm90_i8_128x128x128_pingpong", 128,
                    mm67_sm90_integer_alternating_128x128_entry),
     F8("sm90_f8_128x128x128", 128, 128, mm67_sm90_promoted_128x128_entry),
     F8("sm90_f8_64x64x128", 64, 64, mm67_sm90_promoted_64x64_entry),
@@ -155,7 +154,7 @@ struct mm67_layout mm67_sm90_layout(const struct mm67_kernel *kernel, const stru
     const struct mm67_sm90_variant *variant = kernel->variant;
     const struct mm67_layout layout = mm67_layout_of(x, variant->k_major_only);
     if (variant->shifts && layout.repacked)
-        return (struct mm67_layout){.mn_major = x->k_stride != 1, .shifted = true};
+        return (struct mm67_layout){.mn_major = x->k_stride != 1, .realigned = true};
     return layout;
 }
 

@@ -44,15 +44,15 @@ struct mm67_sm90_config {
     bool swapped; /* the kernel computes C' = B' A', of which the rest speaks */
     struct mm67_sm90_cluster cluster;
     int32_t residents; /* blocks on an SM: 1 or 2 */
-    int32_t slices;    /* of k, added up by a second pass; 0 for no such pass */
+    int32_t splits;    /* of k, added up by a second pass; 0 for no such pass */
     int32_t stages, buffers, buffer_bytes;
     bool seated;                  /* see usher.cuh */
     bool relayed;                 /* see mm67_sm90_relay */
     bool in_squares;              /* consecutive clusters share some of A and some of B */
     struct mm67_sm90_patch patch; /* if seated, the first wave's largest */
     bool a_streaming, b_streaming, c_streaming;
-    int16_t lag, steps_a_pause; /* see consumer.cuh */
-    uint16_t prefetch_steps, prefetchers;
+    int16_t stagger, pause_interval; /* see consumer.cuh */
+    uint16_t prefetch_k_blocks, prefetchers;
     struct mm67_schedule schedule;
 };
 
@@ -89,13 +89,13 @@ uint32_t mm67_sm90_band(const struct mm67_problem *, uint32_t tiles_m);
 /* A config with that cluster and about that many slices, in which no tile is shared. */
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *, const struct mm67_problem *,
                                             const struct mm67_target *, struct mm67_sm90_cluster,
-                                            int slices);
+                                            int splits);
 
 /* Whether a config whose cluster cuts k can run: in one wave, with room for the parts. */
 bool mm67_sm90_can_gather(const struct mm67_kernel *, const struct mm67_problem *,
                           const struct mm67_sm90_config *);
 
-enum { MM67_SM90_FEW_WAVES = 2, MM67_SM90_STEPS_A_PAUSE = 3 };
+enum { MM67_SM90_FEW_WAVES = 2, MM67_SM90_PAUSE_INTERVAL = 3 };
 
 /* Whether, in a problem of few waves, consecutive clusters lie along a row of tiles. */
 bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_config *, const struct mm67_problem *);
@@ -119,7 +119,8 @@ bool mm67_sm90_seat(struct mm67_sm90_config *, const struct mm67_kernel *,
                     const struct mm67_problem *, const struct mm67_target *);
 
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
-struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles, uint32_t quota);
+struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles,
+                                        uint32_t stream_k_share);
 
 /* Gives a config without shared tiles or slices the foot that ends its last wave soonest. Returns
  * whether any ends it sooner than none. */
@@ -180,7 +181,7 @@ uint64_t mm67_sm90_workspace(const struct mm67_kernel *, const struct mm67_probl
                              const struct mm67_sm90_config *);
 
 /* Describes a shifted operand, whose tiles have so many lines. */
-mm67_status mm67_sm90_map_classes(struct mm67_sm90_shifting_params *, uint32_t operand,
+mm67_status mm67_sm90_map_classes(struct mm67_sm90_realign_params *, uint32_t operand,
                                   struct mm67_tensor, int32_t lines);
 
 /* A and B must need no repacking. */

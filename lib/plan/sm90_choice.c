@@ -43,23 +43,23 @@ static void consider_splits(struct search *x, const struct mm67_sm90_config *who
 {
     const struct mm67_schedule *s = &whole->schedule;
     const uint32_t clusters = mm67_sm90_clusters(x->kernel, x->p, x->target, whole->cluster);
-    const uint32_t rest = s->whole_tiles % clusters;
-    if (rest == 0 || s->steps < MIN_STEPS_TO_SHARE)
+    const uint32_t rest = s->dp_tiles % clusters;
+    if (rest == 0 || s->k_blocks < MIN_STEPS_TO_SHARE)
         return;
-    if (!whole->slices && s->steps <= INT32_MAX / clusters) {
+    if (!whole->splits && s->k_blocks <= INT32_MAX / clusters) {
         const uint32_t parts = (uint32_t)mm67_min(clusters / rest, MAX_PARTS);
-        const uint32_t even_share = (uint32_t)mm67_ceil_div((int64_t)rest * s->steps, clusters);
-        if (parts == 1 && even_share < s->steps)
+        const uint32_t even_share = (uint32_t)mm67_ceil_div((int64_t)rest * s->k_blocks, clusters);
+        if (parts == 1 && even_share < s->k_blocks)
             consider(x, mm67_sm90_share(*whole, rest, even_share));
         for (uint32_t part = 2; part <= parts; part++)
-            consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->steps, part)));
+            consider(x, mm67_sm90_share(*whole, rest, (uint32_t)mm67_ceil_div(s->k_blocks, part)));
     }
     if (is_swapped(x->kernel, x->p)) /* the pass would write C across its lines */
         return;
-    const int most = (int)mm67_min(clusters / s->whole_tiles, s->steps / 2);
-    for (int slices = most; slices > 1 && slices >= most / 2; slices /= 2)
+    const int most = (int)mm67_min(clusters / s->dp_tiles, s->k_blocks / 2);
+    for (int splits = most; splits > 1 && splits >= most / 2; splits /= 2)
         consider_with_seats(
-            x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, slices));
+            x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, splits));
 }
 
 /* The same for a single wave, by clusters that cut k among their blocks. */
@@ -69,11 +69,11 @@ static void consider_layers(struct search *x, const struct mm67_sm90_config *who
     struct mm67_sm90_cluster cluster = whole->cluster;
     while (cluster.k++, mm67_sm90_size_of(cluster) <= MM67_MAX_CLUSTER) {
         const int most =
-            (int)mm67_min(mm67_sm90_clusters(x->kernel, x->p, x->target, cluster) / s->whole_tiles,
-                          s->steps / 2 / cluster.k);
+            (int)mm67_min(mm67_sm90_clusters(x->kernel, x->p, x->target, cluster) / s->dp_tiles,
+                          s->k_blocks / 2 / cluster.k);
         if (most == 0)
             return;
-        const int choices[] = {whole->slices, most};
+        const int choices[] = {whole->splits, most};
         for (int i = 0; i < 1 + (most > 1 && !is_swapped(x->kernel, x->p)); i++) {
             const struct mm67_sm90_config config =
                 mm67_sm90_configure(x->kernel, x->p, x->target, cluster, choices[i]);
@@ -87,8 +87,8 @@ static void consider_layers(struct search *x, const struct mm67_sm90_config *who
  * a long k needs them to fill the GPU when m is small, and they cost little when it is not. */
 static int invariant_slices(const struct mm67_problem *p)
 {
-    const int64_t slices = mm67_min(p->k / (16 * mm67_max(p->transposed ? p->m : p->n, 256)), 16);
-    return slices >= 4 ? (int)slices : 0;
+    const int64_t splits = mm67_min(p->k / (16 * mm67_max(p->transposed ? p->m : p->n, 256)), 16);
+    return splits >= 4 ? (int)splits : 0;
 }
 
 static double choose_as_given(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -103,7 +103,7 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
      * slices takes anything. */
     const bool needs_pass = (p->c.col_stride > 1 && !is_swapped(kernel, p)) ||
                             p->row_scale.col_stride || p->col_scale.row_stride;
-    const int slices = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
+    const int splits = (int)mm67_max(invariant ? invariant_slices(p) : 0, needs_pass);
     for (size_t i = 0; i < sizeof clusters / sizeof *clusters; i++) {
         const int m = clusters[i][0], n = clusters[i][1];
         const struct mm67_sm90_cluster cluster = {m, n, 1};
@@ -112,7 +112,7 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
             p->n <= n / 2 * kernel->tile_n)
             continue;
         const struct mm67_sm90_config whole =
-            mm67_sm90_configure(kernel, p, target, cluster, slices);
+            mm67_sm90_configure(kernel, p, target, cluster, splits);
         consider_with_seats(&x, whole);
         struct mm67_sm90_config paired = whole;
         if (mm67_sm90_pair(&paired, kernel, p, target))

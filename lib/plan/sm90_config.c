@@ -1,7 +1,7 @@
 /* The ways in which a Hopper kernel can run a problem. */
 #include "plan/sm90.h"
 
-#include "core/normalise.h"
+#include "api/normalise.h"
 #include "plan/repack.h"
 
 #include <math.h>
@@ -31,7 +31,7 @@ int32_t mm67_sm90_a_bytes(const struct mm67_kernel *kernel, const struct mm67_pr
 {
     const struct mm67_input a = mm67_input_a(p);
     const struct mm67_layout layout = mm67_sm90_layout(kernel, &a);
-    if (layout.shifted)
+    if (layout.realigned)
         return kernel->tile_m * MM67_SM90_RAW_LINE_BYTES;
     /* A lone edge tile needs no room for the rows that it does not load. */
     const int64_t rows = mm67_round_up(p->m, (int64_t)MM67_SM90_ROW_GROUP * cluster_n);
@@ -44,7 +44,7 @@ int32_t mm67_sm90_b_bytes(const struct mm67_kernel *kernel, const struct mm67_pr
     const struct mm67_input b = mm67_input_b(p);
     const struct mm67_layout layout = mm67_sm90_layout(kernel, &b);
     return (int32_t)mm67_round_up(kernel->tile_n, layout.mn_major ? MM67_SM90_SLAB : 1) *
-           (layout.shifted ? MM67_SM90_RAW_LINE_BYTES : MM67_TMA_ROW_BYTES);
+           (layout.realigned ? MM67_SM90_RAW_LINE_BYTES : MM67_TMA_ROW_BYTES);
 }
 
 static int32_t stage_bytes(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -65,7 +65,7 @@ static struct mm67_sm90_memory memory_of(const struct mm67_kernel *kernel,
 {
     const int32_t warp_bytes = config->buffers * config->buffer_bytes;
     const bool vectors =
-        !config->slices && (p->row_scale.data || p->col_scale.data || p->bias.data);
+        !config->splits && (p->row_scale.data || p->col_scale.data || p->bias.data);
     struct mm67_sm90_memory memory;
     memory.buffers = MM67_SM90_CONTROL_BYTES + ring_bytes;
     memory.vectors = memory.buffers + kernel->tile_m / MM67_SM90_WARP_ROWS * warp_bytes;
@@ -86,7 +86,7 @@ bool mm67_sm90_is_trio(const struct mm67_kernel *kernel)
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
     return kernel->tile_m == MM67_SM90_MAX_ROWS ||
-           (variant->shifts && kernel->tile_n > MM67_SM90_MOST_SHIFTED);
+           (variant->shifts && kernel->tile_n > MM67_SM90_MOST_REALIGNED);
 }
 
 bool mm67_sm90_packs(const struct mm67_problem *p)
@@ -115,10 +115,11 @@ static void fit_stages(struct mm67_sm90_config *config, const struct mm67_kernel
     const int32_t limit = target->shared_per_sm / config->residents -
                           (target->shared_per_sm - target->shared_per_block);
     const int32_t room = limit - memory_of(kernel, p, config, 0).end;
-    const int64_t steps = config->schedule.steps;
-    const int64_t most = steps > SHORT_K_STEPS
-                             ? MM67_SM90_MAX_STAGES
-                             : mm67_max(mm67_ceil_div(steps * SHORT_K_BYTES, stage), steps + 1);
+    const int64_t k_blocks = config->schedule.k_blocks;
+    const int64_t most =
+        k_blocks > SHORT_K_STEPS
+            ? MM67_SM90_MAX_STAGES
+            : mm67_max(mm67_ceil_div(k_blocks * SHORT_K_BYTES, stage), k_blocks + 1);
     config->stages = (int32_t)mm67_min(room / stage, most);
 }
 
@@ -129,10 +130,10 @@ static int64_t enough_stages(const struct mm67_sm90_config *config, const struct
 {
     const struct mm67_schedule *s = &config->schedule;
     enum { STAGES = 6, SELDOM_STAGES = 8, OFTEN_KIB = 144, RING_KIB = 170, SELDOM_KIB = 190 };
-    const bool long_k = s->steps >= LONG_K_STEPS, one_wave = s->whole_tiles <= s->clusters;
+    const bool long_k = s->k_blocks >= LONG_K_STEPS, one_wave = s->dp_tiles <= s->clusters;
     if (!by_strips)
         return mm67_sm90_packs(p) && (long_k || one_wave) ? SELDOM_STAGES : STAGES;
-    const int64_t ring_kib = long_k ? SELDOM_KIB : s->steps > FEW_STEPS ? RING_KIB : OFTEN_KIB;
+    const int64_t ring_kib = long_k ? SELDOM_KIB : s->k_blocks > FEW_STEPS ? RING_KIB : OFTEN_KIB;
     return mm67_ceil_div(ring_kib << 10, stage);
 }
 
@@ -143,7 +144,7 @@ static void lay_out_memory(struct mm67_sm90_config *config, const struct mm67_ke
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
     const bool aligned = mm67_sm90_c_is_aligned(p);
-    const bool by_strips = variant->alternates && !config->slices &&
+    const bool by_strips = variant->alternates && !config->splits &&
                            (aligned ? mm67_sm90_packs(p) : mm67_sm90_copies_strips(p));
     const int32_t strip = pieces_of(kernel), stage = stage_bytes(kernel, p, config);
     const struct {
@@ -166,7 +167,7 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
                             const struct mm67_problem *p, const struct mm67_target *target)
 {
     const struct mm67_schedule *s = &config->schedule;
-    const bool one_pass = config->slices > 1 && s->tiles_m * s->tiles_n <= 4;
+    const bool one_pass = config->splits > 1 && s->tiles_m * s->tiles_n <= 4;
     config->a_streaming = p->batch == 1 && (one_pass || s->tiles_n == 1);
     config->b_streaming = p->batch == 1 && (one_pass || s->tiles_m == 1);
     /* What several clusters read arrives at the speed of L2, which more prefetching only delays. So
@@ -174,11 +175,11 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
     const int32_t own_bytes =
         (config->a_streaming ? mm67_sm90_a_bytes(kernel, p, config->cluster.n) : 0) +
         (config->b_streaming ? mm67_sm90_b_bytes(kernel, p) : 0);
-    config->prefetch_steps =
+    config->prefetch_k_blocks =
         own_bytes ? (uint16_t)mm67_max(PREFETCH_BYTES / own_bytes, 1) : PREFETCHERS;
     config->prefetchers = own_bytes ? 1 : PREFETCHERS;
     config->c_streaming =
-        !config->slices &&
+        !config->splits &&
         p->batch * p->m * p->n > target->l2_bytes / (int64_t)mm67_type_size(p->c.type);
 }
 
@@ -187,13 +188,13 @@ static void choose_policies(struct mm67_sm90_config *config, const struct mm67_k
 static int16_t lag_of(const struct mm67_sm90_config *config, const struct mm67_kernel *kernel)
 {
     const struct mm67_schedule *s = &config->schedule;
-    const int32_t least_stages = LAG + 1 + (s->steps < LONG_K_STEPS);
+    const int32_t least_stages = LAG + 1 + (s->k_blocks < LONG_K_STEPS);
     const struct mm67_sm90_variant *variant = kernel->variant;
     const bool large = !variant->alternates && !variant->swapped && !mm67_sm90_is_trio(kernel) &&
                        kernel->tile_m == 2 * MM67_SM90_GROUP_ROWS &&
                        kernel->tile_n >= LEAST_LAGGING_COLS;
     const bool waits = !large || config->a_streaming || config->b_streaming;
-    const bool pauses = s->whole_tiles > s->clusters && s->steps < LEAST_LAGGING_STEPS;
+    const bool pauses = s->dp_tiles > s->clusters && s->k_blocks < LEAST_LAGGING_STEPS;
     return waits || pauses || config->stages < least_stages || config->cluster.k > 1 ? 0 : LAG;
 }
 
@@ -212,13 +213,13 @@ static bool goes_by_rows(const struct mm67_sm90_config *config, const struct mm6
 {
     const bool shares_lines =
         p->c.row_stride * (int64_t)mm67_type_size(p->c.type) % MM67_TMA_ROW_BYTES != 0;
-    if (config->slices || p->c.col_stride != 1)
+    if (config->splits || p->c.col_stride != 1)
         return false;
     if (!mm67_sm90_c_is_aligned(p)) /* they share sectors too, and C takes twice as long */
-        return config->schedule.steps <= 2 * FEW_STEPS;
-    if (p->batch > 1 && p->n >= WIDE_COLS && config->schedule.steps <= SHORT_K_STEPS)
+        return config->schedule.k_blocks <= 2 * FEW_STEPS;
+    if (p->batch > 1 && p->n >= WIDE_COLS && config->schedule.k_blocks <= SHORT_K_STEPS)
         return true;
-    return config->schedule.steps <= FEW_STEPS &&
+    return config->schedule.k_blocks <= FEW_STEPS &&
            (shares_lines || (p->batch == 1 && config->cluster.m > config->cluster.n));
 }
 
@@ -229,18 +230,18 @@ static void choose_order(struct mm67_sm90_config *config, const struct mm67_kern
 {
     struct mm67_schedule *s = &config->schedule;
     const bool b_stays = p->n * p->k <= target->l2_bytes / 4 / (int64_t)mm67_type_size(p->b.type);
-    s->band = mm67_sm90_band(p, s->tiles_m);
-    if (s->whole_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters) {
-        s->band = b_stays && goes_by_rows(config, p) ? 1 : s->band;
+    s->raster_group = mm67_sm90_band(p, s->tiles_m);
+    if (s->dp_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters) {
+        s->raster_group = b_stays && goes_by_rows(config, p) ? 1 : s->raster_group;
         return;
     }
     const uint32_t side = (uint32_t)mm67_max(SQUARE_COLUMNS * kernel->tile_n / kernel->tile_m, 2);
     config->in_squares = config->cluster.m * config->cluster.n == 1 && s->tiles_m > side &&
                          s->tiles_n > SQUARE_COLUMNS;
     if (config->in_squares)
-        s->band = side;
+        s->raster_group = side;
     else if (mm67_sm90_neighbours_share_a(config, p))
-        s->band = 1;
+        s->raster_group = 1;
 }
 
 int32_t mm67_sm90_clusters(const struct mm67_kernel *kernel, const struct mm67_problem *p,
@@ -262,27 +263,26 @@ uint32_t mm67_sm90_band(const struct mm67_problem *p, uint32_t tiles_m)
 struct mm67_sm90_config mm67_sm90_configure(const struct mm67_kernel *kernel,
                                             const struct mm67_problem *p,
                                             const struct mm67_target *target,
-                                            struct mm67_sm90_cluster cluster, int slices)
+                                            struct mm67_sm90_cluster cluster, int splits)
 {
     struct mm67_sm90_config config = {.cluster = cluster, .residents = 1};
     struct mm67_schedule *s = &config.schedule;
-    const int64_t steps =
+    const int64_t k_blocks =
         mm67_ceil_div(p->k * (int64_t)mm67_type_size(p->a.type), MM67_TMA_ROW_BYTES);
-    s->steps = (uint32_t)mm67_ceil_div(steps, mm67_max(slices, 1) * cluster.k);
-    config.slices = slices ? (int32_t)mm67_ceil_div(steps, (int64_t)s->steps * cluster.k) : 0;
-    s->slices = (uint32_t)mm67_max(config.slices, 1);
+    s->k_blocks = (uint32_t)mm67_ceil_div(k_blocks, mm67_max(splits, 1) * cluster.k);
+    config.splits = splits ? (int32_t)mm67_ceil_div(k_blocks, (int64_t)s->k_blocks * cluster.k) : 0;
+    s->splits = (uint32_t)mm67_max(config.splits, 1);
     s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)kernel->tile_m * cluster.m);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)kernel->tile_n * cluster.n);
-    s->whole_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->slices);
-    s->clusters =
-        (uint32_t)mm67_min(s->whole_tiles, mm67_sm90_clusters(kernel, p, target, cluster));
+    s->dp_tiles = (uint32_t)(p->batch * s->tiles_m * s->tiles_n * s->splits);
+    s->clusters = (uint32_t)mm67_min(s->dp_tiles, mm67_sm90_clusters(kernel, p, target, cluster));
     choose_order(&config, kernel, p, target);
     lay_out_memory(&config, kernel, p, target);
     choose_policies(&config, kernel, p, target);
-    config.lag = lag_of(&config, kernel);
+    config.stagger = lag_of(&config, kernel);
     /* A piece that is left when the steps end would hold up the tensor cores. */
-    const bool hurries = s->steps + 1 < (uint32_t)(MM67_SM90_STEPS_A_PAUSE * pieces_of(kernel));
-    config.steps_a_pause = (int16_t)(MM67_SM90_STEPS_A_PAUSE - hurries);
+    const bool hurries = s->k_blocks + 1 < (uint32_t)(MM67_SM90_PAUSE_INTERVAL * pieces_of(kernel));
+    config.pause_interval = (int16_t)(MM67_SM90_PAUSE_INTERVAL - hurries);
     return config;
 }
 
@@ -292,7 +292,7 @@ bool mm67_sm90_can_gather(const struct mm67_kernel *kernel, const struct mm67_pr
     const int64_t strips = kernel->tile_m / MM67_SM90_WARP_ROWS, parts = config->cluster.k;
     const int64_t bytes = mm67_ceil_div(strips, parts) * (parts - 1) * MM67_SM90_WARP_ROWS *
                           kernel->tile_n * (int64_t)sizeof(float);
-    return config->schedule.whole_tiles == config->schedule.clusters &&
+    return config->schedule.dp_tiles == config->schedule.clusters &&
            MM67_SM90_CONTROL_BYTES + bytes <= mm67_sm90_memory(kernel, p, config).buffers;
 }
 
@@ -303,7 +303,7 @@ bool mm67_sm90_pair(struct mm67_sm90_config *config, const struct mm67_kernel *k
     const struct mm67_sm90_variant *variant = kernel->variant;
     struct mm67_schedule *s = &config->schedule;
     if (variant->shifts || kernel->tile_m > MM67_SM90_GROUP_ROWS ||
-        kernel->tile_n > MOST_PAIRED_COLS || s->whole_tiles < 2 * s->clusters ||
+        kernel->tile_n > MOST_PAIRED_COLS || s->dp_tiles < 2 * s->clusters ||
         (int32_t)s->clusters * mm67_sm90_size_of(config->cluster) < target->sm_count)
         return false;
     config->residents = 2;
@@ -321,25 +321,25 @@ void mm67_sm90_relay(struct mm67_sm90_config *config, const struct mm67_problem 
     struct mm67_schedule *s = &config->schedule;
     const double read = mm67_input_bytes(mm67_input_a(p)) + mm67_input_bytes(mm67_input_b(p)),
                  written = mm67_output_bytes(p),
-                 blocks = (double)s->whole_tiles * mm67_sm90_size_of(config->cluster);
-    if (config->residents == 1 || s->steps > RELAYED_STEPS || blocks > 2.0 * (double)p->batch ||
+                 blocks = (double)s->dp_tiles * mm67_sm90_size_of(config->cluster);
+    if (config->residents == 1 || s->k_blocks > RELAYED_STEPS || blocks > 2.0 * (double)p->batch ||
         read <= written || read + written < RELAYED_L2S * (double)target->l2_bytes)
         return;
     const double tiles = ceil(RELAYED_BYTES * blocks / (read + written));
-    const uint32_t clusters = (uint32_t)ceil(s->whole_tiles / tiles);
+    const uint32_t clusters = (uint32_t)ceil(s->dp_tiles / tiles);
     config->relayed = clusters > s->clusters;
     s->clusters = config->relayed ? clusters : s->clusters;
 }
 
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config config, uint32_t tiles,
-                                        uint32_t quota)
+                                        uint32_t stream_k_share)
 {
     struct mm67_schedule *s = &config.schedule;
-    s->whole_tiles -= tiles;
-    s->shared_steps = tiles * s->steps;
-    s->quota = quota;
-    if (s->whole_tiles == 0)
-        s->clusters = (uint32_t)mm67_ceil_div(s->shared_steps, quota);
+    s->dp_tiles -= tiles;
+    s->stream_k_blocks = tiles * s->k_blocks;
+    s->stream_k_share = stream_k_share;
+    if (s->dp_tiles == 0)
+        s->clusters = (uint32_t)mm67_ceil_div(s->stream_k_blocks, stream_k_share);
     return config;
 }
 

@@ -14,7 +14,7 @@ enum { SECTOR_BYTES = 32 };
 struct operand {
     double bytes, step_bytes; /* in all; that reach a block in a step */
     int64_t pitch;            /* in bytes */
-    bool mn_major, shifted, repacked, streaming;
+    bool mn_major, realigned, repacked, streaming;
     int64_t lines, cluster_lines; /* of m or n: in all, and in a cluster's tile */
     int sharers;                  /* blocks that load a tile together */
     double across;                /* clusters that want it; if they are seated, in one GPC */
@@ -56,7 +56,7 @@ static struct operand operand_of(const struct run *r, bool is_a)
                                                : r->width * r->kernel->tile_n * MM67_TMA_ROW_BYTES,
                             .pitch = layout.repacked ? MM67_TMA_ROW_BYTES : pitch,
                             .mn_major = layout.mn_major,
-                            .shifted = layout.shifted,
+                            .realigned = layout.realigned,
                             .repacked = layout.repacked,
                             .streaming = is_a ? c->a_streaming : c->b_streaming,
                             .lines = x.lines,
@@ -74,7 +74,7 @@ static bool straddles(const struct operand *x)
 
 static bool splits_sectors(const struct operand *x)
 {
-    return !x->shifted && x->pitch % SECTOR_BYTES != 0;
+    return !x->realigned && x->pitch % SECTOR_BYTES != 0;
 }
 
 /* In bytes. */
@@ -87,18 +87,18 @@ static int64_t c_pitch(const struct run *r)
 /* Whether quotas run across the ends of tiles. */
 static bool is_uneven(const struct mm67_schedule *s)
 {
-    return 2 * s->quota > s->steps + 1;
+    return 2 * s->stream_k_share > s->k_blocks + 1;
 }
 
 /* Of the busiest SM. */
 static double own_steps(const struct run *r)
 {
-    return r->waves * r->s->steps + r->s->quota;
+    return r->waves * r->s->k_blocks + r->s->stream_k_share;
 }
 
 static double all_steps(const struct run *r)
 {
-    return ((double)r->s->whole_tiles * r->s->steps + r->s->shared_steps) * r->cluster;
+    return ((double)r->s->dp_tiles * r->s->k_blocks + r->s->stream_k_blocks) * r->cluster;
 }
 
 /* ---- A block's own steps ---- */
@@ -136,12 +136,12 @@ static double between_factor(const struct run *r)
         return h100.shifting_between;
     if (r->kernel->types & MM67_TYPE_BIT(MM67_F8E4M3) && r->c->residents == 1)
         return h100.fp8_between;
-    return r->c->residents > 1 ? h100.paired_between : r->c->lag ? h100.lagging_between : 1;
+    return r->c->residents > 1 ? h100.paired_between : r->c->stagger ? h100.lagging_between : 1;
 }
 
 static int shifted_lines(const struct run *r, struct mm67_input x, int tile)
 {
-    return mm67_sm90_layout(r->kernel, &x).shifted ? tile : 0;
+    return mm67_sm90_layout(r->kernel, &x).realigned ? tile : 0;
 }
 
 /* The tensor cores do a step of 32 sums in a cycle. Shifters compete with them for shared memory,
@@ -162,27 +162,28 @@ static double own_cycles(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
     const double sums = r->width * r->kernel->tile_m * r->kernel->tile_n,
-                 tiles = r->waves + (s->quota > 0);
+                 tiles = r->waves + (s->stream_k_share > 0);
     const double step = step_cycles(r, sums);
-    const double epilogue = r->c->slices ? 0 : sums * epilogue_cycles(r);
+    const double epilogue = r->c->splits ? 0 : sums * epilogue_cycles(r);
     if (r->variant->alternates) {
         /* A group has as long as the other's steps take for its epilogue. */
-        const double steps = s->steps * step, work = h100.alternator_factor * epilogue;
+        const double k_blocks = s->k_blocks * step, work = h100.alternator_factor * epilogue;
         const double stores = sums * (by_strips(r) ? h100.alternator_narrow : h100.alternator_wide);
-        const double period = fmax(steps + h100.alternator_gap_cycles,
-                                   (steps + stores + work) / 2 + h100.alternator_turn_cycles);
-        return (tiles - 1) * period + steps + epilogue;
+        const double period = fmax(k_blocks + h100.alternator_gap_cycles,
+                                   (k_blocks + stores + work) / 2 + h100.alternator_turn_cycles);
+        return (tiles - 1) * period + k_blocks + epilogue;
     }
     /* Pieces that find no pause among the next tile's steps hold it up. */
-    const double pauses = (double)s->steps / MM67_SM90_STEPS_A_PAUSE;
+    const double pauses = (double)s->k_blocks / MM67_SM90_PAUSE_INTERVAL;
     const double unhidden = fmax(r->kernel->tile_n / (double)MM67_SM90_SLAB - pauses, 0);
     const double between =
         (h100.between_tiles_cycles + sums * h100.between_sum_cycles) * between_factor(r) +
         unhidden * h100.piece_cycles[r->c->residents > 1];
     const bool copies_last = epilogue > 0 && !mm67_sm90_c_is_aligned(r->p) && mm67_sm90_packs(r->p);
     const double last = epilogue + copies_last * sums * (h100.unaligned_last - h100.unaligned[0]);
-    const double cycles = (own_steps(r) + is_uneven(s) * s->quota * h100.uneven_step) * step +
-                          (tiles - 1) * (between + epilogue) + last;
+    const double cycles =
+        (own_steps(r) + is_uneven(s) * s->stream_k_share * h100.uneven_step) * step +
+        (tiles - 1) * (between + epilogue) + last;
     return fmax(cycles, (tiles - 1) * h100.least_tile_cycles[!mm67_sm90_c_is_aligned(r->p)]);
 }
 
@@ -199,7 +200,7 @@ static double own_time(const struct run *r)
 
 static double straddling_rows(const struct operand *x)
 {
-    return x->shifted ? h100.shifted_rows : straddles(x) * h100.straddling_rows;
+    return x->realigned ? h100.shifted_rows : straddles(x) * h100.straddling_rows;
 }
 
 static double load_time(const struct run *r)
@@ -222,7 +223,7 @@ static double load_time(const struct run *r)
 
 static double l2_step_bytes(const struct operand *x, double merged, double lone)
 {
-    const double straddle = x->shifted     ? h100.shifted_l2[x->mn_major]
+    const double straddle = x->realigned   ? h100.shifted_l2[x->mn_major]
                             : straddles(x) ? h100.straddle[splits_sectors(x)]
                                            : 1;
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
@@ -240,7 +241,7 @@ static double seated_merging(const struct run *r, bool drifts)
                                 ? h100.seated_straddle[r->a.mn_major || r->b.mn_major]
                                 : 1;
     return h100.seated[drifts] * straddle *
-           (1 + r->s->steps * by_step +
+           (1 + r->s->k_blocks * by_step +
             log(r->waves) * h100.seated_waves[mm67_sm90_c_by_columns(r->p)]);
 }
 
@@ -256,7 +257,8 @@ static double l2_slowdown(const struct run *r, bool drifts)
 static double l2_time(const struct run *r)
 {
     const bool drifts = r->waves > MM67_SM90_FEW_WAVES,
-               a_is_near = !drifts && r->s->band == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
+               a_is_near =
+                   !drifts && r->s->raster_group == 1 && mm67_sm90_neighbours_share_a(r->c, r->p);
     const bool even = r->c->seated || r->c->in_squares;
     const double by_type = mm67_type_size(r->p->a.type) == 1 ? h100.far_8_bits : 1;
     const double both =
@@ -288,7 +290,7 @@ static double requests_a_row(int64_t starts)
 
 static double step_requests(const struct run *r, const struct operand *x, int64_t tile)
 {
-    if (x->shifted)
+    if (x->realigned)
         return 0; /* shifted_l2 has them */
     const double filled = (double)x->lines / (double)mm67_round_up(x->lines, x->cluster_lines);
     const double boxes =
@@ -320,12 +322,12 @@ static double request_time(const struct run *r)
 static double read_bytes(const struct run *r, const struct operand *x)
 {
     const bool narrow = x->mn_major && x->cluster_lines < x->lines;
-    const double early =
-        x->streaming * x->step_bytes * r->sms * (double)mm67_min(r->c->prefetch_steps, r->s->steps);
+    const double early = x->streaming * x->step_bytes * r->sms *
+                         (double)mm67_min(r->c->prefetch_k_blocks, r->s->k_blocks);
     const double slowdown = narrow * h100.narrow_reads[x->cluster_lines % MM67_SM90_SLAB != 0];
     const double bytes = x->bytes * (1 + slowdown * MM67_SM90_SLAB / (double)x->cluster_lines);
-    return x->shifted ? bytes * h100.shifted_reads[x->mn_major]
-                      : bytes - fmin(early, x->bytes) * h100.prefetched[r->crowded];
+    return x->realigned ? bytes * h100.shifted_reads[x->mn_major]
+                        : bytes - fmin(early, x->bytes) * h100.prefetched[r->crowded];
 }
 
 /* Each band that is not in the same wave as the one before reads B again. */
@@ -334,8 +336,9 @@ static double reread_bytes(const struct run *r)
     const struct mm67_schedule *s = r->s;
     if (r->p->batch > 1)
         return (r->a.bytes + r->b.bytes) * h100.batch_tiles * log((double)r->tiles_m * s->tiles_n);
-    const double passes = fmin((double)(mm67_ceil_div(s->tiles_m, s->band) + (s->foot.rows > 0)),
-                               fmax(r->waves / r->c->residents + (s->quota > 0), 1));
+    const double passes =
+        fmin((double)(mm67_ceil_div(s->tiles_m, s->raster_group) + (s->foot.rows > 0)),
+             fmax(r->waves / r->c->residents + (s->stream_k_share > 0), 1));
     const double excess =
         (r->b.bytes + r->a.bytes / passes) / (h100.l2_share * (double)r->target->l2_bytes);
     return r->b.bytes * (passes - 1) * h100.reread[r->c->seated] *
@@ -347,7 +350,7 @@ static double dram_time(const struct run *r)
     const int32_t tile_n = r->kernel->tile_n;
     const bool splits_lines = tile_n % MM67_SM90_SLAB != 0 && tile_n < r->p->n;
     /* The last wave's part of C stays in L2. */
-    const double written = r->c->slices ? 0 : r->c_bytes * (1 - 1 / fmax(r->waves, 1));
+    const double written = r->c->splits ? 0 : r->c_bytes * (1 - 1 / fmax(r->waves, 1));
     const double split_sectors =
         c_pitch(r) % SECTOR_BYTES
             ? h100.split_sectors[!mm67_sm90_c_is_aligned(r->p)] * MM67_SM90_SLAB / tile_n
@@ -365,17 +368,17 @@ static double exposed_time(const struct run *r)
 {
     const struct mm67_schedule *s = r->s;
     const struct mm67_problem *p = r->p;
-    const int32_t slices = r->c->slices, layers = r->c->cluster.k;
+    const int32_t splits = r->c->splits, layers = r->c->cluster.k;
     const int64_t rows = mm67_min(r->kernel->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
     const int32_t cols = s->foot.rows ? (int32_t)s->foot.cols : r->kernel->tile_n;
     const double sums = (double)(rows * cols);
-    const bool wide = !slices && mm67_type_size(p->c.type) == 4; /* the pass counts its own */
+    const bool wide = !splits && mm67_type_size(p->c.type) == 4; /* the pass counts its own */
     const double last_sum =
-        h100.last_sum[r->variant->alternates] * (r->c->lag ? h100.lagging_last : 1);
+        h100.last_sum[r->variant->alternates] * (r->c->stagger ? h100.lagging_last : 1);
     double time = h100.launch + r->c->seated * h100.seating - !r->crowded * h100.spare_sms +
                   (r->cluster > 1) * h100.cluster + (r->cluster == 8) * h100.cluster_of_8 +
                   sums / layers * (wide ? 2 : 1) * (last_sum + r->sms * h100.last_sum_by_sm) +
-                  (layers > 1 || s->quota) * h100.general_end +
+                  (layers > 1 || s->stream_k_share) * h100.general_end +
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
     if (r->variant->alternates && r->waves < 2)
         time += h100.one_turn;
@@ -383,25 +386,26 @@ static double exposed_time(const struct run *r)
         time += h100.foot;
     if (r->variant->shifts)
         time +=
-            h100.first_shift + r->sms * h100.first_shift_by_sm + (slices > 0) * h100.shifted_slices;
+            h100.first_shift + r->sms * h100.first_shift_by_sm + (splits > 0) * h100.shifted_slices;
     if (r->variant->alternates && wide)
         time += h100.wide_last_turn;
     if (layers > 1)
         time += (layers - 1) *
                 (sums / layers * h100.gather_sum + r->kernel->tile_n * h100.gather_part_col);
-    if (s->quota) {
-        const int64_t others = mm67_max(mm67_ceil_div(s->steps, s->quota) - 1, 1) + is_uneven(s);
+    if (s->stream_k_share) {
+        const int64_t others =
+            mm67_max(mm67_ceil_div(s->k_blocks, s->stream_k_share) - 1, 1) + is_uneven(s);
         time += h100.combine + sums * h100.combine_sum +
                 (double)(others * r->kernel->tile_n) * h100.combine_part_col;
     }
-    return slices ? time + slices * h100.slice + sums / layers * h100.slice_sum +
-                        mm67_slices_estimate(p, slices).microseconds * h100.pass
+    return splits ? time + splits * h100.slice + sums / layers * h100.slice_sum +
+                        mm67_slices_estimate(p, splits).microseconds * h100.pass
                   : time;
 }
 
 static double queue_of(const struct operand *x)
 {
-    if (!x->shifted)
+    if (!x->realigned)
         return h100.queue[straddles(x)];
     return h100.shifted_queue[x->pitch < MM67_TMA_ROW_BYTES] / x->sharers;
 }
@@ -440,7 +444,7 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     struct run r = {kernel, kernel->variant, p, target, config, .s = s};
     r.cluster = mm67_sm90_size_of(config->cluster);
     r.sms = (double)s->clusters * r.cluster / config->residents;
-    r.waves = (double)(mm67_ceil_div(s->whole_tiles, s->clusters) * config->residents);
+    r.waves = (double)(mm67_ceil_div(s->dp_tiles, s->clusters) * config->residents);
     r.tiles_m = s->tiles_m + s->foot.rows;
     r.trimmed = mm67_sm90_trimmed_waves(s) / fmax(r.waves, 1);
     r.width = 1 - r.trimmed * (1 - (double)s->foot.cols / kernel->tile_n);

@@ -1,4 +1,5 @@
-/* The choice of a foot: the rows of tiles that end in trimmed ones (kernels/sm90/schedule.h). */
+/* The choice of a foot: the rows of tiles that end in trimmed ones
+ * (kernels/sm90/scheduler/schedule.h). */
 #include "plan/sm90.h"
 
 enum {
@@ -36,22 +37,23 @@ bool mm67_sm90_trim(struct mm67_sm90_config *config, const struct mm67_kernel *k
 {
     const struct mm67_sm90_variant *variant = kernel->variant;
     struct mm67_schedule *s = &config->schedule;
-    if (!variant->trims || p->user.kernels || p->batch > 1 || config->slices)
+    if (!variant->trims || p->user.kernels || p->batch > 1 || config->splits)
         return false;
     const int64_t clusters = mm67_sm90_clusters(kernel, p, target, config->cluster);
     const struct grid g = {
-        s->tiles_m,     s->tiles_n,        clusters, mm67_ceil_div(s->whole_tiles, clusters),
+        s->tiles_m,     s->tiles_n,        clusters, mm67_ceil_div(s->dp_tiles, clusters),
         kernel->tile_n, config->cluster.n, p->n};
 
     /* Of equal feet it takes the highest that a band holds, since L2 likes square waves. */
-    const int64_t band = mm67_sm90_band(p, s->tiles_m);
+    const int64_t raster_group = mm67_sm90_band(p, s->tiles_m);
     int64_t most_saved = 0;
     for (int64_t waves = 1; waves <= mm67_min(g.waves, MOST_WAVES); waves++)
-        for (int64_t rows = mm67_ceil_div(band, 2); rows <= mm67_min(g.rows, MOST_ROWS); rows++) {
+        for (int64_t rows = mm67_ceil_div(raster_group, 2); rows <= mm67_min(g.rows, MOST_ROWS);
+             rows++) {
             const struct mm67_foot foot = foot_of(&g, rows, g.waves - waves);
             const int64_t saved = foot.rows ? waves * (g.tile_n - foot.cols) : 0;
-            if (saved > most_saved ||
-                (saved > 0 && foot.cols == s->foot.cols && saved == most_saved && rows <= band)) {
+            if (saved > most_saved || (saved > 0 && foot.cols == s->foot.cols &&
+                                       saved == most_saved && rows <= raster_group)) {
                 most_saved = saved;
                 s->foot = foot;
             }
@@ -63,9 +65,8 @@ bool mm67_sm90_trim(struct mm67_sm90_config *config, const struct mm67_kernel *k
     const int64_t trimmed =
         mm67_ceil_div(g.n - foot->full_columns * g.tile_n * g.blocks_n, foot->cols * g.blocks_n);
     s->tiles_m -= foot->rows;
-    s->whole_tiles =
-        s->tiles_m * s->tiles_n + foot->rows * (foot->full_columns + (uint32_t)trimmed);
-    s->clusters = (uint32_t)mm67_min(s->whole_tiles, clusters);
+    s->dp_tiles = s->tiles_m * s->tiles_n + foot->rows * (foot->full_columns + (uint32_t)trimmed);
+    s->clusters = (uint32_t)mm67_min(s->dp_tiles, clusters);
     config->a_streaming &= trimmed == 1;
     return true;
 }
@@ -73,7 +74,7 @@ bool mm67_sm90_trim(struct mm67_sm90_config *config, const struct mm67_kernel *k
 uint32_t mm67_sm90_trimmed_waves(const struct mm67_schedule *s)
 {
     const uint32_t full = s->tiles_m * s->tiles_n + s->foot.rows * s->foot.full_columns;
-    return s->foot.rows ? (uint32_t)(mm67_ceil_div(s->whole_tiles, s->clusters) -
+    return s->foot.rows ? (uint32_t)(mm67_ceil_div(s->dp_tiles, s->clusters) -
                                      mm67_ceil_div(full, s->clusters))
                         : 0;
 }

@@ -1,7 +1,7 @@
 #include "plan/sm90.h"
 
-#include "core/error.h"
-#include "gpu/launch.h"
+#include "base/error.h"
+#include "device/launch.h"
 #include "plan/repack.h"
 #include "plan/slices.h"
 
@@ -29,9 +29,9 @@ static uint64_t arrivals_bytes(const struct mm67_kernel *kernel,
 uint64_t mm67_sm90_workspace(const struct mm67_kernel *kernel, const struct mm67_problem *p,
                              const struct mm67_sm90_config *config)
 {
-    if (config->slices)
-        return mm67_slices_estimate(p, config->slices).workspace;
-    if (!config->schedule.shared_steps)
+    if (config->splits)
+        return mm67_slices_estimate(p, config->splits).workspace;
+    if (!config->schedule.stream_k_blocks)
         return 0;
     return arrivals_bytes(kernel, config) +
            mm67_scratch_bytes(2 * blocks_of(config), kernel->tile_m, kernel->tile_n, sizeof(float));
@@ -78,9 +78,9 @@ static int64_t loaded_lines(const struct source *x, int64_t lines)
 static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes *boxes,
                          const struct source *x, int64_t lines, uint32_t odd_map)
 {
-    const int64_t slab = params->step_k; /* a box is as wide as a step is deep */
+    const int64_t slab = params->block_k; /* a box is as wide as a step is deep */
     const int64_t last_at = x->mn_major ? (lines - 1) / slab * slab : 0;
-    const int64_t last_cols = x->mn_major ? lines - last_at : params->step_k;
+    const int64_t last_cols = x->mn_major ? lines - last_at : params->block_k;
     *boxes = (struct mm67_sm90_boxes){.rows = (uint32_t)((x->mn_major ? slab : lines) / x->sharers),
                                       .last_at = (int32_t)last_at,
                                       .last_map =
@@ -92,7 +92,7 @@ static mm67_status cover(struct mm67_sm90_params *params, struct mm67_sm90_boxes
 }
 
 /* Describes A or B, whose tiles of `tile` lines are loaded by `sharers` blocks together. */
-static mm67_status map_input(struct mm67_sm90_shifting_params *all, uint32_t operand,
+static mm67_status map_input(struct mm67_sm90_realign_params *all, uint32_t operand,
                              const struct mm67_kernel *kernel, const struct mm67_input *x,
                              int32_t sharers)
 {
@@ -119,7 +119,7 @@ static mm67_status map_input(struct mm67_sm90_shifting_params *all, uint32_t ope
 
     const int64_t tile = is_a ? kernel->tile_m : kernel->tile_n;
     input->edge_at = (int32_t)((x->lines - 1) / tile * tile);
-    if (layout.shifted)
+    if (layout.realigned)
         return mm67_sm90_map_classes(all, operand, source.tensor, (int32_t)tile);
     const int64_t edge = loaded_lines(&source, x->lines - input->edge_at);
     if (input->edge_at > 0 || edge == tile)
@@ -154,7 +154,7 @@ static bool is_plain(const struct mm67_sm90_params *params, const struct mm67_ke
     const int64_t wide_bytes =
         kernel->tile_m * mm67_round_up(kernel->tile_n * (int64_t)sizeof(float), MM67_TMA_ROW_BYTES);
     if (params->scales || p->beta != 0 || p->activation || p->user.kernels ||
-        params->c_mapped_cols != p->n || params->cluster_k > 1 || params->schedule.shared_steps)
+        params->c_mapped_cols != p->n || params->cluster_k > 1 || params->schedule.stream_k_blocks)
         return false;
     return !params->c_is_wide || wide_bytes <= (int64_t)params->stages * params->stage_bytes;
 }
@@ -169,7 +169,7 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
         .data = p->c.data,
         .cols = by_columns ? p->m : params->c_mapped_cols,
         .rows = by_columns ? p->n : p->m,
-        .batch = p->batch * params->schedule.slices,
+        .batch = p->batch * params->schedule.splits,
         .row_stride = (by_columns ? p->c.col_stride : p->c.row_stride) * bytes,
         .batch_stride = p->c.batch_stride * bytes,
         .element_bytes = bytes,
@@ -219,9 +219,9 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
     const struct mm67_foot *foot = &config->schedule.foot;
     const struct mm67_sm90_variant *variant = kernel->variant;
-    struct mm67_sm90_shifting_params all; /* the other kernels take only its first member */
+    struct mm67_sm90_realign_params all; /* the other kernels take only its first member */
     struct mm67_sm90_params *params = &all.common;
-    all.shifted = 0;
+    all.realigned = 0;
     *params = (struct mm67_sm90_params){
         .cluster_m_log2 = __builtin_ctz(config->cluster.m),
         .cluster_n_log2 = __builtin_ctz(config->cluster.n),
@@ -232,13 +232,13 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .by_cluster_k = mm67_divider_of(config->cluster.k),
         .a_bytes = a_bytes,
         .stage_bytes = a_bytes + b_bytes,
-        .step_k = MM67_TMA_ROW_BYTES / a.element_bytes,
-        .prefetch_steps = config->prefetch_steps,
+        .block_k = MM67_TMA_ROW_BYTES / a.element_bytes,
+        .prefetch_k_blocks = config->prefetch_k_blocks,
         .prefetchers = config->prefetchers,
         .seated = config->seated,
         .tag = fresh_tag(),
-        .lag = config->lag,
-        .steps_a_pause = config->steps_a_pause,
+        .stagger = config->stagger,
+        .pause_interval = config->pause_interval,
         .buffers = config->buffers,
         .buffer_bytes = config->buffer_bytes,
         .buffers_fit_strips = config->buffer_bytes > MM67_SM90_BUFFER_BYTES,
@@ -246,13 +246,13 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .inputs = {{.streaming = config->a_streaming}, {.streaming = config->b_streaming}},
         .schedule = config->schedule,
         .trimmed_origin = foot->full_columns * config->cluster.n * (kernel->tile_n - foot->cols),
-        .problem = config->slices ? mm67_slices_problem(p, call->workspace) : *p,
+        .problem = config->splits ? mm67_slices_problem(p, call->workspace) : *p,
     };
     const struct mm67_sm90_memory memory = mm67_sm90_memory(kernel, p, config);
     params->buffers_offset = memory.buffers;
     params->vectors_offset = memory.vectors < memory.end ? memory.vectors : 0;
     mm67_schedule_prepare(&params->schedule);
-    if (config->schedule.shared_steps) {
+    if (config->schedule.stream_k_blocks) {
         params->arrivals = call->workspace;
         params->parts = (char *)call->workspace + arrivals_bytes(kernel, config);
     }
@@ -266,11 +266,11 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
 
     const struct mm67_geometry geometry = {
         .grid = {(uint32_t)blocks_of(config)},
-        .block = {variant->shifts ? MM67_SM90_SHIFTING_THREADS(kernel->tile_m, kernel->tile_n)
+        .block = {variant->shifts ? MM67_SM90_REALIGN_THREADS(kernel->tile_m, kernel->tile_n)
                                   : MM67_SM90_THREADS(kernel->tile_m)},
         .cluster = params->cluster_size,
         .shared_bytes = config->seated ? call->target->shared_per_block : memory.end,
         .overlap = true};
     MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &all));
-    return config->slices ? mm67_slices_launch(call, p, config->slices, call->workspace) : MM67_OK;
+    return config->splits ? mm67_slices_launch(call, p, config->splits, call->workspace) : MM67_OK;
 }

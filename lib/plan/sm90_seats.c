@@ -14,9 +14,9 @@ static struct mm67_sm90_patch patch_of(const struct mm67_schedule *s, uint32_t t
     struct mm67_sm90_patch patch = {0, 0};
     for (uint32_t columns_seen = 0; tile < end;) {
         const uint32_t in_matrix = tile % (s->tiles_m * s->tiles_n),
-                       top = in_matrix / (s->band * s->tiles_n) * s->band,
+                       top = in_matrix / (s->raster_group * s->tiles_n) * s->raster_group,
                        in_band = in_matrix - top * s->tiles_n,
-                       height = mm67_schedule_min(s->band, s->tiles_m - top),
+                       height = mm67_schedule_min(s->raster_group, s->tiles_m - top),
                        taken = mm67_schedule_min(end - tile, height * s->tiles_n - in_band),
                        columns = (in_band % height + taken - 1) / height + 1;
         columns_seen = in_matrix ? columns_seen : 0;
@@ -57,7 +57,7 @@ bool mm67_sm90_seat(struct mm67_sm90_config *config, const struct mm67_kernel *k
         return false;
     config->seated = true;
     config->in_squares = false;
-    s->band = mm67_schedule_min(kernel->tile_n < kernel->tile_m ? 2 : 4, s->tiles_m);
+    s->raster_group = mm67_schedule_min(kernel->tile_n < kernel->tile_m ? 2 : 4, s->tiles_m);
     config->patch = largest_patch(s, kernel);
     return true;
 }

@@ -1,6 +1,6 @@
 /* TF32 on Hopper where both operands have contiguous rows, without transposing B first
- * (lib/kernels/sm90/swapped.cuh). The rows' tiles are those of the swapped product. */
-#include "gpu/launch.h"
+ * (lib/kernels/sm90/consumer/register_a.cuh). The rows' tiles are those of the swapped product. */
+#include "device/launch.h"
 #include "plan/repack.h"
 #include "plan/sm90.h"
 

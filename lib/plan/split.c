@@ -1,17 +1,18 @@
 /* MM67_PRECISION_SPLIT. Three passes split A and B into F16 halves and judge the result; then both
  * the Hopper kernel and an FP32 kernel are enqueued, and the verdict lets one of them run. Nothing
  * waits for the device, so the call can be captured. */
-#include "kernels/pass/split.h"
-#include "core/error.h"
-#include "gpu/launch.h"
+#include "base/error.h"
+#include "device/launch.h"
+#include "kernels/passes/emulated_f32.h"
 #include "plan/plan.h"
 #include "plan/repack.h"
 #include "plan/sm90.h"
 
 #include <math.h>
 
-extern struct mm67_entry mm67_split_maxima_entry, mm67_split_halves_entry, mm67_split_verdict_entry,
-    mm67_sm90_promoted_128x128_entry, mm67_sm90_promoted_64x64_entry;
+extern struct mm67_entry mm67_emulated_f32_maxima_entry, mm67_emulated_f32_halves_entry,
+    mm67_emulated_f32_verdict_entry, mm67_sm90_promoted_128x128_entry,
+    mm67_sm90_promoted_64x64_entry;
 
 /* Below this k, a chain of FP32 multiply-adds loses less than the split does. */
 enum { LEAST_USEFUL_K = 256 };
@@ -40,14 +41,16 @@ static void *carve(uintptr_t *next, uint64_t bytes)
     return part;
 }
 
-static struct mm67_split_operand lay_out(const struct mm67_input *x, int64_t batch, uintptr_t *next)
+static struct mm67_emulated_f32_operand lay_out(const struct mm67_input *x, int64_t batch,
+                                                uintptr_t *next)
 {
     const bool rows = x->lines == 1 || (x->k > 1 && x->k_stride <= x->line_stride);
-    const int64_t k = mm67_round_up(x->k, MM67_SPLIT_GROUP);
+    const int64_t k = mm67_round_up(x->k, MM67_EMULATED_F32_GROUP);
     const int64_t line_blocks =
-        x->batch * mm67_ceil_div(x->lines, rows ? MM67_SPLIT_WARPS : MM67_SPLIT_WARP_COLS);
+        x->batch *
+        mm67_ceil_div(x->lines, rows ? MM67_EMULATED_F32_WARPS : MM67_EMULATED_F32_WARP_COLS);
     const int64_t chunks = mm67_min(mm67_ceil_div(WANTED_BLOCKS, line_blocks), MAX_CHUNKS);
-    struct mm67_split_operand to = {
+    struct mm67_emulated_f32_operand to = {
         .from = x->data,
         .lines = x->lines,
         .batch = x->batch,
@@ -55,7 +58,7 @@ static struct mm67_split_operand lay_out(const struct mm67_input *x, int64_t bat
         .row_stride = rows ? x->line_stride : x->k_stride,
         .col_stride = rows ? x->k_stride : x->line_stride,
         .lines_are_rows = rows,
-        .chunk_k = (int32_t)mm67_round_up(mm67_ceil_div(k, chunks), MM67_SPLIT_WARP_COLS),
+        .chunk_k = (int32_t)mm67_round_up(mm67_ceil_div(k, chunks), MM67_EMULATED_F32_WARP_COLS),
         .to_stride = rows ? 2 * k : mm67_round_up(x->lines, MM67_SM90_SLAB)};
     to.chunks = (int32_t)mm67_ceil_div(k, to.chunk_k);
     to.blocks = (uint32_t)(line_blocks * to.chunks);
@@ -69,7 +72,7 @@ static struct mm67_split_operand lay_out(const struct mm67_input *x, int64_t bat
 
 /* The halves as A, and their scales as row_scale; transposed, as B and col_scale. */
 static void point_at(struct mm67_operand *halves, struct mm67_operand *scales,
-                     const struct mm67_problem *p, const struct mm67_split_operand *x,
+                     const struct mm67_problem *p, const struct mm67_emulated_f32_operand *x,
                      bool transposed)
 {
     const int64_t several = x->lines > 1;
@@ -92,7 +95,7 @@ static void point_at(struct mm67_operand *halves, struct mm67_operand *scales,
 
 /* Everything that a call enqueues. */
 struct steps {
-    struct mm67_split_params passes;
+    struct mm67_emulated_f32_params passes;
     struct mm67_problem halves, plain;
     struct mm67_sm90_config config;
     struct mm67_plan fallback;
@@ -113,7 +116,7 @@ static mm67_status plan_steps(struct steps *s, const struct mm67_kernel *kernel,
     const uint64_t copies = next - workspace;
     s->scratch = carve(&next, 0);
 
-    s->halves.k = 2 * mm67_round_up(p->k, MM67_SPLIT_GROUP);
+    s->halves.k = 2 * mm67_round_up(p->k, MM67_EMULATED_F32_GROUP);
     point_at(&s->halves.a, &s->halves.row_scale, &s->halves, &s->passes.operands[0], false);
     point_at(&s->halves.b, &s->halves.col_scale, &s->halves, &s->passes.operands[1], true);
     const double product = mm67_sm90_choose(kernel, &s->halves, target, &s->config);
@@ -153,12 +156,14 @@ static mm67_status launch(const struct mm67_kernel *kernel, const struct mm67_ca
     MM67_TRY(plan_steps(&s, kernel, call->problem, call->target, (uintptr_t)call->workspace));
     const struct mm67_geometry tiles = {
         .grid = {(uint32_t)mm67_max(s.passes.operands[0].blocks, s.passes.operands[1].blocks), 2},
-        .block = {MM67_SPLIT_WARPS * 32},
+        .block = {MM67_EMULATED_F32_WARPS * 32},
         .overlap = true};
-    const struct mm67_geometry one_block = {.block = {MM67_SPLIT_VERDICT_THREADS}, .overlap = true};
-    MM67_TRY(mm67_launch(call, MM67_IF_SM90A(&mm67_split_maxima_entry), &tiles, &s.passes));
-    MM67_TRY(mm67_launch(call, MM67_IF_SM90A(&mm67_split_halves_entry), &tiles, &s.passes));
-    MM67_TRY(mm67_launch(call, MM67_IF_SM90A(&mm67_split_verdict_entry), &one_block, &s.passes));
+    const struct mm67_geometry one_block = {.block = {MM67_EMULATED_F32_VERDICT_THREADS},
+                                            .overlap = true};
+    MM67_TRY(mm67_launch(call, MM67_IF_SM90A(&mm67_emulated_f32_maxima_entry), &tiles, &s.passes));
+    MM67_TRY(mm67_launch(call, MM67_IF_SM90A(&mm67_emulated_f32_halves_entry), &tiles, &s.passes));
+    MM67_TRY(
+        mm67_launch(call, MM67_IF_SM90A(&mm67_emulated_f32_verdict_entry), &one_block, &s.passes));
 
     s.halves.gate = &s.passes.gates[0];
     s.plain.gate = &s.passes.gates[1];

@@ -1,12 +1,12 @@
 #include "plan/tiled.h"
 
-#include "core/normalise.h"
+#include "api/normalise.h"
 #include "plan/odd_cost.h"
 #include "plan/repack.h"
 
 #include <math.h>
 
-extern struct mm67_entry mm67_add_pieces_f32_entry, mm67_add_pieces_f64_entry;
+extern struct mm67_entry mm67_split_k_fixup_f32_entry, mm67_split_k_fixup_f64_entry;
 
 /* Measured on an H100; times are in microseconds, rates in bytes for one SM in a microsecond. */
 static const double BLOCK_START = 1.4;    /* from a block's launch to its first operands */
@@ -186,7 +186,7 @@ static double grid_time(const struct model *model, int64_t blocks, int64_t steps
 /* ---- Cutting ---- */
 
 struct cut {
-    int64_t tiles_m, tiles_n, tiles, split_tiles, pieces, piece_steps;
+    int64_t tiles_m, tiles_n, tiles, split_tiles, splits, piece_steps;
     double microseconds;
     uint64_t workspace;
 };
@@ -203,23 +203,23 @@ static void try_pieces(struct cut *best, const struct model *model, const struct
                        int64_t piece_steps)
 {
     const int64_t places = model->sms * model->resident;
-    const int64_t pieces = mm67_ceil_div(tail->steps, piece_steps), blocks = tail->tiles * pieces;
-    if (pieces < 2)
+    const int64_t splits = mm67_ceil_div(tail->steps, piece_steps), blocks = tail->tiles * splits;
+    if (splits < 2)
         return;
     double time = grid_time(model, mm67_min(blocks, places), piece_steps);
     if (blocks > places) {
         const int64_t rounds = mm67_ceil_div(tail->tiles, places - (blocks - tail->tiles));
-        const double last_steps = (double)(tail->steps - (pieces - 1) * piece_steps);
+        const double last_steps = (double)(tail->steps - (splits - 1) * piece_steps);
         const double round = model->block.start + wave_time(model, model->resident, last_steps);
         time = larger(time, (double)rounds * round);
     }
     const int64_t bytes = blocks * tail->tile_bytes;
-    time += tail->start + model->block.add + (double)pieces * PIECE_LATENCY +
+    time += tail->start + model->block.add + (double)splits * PIECE_LATENCY +
             (double)bytes / (MEMORY_RATE * (double)model->sms);
     if (time >= best->microseconds)
         return;
     best->split_tiles = tail->tiles;
-    best->pieces = pieces;
+    best->splits = splits;
     best->piece_steps = piece_steps;
     best->microseconds = time;
     best->workspace = (uint64_t)bytes;
@@ -229,8 +229,8 @@ static void split_tail(struct cut *cut, const struct model *model, const struct 
 {
     const int64_t places = model->sms * model->resident;
     const int64_t most = mm67_min(places / tail->tiles, MAX_PIECES);
-    for (int64_t pieces = most; pieces > 1; pieces /= 2)
-        try_pieces(cut, model, tail, mm67_ceil_div(tail->steps, pieces));
+    for (int64_t splits = most; splits > 1; splits /= 2)
+        try_pieces(cut, model, tail, mm67_ceil_div(tail->steps, splits));
 
     /* With few pieces many places stay empty. One more piece for each tile fills them, if it is so
      * short that the queue, with its overheads, lasts as long as one of the others. */
@@ -309,14 +309,14 @@ struct mm67_estimate mm67_tiled_estimate(const struct mm67_kernel *kernel,
     return (struct mm67_estimate){LAUNCH + time + (blocks + memory - time) / 8, cut.workspace};
 }
 
-struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
-                                              const struct mm67_call *call)
+struct mm67_multistage_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
+                                                   const struct mm67_call *call)
 {
     const struct mm67_problem *p = call->problem;
     const struct cut cut = cut_of(kernel, p, call->target);
-    const int64_t blocks = cut.tiles + cut.split_tiles * (cut.pieces - 1);
+    const int64_t blocks = cut.tiles + cut.split_tiles * (cut.splits - 1);
     const bool exchanged = exchanges(kernel, p);
-    struct mm67_tiled_params params = {
+    struct mm67_multistage_params params = {
         .problem = *p,
         .a = mm67_tiled_panel_of(p, !exchanged),
         .b = mm67_tiled_panel_of(p, exchanged),
@@ -324,10 +324,10 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
         .tile_n = kernel->tile_n,
         .tiles_m = (uint32_t)cut.tiles_m,
         .tiles_n = (uint32_t)cut.tiles_n,
-        .whole_tiles = (uint32_t)(cut.tiles - cut.split_tiles),
+        .dp_tiles = (uint32_t)(cut.tiles - cut.split_tiles),
         .split_tiles = (uint32_t)cut.split_tiles,
-        .pieces = (uint32_t)cut.pieces,
-        .piece_k = (int32_t)cut.piece_steps * kernel->tile_k,
+        .splits = (uint32_t)cut.splits,
+        .split_k = (int32_t)cut.piece_steps * kernel->tile_k,
         .one = 1,
         .partials = call->workspace,
         .roomy =
@@ -341,11 +341,11 @@ struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *kernel,
 }
 
 mm67_status mm67_tiled_enqueue(const struct mm67_kernel *kernel, const struct mm67_call *call,
-                               const struct mm67_tiled_params *params, const void *argument)
+                               const struct mm67_multistage_params *params, const void *argument)
 {
     const struct mm67_tiled_row *tile = tile_of(kernel);
     const int64_t blocks =
-        mm67_ceil_div(params->whole_tiles + params->split_tiles * params->pieces, tile->teams);
+        mm67_ceil_div(params->dp_tiles + params->split_tiles * params->splits, tile->teams);
     const struct mm67_geometry tiles = {
         .grid = {(uint32_t)blocks},
         .block = {(uint32_t)tile->threads},
@@ -359,19 +359,19 @@ mm67_status mm67_tiled_enqueue(const struct mm67_kernel *kernel, const struct mm
 
     const int64_t runs = tile_bytes(kernel, call->problem) / MM67_VECTOR_BYTES;
     const struct mm67_geometry sums = {
-        .grid = {params->split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_PIECES_THREADS)},
-        .block = {MM67_PIECES_THREADS},
+        .grid = {params->split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_FIXUP_THREADS)},
+        .block = {MM67_FIXUP_THREADS},
         .overlap = true,
     };
     struct mm67_entry *add = call->problem->a.type == MM67_F64
-                                 ? MM67_IF_CUDA(&mm67_add_pieces_f64_entry)
-                                 : MM67_IF_CUDA(&mm67_add_pieces_f32_entry);
+                                 ? MM67_IF_CUDA(&mm67_split_k_fixup_f64_entry)
+                                 : MM67_IF_CUDA(&mm67_split_k_fixup_f32_entry);
     return mm67_launch(call, add, &sums, params);
 }
 
 mm67_status mm67_tiled_launch(const struct mm67_kernel *kernel, const struct mm67_call *call)
 {
-    const struct mm67_tiled_params params = mm67_tiled_params_of(kernel, call);
+    const struct mm67_multistage_params params = mm67_tiled_params_of(kernel, call);
     return mm67_tiled_enqueue(kernel, call, &params, &params);
 }
 

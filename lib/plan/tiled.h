@@ -1,11 +1,11 @@
 /* The policy that the families outside sm90/ share: how to cut a product into blocks
- * (kernels/simt/params.h), what that costs, and how to start it. */
+ * (kernels/multistage/params.h), what that costs, and how to start it. */
 #ifndef MM67_PLAN_TILED_H
 #define MM67_PLAN_TILED_H
 
-#include "gpu/launch.h"
-#include "kernels/simt/params.h"
-#include "plan/tiled_shapes.h"
+#include "device/launch.h"
+#include "kernels/multistage/params.h"
+#include "kernels/multistage/tiles.def"
 
 /* What a block costs, in microseconds. */
 struct mm67_tiled_cost {
@@ -63,9 +63,10 @@ mm67_status mm67_tiled_launch_repacked(const struct mm67_kernel *, const struct 
                                        __typeof__(mm67_tiled_launch) *launch);
 
 /* The halves of mm67_tiled_launch, for a kernel whose `argument` holds more than the params. */
-struct mm67_tiled_params mm67_tiled_params_of(const struct mm67_kernel *, const struct mm67_call *);
+struct mm67_multistage_params mm67_tiled_params_of(const struct mm67_kernel *,
+                                                   const struct mm67_call *);
 mm67_status mm67_tiled_enqueue(const struct mm67_kernel *, const struct mm67_call *,
-                               const struct mm67_tiled_params *, const void *argument);
+                               const struct mm67_multistage_params *, const void *argument);
 
 /* The data-centre cards. The rest run FP64 at a 32nd of FP32's rate or less, on any unit. */
 bool mm67_has_fast_f64(const struct mm67_target *);

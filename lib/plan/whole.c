@@ -1,25 +1,26 @@
-/* Batches of small F16 and BF16 matrices, which a block takes whole (lib/kernels/mma/whole.cu). */
-#include "kernels/mma/whole.h"
+/* Batches of small F16 and BF16 matrices, which a block takes whole
+ * (lib/kernels/small_batched/kernel.cu). */
+#include "kernels/small_batched/params.h"
 
-#include "core/normalise.h"
-#include "gpu/launch.h"
+#include "api/normalise.h"
+#include "device/launch.h"
 #include "plan/plan.h"
 #include "plan/repack.h"
 
 #include <math.h>
 
-extern struct mm67_entry mm67_mma_f16_whole_entry, mm67_mma_bf16_whole_entry;
+extern struct mm67_entry mm67_mma_f16_small_batched_entry, mm67_mma_bf16_small_batched_entry;
 
 #define ROW(id, type, arch)                                                                        \
     {                                                                                              \
-        .name = #id, .types = MM67_TYPE_BIT(type), .min_arch = (arch), .tile_m = MM67_WHOLE_TILE,  \
-        .tile_n = MM67_WHOLE_TILE, .tile_k = MM67_WHOLE_STEP,                                      \
-        .entry = MM67_IF_CUDA(&mm67_##id##_entry)                                                  \
+        .name = #id, .types = MM67_TYPE_BIT(type), .min_arch = (arch),                             \
+        .tile_m = MM67_SMALL_BATCHED_TILE, .tile_n = MM67_SMALL_BATCHED_TILE,                      \
+        .tile_k = MM67_SMALL_BATCHED_STEP, .entry = MM67_IF_CUDA(&mm67_##id##_entry)               \
     }
-static const struct mm67_kernel kernels[] = {ROW(mma_f16_whole, MM67_F16, 75),
-                                             ROW(mma_bf16_whole, MM67_BF16, 80)};
+static const struct mm67_kernel kernels[] = {ROW(mma_f16_small_batched, MM67_F16, 75),
+                                             ROW(mma_bf16_small_batched, MM67_BF16, 80)};
 
-enum { ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK, WARP = 32, LINE_LANES = 8 };
+enum { ELEMENT = 2, CHUNK = MM67_SMALL_BATCHED_CHUNK, WARP = 32, LINE_LANES = 8 };
 
 /* Tuned on an H100. A block has at least a tile for each warp and LEAST_BYTES of matrices, unless
  * they would take over MOST_BYTES; an SM then holds as many blocks as its registers allow. */
@@ -51,31 +52,32 @@ static int64_t pitch_for(int64_t bytes, int64_t stride)
 }
 
 /* Lines whose pitch is an even number of chunks would meet in a few banks. */
-static struct mm67_whole_operand operand_of(struct lines x)
+static struct mm67_small_batched_operand operand_of(struct lines x)
 {
     const int64_t length = x.length * ELEMENT, stride = x.stride * ELEMENT;
     int64_t pitch = pitch_for(length, stride);
     pitch += pitch % (2 * CHUNK) ? 0 : CHUNK;
     const bool one_run = pitch == length && stride == length;
-    struct mm67_whole_operand o = {.data = x.data,
-                                   .batch_stride = x.batch_stride * ELEMENT,
-                                   .run_stride = stride,
-                                   .run_bytes = (uint32_t)(one_run ? x.count * length : length),
-                                   .runs = (uint32_t)(one_run ? 1 : x.count),
-                                   .run_pitch = (uint32_t)pitch,
-                                   .line_pitch = (uint32_t)pitch,
-                                   .element_pitch = ELEMENT};
+    struct mm67_small_batched_operand o = {.data = x.data,
+                                           .batch_stride = x.batch_stride * ELEMENT,
+                                           .run_stride = stride,
+                                           .run_bytes =
+                                               (uint32_t)(one_run ? x.count * length : length),
+                                           .runs = (uint32_t)(one_run ? 1 : x.count),
+                                           .run_pitch = (uint32_t)pitch,
+                                           .line_pitch = (uint32_t)pitch,
+                                           .element_pitch = ELEMENT};
     o.matrix_pitch = (uint32_t)pitch_for(x.count * pitch, o.batch_stride);
     o.by_runs = mm67_divider_of(o.runs);
     o.ragged = ((uintptr_t)o.data | o.batch_stride | o.run_bytes | (one_run ? 0 : stride)) % CHUNK;
     return o;
 }
 
-static struct mm67_whole_operand input_of(struct mm67_input x)
+static struct mm67_small_batched_operand input_of(struct mm67_input x)
 {
     if (runs_along_k(&x))
         return operand_of((struct lines){x.data, x.lines, x.k, x.line_stride, x.batch_stride});
-    struct mm67_whole_operand o =
+    struct mm67_small_batched_operand o =
         operand_of((struct lines){x.data, x.k, x.lines, x.k_stride, x.batch_stride});
     o.element_pitch = o.line_pitch;
     o.line_pitch = ELEMENT;
@@ -87,18 +89,19 @@ static bool is_plain(const struct mm67_problem *p)
     return p->c.type == p->a.type && p->c.col_stride <= 1 && p->beta == 0 && !MM67_IS_FUSED(p);
 }
 
-static struct mm67_whole_operand output_of(const struct mm67_problem *p)
+static struct mm67_small_batched_operand output_of(const struct mm67_problem *p)
 {
     if (is_plain(p))
         return operand_of(
             (struct lines){p->c.data, p->m, p->n, p->c.row_stride, p->c.batch_stride});
-    return (struct mm67_whole_operand){.matrix_pitch = (uint32_t)(p->m * p->n * sizeof(float)),
-                                       .line_pitch = (uint32_t)(p->n * sizeof(float)),
-                                       .element_pitch = sizeof(float)};
+    return (struct mm67_small_batched_operand){.matrix_pitch =
+                                                   (uint32_t)(p->m * p->n * sizeof(float)),
+                                               .line_pitch = (uint32_t)(p->n * sizeof(float)),
+                                               .element_pitch = sizeof(float)};
 }
 
 /* Lets blocks take bands of the rows of A or C. */
-static void allow_bands(struct mm67_whole_operand *x, int64_t row_stride, int64_t last_rows)
+static void allow_bands(struct mm67_small_batched_operand *x, int64_t row_stride, int64_t last_rows)
 {
     x->row_stride = row_stride * ELEMENT;
     x->row_runs = x->runs > 1 && x->line_pitch == x->run_pitch;
@@ -107,7 +110,8 @@ static void allow_bands(struct mm67_whole_operand *x, int64_t row_stride, int64_
 }
 
 /* Places an operand's matrices at `start`, and returns their end. */
-static uint32_t place(struct mm67_whole_operand *x, uint32_t start, uint32_t matrices, bool shared)
+static uint32_t place(struct mm67_small_batched_operand *x, uint32_t start, uint32_t matrices,
+                      bool shared)
 {
     const uint32_t bytes = x->matrix_pitch * (shared ? 1 : matrices) + CHUNK - ELEMENT;
     x->start = start;
@@ -117,13 +121,14 @@ static uint32_t place(struct mm67_whole_operand *x, uint32_t start, uint32_t mat
 
 /* ---- Blocks ---- */
 
-static uint32_t runs_in_block(const struct mm67_whole_operand *x, uint32_t matrices)
+static uint32_t runs_in_block(const struct mm67_small_batched_operand *x, uint32_t matrices)
 {
     return x->runs * (x->batch_stride ? matrices : 1);
 }
 
 /* Enough threads take a run to cover a line of the cache, and to leave few idle. */
-static uint32_t lanes_log2(const struct mm67_whole_operand *x, uint32_t matrices, uint32_t threads)
+static uint32_t lanes_log2(const struct mm67_small_batched_operand *x, uint32_t matrices,
+                           uint32_t threads)
 {
     const int64_t most = mm67_max(LINE_LANES, threads / mm67_max(runs_in_block(x, matrices), 1));
     uint32_t log2 = 0;
@@ -132,7 +137,8 @@ static uint32_t lanes_log2(const struct mm67_whole_operand *x, uint32_t matrices
     return log2;
 }
 
-static uint32_t matrices_for_block(const struct mm67_whole_params *w, const struct mm67_target *t)
+static uint32_t matrices_for_block(const struct mm67_small_batched_params *w,
+                                   const struct mm67_target *t)
 {
     const int64_t bytes = (int64_t)w->a.matrix_pitch + w->b.matrix_pitch + w->c.matrix_pitch;
     const int64_t wanted =
@@ -149,7 +155,7 @@ struct way {
 
 struct cut {
     struct way way;
-    struct mm67_whole_params params;
+    struct mm67_small_batched_params params;
     uint32_t blocks, threads, shared_bytes;
     double microseconds;
 };
@@ -157,7 +163,7 @@ struct cut {
 /* That an SM's registers hold. */
 static int64_t most_blocks(const struct cut *cut)
 {
-    return MM67_WHOLE_LEAST_BLOCKS * MM67_WHOLE_MOST_THREADS / cut->threads;
+    return MM67_SMALL_BATCHED_LEAST_BLOCKS * MM67_SMALL_BATCHED_MOST_THREADS / cut->threads;
 }
 
 static struct cut cut_of(const struct mm67_problem *given, const struct mm67_target *t,
@@ -177,17 +183,17 @@ static struct cut cut_of(const struct mm67_problem *given, const struct mm67_tar
                                  .c = output_of(&band),
                                  .plain = is_plain(p),
                                  .matrices = 1,
-                                 .bands = (uint32_t)mm67_ceil_div(p->m, rows),
+                                 .panels = (uint32_t)mm67_ceil_div(p->m, rows),
                                  .rows = (uint32_t)rows,
-                                 .tiles_n = (uint32_t)mm67_ceil_div(p->n, MM67_WHOLE_TILE),
+                                 .tiles_n = (uint32_t)mm67_ceil_div(p->n, MM67_SMALL_BATCHED_TILE),
                                  .by_rows = mm67_divider_of((uint32_t)rows),
                                  .by_n = mm67_divider_of((uint32_t)p->n)}};
-    struct mm67_whole_params *w = &cut.params;
-    w->tiles = w->tiles_n * (uint32_t)mm67_ceil_div(rows, MM67_WHOLE_TILE);
-    w->by_bands = mm67_divider_of(w->bands);
+    struct mm67_small_batched_params *w = &cut.params;
+    w->tiles = w->tiles_n * (uint32_t)mm67_ceil_div(rows, MM67_SMALL_BATCHED_TILE);
+    w->by_panels = mm67_divider_of(w->panels);
     w->by_tiles = mm67_divider_of(w->tiles);
     w->by_tiles_n = mm67_divider_of(w->tiles_n);
-    if (w->bands == 1) {
+    if (w->panels == 1) {
         w->matrices = matrices_for_block(w, t);
     } else {
         allow_bands(&w->a, p->a.row_stride, p->m % rows);
@@ -198,10 +204,10 @@ static struct cut cut_of(const struct mm67_problem *given, const struct mm67_tar
     cut.shared_bytes = place(&w->a, 0, w->matrices, !w->a.batch_stride);
     cut.shared_bytes = place(&w->b, cut.shared_bytes, w->matrices, !w->b.batch_stride);
     cut.shared_bytes = place(&w->c, cut.shared_bytes, w->matrices, false);
-    cut.blocks = (uint32_t)mm67_ceil_div(p->batch, w->matrices) * w->bands;
+    cut.blocks = (uint32_t)mm67_ceil_div(p->batch, w->matrices) * w->panels;
     const bool few = cut.shared_bytes > MOST_BYTES + 4 * CHUNK ||
-                     cut.blocks <= (uint32_t)(MM67_WHOLE_LEAST_BLOCKS * t->sm_count);
-    cut.threads = few ? MM67_WHOLE_MOST_THREADS : THREADS;
+                     cut.blocks <= (uint32_t)(MM67_SMALL_BATCHED_LEAST_BLOCKS * t->sm_count);
+    cut.threads = few ? MM67_SMALL_BATCHED_MOST_THREADS : THREADS;
     w->one_wave =
         cut.blocks <= t->sm_count * mm67_resident_blocks(t, cut.shared_bytes, most_blocks(&cut));
     w->a.lanes_log2 = lanes_log2(&w->a, w->matrices, cut.threads);
@@ -222,19 +228,19 @@ static const struct {
 /* In a tile. */
 static double mean_octets(int64_t extent)
 {
-    return (double)mm67_ceil_div(extent, MM67_WHOLE_OCTET) /
-           (double)mm67_ceil_div(extent, MM67_WHOLE_TILE);
+    return (double)mm67_ceil_div(extent, MM67_SMALL_BATCHED_OCTET) /
+           (double)mm67_ceil_div(extent, MM67_SMALL_BATCHED_TILE);
 }
 
 static double time_of(const struct cut *cut, const struct mm67_target *t)
 {
-    const struct mm67_whole_params *w = &cut->params;
+    const struct mm67_small_batched_params *w = &cut->params;
     const struct mm67_problem *p = &w->problem;
     const double tiles = (double)w->matrices * w->tiles, threads = cut->threads;
     const double resident = (double)mm67_resident_blocks(t, cut->shared_bytes, most_blocks(cut));
     const double blocks = (double)mm67_ceil_div(cut->blocks, t->sm_count); /* for an SM */
     const double octets = mean_octets(w->rows) + mean_octets(p->n),
-                 steps = (double)mm67_ceil_div(p->k, MM67_WHOLE_STEP);
+                 steps = (double)mm67_ceil_div(p->k, MM67_SMALL_BATCHED_STEP);
     const double ragged_runs = w->a.ragged * runs_in_block(&w->a, w->matrices) +
                                w->b.ragged * runs_in_block(&w->b, w->matrices) +
                                w->c.ragged * runs_in_block(&w->c, w->matrices);

@@ -2,7 +2,7 @@
 #ifndef MM67_TESTS_CORE_CORE_H
 #define MM67_TESTS_CORE_CORE_H
 
-#include "core/normalise.h"
+#include "api/normalise.h"
 #include "plan/kernel.h"
 #include "support/data.h"
 #include "support/harness.h"

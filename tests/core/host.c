@@ -282,7 +282,7 @@ START_TEST(device_memory_is_not_taken_for_the_hosts)
 }
 END_TEST
 
-/* Large enough for an H100 to do half of k for all of C first; see plan/tiling.h. */
+/* Large enough for an H100 to do half of k for all of C first; see staging/partition.h. */
 START_TEST(sums_may_wait_on_the_device)
 {
     test_check(test_context(), &(struct test_case){.type = MM67_F64,

@@ -1,7 +1,7 @@
 /* The overlap tests against marking every byte. */
 #include "core.h"
 
-#include "core/overlap.h"
+#include "api/overlap.h"
 
 enum { ARENA = 2048, TRIALS = 20000 };
 

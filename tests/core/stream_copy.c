@@ -1,7 +1,7 @@
 /* The copy that bypasses the cache, at every alignment and across the ends of its rounds. */
 #include "core.h"
 
-#include "core/stream_copy.h"
+#include "base/stream_copy.h"
 
 enum { LINE = 64, MOST_BYTES = 2100, ROOM = MOST_BYTES + 3 * LINE, UNTOUCHED = 0x5a };
 

@@ -1,7 +1,7 @@
 /* Tilings of products with host operands, walked step by step without a GPU. */
 #include "core.h"
 
-#include "plan/tiling.h"
+#include "staging/partition.h"
 
 #include <stdlib.h>
 

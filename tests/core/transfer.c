@@ -1,6 +1,6 @@
 /* The bus and its crew, without a GPU. The copy engine here moves a chunk as late as it may: when
  * it first says that the chunk has arrived. */
-#include "gpu/transfer.h"
+#include "staging/transfer.h"
 #include "support/data.h"
 #include "support/harness.h"
 

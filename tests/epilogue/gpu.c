@@ -1,6 +1,6 @@
 /* A user's epilogue, from its cubin and from its PTX, behind every kernel. */
+#include "device/runtime.h"
 #include "function.h"
-#include "gpu/runtime.h"
 #include "support/harness.h"
 #include "support/product.h"
 

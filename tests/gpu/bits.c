@@ -1,8 +1,8 @@
 /* The same call gives the same bits; under MM67_FLAG_BATCH_INVARIANT, so does the same row. */
 #include "gpu/fixture.h"
 
-#include "core/context.h"
-#include "gpu/gpu.h"
+#include "api/context.h"
+#include "device/gpu.h"
 #include "plan/plan.h"
 
 #include <stdlib.h>

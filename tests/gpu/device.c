@@ -1,6 +1,6 @@
 /* Device facts, the caller's current device, reset and fork. */
+#include "device/runtime.h"
 #include "gpu/fixture.h"
-#include "gpu/runtime.h"
 
 #include <cuda.h>
 #include <sys/wait.h>

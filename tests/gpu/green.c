@@ -1,6 +1,6 @@
 /* Streams of green contexts, which have only some of the GPU's SMs. */
+#include "device/runtime.h"
 #include "gpu/fixture.h"
-#include "gpu/runtime.h"
 
 #if CUDA_VERSION >= 12050
 #define DRIVER(name) ((__typeof__(name) *)mm67_driver_function(#name, 12050))

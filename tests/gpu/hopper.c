@@ -1,6 +1,6 @@
 /* Every way to run every Hopper kernel, whatever the cost model thinks of it. A model that draws
  * lots takes its place, and favours each way in turn. */
-#include "gpu/launch.h"
+#include "device/launch.h"
 #include "gpu/seats.h"
 #include "plan/repack.h"
 #include "plan/sm90.h"
@@ -51,18 +51,19 @@ static int launched_layout; /* bits 0 and 1: the kernel's A and B are MN-major *
 static bool goes(const struct mm67_sm90_config *c, enum way way)
 {
     const bool whole =
-        !c->schedule.foot.rows && !c->schedule.quota && !c->slices && c->cluster.k == 1;
+        !c->schedule.foot.rows && !c->schedule.stream_k_share && !c->splits && c->cluster.k == 1;
     const bool ways[WAYS] = {[LARGE_MULTICAST] = c->cluster.m * c->cluster.n > 2,
                              [PAIRED] = c->residents > 1,
-                             [SHARED_TILES] = c->schedule.quota > 0,
-                             [SLICES] = c->cluster.k == 1 && c->slices > 1,
-                             [LAYERS] = c->cluster.k > 1 && !c->slices,
-                             [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->slices > 1,
+                             [SHARED_TILES] = c->schedule.stream_k_share > 0,
+                             [SLICES] = c->cluster.k == 1 && c->splits > 1,
+                             [LAYERS] = c->cluster.k > 1 && !c->splits,
+                             [LAYERS_OF_SLICES] = c->cluster.k > 1 && c->splits > 1,
                              [FOOT] = c->schedule.foot.rows > 0,
-                             [LAG] = c->lag > 0 && c->schedule.steps > (uint32_t)c->lag + 1,
+                             [LAG] =
+                                 c->stagger > 0 && c->schedule.k_blocks > (uint32_t)c->stagger + 1,
                              [SEATS] = c->seated,
                              [OTHER_SEATS] = c->seated,
-                             [SEATED_SLICES] = c->seated && c->slices > 1,
+                             [SEATED_SLICES] = c->seated && c->splits > 1,
                              [PLAIN] = whole,
                              [PLAIN_WIDE] = whole,
                              [PLAIN_UNALIGNED] = whole,
@@ -77,8 +78,13 @@ double __wrap_mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67
                              double enough)
 {
     (void)kernel, (void)target, (void)enough;
-    const int64_t facts[] = {p->m,      c->cluster.m, c->cluster.n,     c->cluster.k,
-                             c->slices, c->residents, c->schedule.quota};
+    const int64_t facts[] = {p->m,
+                             c->cluster.m,
+                             c->cluster.n,
+                             c->cluster.k,
+                             c->splits,
+                             c->residents,
+                             c->schedule.stream_k_share};
     uint64_t state = trial;
     for (int i = 0; i < TEST_COUNT(facts); i++)
         state = test_random(&state) + (uint64_t)facts[i];
@@ -98,7 +104,7 @@ mm67_status __wrap_mm67_sm90_launch(const struct mm67_kernel *kernel, const stru
         mm67_sm90_packs(&p))
         plain_layouts |= 1u << (2 * by_strips + config->buffers - 1);
     copied_strips += by_strips && !mm67_sm90_c_is_aligned(&p) &&
-                     config->schedule.whole_tiles > config->schedule.clusters;
+                     config->schedule.dp_tiles > config->schedule.clusters;
     card_has_seats = mm67_sm90_has_seats(call->target);
     const bool crowds =
         config->seated && (favoured == OTHER_SEATS || (favoured == SEATED_SLICES && trial % 2));
@@ -201,7 +207,7 @@ static void make_plain(struct test_case *spec, uint64_t *state, int32_t step)
 static void misalign(struct test_case *spec, const struct mm67_kernel *row, uint64_t *state)
 {
     struct test_layout *const layouts[] = {&spec->a, &spec->b};
-    const int64_t operands = between(state, 1, row->tile_n > MM67_SM90_MOST_SHIFTED ? 1 : 3);
+    const int64_t operands = between(state, 1, row->tile_n > MM67_SM90_MOST_REALIGNED ? 1 : 3);
     for (int i = 0; i < TEST_COUNT(layouts); i++)
         if (operands >> i & 1) {
             layouts[i]->pad = (int)between(state, 0, 7);
@@ -218,7 +224,8 @@ static void misalign(struct test_case *spec, const struct mm67_kernel *row, uint
 static struct test_case draw_case(const struct mm67_kernel *row)
 {
     const struct mm67_sm90_variant *variant = row->variant;
-    const int64_t side = favoured == LARGE_MULTICAST ? 4 : 2, steps = favoured <= PAIRED ? 4 : 40;
+    const int64_t side = favoured == LARGE_MULTICAST ? 4 : 2,
+                  k_blocks = favoured <= PAIRED ? 4 : 40;
     uint64_t state = trial;
     struct test_case spec = {.kernel = row->name,
                              .type = (mm67_type)__builtin_ctz(row->types),
@@ -232,7 +239,7 @@ static struct test_case draw_case(const struct mm67_kernel *row)
     spec.m = between(&state, 2, side * row->tile_m);
     spec.n = between(&state, 2, side * row->tile_n);
     spec.n = between(&state, 0, 1) ? spec.n : mm67_round_up(spec.n, MM67_SM90_ROW_GROUP);
-    spec.k = between(&state, steps * row->tile_k / 4, steps * row->tile_k);
+    spec.k = between(&state, k_blocks * row->tile_k / 4, k_blocks * row->tile_k);
     spec.batch =
         favoured == PAIRED && row->tile_m == MM67_SM90_GROUP_ROWS ? 300 : between(&state, 1, 2);
     spec.a.shared = spec.batch > 2;
@@ -361,18 +368,18 @@ static bool run_relay(struct test_product *p)
 static int run_ways(mm67_context *ctx)
 {
     struct test_product p = {.ctx = ctx};
-    int reached[WAYS] = {0}, shifted[WAYS] = {0};
+    int reached[WAYS] = {0}, realigned[WAYS] = {0};
     trial = 0;
     alarm(HANG_SECONDS);
     bool passed = ledgers_give_each_seat_once() && run_relay(&p) &&
                   run_family(&p, &mm67_sm90_family, reached) &&
                   run_family(&p, &mm67_sm90_swapped_family, reached) &&
-                  run_family(&p, &mm67_sm90_shifting_family, shifted);
+                  run_family(&p, &mm67_sm90_shifting_family, realigned);
     test_product_release(&p);
     for (enum way way = 0; way < WAYS; way++) {
         printf("%s: %d products, and %d with shifting\n", way_names[way], reached[way],
-               shifted[way]);
-        passed &= shifted[way] > 0 || way == PAIRED || way == FOOT || way >= SEATS;
+               realigned[way]);
+        passed &= realigned[way] > 0 || way == PAIRED || way == FOOT || way >= SEATS;
         passed &= reached[way] > 0 || (way >= SEATS && !card_has_seats);
     }
     printf("the alternators' four layouts of buffers: %#x\n", plain_layouts);

@@ -1,7 +1,7 @@
 #include "seats.h"
 
 #include "kernels/common/entry.cuh"
-#include "kernels/sm90/ledger.cuh"
+#include "kernels/sm90/scheduler/ledger.cuh"
 
 #include <stdio.h>
 #include <string.h>

@@ -99,7 +99,8 @@ START_TEST(a_product_sees_the_one_before)
     /* These load through L1, which must not keep what an earlier product saw. */
     const char *kernel;
     for (int i = 0; (kernel = mm67_kernel_name(test_context(), i)); i++)
-        if (strstr(kernel, "_f16_") && (strstr(kernel, "_whole") || strstr(kernel, "_gathering")))
+        if (strstr(kernel, "_f16_") &&
+            (strstr(kernel, "_small_batched") || strstr(kernel, "_unaligned")))
             assert_chain_is_ordered(MM67_F16, 101, streams[0], kernel);
 }
 END_TEST

@@ -1,6 +1,6 @@
 /* The policy of the Hopper family, and the schedule that its kernel walks. Nothing here says which
  * tile is the fastest. */
-#include "core/normalise.h"
+#include "api/normalise.h"
 #include "plan/plan.h"
 #include "plan/sm90_fixture.h"
 #include "plan/user.h"
@@ -43,19 +43,19 @@ END_TEST
 
 /* How far a tile has come. Clusters are walked in order, so its parts arrive in order of k. */
 struct tile {
-    uint32_t steps, parts, first_cluster, last_cluster;
+    uint32_t k_blocks, parts, first_cluster, last_cluster;
 };
 
 static void add_part(struct tile *tile, const struct mm67_schedule *s, const struct mm67_work *work,
                      uint32_t cluster)
 {
-    EXPECT(s->slices > 0 && work->product == work->matrix / s->slices && work->steps > 0);
-    EXPECT(work->first_step == work->matrix % s->slices * s->steps + tile->steps);
+    EXPECT(s->splits > 0 && work->product == work->matrix / s->splits && work->k_blocks > 0);
+    EXPECT(work->first_k_block == work->matrix % s->splits * s->k_blocks + tile->k_blocks);
     if (tile->parts == 0)
         *tile = (struct tile){0, 0, work->first_cluster, work->last_cluster};
     EXPECT(work->first_cluster == tile->first_cluster && work->last_cluster == tile->last_cluster);
-    EXPECT(work->steps == s->steps || cluster == tile->first_cluster + tile->parts);
-    tile->steps += work->steps;
+    EXPECT(work->k_blocks == s->k_blocks || cluster == tile->first_cluster + tile->parts);
+    tile->k_blocks += work->k_blocks;
     tile->parts++;
 }
 
@@ -89,7 +89,7 @@ static uint32_t check_foot(const struct mm67_kernel *row, const struct mm67_prob
     const int32_t cols = (int32_t)foot->cols;
     if (foot->rows == 0)
         return 0;
-    EXPECT(variant->trims && p->batch == 1 && !config->slices && !config->schedule.quota);
+    EXPECT(variant->trims && p->batch == 1 && !config->splits && !config->schedule.stream_k_share);
     EXPECT(cols >= MM67_SM90_LEAST_TRIMMED(row->tile_n) && cols < row->tile_n &&
            (row->tile_n - cols) % MM67_SM90_TRIM == 0);
     const int64_t rest = p->n - (int64_t)foot->full_columns * row->tile_n * config->cluster.n;
@@ -129,19 +129,19 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
     EXPECT(!config->relayed || config->residents > 1);
     EXPECT(!config->seated ||
            (mm67_usable_sms(p, target) == MM67_SEATS && mm67_sm90_size_of(config->cluster) == 1 &&
-            config->residents == 1 && !s.foot.rows && !s.shared_steps));
+            config->residents == 1 && !s.foot.rows && !s.stream_k_blocks));
     if (config->seated)
         check_patch(row, &s, config->patch);
     EXPECT(config->residents == 1 || mm67_usable_sms(p, target) == target->sm_count);
     const uint32_t rows = s.tiles_m + s.foot.rows;
     EXPECT(rows == mm67_ceil_div(p->m, (int64_t)row->tile_m * config->cluster.m));
     EXPECT(s.tiles_n == mm67_ceil_div(p->n, (int64_t)row->tile_n * config->cluster.n));
-    const int64_t slice_k = (int64_t)row->tile_k * s.steps * config->cluster.k;
-    EXPECT(s.slices == mm67_ceil_div(p->k, slice_k)); /* none is empty */
-    EXPECT(config->cluster.k == 1 || (s.whole_tiles == s.clusters && !s.shared_steps));
-    EXPECT(s.slices == mm67_max(config->slices, 1) && !(config->slices && s.shared_steps));
+    const int64_t slice_k = (int64_t)row->tile_k * s.k_blocks * config->cluster.k;
+    EXPECT(s.splits == mm67_ceil_div(p->k, slice_k)); /* none is empty */
+    EXPECT(config->cluster.k == 1 || (s.dp_tiles == s.clusters && !s.stream_k_blocks));
+    EXPECT(s.splits == mm67_max(config->splits, 1) && !(config->splits && s.stream_k_blocks));
 
-    const uint32_t matrices = (uint32_t)p->batch * s.slices;
+    const uint32_t matrices = (uint32_t)p->batch * s.splits;
     const uint32_t in_foot = check_foot(row, p, config),
                    columns = (uint32_t)mm67_max(s.tiles_n, in_foot);
     const size_t count = (size_t)matrices * rows * columns;
@@ -151,7 +151,7 @@ static void check_schedule(const struct mm67_kernel *row, const struct mm67_prob
     for (size_t i = 0; i < count; i++) {
         const struct tile *tile = &tiles[i];
         const bool exists = i % columns < (i / columns % rows < s.tiles_m ? s.tiles_n : in_foot);
-        EXPECT(tile->steps == exists * s.steps);
+        EXPECT(tile->k_blocks == exists * s.k_blocks);
         EXPECT(tile->parts == exists * (tile->last_cluster - tile->first_cluster + 1));
         EXPECT(tile->parts < 1 << MM67_SM90_COUNT_BITS);
     }
@@ -170,9 +170,9 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     EXPECT(config->stages >= 2 && config->stages <= MM67_SM90_MAX_STAGES);
     EXPECT(a_bytes % period == 0 && stage % period == 0 && memory.buffers % period == 0);
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
-    const int shifted = mm67_sm90_layout(row, &a).shifted + mm67_sm90_layout(row, &b).shifted;
-    EXPECT(shifted * config->stages <= MM67_SM90_LANDINGS);
-    EXPECT(!shifted || (config->residents == 1 && !config->seated && !config->swapped));
+    const int realigned = mm67_sm90_layout(row, &a).realigned + mm67_sm90_layout(row, &b).realigned;
+    EXPECT(realigned * config->stages <= MM67_SM90_LANDINGS);
+    EXPECT(!realigned || (config->residents == 1 && !config->seated && !config->swapped));
     /* wgmma reads a whole tile of A, even where the stage holds fewer rows. */
     EXPECT(memory.buffers - stage + row->tile_m * MM67_TMA_ROW_BYTES <= memory.end);
     /* Each strip that a block takes is sent by every other layer. */
@@ -188,7 +188,7 @@ static void check_memory(const struct mm67_kernel *row, const struct mm67_proble
     EXPECT(mm67_min(rows, MM67_SM90_GROUP_ROWS) * row_bytes <= stage); /* a group takes a stage */
     /* The first group's last step must fit into the ring beside those that the second holds back.
      */
-    EXPECT(config->lag < config->stages && (config->lag == 0 || config->cluster.k == 1));
+    EXPECT(config->stagger < config->stages && (config->stagger == 0 || config->cluster.k == 1));
 }
 
 START_TEST(the_chosen_config_covers_the_product_within_the_card)
@@ -203,14 +203,14 @@ START_TEST(the_chosen_config_covers_the_product_within_the_card)
             check_schedule(row, &run, &targets[_i], &config);
             check_memory(row, &run, &targets[_i], &config);
             EXPECT(config.swapped == mm67_sm90_c_by_columns(&run) &&
-                   !(config.swapped && config.slices));
+                   !(config.swapped && config.splits));
             swapped += config.swapped;
             trimmed += config.schedule.foot.rows > 0;
             seated += config.seated;
             layered += config.cluster.k > 1;
-            EXPECT(p.c.col_stride <= 1 || config.slices > 0);
-            shared += config.schedule.shared_steps > 0;
-            sliced += config.slices > 1;
+            EXPECT(p.c.col_stride <= 1 || config.splits > 0);
+            shared += config.schedule.stream_k_blocks > 0;
+            sliced += config.splits > 1;
         }
     }
     ck_assert(shared > 0 && sliced > 0 && swapped > 0 && layered > 0 && trimmed > 0);
@@ -258,10 +258,10 @@ END_TEST
 static struct mm67_sm90_config share_at_random(uint64_t *state, struct mm67_sm90_config whole,
                                                uint32_t clusters)
 {
-    const uint32_t steps = whole.schedule.steps, rest = whole.schedule.whole_tiles % clusters;
-    const int64_t least = mm67_ceil_div((int64_t)rest * steps, clusters);
-    const int64_t quota = least + test_random_below(state, steps - least + 1);
-    return rest ? mm67_sm90_share(whole, rest, (uint32_t)quota) : whole;
+    const uint32_t k_blocks = whole.schedule.k_blocks, rest = whole.schedule.dp_tiles % clusters;
+    const int64_t least = mm67_ceil_div((int64_t)rest * k_blocks, clusters);
+    const int64_t stream_k_share = least + test_random_below(state, k_blocks - least + 1);
+    return rest ? mm67_sm90_share(whole, rest, (uint32_t)stream_k_share) : whole;
 }
 
 START_TEST(so_does_any_config_that_another_cost_model_might_choose)
@@ -276,11 +276,11 @@ START_TEST(so_does_any_config_that_another_cost_model_might_choose)
             const int32_t clusters = mm67_sm90_clusters(row, &p, target, cluster);
             if (clusters == 0)
                 continue;
-            const int slices = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
-            struct mm67_sm90_config config = mm67_sm90_configure(row, &p, target, cluster, slices);
+            const int splits = test_random_below(&state, 3) ? 0 : (int)random_size(&state, 4);
+            struct mm67_sm90_config config = mm67_sm90_configure(row, &p, target, cluster, splits);
             const bool paired = trial % 2 && mm67_sm90_pair(&config, row, &p, target);
             const bool trimmed = trial % 3 && mm67_sm90_trim(&config, row, &p, target);
-            if (!slices && !paired && !trimmed)
+            if (!splits && !paired && !trimmed)
                 config = share_at_random(&state, config, clusters);
             check_schedule(row, &p, target, &config);
             check_memory(row, &p, target, &config);
@@ -319,7 +319,7 @@ START_TEST(a_foot_shortens_the_longest_walk_by_as_much_as_the_model_is_told)
             const struct mm67_schedule *s = &config.schedule;
             const int64_t trimmed = mm67_sm90_trimmed_waves(s), span = span_of(row, *s);
             EXPECT(span < span_of(row, whole.schedule));
-            EXPECT(span == (mm67_ceil_div(s->whole_tiles, s->clusters) - trimmed) * row->tile_n +
+            EXPECT(span == (mm67_ceil_div(s->dp_tiles, s->clusters) - trimmed) * row->tile_n +
                                trimmed * s->foot.cols);
             feet += s->tiles_m > 0;
         }
@@ -332,16 +332,16 @@ START_TEST(an_invariant_product_cuts_k_by_n_and_k_alone)
 {
     int sliced = 0;
     for (trial = 0; trial < TRIALS; trial++) {
-        uint32_t steps = 0;
+        uint32_t k_blocks = 0;
         for (uint64_t variant = 0; variant < 6; variant++) {
             const struct mm67_problem p = random_problem(variant, MM67_FLAG_BATCH_INVARIANT);
             for (const struct mm67_kernel *row = NULL; (row = next_row(row, &p));) {
                 struct mm67_sm90_config config;
                 mm67_sm90_choose(row, &p, &targets[0], &config);
-                steps = steps ? steps : config.schedule.steps;
-                EXPECT(config.schedule.steps == steps && config.schedule.shared_steps == 0 &&
-                       config.cluster.k == 1);
-                sliced += config.slices > 1;
+                k_blocks = k_blocks ? k_blocks : config.schedule.k_blocks;
+                EXPECT(config.schedule.k_blocks == k_blocks &&
+                       config.schedule.stream_k_blocks == 0 && config.cluster.k == 1);
+                sliced += config.splits > 1;
             }
         }
     }
@@ -369,7 +369,7 @@ START_TEST(an_invariant_product_scales_in_the_callers_order)
 
     struct mm67_sm90_config config;
     mm67_sm90_choose(next_row(NULL, &p), &p, &targets[0], &config);
-    ck_assert_int_eq(config.slices, p.transposed);
+    ck_assert_int_eq(config.splits, p.transposed);
 }
 END_TEST
 
@@ -418,11 +418,12 @@ START_TEST(the_stress_tests_reach_the_rarer_paths)
     mm67_sm90_choose(plan.kernel, &p, &targets[0], &config);
     const struct mm67_sm90_variant *variant = plan.kernel->variant;
     const bool reached[HOPPER_PATHS] = {
-        [HOPPER_SHARED_TILES] = config.schedule.quota && mm67_sm90_size_of(config.cluster) > 1,
+        [HOPPER_SHARED_TILES] =
+            config.schedule.stream_k_share && mm67_sm90_size_of(config.cluster) > 1,
         [HOPPER_LAYERS] = config.cluster.k > 1,
         [HOPPER_SWAPPED] = config.swapped,
         [HOPPER_ALTERNATING] = variant->alternates,
-        [HOPPER_FOOT] = config.schedule.foot.rows && config.lag,
+        [HOPPER_FOOT] = config.schedule.foot.rows && config.stagger,
         [HOPPER_SEATED] = config.seated,
         [HOPPER_TF32] = variant->swapped,
     };

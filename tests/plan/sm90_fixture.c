@@ -1,6 +1,6 @@
 #include "plan/sm90_fixture.h"
 
-#include "core/normalise.h"
+#include "api/normalise.h"
 #include "support/h100.h"
 
 /* The first was read from the card; the others have its SMs in the numbers that NVIDIA lists, and

@@ -1,6 +1,6 @@
 /* What the Hopper families would launch. Launches are recorded and not made. */
-#include "gpu/launch.h"
-#include "kernels/pass/repack.h"
+#include "device/launch.h"
+#include "kernels/passes/repack.h"
 #include "plan/plan.h"
 #include "plan/sm90_fixture.h"
 
@@ -9,7 +9,7 @@ enum { WORKSPACE = 6 }; /* its address */
 static struct {
     union {
         struct mm67_sm90_params params;
-        struct mm67_sm90_shifting_params shifting;
+        struct mm67_sm90_realign_params shifting;
     };
     const char *first_copy;
     uint64_t workspace; /* that the estimate asked for */
@@ -54,7 +54,7 @@ mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *
     if (geometry->shared_bytes > 0) {
         seen.products++;
         seen.geometry = *geometry;
-        seen.shifting = *(const struct mm67_sm90_shifting_params *)params;
+        seen.shifting = *(const struct mm67_sm90_realign_params *)params;
     } else if (seen.products == 0) {
         record_copies(params, geometry);
     }
@@ -95,8 +95,8 @@ static const char *end_of_sums(const struct mm67_kernel *row)
     const struct mm67_problem *p = &params->problem;
     const int64_t blocks = seen.geometry.grid[0];
     if (is_scratch(p->c.data))
-        return (char *)p->c.data + p->batch * params->schedule.slices * p->c.batch_stride * 4;
-    if (!params->schedule.shared_steps)
+        return (char *)p->c.data + p->batch * params->schedule.splits * p->c.batch_stride * 4;
+    if (!params->schedule.stream_k_blocks)
         return address(WORKSPACE);
     EXPECT(is_scratch(params->arrivals));
     EXPECT((void *)(params->arrivals + blocks * row->tile_m / MM67_SM90_WARP_ROWS) <=
@@ -144,7 +144,7 @@ static bool copies_strips(const struct mm67_problem *p)
 {
     const struct mm67_call call = {p, &targets[0], .workspace = address(WORKSPACE)};
     struct mm67_plan plan;
-    ck_assert_ok(mm67_plan_choose(&plan, p, &targets[0], "sm90_bf16_128x128x64_alternating"));
+    ck_assert_ok(mm67_plan_choose(&plan, p, &targets[0], "sm90_bf16_128x128x64_pingpong"));
     memset(&seen, 0, sizeof seen);
     ck_assert_ok(mm67_plan_launch(&plan, &call));
     ck_assert(!seen.params.copies_strips ||
@@ -247,9 +247,9 @@ START_TEST(a_shifted_operand_is_read_where_it_lies)
         memset(&seen, 0, sizeof seen);
         EXPECT(mm67_plan_launch(&plan, &call) == MM67_OK && seen.products == 1 && !seen.copies);
         for (uint32_t i = 0; i < TEST_COUNT(inputs); i++) {
-            const bool shifted = seen.shifting.shifted >> i & 1;
-            EXPECT(shifted == mm67_layout_of(&inputs[i], false).repacked);
-            if (shifted)
+            const bool realigned = seen.shifting.realigned >> i & 1;
+            EXPECT(realigned == mm67_layout_of(&inputs[i], false).repacked);
+            if (realigned)
                 checked[check_shifted_row(i, inputs[i], &state)]++;
         }
     }

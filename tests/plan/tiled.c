@@ -26,7 +26,7 @@ enum { CARDS = TEST_COUNT(cards), TRIALS = 300 };
 
 static struct {
     struct mm67_geometry geometry;
-    struct mm67_tiled_params params;
+    struct mm67_multistage_params params;
 } launches[2];
 static int launch_count;
 
@@ -38,7 +38,7 @@ mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *
     (void)call, (void)entry;
     ck_assert_int_lt(launch_count, 2);
     launches[launch_count].geometry = *geometry;
-    launches[launch_count++].params = *(const struct mm67_tiled_params *)params;
+    launches[launch_count++].params = *(const struct mm67_multistage_params *)params;
     return MM67_OK;
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
@@ -101,7 +101,7 @@ START_TEST(a_few_rows_do_not_repack_an_odd_operand)
     struct mm67_problem p = problem(MM67_F16, 1, 50257, 4097, 1);
     expect(cards[_i].f16, &cards[_i], p);
     p.b.row_stride = p.n;
-    expect(gathers ? "*_gathering" : "skinny_f16_*_along_n", &cards[_i], p);
+    expect(gathers ? "*_unaligned" : "skinny_f16_*_along_n", &cards[_i], p);
     p.b.row_stride = 1;
     p.b.col_stride = p.k;
     expect("skinny_f16_*_along_k", &cards[_i], p);
@@ -116,17 +116,17 @@ START_TEST(a_few_rows_are_gathered_only_from_an_odd_operand)
 {
     const struct card *card = &cards[_i];
     struct mm67_problem p = problem(MM67_F16, 8, 1001, 1000, 1);
-    ck_assert_ptr_null(strstr(expect("*", card, p).kernel->name, "_gathering"));
+    ck_assert_ptr_null(strstr(expect("*", card, p).kernel->name, "_unaligned"));
     p.b.row_stride = p.n;
     if (card->target.code_arch >= 80)
-        expect("mma_f16_*_gathering", card, p);
+        expect("mma_f16_*_unaligned", card, p);
 }
 END_TEST
 
 START_TEST(a_batch_of_small_16_bit_matrices_is_taken_whole)
 {
     if (cards[_i].target.code_arch >= 75)
-        expect("mma_f16_whole", &cards[_i], problem(MM67_F16, 16, 8, 8, 100000));
+        expect("mma_f16_small_batched", &cards[_i], problem(MM67_F16, 16, 8, 8, 100000));
     else
         expect("general_*", &cards[_i], problem(MM67_F16, 16, 8, 8, 100000));
 }
@@ -149,24 +149,24 @@ static void check_launch(const struct mm67_plan *plan, const struct mm67_problem
     launch_count = 0;
     ck_assert_ok(
         plan->family->launch(plan->kernel, &(struct mm67_call){.problem = p, .target = target}));
-    const struct mm67_tiled_params *t = &launches[0].params;
+    const struct mm67_multistage_params *t = &launches[0].params;
     const struct mm67_tiled_row *row = plan->kernel->variant;
-    const int64_t partials = (int64_t)t->split_tiles * t->pieces;
+    const int64_t partials = (int64_t)t->split_tiles * t->splits;
     const int64_t sum_bytes = p->a.type == MM67_F64 ? 8 : 4;
 
     ck_assert_int_eq(t->problem.m * t->problem.n, p->m * p->n);
-    ck_assert_int_eq(t->whole_tiles + t->split_tiles, mm67_ceil_div(t->problem.m, t->tile_m) *
-                                                          mm67_ceil_div(t->problem.n, t->tile_n) *
-                                                          p->batch);
+    ck_assert_int_eq(t->dp_tiles + t->split_tiles, mm67_ceil_div(t->problem.m, t->tile_m) *
+                                                       mm67_ceil_div(t->problem.n, t->tile_n) *
+                                                       p->batch);
     ck_assert_int_eq(launches[0].geometry.grid[0],
-                     mm67_ceil_div(t->whole_tiles + partials, row->teams));
+                     mm67_ceil_div(t->dp_tiles + partials, row->teams));
     ck_assert_int_le(launches[0].geometry.shared_bytes, target->shared_per_block);
     ck_assert_int_ge(launches[0].geometry.shared_bytes, 2 * row->teams * (int64_t)row->stage_bytes);
     ck_assert_int_eq(plan->estimate.workspace, partials * t->tile_m * t->tile_n * sum_bytes);
     ck_assert_int_eq(launch_count, 1 + (partials > 0));
     if (partials > 0) /* none is empty, and each starts on a step */
-        ck_assert(t->pieces == mm67_ceil_div(p->k, t->piece_k) &&
-                  t->piece_k % plan->kernel->tile_k == 0);
+        ck_assert(t->splits == mm67_ceil_div(p->k, t->split_k) &&
+                  t->split_k % plan->kernel->tile_k == 0);
 }
 
 START_TEST(blocks_cover_the_product_within_the_card_and_the_workspace)

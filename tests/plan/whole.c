@@ -1,6 +1,6 @@
 /* Where mma_*_whole puts its matrices in shared memory. Launches are recorded and not made. */
-#include "kernels/mma/whole.h"
-#include "gpu/launch.h"
+#include "device/launch.h"
+#include "kernels/small_batched/params.h"
 #include "plan/plan.h"
 #include "support/data.h"
 #include "support/h100.h"
@@ -8,10 +8,10 @@
 
 static const struct mm67_target cards[] = {TARGET_H100,
                                            {75, 75, false, 40, 65536, 65536, 0, {0}}}; /* T4 */
-enum { TRIALS = 2000, ELEMENT = 2, CHUNK = MM67_WHOLE_CHUNK };
+enum { TRIALS = 2000, ELEMENT = 2, CHUNK = MM67_SMALL_BATCHED_CHUNK };
 
 static struct mm67_geometry geometry;
-static struct mm67_whole_params params;
+static struct mm67_small_batched_params params;
 
 /* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses the name */
 __typeof__(mm67_launch) __wrap_mm67_launch;
@@ -20,7 +20,7 @@ mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *
 {
     (void)call, (void)entry;
     geometry = *g;
-    params = *(const struct mm67_whole_params *)p;
+    params = *(const struct mm67_small_batched_params *)p;
     return MM67_OK;
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
@@ -65,7 +65,7 @@ struct view {
 };
 
 /* A byte of a run must be the same element in both memories, and at the same place in a chunk. */
-static void check_operand(const struct mm67_whole_operand *x, struct view v, uint32_t end,
+static void check_operand(const struct mm67_small_batched_operand *x, struct view v, uint32_t end,
                           uint64_t *state)
 {
     const int64_t line = test_random_below(state, v.lines), at = test_random_below(state, v.length);
@@ -93,9 +93,9 @@ static void check_operand(const struct mm67_whole_operand *x, struct view v, uin
 }
 
 /* The runs that the kernel copies for the last band of A or C hold its rows and no more. */
-static void check_last_band(const struct mm67_whole_operand *x, struct view v)
+static void check_last_band(const struct mm67_small_batched_operand *x, struct view v)
 {
-    const int64_t rows = params.problem.m - (int64_t)(params.bands - 1) * params.rows;
+    const int64_t rows = params.problem.m - (int64_t)(params.panels - 1) * params.rows;
     const int64_t missing = params.rows - rows, runs = x->runs - missing * x->row_runs,
                   run_bytes = x->run_bytes - missing * x->row_bytes;
     ck_assert_int_eq(x->row_stride, v.line_stride * ELEMENT);
@@ -115,7 +115,7 @@ START_TEST(each_element_has_its_own_place_within_the_card)
     for (int trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem given = draw_problem(&state);
         struct mm67_plan plan;
-        if (mm67_plan_choose(&plan, &given, target, "mma_f16_whole") != MM67_OK) {
+        if (mm67_plan_choose(&plan, &given, target, "mma_f16_small_batched") != MM67_OK) {
             ck_assert_ptr_nonnull(strstr(mm67_last_error(), "fit into shared memory"));
             refused++;
             continue;
@@ -149,7 +149,7 @@ START_TEST(each_element_has_its_own_place_within_the_card)
         else
             ck_assert_int_le(params.c.start + sizeof(float) * params.matrices * params.rows * p.n,
                              geometry.shared_bytes);
-        if (params.bands > 1) {
+        if (params.panels > 1) {
             banded++;
             ck_assert_int_eq(params.matrices, 1);
             check_last_band(&params.a, a);

@@ -6,10 +6,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/stream_copy.h"
 #include "bench/driver.h"
 #include "bench/util.h"
 #include "cli.h"
-#include "core/stream_copy.h"
 
 enum {
     CHUNK = 4 << 20, /* a thread's share of the pinned buffer */

@@ -2,11 +2,11 @@
  *
  * A timing is a line of a list of shapes, with the name of a way as its group and the microseconds
  * in a further column. */
+#include "api/context.h"
 #include "bench/race.h"
 #include "bench/util.h"
 #include "cli.h"
-#include "core/context.h"
-#include "gpu/gpu.h"
+#include "device/gpu.h"
 #include "support/h100.h"
 #include "tune/model.h"
 

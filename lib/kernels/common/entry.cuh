@@ -1,7 +1,7 @@
 // How a kernel is declared, and how it orders itself against its neighbours in the stream.
 #pragma once
 
-#include "gpu/launch.h"
+#include "device/launch.h"
 
 #ifndef MM67_IS_SM90A_UNIT
 #define MM67_IS_SM90A_UNIT false

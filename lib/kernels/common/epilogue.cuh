@@ -2,7 +2,7 @@
 // all explicit, so that equal sums give equal bits whichever kernel made them.
 #pragma once
 
-#include "core/problem.h"
+#include "base/problem.h"
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>

@@ -1,7 +1,7 @@
 library_sources += \
-    lib/gpu/tensor_map.h \
+    lib/device/tensor_map.h \
     lib/kernels/sm90/params.h \
-    lib/kernels/sm90/schedule.h \
+    lib/kernels/sm90/scheduler/schedule.h \
     lib/plan/sm90.c \
     lib/plan/sm90.h \
     lib/plan/sm90_choice.c \
@@ -15,36 +15,36 @@ library_sources += \
     lib/plan/sm90_swapped.c
 
 if HAVE_CUDA
-library_sources += lib/gpu/tensor_map.c
+library_sources += lib/device/tensor_map.c
 endif
 
 sm90a_sources += \
-    lib/kernels/sm90/alternating.cu \
-    lib/kernels/sm90/alternator.cuh \
-    lib/kernels/sm90/arithmetic.cuh \
-    lib/kernels/sm90/combine.cuh \
-    lib/kernels/sm90/consumer.cuh \
-    lib/kernels/sm90/copier.cuh \
+    lib/kernels/sm90/pingpong.cu \
+    lib/kernels/sm90/consumer/pingpong.cuh \
+    lib/kernels/sm90/mma.cuh \
+    lib/kernels/sm90/consumer/stream_k_fixup.cuh \
+    lib/kernels/sm90/consumer/cooperative.cuh \
+    lib/kernels/sm90/epilogue/copier.cuh \
     lib/kernels/sm90/direct_narrow.cu \
     lib/kernels/sm90/direct_short.cu \
     lib/kernels/sm90/direct_wide.cu \
     lib/kernels/sm90/doubled.cu \
-    lib/kernels/sm90/finish.cuh \
-    lib/kernels/sm90/gather.cuh \
-    lib/kernels/sm90/gemm.cuh \
-    lib/kernels/sm90/held.cuh \
+    lib/kernels/sm90/epilogue/finish.cuh \
+    lib/kernels/sm90/consumer/cluster_split_k.cuh \
+    lib/kernels/sm90/kernel.cuh \
+    lib/kernels/sm90/epilogue/deferred.cuh \
     lib/kernels/sm90/integer.cu \
-    lib/kernels/sm90/ledger.cuh \
+    lib/kernels/sm90/scheduler/ledger.cuh \
     lib/kernels/sm90/pipeline.cuh \
-    lib/kernels/sm90/producer.cuh \
+    lib/kernels/sm90/loader/tma.cuh \
     lib/kernels/sm90/promoted.cu \
-    lib/kernels/sm90/reader.cuh \
-    lib/kernels/sm90/shifter.cuh \
-    lib/kernels/sm90/shifting.cu \
-    lib/kernels/sm90/sums.cuh \
-    lib/kernels/sm90/swapped.cu \
-    lib/kernels/sm90/swapped.cuh \
-    lib/kernels/sm90/trio.cuh \
-    lib/kernels/sm90/usher.cuh \
-    lib/kernels/sm90/vectors.cuh \
-    lib/kernels/sm90/writer.cuh
+    lib/kernels/sm90/consumer/mainloop.cuh \
+    lib/kernels/sm90/loader/realign.cuh \
+    lib/kernels/sm90/realign.cu \
+    lib/kernels/sm90/consumer/accumulators.cuh \
+    lib/kernels/sm90/register_a.cu \
+    lib/kernels/sm90/consumer/register_a.cuh \
+    lib/kernels/sm90/consumer/blocking.cuh \
+    lib/kernels/sm90/scheduler/usher.cuh \
+    lib/kernels/sm90/epilogue/vectors.cuh \
+    lib/kernels/sm90/epilogue/writer.cuh

@@ -2,9 +2,9 @@
 #ifndef MM67_KERNELS_SM90_PARAMS_H
 #define MM67_KERNELS_SM90_PARAMS_H
 
-#include "core/problem.h"
-#include "gpu/tensor_map.h"
-#include "kernels/sm90/schedule.h"
+#include "base/problem.h"
+#include "device/tensor_map.h"
+#include "kernels/sm90/scheduler/schedule.h"
 
 enum {
     MM67_SM90_GROUP_ROWS = 64, /* of a tile, for each consumer warpgroup */
@@ -21,8 +21,8 @@ enum {
     MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
     /* Of a shifted operand; see shifter.cuh. */
     MM67_SM90_CLASSES = 8,
-    MM67_SM90_MOST_SHIFTED = 128, /* lines of a tile */
-    MM67_SM90_LANDINGS = 32,      /* the most tiles that the ring may hold */
+    MM67_SM90_MOST_REALIGNED = 128, /* lines of a tile */
+    MM67_SM90_LANDINGS = 32,        /* the most tiles that the ring may hold */
     MM67_SM90_RAW_LINE_BYTES = MM67_TMA_ROW_BYTES + MM67_TMA_ALIGN,
 };
 
@@ -31,9 +31,9 @@ enum {
 
 /* A shifting kernel has more after those. With five warpgroups, a block has too few registers for a
  * wide wgmma. */
-#define MM67_SM90_SHIFTERS(tile_n) ((tile_n) > MM67_SM90_MOST_SHIFTED ? 1 : 2)
-#define MM67_SM90_SHIFTING_THREADS(tile_m, tile_n)                                                 \
-    (MM67_SM90_THREADS(tile_m) + MM67_SM90_SHIFTERS(tile_n) * 128)
+#define MM67_SM90_REALIGNERS(tile_n) ((tile_n) > MM67_SM90_MOST_REALIGNED ? 1 : 2)
+#define MM67_SM90_REALIGN_THREADS(tile_m, tile_n)                                                  \
+    (MM67_SM90_THREADS(tile_m) + MM67_SM90_REALIGNERS(tile_n) * 128)
 
 /* The narrowest that a tile can be trimmed to; see schedule.h. */
 #define MM67_SM90_LEAST_TRIMMED(tile_n) ((tile_n) - (tile_n) / 2 / MM67_SM90_TRIM * MM67_SM90_TRIM)
@@ -83,11 +83,11 @@ struct mm67_sm90_params {
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;   /* of a stage; B follows */
     uint32_t maps_used; /* as a mask */
-    uint16_t step_k;    /* elements of the maps in one step, and across a slab */
+    uint16_t block_k;   /* elements of the maps in one step, and across a slab */
     uint16_t seated;    /* see usher.cuh */
     /* To bring into L2 while the grid before is still running; and among how many of the clusters
      * that want the same tile they are dealt, which is a power of 2. */
-    uint16_t prefetch_steps, prefetchers;
+    uint16_t prefetch_k_blocks, prefetchers;
     uint32_t vectors_offset; /* 0 without scales and bias */
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;
@@ -96,8 +96,8 @@ struct mm67_sm90_params {
     struct mm67_sm90_boxes trimmed_boxes; /* of B */
     uint32_t form;                        /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;                        /* that the compiler cannot see */
-    uint32_t lag;                         /* steps, fewer than the stages; see consumer.cuh */
-    uint32_t steps_a_pause;               /* see consumer.cuh */
+    uint32_t stagger;                     /* steps, fewer than the stages; see consumer.cuh */
+    uint32_t pause_interval;              /* see consumer.cuh */
     uint32_t buffers;                     /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
@@ -127,9 +127,9 @@ struct mm67_sm90_rows {
 };
 
 /* Those of a shifting kernel. */
-struct mm67_sm90_shifting_params {
+struct mm67_sm90_realign_params {
     struct mm67_sm90_params common;
-    uint32_t shifted; /* the operands, as a mask */
+    uint32_t realigned; /* the operands, as a mask */
     struct mm67_sm90_rows rows[2];
     struct mm67_tensor_map classes[2][MM67_SM90_CLASSES];
 };

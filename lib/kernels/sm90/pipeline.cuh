@@ -3,16 +3,16 @@
 
 #include "kernels/common/entry.cuh"
 #include "kernels/common/mbarrier.cuh"
+#include "kernels/sm90/consumer/accumulators.cuh"
 #include "kernels/sm90/params.h"
-#include "kernels/sm90/sums.cuh"
 
 namespace mm67::sm90
 {
 
 // What the consumers are to do with the next `steps` stages.
-struct alignas(16) Job {
+struct alignas(16) WorkTile {
     int32_t row, col, matrix; // of the block's corner of C
-    uint32_t steps;
+    uint32_t k_blocks;
     uint32_t first_cluster, last_cluster;
     uint32_t is_last;
 };
@@ -26,7 +26,7 @@ static_assert(job_slots >= MM67_SM90_MAX_STAGES + 3);
 struct Control {
     uint64_t full[MM67_SM90_MAX_STAGES], empty[MM67_SM90_MAX_STAGES];
     uint64_t vectors_full[MM67_SM90_VECTOR_SLOTS], vectors_empty[MM67_SM90_VECTOR_SLOTS];
-    Job jobs[job_slots];
+    WorkTile jobs[job_slots];
     uint64_t gathered[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
     uint64_t has_first_job;
     uint32_t hopes[2], verdict;          // see usher.cuh
@@ -48,19 +48,19 @@ __device__ __forceinline__ Control &control()
 }
 
 // In a shifting kernel.
-__device__ __forceinline__ const mm67_sm90_shifting_params &shifting(const mm67_sm90_params &p)
+__device__ __forceinline__ const mm67_sm90_realign_params &shifting(const mm67_sm90_params &p)
 {
-    return reinterpret_cast<const mm67_sm90_shifting_params &>(p);
+    return reinterpret_cast<const mm67_sm90_realign_params &>(p);
 }
 
 __device__ __forceinline__ bool both_are_shifted(const mm67_sm90_params &p)
 {
-    return shifting(p).shifted == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
+    return shifting(p).realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
 }
 
 __device__ __forceinline__ bool is_shifted(const mm67_sm90_params &p, uint32_t operand)
 {
-    return shifting(p).shifted >> operand & 1;
+    return shifting(p).realigned >> operand & 1;
 }
 
 // For the block's shifted tile of that number. A's comes before B's.
@@ -82,7 +82,7 @@ __device__ __forceinline__ uint32_t rank_in_layer(const mm67_sm90_params &p, uin
 }
 
 // The block's job of that number.
-__device__ __forceinline__ Job &job_at(uint32_t number)
+__device__ __forceinline__ WorkTile &job_at(uint32_t number)
 {
     return control().jobs[number % job_slots];
 }
@@ -107,10 +107,11 @@ __device__ __forceinline__ uint32_t lane_id()
 
 // A block's way through the schedule.
 template <int TileM, int TileN>
-class Walk
+class TileScheduler
 {
   public:
-    __device__ __forceinline__ Walk(const mm67_sm90_params &params, uint32_t seat) : p(params)
+    __device__ __forceinline__ TileScheduler(const mm67_sm90_params &params, uint32_t seat)
+        : p(params)
     {
         start(seat);
     }
@@ -131,24 +132,24 @@ class Walk
         return rank_in_cluster() >> p.cluster_m_log2 & ((1 << p.cluster_n_log2) - 1);
     }
 
-    __device__ __forceinline__ Job next()
+    __device__ __forceinline__ WorkTile next()
     {
         const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
         product = work.product;
-        first_step = work.first_step * p.cluster_k + layer_of(p) * work.steps;
+        first_k_block = work.first_k_block * p.cluster_k + layer_of(p) * work.k_blocks;
         trimmed = work.trimmed;
         const uint32_t column = (work.tile_n << p.cluster_n_log2) + rank_n();
         return {
             int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
             int32_t(trimmed ? p.trimmed_origin + column * p.schedule.foot.cols : column * TileN),
             int32_t(work.matrix),
-            work.steps,
+            work.k_blocks,
             work.first_cluster,
             work.last_cluster,
             mm67_schedule_done(&p.schedule, &cursor)};
     }
 
-    uint32_t product, first_step, trimmed; // of the last job
+    uint32_t product, first_k_block, trimmed; // of the last job
 
   private:
     const mm67_sm90_params &p;
@@ -171,7 +172,7 @@ struct Place {
 };
 
 // The first element of a consumer warp's part of a job.
-__device__ __forceinline__ Place corner_of(const Job &job, uint32_t warp, int cols)
+__device__ __forceinline__ Place corner_of(const WorkTile &job, uint32_t warp, int cols)
 {
     return {int32_t(uniform(job.row) + warp * MM67_SM90_WARP_ROWS), int32_t(uniform(job.col)),
             int32_t(uniform(job.matrix)), cols};

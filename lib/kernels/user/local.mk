@@ -3,9 +3,9 @@
 library_sources += lib/kernels/user/stamp.h
 EXTRA_DIST += include/mm67/epilogue.cuh lib/kernels/user/module.cuh lib/kernels/user/piece.cuh
 
-private_sources = core/problem.h gpu/launch.h gpu/tensor_map.h plan/kernel.h \
-    kernels/common/*.*h kernels/pass/reduce.*h kernels/pass/reduce.cu \
-    kernels/sm90/*.*h kernels/sm90/*.cu kernels/user/*.*h
+private_sources = base/problem.h device/launch.h device/tensor_map.h plan/kernel.h \
+    kernels/common/*.*h kernels/passes/reduce.*h kernels/passes/reduce.cu \
+    kernels/sm90/*.*h kernels/sm90/*/*.*h kernels/sm90/*.cu kernels/user/*.*h
 
 install-data-local:
 	@put() { \

@@ -6,7 +6,7 @@
 
 #define MM67_USER_EPILOGUE 1
 
-#include "kernels/pass/reduce.cu"
+#include "kernels/passes/reduce.cu"
 #include "kernels/user/stamp.h"
 
 static_assert(MM67_EPILOGUE_F32 == MM67_TYPE_BIT(MM67_F32) &&
@@ -23,10 +23,10 @@ __device__ mm67_stamp mm67_epilogue_stamp = MM67_STAMP(MM67_EPILOGUE_TYPES);
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #if (MM67_EPILOGUE_TYPES) & (MM67_EPILOGUE_F32 | MM67_EPILOGUE_F16 | MM67_EPILOGUE_BF16)
-#include "kernels/sm90/alternating.cu"
 #include "kernels/sm90/direct_narrow.cu"
 #include "kernels/sm90/direct_short.cu"
 #include "kernels/sm90/direct_wide.cu"
+#include "kernels/sm90/pingpong.cu"
 #endif
 #if (MM67_EPILOGUE_TYPES) & MM67_EPILOGUE_F8
 #include "kernels/sm90/promoted.cu"

@@ -1,0 +1,223 @@
+#include "api/validate.h"
+
+#include "api/overlap.h"
+#include "base/error.h"
+#include "module/module.h"
+#include "plan/user.h"
+
+#include <inttypes.h>
+
+#define REFUSE(...) mm67_fail(MM67_ERROR_ARGUMENT, __VA_ARGS__)
+
+/* ---- One view ---- */
+
+static mm67_status check_fields(const char *name, const mm67_matrix *x)
+{
+    if (!x)
+        return REFUSE("%s is NULL", name);
+    if (mm67_type_size(x->type) == 0)
+        return REFUSE("%s.type is %d, which is no mm67_type", name, x->type);
+    if (x->memory < MM67_MEMORY_AUTO || x->memory > MM67_MEMORY_DEVICE)
+        return REFUSE("%s.memory is %d; use one of MM67_MEMORY_*", name, x->memory);
+    if (x->batch < 1)
+        return REFUSE("%s.batch is %" PRId64 "; use 1 for a single matrix", name, x->batch);
+    static const char *const fields[] = {"rows", "cols", "row_stride", "col_stride",
+                                         "batch_stride"};
+    const int64_t values[] = {x->rows, x->cols, x->row_stride, x->col_stride, x->batch_stride};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++)
+        if (values[i] < 0)
+            return REFUSE("%s.%s is %" PRId64 "; it may not be negative", name, fields[i],
+                          values[i]);
+    return MM67_OK;
+}
+
+static bool fits_address_space(const mm67_matrix *x)
+{
+    const int64_t extents[] = {x->rows, x->cols, x->batch};
+    const int64_t strides[] = {x->row_stride, x->col_stride, x->batch_stride};
+    int64_t span = 1, count = 1, step;
+    for (int i = 0; i < 3; i++)
+        if (__builtin_mul_overflow(extents[i] - 1, strides[i], &step) ||
+            __builtin_add_overflow(span, step, &span) ||
+            __builtin_mul_overflow(count, extents[i], &count))
+            return false;
+    ptrdiff_t bytes;
+    uintptr_t end;
+    return !__builtin_mul_overflow(span, mm67_type_size(x->type), &bytes) &&
+           !__builtin_add_overflow((uintptr_t)x->data, bytes, &end);
+}
+
+#define LAYOUT_FORMAT                                                                              \
+    "%" PRId64 " x %" PRId64 " with row_stride %" PRId64 " and col_stride %" PRId64                \
+    ", batch %" PRId64 " with batch_stride %" PRId64
+#define LAYOUT_OF(x)                                                                               \
+    (x)->rows, (x)->cols, (x)->row_stride, (x)->col_stride, (x)->batch, (x)->batch_stride
+
+/* For a view whose elements the call will touch. */
+static mm67_status check_addresses(const char *name, const mm67_matrix *x)
+{
+    const size_t size = mm67_type_size(x->type);
+    if (!x->data)
+        return REFUSE("%s.data is NULL", name);
+    if ((uintptr_t)x->data & (size - 1))
+        return REFUSE("%s.data is %p, but %s must be aligned to %zu bytes", name, x->data,
+                      mm67_type_name(x->type), size);
+    if (!fits_address_space(x))
+        return REFUSE("%s overflows the address space: it is " LAYOUT_FORMAT, name, LAYOUT_OF(x));
+    return MM67_OK;
+}
+
+static mm67_status check_batch(const char *name, const mm67_matrix *x, const mm67_matrix *c)
+{
+    if (x->batch != 1 && x->batch != c->batch)
+        return REFUSE("%s.batch is %" PRId64 " but c.batch is %" PRId64
+                      "; an input has C's batch or 1",
+                      name, x->batch, c->batch);
+    return MM67_OK;
+}
+
+/* ---- The views together ---- */
+
+static mm67_status check_equal(const char *name, int64_t value, const char *other, int64_t expected)
+{
+    if (value != expected)
+        return REFUSE("%s is %" PRId64 " but %s is %" PRId64, name, value, other, expected);
+    return MM67_OK;
+}
+
+static mm67_status check_shapes(const mm67_matrix *a, const mm67_matrix *b, const mm67_matrix *c)
+{
+    MM67_TRY(check_equal("b.rows", b->rows, "a.cols", a->cols));
+    MM67_TRY(check_equal("c.rows", c->rows, "a.rows", a->rows));
+    MM67_TRY(check_equal("c.cols", c->cols, "b.cols", b->cols));
+    MM67_TRY(check_batch("a", a, c));
+    return check_batch("b", b, c);
+}
+
+enum {
+    F32_OR_16_BIT = MM67_TYPE_BIT(MM67_F32) | MM67_TYPE_BIT(MM67_F16) | MM67_TYPE_BIT(MM67_BF16)
+};
+
+/* What C may be, for each type of A and B. */
+static const struct {
+    uint32_t types;
+    const char *in_words;
+} outputs[] = {
+    [MM67_F32] = {MM67_TYPE_BIT(MM67_F32), "f32"},
+    [MM67_F64] = {MM67_TYPE_BIT(MM67_F64), "f64"},
+    [MM67_F16] = {MM67_TYPE_BIT(MM67_F16) | MM67_TYPE_BIT(MM67_F32), "f16 or f32"},
+    [MM67_BF16] = {MM67_TYPE_BIT(MM67_BF16) | MM67_TYPE_BIT(MM67_F32), "bf16 or f32"},
+    [MM67_F8E4M3] = {F32_OR_16_BIT, "f16, bf16 or f32"},
+    [MM67_F8E5M2] = {F32_OR_16_BIT, "f16, bf16 or f32"},
+    [MM67_I8] = {MM67_TYPE_BIT(MM67_I32) | F32_OR_16_BIT, "i32, f16, bf16 or f32"},
+};
+
+static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
+{
+    if (a != b)
+        return REFUSE("b.type is %s but a.type is %s; convert one, as both must have one type",
+                      mm67_type_name(b), mm67_type_name(a));
+    if (a == MM67_I32)
+        return REFUSE("a.type is i32, which only C may have; multiply in i8 or f64");
+    if (!(outputs[a].types & MM67_TYPE_BIT(c)))
+        return REFUSE("c.type is %s, but a product of %s gives %s", mm67_type_name(c),
+                      mm67_type_name(a), outputs[a].in_words);
+    return MM67_OK;
+}
+
+static mm67_status check_exact_product(const struct mm67_arguments *call)
+{
+    const mm67_options *o = &call->options;
+    if (call->alpha != 1)
+        return REFUSE("alpha is %g, but an i32 C takes only 1; a floating-point C takes any",
+                      call->alpha);
+    if (call->beta != 0 && call->beta != 1)
+        return REFUSE("beta is %g, but an i32 C takes only 0 or 1; a floating-point C takes any",
+                      call->beta);
+    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue)
+        return REFUSE("c.type is i32, which takes no scale, bias, activation or epilogue; "
+                      "make it f32, f16 or bf16");
+    return MM67_OK;
+}
+
+static mm67_status check_epilogue(const mm67_module *module, mm67_type type)
+{
+    if (!module->epilogue)
+        return REFUSE("options.epilogue is %s, whose source does not include <mm67/epilogue.cuh>",
+                      module->path);
+    if (!(module->epilogue->types & MM67_TYPE_BIT(type)))
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "a.type is %s, for which options.epilogue (%s) was not built; add it to "
+                         "MM67_EPILOGUE_TYPES",
+                         mm67_type_name(type), module->path);
+    return MM67_OK;
+}
+
+enum { PER_ROW = 1, PER_COLUMN = 2 };
+
+/* A scale or a bias, which may be absent. */
+static mm67_status check_vector(const char *name, const mm67_matrix *x, const mm67_matrix *c,
+                                int forms)
+{
+    if (!x)
+        return MM67_OK;
+    MM67_TRY(check_fields(name, x));
+    const mm67_type real = c->type == MM67_F64 ? MM67_F64 : MM67_F32;
+    if (x->type != real && x->type != c->type)
+        return REFUSE("%s.type is %s; it must be the arithmetic's (%s) or C's (%s)", name,
+                      mm67_type_name(x->type), mm67_type_name(real), mm67_type_name(c->type));
+    const bool scalar = x->rows == 1 && x->cols == 1;
+    const bool per_row = (forms & PER_ROW) && x->rows == c->rows && x->cols == 1;
+    const bool per_column = (forms & PER_COLUMN) && x->rows == 1 && x->cols == c->cols;
+    if (!scalar && !per_row && !per_column)
+        return REFUSE("%s is %" PRId64 " x %" PRId64 "; for an m x n C of %" PRId64 " x %" PRId64
+                      " it must be %s%s1 x 1",
+                      name, x->rows, x->cols, c->rows, c->cols, forms & PER_ROW ? "m x 1 or " : "",
+                      forms & PER_COLUMN ? "1 x n or " : "");
+    return check_batch(name, x, c);
+}
+
+/* An input that the call reads, if it is present. */
+static mm67_status check_input(const char *name, const mm67_matrix *x, const mm67_matrix *c)
+{
+    if (!x)
+        return MM67_OK;
+    MM67_TRY(check_addresses(name, x));
+    if (mm67_share_memory(c, x))
+        return REFUSE("c (at %p) overlaps %s (at %p); write the product to other memory", c->data,
+                      name, x->data);
+    return MM67_OK;
+}
+
+static mm67_status check_memory(const struct mm67_arguments *call)
+{
+    const mm67_matrix *c = call->c;
+    MM67_TRY(check_addresses("c", c));
+    if (mm67_overlaps_itself(c))
+        return REFUSE("c overlaps itself: it is " LAYOUT_FORMAT, LAYOUT_OF(c));
+    if (mm67_multiplies(call)) {
+        MM67_TRY(check_input("a", call->a, c));
+        MM67_TRY(check_input("b", call->b, c));
+        MM67_TRY(check_input("options.row_scale", call->options.row_scale, c));
+        MM67_TRY(check_input("options.col_scale", call->options.col_scale, c));
+    }
+    return check_input("options.bias", call->options.bias, c);
+}
+
+mm67_status mm67_validate(const struct mm67_arguments *call)
+{
+    const mm67_matrix *a = call->a, *b = call->b, *c = call->c;
+    MM67_TRY(check_fields("a", a));
+    MM67_TRY(check_fields("b", b));
+    MM67_TRY(check_fields("c", c));
+    MM67_TRY(check_shapes(a, b, c));
+    MM67_TRY(check_types(a->type, b->type, c->type));
+    if (c->type == MM67_I32)
+        MM67_TRY(check_exact_product(call));
+    if (call->options.epilogue)
+        MM67_TRY(check_epilogue(call->options.epilogue, a->type));
+    MM67_TRY(check_vector("options.row_scale", call->options.row_scale, c, PER_ROW));
+    MM67_TRY(check_vector("options.col_scale", call->options.col_scale, c, PER_COLUMN));
+    MM67_TRY(check_vector("options.bias", call->options.bias, c, PER_ROW | PER_COLUMN));
+    return mm67_is_empty(call) ? MM67_OK : check_memory(call);
+}

@@ -1,0 +1,29 @@
+#ifndef MM67_API_VALIDATE_H
+#define MM67_API_VALIDATE_H
+
+#include <mm67.h>
+#include <stdbool.h>
+
+/* A call of mm67_gemm as the caller made it, but for the options, which have been read. */
+struct mm67_arguments {
+    double alpha, beta;
+    const mm67_matrix *a, *b, *c;
+    mm67_options options;
+};
+
+/* Refuses all that the contract forbids and that can be told without asking a device. */
+mm67_status mm67_validate(const struct mm67_arguments *call);
+
+/* Whether a valid call has nothing to write. */
+static inline bool mm67_is_empty(const struct mm67_arguments *call)
+{
+    return call->c->rows == 0 || call->c->cols == 0;
+}
+
+/* Whether a valid call that is not empty reads A, B and the scales. */
+static inline bool mm67_multiplies(const struct mm67_arguments *call)
+{
+    return call->alpha != 0 && call->a->cols > 0;
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* One validated, normalised product: what the planner ranks and the kernels run. Plain data, so
+ * that a kernel can take it by value. */
+#ifndef MM67_BASE_PROBLEM_H
+#define MM67_BASE_PROBLEM_H
+
+#include <mm67.h>
+#include <stdbool.h>
+
+/* Element (i, j) of matrix b is data[b * batch_stride + i * row_stride + j * col_stride]. The
+ * stride of an axis of extent 1 is 0, as is that of an axis along which the operand is shared. */
+struct mm67_operand {
+    void *data;
+    int64_t row_stride, col_stride, batch_stride;
+    mm67_type type;
+    int32_t memory; /* MM67_MEMORY_HOST or _DEVICE; kernels see only the latter */
+};
+
+/* The user's own function, which comes last. */
+struct mm67_user_epilogue {
+    const struct mm67_user_kernels *kernels; /* plan/user.h, on the host; NULL for no function */
+    void *data;
+    int64_t first_batch, first_row, first_col; /* of this problem within the caller's C */
+};
+
+/* C = activation(alpha * row_scale * col_scale * (A B) + beta * C + bias).
+ *
+ * m, n and batch are at least 1. k is 0 exactly when the product drops out (the caller's k or alpha
+ * was 0); alpha is then 0 and the scales are absent. Where m and n both exceed 1,
+ * c.col_stride < c.row_stride: a column-major C is computed as C' = B' A'. */
+struct mm67_problem {
+    int64_t m, n, k, batch;
+    struct mm67_operand a, b, c;
+    /* Indexed like C, through zero strides; absent when data is NULL. */
+    struct mm67_operand row_scale, col_scale, bias;
+    double alpha, beta;
+    int32_t activation;
+    int32_t precision; /* MM67_PRECISION_DEFAULT unless A is F32 */
+    uint32_t flags;
+    int32_t max_sms;
+    /* A word on the device, or NULL: the kernels do nothing if it is 0. It lets an earlier kernel
+     * choose between two that are already enqueued. Only SPLIT sets it, on F32 problems. */
+    const uint32_t *gate;
+    bool transposed; /* m counts the caller's columns, and n the caller's rows */
+    struct mm67_user_epilogue user;
+};
+
+/* Whether there is more to do with a sum than alpha and beta. */
+#define MM67_IS_FUSED(p)                                                                           \
+    ((p)->row_scale.data || (p)->col_scale.data || (p)->bias.data || (p)->activation ||            \
+     (p)->user.kernels)
+
+#endif

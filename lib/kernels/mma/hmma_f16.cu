@@ -1,7 +1,0 @@
-// F16 on the tensor cores of sm_75 and later.
-#include "kernels/mma/core.cuh"
-
-#define KERNEL(f16, bf16, m, n, k, wm, wn, stages, blocks, share)                                  \
-    MM67_MMA_KERNEL(f16, 75, blocks, m / wm * (n / wn) * 32,                                       \
-                    mm67::HmmaCore<__half, m, n, k, wm, wn, stages>)
-MM67_HMMA_TILES(KERNEL)

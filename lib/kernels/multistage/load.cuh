@@ -1,0 +1,379 @@
+// Bringing an operand's tiles into shared memory, one step of k at a time.
+//
+// A tile is EXTENT x DEPTH elements, x by k, and is read in lines (params.h) of 16-byte chunks.
+// Neighbouring threads take neighbouring chunks of a line, and each thread takes the same chunk of
+// several lines. Which axis the lines follow changes only a few strides. ElementLoader alone does
+// without chunks.
+//
+// Past the end of k a tile holds zeros. Past the end of x it holds anything, which reaches only
+// sums that are never stored. No byte outside the operand's elements is read.
+//
+// A loader has fetch(stage, k_major), which starts on the next step, and advance(). One that is not
+// ASYNC ends the fetch with land(stage). One that is can also fetch a little at a time, without a
+// branch, by fetch_some; that does nothing on an irregular() step, which is left to fetch<true>.
+#pragma once
+
+#include "kernels/multistage/tile.cuh"
+#include "kernels/multistage/work.cuh"
+
+namespace mm67
+{
+
+// A tile's way along k.
+template <int EXTENT, int DEPTH>
+struct Track {
+    const mm67_panel &panel;
+    const char *next; // the next step's first element
+    int x_inside, k_left;
+    int regular_from; // the least k_left at which the loader can take its fastest way
+
+    __device__ __forceinline__ Track(const mm67_panel &panel, const Work &work, int64_t x_begin)
+        : panel(panel), next(address_in(panel, work, x_begin, 0)),
+          x_inside(inside(panel.extent, x_begin, EXTENT)), k_left(work.k_count)
+    {
+    }
+
+    __device__ __forceinline__ bool regular() const
+    {
+        return k_left >= regular_from;
+    }
+
+    __device__ __forceinline__ bool irregular() const
+    {
+        return k_left > 0 && !regular();
+    }
+
+    __device__ __forceinline__ uint32_t pitch(uint32_t element_size) const
+    {
+        return uint32_t(panel.line_stride) / element_size;
+    }
+
+    __device__ __forceinline__ void advance()
+    {
+        next += DEPTH * panel.k_stride;
+        k_left -= DEPTH;
+    }
+};
+
+// One thread's chunks of that tile.
+template <typename T, int EXTENT, int DEPTH, int THREADS>
+struct Cursor : Track<EXTENT, DEPTH> {
+    using Base = Track<EXTENT, DEPTH>;
+    using Base::panel, Base::next, Base::x_inside, Base::k_left;
+    static constexpr int CHUNK = MM67_VECTOR_BYTES / sizeof(T); // elements
+    static constexpr int STEP = DEPTH, CHUNKS = EXTENT * DEPTH / CHUNK / THREADS;
+    // The lines between a thread's chunks, where lines run along k and along x.
+    static constexpr int X_GAP = THREADS / (DEPTH / CHUNK), K_GAP = THREADS / (EXTENT / CHUNK);
+    static_assert(CHUNKS > 0 && X_GAP > 0 && K_GAP > 0, "the threads must cover whole lines");
+
+    int x, k;   // where the first chunk lies in the tile
+    bool whole; // lines are dense, and no chunk straddles the end of x
+
+    __device__ __forceinline__ Cursor(const mm67_panel &panel, const Work &work, int64_t x_begin,
+                                      uint32_t thread)
+        : Base(panel, work, x_begin)
+    {
+        const bool k_major = panel.k_major;
+        x = k_major ? thread / (DEPTH / CHUNK) : thread % (EXTENT / CHUNK) * CHUNK;
+        k = k_major ? thread % (DEPTH / CHUNK) * CHUNK : thread / (EXTENT / CHUNK);
+        whole = panel.dense && (k_major || x_inside % CHUNK == 0);
+        this->regular_from = whole && panel.aligned ? DEPTH : INT32_MAX;
+    }
+
+    // The elements from a whole step's first to chunk i. A chunk outside x is moved inside.
+    __device__ __forceinline__ uint32_t offset_of_chunk(int i) const
+    {
+        const int line = panel.k_major ? min(x + i * X_GAP, x_inside - 1) : k + i * K_GAP;
+        return line * this->pitch(sizeof(T)) + (panel.k_major ? k : min(x, x_inside - CHUNK));
+    }
+
+    // Calls f(i, address, elements) for each chunk of any step. `elements` of it lie inside the
+    // operand, and may be negative or past CHUNK.
+    template <int UNROLL, typename F>
+    __device__ __forceinline__ void for_each_chunk(bool k_major, F f) const
+    {
+        const int x = pinned(this->x), k = pinned(this->k); // keeps this rare path's work inside it
+        const int lines = k_major ? x_inside - x : k_left - k, gap = k_major ? X_GAP : K_GAP;
+        const int length = k_major ? k_left - k : x_inside - x;
+        const char *from = next + x * panel.x_stride + k * panel.k_stride;
+#pragma unroll UNROLL
+        for (int i = 0; i < CHUNKS; i++, from += gap * panel.line_stride)
+            f(i, from, i * gap < lines ? length : 0);
+    }
+
+    // Where chunk i lies in a tile, from the first.
+    template <typename Tile>
+    __device__ __forceinline__ static uint32_t distance(bool k_major, int i)
+    {
+        return k_major ? Tile::offset(true, i * X_GAP, 0) : Tile::offset(false, 0, i * K_GAP);
+    }
+};
+
+// Loads through registers, on any card. 16-bit elements need lines that are aligned.
+template <typename T, typename Tile, typename Chunks>
+struct StagedLoader : Chunks {
+    using Chunks::CHUNK, Chunks::CHUNKS, Chunks::panel, Chunks::k_left;
+    static constexpr bool ASYNC = false;
+
+    const uint32_t place = pinned(Tile::offset(panel.k_major, this->x, this->k));
+    uint32_t offsets[CHUNKS];
+    Vector<T> held[CHUNKS];
+
+    __device__ __forceinline__ StagedLoader(const mm67_panel &panel, const Work &work,
+                                            int64_t x_begin, uint32_t thread)
+        : Chunks(panel, work, x_begin, thread)
+    {
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++)
+            offsets[i] = pinned(this->offset_of_chunk(i));
+    }
+
+    template <bool>
+    __device__ __forceinline__ void fetch(char *, bool k_major)
+    {
+        if (__builtin_expect(this->regular(), true)) {
+#pragma unroll
+            for (int i = 0; i < CHUNKS; i++)
+                as<uint4>(&held[i]) = load_chunk(this->next + offsets[i] * sizeof(T));
+            return;
+        }
+        this->template for_each_chunk<CHUNKS>(k_major, [&](int i, const char *from, int elements) {
+            held[i] = gather<T>(from, sizeof(T) < 4 ? sizeof(T) : panel.element_stride, elements);
+        });
+    }
+
+    __device__ __forceinline__ void land(char *stage) const
+    {
+        const auto distance = Chunks::template distance<Tile>;
+        if constexpr (!Tile::TRANSPOSES) {
+#pragma unroll
+            for (int i = 0; i < CHUNKS; i++)
+                as<Vector<T>>(Tile::moved(stage, place, distance(panel.k_major, i))) = held[i];
+        } else if (panel.k_major) {
+#pragma unroll
+            for (int i = 0; i < CHUNKS; i++)
+#pragma unroll
+                for (int e = 0; e < CHUNK; e++)
+                    as<T>(stage + place + distance(true, i) + Tile::offset(true, 0, e)) =
+                        held[i].at[e];
+        } else {
+#pragma unroll
+            for (int i = 0; i < CHUNKS; i++)
+                as<Vector<T>>(stage + place + distance(false, i)) = held[i];
+        }
+    }
+};
+
+// Loads a swizzled tile through registers, one 16-bit element at a time, so from any address.
+// Neighbouring threads take neighbouring elements of a line.
+template <typename Tile, int EXTENT, int DEPTH, int THREADS>
+struct ElementLoader : Track<EXTENT, DEPTH> {
+    using Base = Track<EXTENT, DEPTH>;
+    using Base::panel, Base::next, Base::x_inside, Base::k_left;
+    static constexpr bool ASYNC = false;
+    // A thread's elements, and the lines between them where lines run along k and along x.
+    static constexpr int COUNT = EXTENT * DEPTH / THREADS, X_GAP = THREADS / DEPTH,
+                         K_GAP = THREADS / EXTENT;
+    static_assert(X_GAP > 0 && K_GAP > 0, "the threads must cover whole lines");
+
+    const int x, k; // of the first
+    const uint32_t place = pinned(Tile::offset(panel.k_major, x, k));
+    uint32_t held[COUNT];
+
+    __device__ __forceinline__ ElementLoader(const mm67_panel &panel, const Work &work,
+                                             int64_t x_begin, uint32_t thread)
+        : Base(panel, work, x_begin), x(panel.k_major ? thread / DEPTH : thread % EXTENT),
+          k(panel.k_major ? thread % DEPTH : thread / EXTENT)
+    {
+        next += x * panel.x_stride + k * panel.k_stride;
+    }
+
+    template <bool>
+    __device__ __forceinline__ void fetch(char *, bool k_major)
+    {
+        const int count = x >= x_inside || k >= k_left ? 0
+                          : k_major                    ? (x_inside - x + X_GAP - 1) / X_GAP
+                                                       : (k_left - k + K_GAP - 1) / K_GAP;
+        const int64_t gap = (k_major ? X_GAP : K_GAP) * panel.line_stride;
+        const char *from = next;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++, from += gap)
+            held[i] = load_short_if(i < count, from);
+    }
+
+    __device__ __forceinline__ void land(char *stage) const
+    {
+        const auto land_as = [&](bool k_major) {
+            const uint32_t first = pinned(place);
+#pragma unroll
+            for (int i = 0; i < COUNT; i++) {
+                const uint32_t by =
+                    Tile::offset(k_major, k_major ? i * X_GAP : 0, k_major ? 0 : i * K_GAP);
+                as<uint16_t>(Tile::moved(stage, first, by)) = uint16_t(held[i]);
+            }
+        };
+        panel.k_major ? land_as(true) : land_as(false);
+    }
+};
+
+// Loads a swizzled tile by cp.async (sm_80), with the same need. That passes L1 by, so the chunks
+// outside x are skipped rather than read twice.
+template <typename T, typename Tile, typename Chunks>
+struct AsyncLoader : Chunks {
+    using Chunks::CHUNK, Chunks::CHUNKS, Chunks::X_GAP, Chunks::Chunks;
+    using Chunks::panel, Chunks::x, Chunks::x_inside, Chunks::k_left;
+    static constexpr bool ASYNC = true;
+
+    const uint32_t place = pinned(Tile::offset(panel.k_major, x, this->k));
+    const int chunks_inside =
+        pinned(panel.k_major ? (x_inside - x + X_GAP - 1) / X_GAP : (x < x_inside) * CHUNKS);
+    const uint32_t offset = pinned(this->offset_of_chunk(0));
+
+    __device__ __forceinline__ char *target(char *stage, bool k_major, int i) const
+    {
+        return Tile::moved(stage, place, Chunks::template distance<Tile>(k_major, i));
+    }
+
+    // Copies the first `count` chunks of a whole step, BYTES at a time.
+    template <int BYTES>
+    __device__ __forceinline__ void copy_chunks(char *stage, bool k_major, int count) const
+    {
+        const char *from = this->next + offset * sizeof(T);
+#pragma unroll
+        for (int i = 0; i < CHUNKS; i++) {
+            from = pinned(from); // or the compiler would keep every chunk's offset
+#pragma unroll
+            for (int byte = 0; byte < MM67_VECTOR_BYTES; byte += BYTES)
+                copy_async_if<BYTES>(i < count, target(stage, k_major, i) + byte, from + byte);
+            from += (k_major ? X_GAP : Chunks::K_GAP) * panel.line_stride;
+        }
+    }
+
+    template <int ROUNDS>
+    __device__ __forceinline__ void fetch_some(char *stage, int, bool k_major) const
+    {
+        copy_chunks<MM67_VECTOR_BYTES>(stage, k_major, this->regular() ? chunks_inside : 0);
+    }
+
+    template <bool IRREGULAR>
+    __device__ __forceinline__ void fetch(char *stage, bool k_major) const
+    {
+        if (!IRREGULAR && __builtin_expect(this->regular(), true)) {
+            copy_chunks<MM67_VECTOR_BYTES>(stage, k_major, chunks_inside);
+        } else if (sizeof(T) == 8 && this->whole && k_left >= Chunks::STEP) { // only unaligned
+            copy_chunks<8>(stage, k_major, chunks_inside);
+        } else if (k_left > 0) {
+            this->template for_each_chunk<1>(k_major, [&](int i, const char *from, int elements) {
+                copy_elements(target(stage, k_major, i), from, panel.element_stride, elements);
+            });
+        }
+    }
+
+    __device__ __forceinline__ static void copy_elements(char *to, const char *from, int64_t stride,
+                                                         int elements)
+    {
+        if constexpr (sizeof(T) < 4) {
+            // cp.async could take a part of a chunk, but compute-sanitizer counts all 16 bytes.
+            if (elements > 0 && elements < CHUNK)
+                as<Vector<T>>(to) = gather<T>(from, sizeof(T), elements);
+            else
+                copy_async<MM67_VECTOR_BYTES>(to, from, elements > 0 ? MM67_VECTOR_BYTES : 0);
+        } else {
+#pragma unroll
+            for (int e = 0; e < CHUNK; e++)
+                copy_async<sizeof(T)>(to + e * sizeof(T), from + e * stride,
+                                      e < elements ? sizeof(T) : 0);
+        }
+    }
+};
+
+// Loads F32 into a skewed tile by cp.async (sm_80). Lines along k are transposed on the way, an
+// element to a copy: a warp takes 8 of k from each of 4 lines.
+template <typename Tile, int EXTENT, int DEPTH, int THREADS>
+struct TransposingLoader : Track<EXTENT, DEPTH> {
+    using Base = Track<EXTENT, DEPTH>;
+    using Base::panel, Base::next, Base::x_inside, Base::k_left;
+    static constexpr bool ASYNC = true;
+    static constexpr int SIZE = sizeof(float), CHUNK = MM67_VECTOR_BYTES / SIZE, K_LANES = 8;
+    static constexpr int X_GAP = THREADS / K_LANES, K_GAP = THREADS / (EXTENT / CHUNK);
+
+    const uint32_t thread;
+    uint32_t place, offset; // of the thread's first copy: in a tile, and from `next` in elements
+    int lines_inside;       // of those that it takes
+    const char *from;       // fetch_some's next line
+    int wanted;             // and how many it has in this step; advance() sets both
+
+    __device__ __forceinline__ TransposingLoader(const mm67_panel &panel, const Work &work,
+                                                 int64_t x_begin, uint32_t thread)
+        : Base(panel, work, x_begin), thread(thread)
+    {
+        const int x = panel.k_major ? thread / K_LANES : thread % (EXTENT / CHUNK) * CHUNK;
+        const int k = panel.k_major ? thread % K_LANES : thread / (EXTENT / CHUNK);
+        place = pinned(Tile::offset(true, x, k));
+        offset = pinned(panel.k_major ? x * this->pitch(SIZE) + k : k * this->pitch(SIZE) + x);
+        const bool regular = panel.k_major ? panel.dense : panel.aligned && x_inside % CHUNK == 0;
+        this->regular_from = regular ? DEPTH : INT32_MAX;
+        lines_inside =
+            pinned(panel.k_major ? (x_inside - x + X_GAP - 1) / X_GAP : (x < x_inside) * DEPTH);
+    }
+
+    template <int ROUNDS>
+    __device__ __forceinline__ void fetch_some(char *stage, int round, bool k_major)
+    {
+        const int gap = k_major ? X_GAP : K_GAP;
+        const int lines = (k_major ? EXTENT : DEPTH) / gap / ROUNDS; // in a round
+        const int pitch = Tile::offset(true, k_major ? gap : 0, k_major ? 0 : gap);
+        char *to = stage + place + round * lines * pitch;
+#pragma unroll
+        for (int i = 0; i < lines;
+             i++, to += pitch, from = pinned(from + gap * panel.line_stride)) {
+            const bool inside = (k_major ? round * lines + i : 0) < wanted;
+            if (!k_major)
+                copy_async_if<MM67_VECTOR_BYTES>(inside, to, from);
+#pragma unroll
+            for (int k = 0; k_major && k < DEPTH; k += K_LANES)
+                copy_async_if<SIZE>(inside, to + Tile::offset(true, 0, k), from + k * SIZE);
+        }
+    }
+
+    __device__ __forceinline__ void advance()
+    {
+        Base::advance();
+        from = next + offset * size_t(SIZE);
+        wanted = pinned(this->regular() ? lines_inside : 0);
+    }
+
+    // Any step. LANES threads share a line, and take one element at a time.
+    template <bool K_MAJOR, int LANES, int LENGTH, int LINES>
+    __device__ __forceinline__ void fetch_lines(char *stage, int length, int lines) const
+    {
+        const uint32_t me = pinned(thread); // keeps this rare path's work inside it
+        const int first = me % LANES;
+        const int64_t stride = LANES * panel.element_stride;
+        const char *from = next + me / LANES * panel.line_stride + first * panel.element_stride;
+#pragma unroll 2
+        for (int i = 0; i < LINES;
+             i += THREADS / LANES, from += THREADS / LANES * panel.line_stride) {
+            const int line = i + me / LANES;
+            char *to = stage + Tile::offset(true, K_MAJOR ? line : first, K_MAJOR ? first : line);
+#pragma unroll
+            for (int e = 0; e < LENGTH; e += LANES)
+                copy_async<SIZE>(to + Tile::offset(true, K_MAJOR ? 0 : e, K_MAJOR ? e : 0),
+                                 from + e / LANES * stride,
+                                 line < lines && first + e < length ? SIZE : 0);
+        }
+    }
+
+    template <bool>
+    __device__ __forceinline__ void fetch(char *stage, bool k_major) const
+    {
+        if (k_left <= 0)
+            return;
+        if (k_major)
+            fetch_lines<true, K_LANES, DEPTH, EXTENT>(stage, k_left, x_inside);
+        else
+            fetch_lines<false, 32, EXTENT, DEPTH>(stage, x_inside, k_left);
+    }
+};
+
+} // namespace mm67

@@ -1,0 +1,42 @@
+/* What the kernels of lib/kernels/{simt,mma}/ are told: how a product is cut into tiles of C, and
+ * some of those along k.
+ *
+ * The first `whole_tiles` tiles are each computed and finished by one block. The rest, too few to
+ * fill the card, are cut along k into pieces. A piece leaves its sums in the workspace, and a
+ * second kernel adds each tile's pieces in order and finishes them. */
+#ifndef MM67_KERNELS_MULTISTAGE_PARAMS_H
+#define MM67_KERNELS_MULTISTAGE_PARAMS_H
+
+#include "base/problem.h"
+
+/* A or B as a loader sees it. x is the axis that is not k: m for A, n for B. Memory is read in
+ * lines, which run along whichever axis has the smaller stride. */
+struct mm67_panel {
+    const char *data, *end;                   /* the latter follows the last element of its batch */
+    int64_t extent;                           /* along x */
+    int64_t x_stride, k_stride, batch_stride; /* bytes, as are the next two */
+    int64_t line_stride, element_stride;      /* between lines, and within one */
+    bool k_major;                             /* lines run along k */
+    bool dense;   /* a line has no gaps, and a tile's offsets fit 32 bits */
+    bool aligned; /* dense, and lines start on 16 bytes, as 16-bit operands must */
+};
+
+struct mm67_multistage_params {
+    struct mm67_problem problem;
+    struct mm67_panel a, b;
+    int32_t tile_m, tile_n;
+    uint32_t tiles_m, tiles_n; /* in one matrix */
+    uint32_t dp_tiles, split_tiles;
+    uint32_t splits;   /* of each split tile */
+    int32_t split_k;   /* the last piece may be shorter */
+    void *partials;    /* [piece][split tile][tile_m][tile_n] */
+    float one;         /* which the compiler cannot see through */
+    bool prefetches_c; /* the old C is wanted in L2, and has the operands' type */
+    bool vector_c;     /* only alpha and beta apply, and C's rows are dense and aligned for runs */
+    bool roomy;        /* the card holds this grid and another like it at once */
+};
+
+/* A thread moves 16 bytes at a time: a chunk of an operand, or a run of sums. */
+enum { MM67_VECTOR_BYTES = 16, MM67_FIXUP_THREADS = 128 };
+
+#endif

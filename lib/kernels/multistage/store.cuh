@@ -1,0 +1,199 @@
+// From a block's sums to C, or to the workspace.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/multistage/work.cuh"
+
+namespace mm67
+{
+
+template <typename Real>
+__device__ __forceinline__ Real *partial_tile(const mm67_multistage_params &t, int64_t partial)
+{
+    return static_cast<Real *>(t.partials) + partial * t.tile_m * t.tile_n;
+}
+
+// Finishes `count` whole runs, `stride` elements apart in a C that is `vector_c`; sums(i) gives
+// run i. Four runs of the old C are in flight at a time.
+template <typename Out, typename Real, typename Sums>
+__device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offset, int64_t stride,
+                                            int count, Sums sums)
+{
+    constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real), GROUP = 4;
+    using Run = Vector<Out, RUN>;
+    const Real alpha = p.alpha, beta = p.beta;
+    const bool reads_c = p.beta != 0;
+    Out *c = static_cast<Out *>(p.c.data) + offset;
+#pragma unroll 1
+    for (int first = 0; first < count; first += GROUP, c += GROUP * stride) {
+        Run runs[GROUP];
+#pragma unroll
+        for (int i = 0; i < GROUP; i++)
+            if (reads_c && first + i < count)
+                runs[i] = as<Run>(c + i * stride);
+#pragma unroll
+        for (int i = 0; i < GROUP; i++) {
+            if (first + i >= count)
+                break;
+            const Vector<Real> sum = sums(first + i);
+#pragma unroll
+            for (int e = 0; e < RUN; e++) {
+                const Real x = multiply(sum.at[e], alpha);
+                runs[i].at[e] = Out(reads_c ? fma(beta, Real(runs[i].at[e]), x) : x);
+            }
+            as<Run>(c + i * stride) = runs[i];
+        }
+    }
+}
+
+// Finishes the `rows` x `cols` sums that lie in shared memory, PITCH apart and in SLICES copies to
+// be added. They belong `row` rows down the work's tile. T is the operands' type.
+template <typename T, typename Real, int BN, int PITCH, int SLICES, int SLICE_SIZE, int THREADS>
+__device__ __forceinline__ void store_rows(const mm67_multistage_params &t, const Work &work,
+                                           const Real *staged, int row, int rows, int cols,
+                                           uint32_t thread)
+{
+    constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real), LANES = BN / RUN, GAP = THREADS / LANES;
+    const mm67_problem &p = t.problem;
+    const Corner &at = work.corner;
+    const int y = thread / LANES, x = thread % LANES * RUN;
+    const int count = x < cols ? (rows - y + GAP - 1) / GAP : 0;
+    const auto sums = [&](int i) {
+        const Real *from = staged + (y + i * GAP) * PITCH + x;
+        Vector<Real> sum = as<Vector<Real>>(from);
+#pragma unroll
+        for (int slice = 1; slice < SLICES; slice++)
+            sum += Vector<Real>(as<Vector<Real>>(from + slice * SLICE_SIZE));
+        return sum;
+    };
+
+    const auto sum_at = [&](uint32_t i) {
+        const Real *from = staged + i / BN * PITCH + i % BN;
+        Real sum = *from;
+#pragma unroll
+        for (int slice = 1; slice < SLICES; slice++)
+            sum += from[slice * SLICE_SIZE];
+        return sum;
+    };
+
+    if (work.partial >= 0) {
+        Real *to = partial_tile<Real>(t, work.partial) + (row + y) * BN + x;
+#pragma unroll 2
+        for (int i = 0; i < count; i++)
+            as<Vector<Real>>(to + i * GAP * BN) = sums(i);
+    } else if (t.vector_c && cols % RUN == 0) {
+        const int64_t offset = offset_of(p.c, at.batch, at.row + row + y, at.col + x);
+        if (sizeof(T) == 2 && p.c.type != MM67_F32)
+            store_plain<T, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+        else
+            store_plain<Real, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+    } else if (sizeof(T) == 2 && p.c.type != MM67_F32 && p.beta == 0 && !MM67_IS_FUSED(&p)) {
+        // Odd sizes take this way. The next would cost a short product most of its time.
+        static_assert(sizeof(T) != 2 || THREADS % BN == 0, "a thread keeps to one column");
+        const Real alpha = p.alpha;
+        T *c = static_cast<T *>(p.c.data) +
+               offset_of(p.c, at.batch, at.row + row + thread / BN, at.col + thread % BN);
+#pragma unroll 4
+        for (uint32_t i = thread; thread % BN < cols && i < rows * BN; i += THREADS) {
+            *c = T(multiply(sum_at(i), alpha));
+            c += THREADS / BN * p.c.row_stride;
+        }
+    } else {
+#pragma unroll 1
+        for (uint32_t i = thread; i < rows * BN; i += THREADS)
+            if (i % BN < cols)
+                finish_and_store(p, sum_at(i), at.batch, at.row + row + i / BN, at.col + i % BN);
+    }
+}
+
+// Brings the old tile of C into L2 while a short product is under way.
+template <typename Core>
+__device__ __forceinline__ void prefetch_c(const mm67_multistage_params &t, const Work &work,
+                                           uint32_t thread)
+{
+    constexpr int LINE = 128; // bytes
+    constexpr int SIZE = sizeof(typename Core::Element),
+                  LINES = (Core::BN * SIZE + LINE - 1) / LINE;
+    const mm67_problem &p = t.problem;
+    if (!t.prefetches_c || work.partial >= 0)
+        return;
+    const int rows = inside(p.m, work.corner.row, Core::BM);
+    const int64_t col = work.corner.col + thread % LINES * (LINE / SIZE);
+#pragma unroll 1
+    for (int row = thread / LINES; row < rows && col < p.n; row += Core::THREADS / LINES)
+        prefetch_l2(static_cast<const char *>(p.c.data) +
+                    offset_of(p.c, work.corner.batch, work.corner.row + row, col) * SIZE);
+}
+
+// The most rows, halving from `rows`, whose sums fit.
+__host__ __device__ constexpr int rows_that_fit(int rows, int row_bytes, int bytes)
+{
+    return rows * row_bytes <= bytes ? rows : rows_that_fit(rows / 2, row_bytes, bytes);
+}
+
+// Stores a whole tile from registers, for a core whose runs fill sectors and have C's type.
+template <typename Core>
+__device__ __forceinline__ void store_directly(const mm67_problem &p, const Corner &at,
+                                               const Core &core)
+{
+    using Real = typename Core::Real;
+    Real *c = static_cast<Real *>(p.c.data) + offset_of(p.c, at.batch, at.row, at.col);
+    constexpr int GROUP = 8; // runs of the old C in flight
+    constexpr int RUNS = Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES / Core::THREADS;
+    const auto for_group = [&](int first, auto f) {
+        int n = -first;
+        core.for_each_run([&](int, int row, int col, Vector<Real> run) {
+            if (n >= 0 && n < GROUP)
+                f(n, as<Vector<Real>>(c + row * p.c.row_stride + col), run);
+            n++;
+        });
+    };
+    const auto store = [&](bool reads_c) {
+#pragma unroll
+        for (int first = 0; first < RUNS; first += GROUP) {
+            Vector<Real> old[GROUP];
+            if (reads_c)
+                for_group(first, [&](int n, Vector<Real> &to, Vector<Real>) { old[n] = to; });
+            for_group(first, [&](int n, Vector<Real> &to, Vector<Real> run) {
+#pragma unroll
+                for (int e = 0; e < MM67_VECTOR_BYTES / sizeof(Real); e++) {
+                    const Real x = multiply(run.at[e], Real(p.alpha));
+                    run.at[e] = reads_c ? fma(Real(p.beta), old[n].at[e], x) : x;
+                }
+                to = run;
+            });
+        }
+    };
+    p.beta != 0 ? store(true) : store(false);
+}
+
+// Passes a core's sums through the BYTES of shared memory that its operands have left, some rows at
+// a time, so that C is written in whole lines by one compact loop whatever the core.
+template <typename Core, int BYTES>
+__device__ __forceinline__ void store_tile(const mm67_multistage_params &t, const Work &work,
+                                           const Core &core, void *shared, uint32_t thread)
+{
+    using Real = typename Core::Real;
+    constexpr int PITCH = Core::BN + Core::SUM_PAD;
+    constexpr int ROWS = rows_that_fit(Core::BM, Core::SLICES * PITCH * sizeof(Real), BYTES);
+    const int rows = inside(t.problem.m, work.corner.row, Core::BM);
+    const int cols = inside(t.problem.n, work.corner.col, Core::BN);
+    if constexpr (Core::STORES_DIRECTLY) {
+        if (t.vector_c && work.partial < 0 && rows == Core::BM && cols == Core::BN)
+            return store_directly(t.problem, work.corner, core);
+    }
+    Real *staged = static_cast<Real *>(shared);
+#pragma unroll 1
+    for (int first = 0; first == 0 || (ROWS < Core::BM && first < rows); first += ROWS) {
+        sync_team<Core::THREADS>();
+        core.for_each_run([&](int slice, uint32_t row, int col, auto run) {
+            if (ROWS == Core::BM || row - first < ROWS)
+                as<decltype(run)>(staged + (slice * ROWS + row % ROWS) * PITCH + col) = run;
+        });
+        sync_team<Core::THREADS>();
+        store_rows<typename Core::Element, Real, Core::BN, PITCH, Core::SLICES, ROWS * PITCH,
+                   Core::THREADS>(t, work, staged, first, min(rows - first, ROWS), cols, thread);
+    }
+}
+
+} // namespace mm67

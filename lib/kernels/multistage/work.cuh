@@ -1,0 +1,83 @@
+// From a block's number to its share of the product (params.h).
+#pragma once
+
+#include "kernels/common/copy.cuh"
+#include "kernels/multistage/params.h"
+
+namespace mm67
+{
+
+// The first element of a tile of C.
+struct Corner {
+    int64_t batch, row, col;
+};
+
+// Tiles run down bands of eight, so that the blocks in flight share rows of A and columns of B.
+__device__ __forceinline__ Corner corner_of(const mm67_multistage_params &t, uint32_t tile)
+{
+    constexpr uint32_t band = 8;
+    const uint32_t per_matrix = t.tiles_m * t.tiles_n;
+    if (per_matrix == 1)
+        return {tile, 0, 0};
+    const uint32_t batch = tile / per_matrix, in_matrix = tile % per_matrix;
+    const uint32_t top = in_matrix / t.tiles_n / band * band, in_band = in_matrix - top * t.tiles_n;
+    const uint32_t height = min(band, t.tiles_m - top);
+    return {batch, int64_t(top + in_band % height) * t.tile_m,
+            int64_t(in_band / height) * t.tile_n};
+}
+
+struct Work {
+    Corner corner;
+    int32_t k_begin, k_count;
+    int32_t partial; // which tile of the workspace takes the sums; negative for a whole tile
+};
+
+__device__ __forceinline__ Work work_of(const mm67_multistage_params &t, uint32_t index)
+{
+    Work work = {{}, 0, int32_t(t.problem.k), -1};
+    if (index >= t.dp_tiles) {
+        work.partial = index - t.dp_tiles;
+        work.k_begin = uint32_t(work.partial) / t.split_tiles * t.split_k;
+        work.k_count = min(t.split_k, work.k_count - work.k_begin);
+        index = t.dp_tiles + uint32_t(work.partial) % t.split_tiles;
+    }
+    work.corner = corner_of(t, index);
+    return work;
+}
+
+// How much of a tile's side, which starts at `begin`, lies inside the matrix.
+__device__ __forceinline__ int inside(int64_t extent, int64_t begin, int side)
+{
+    return extent - begin < side ? int(extent - begin) : side;
+}
+
+// Element (x, k) of the work's part of a panel. An x past the end repeats the last.
+__device__ __forceinline__ const char *address_in(const mm67_panel &panel, const Work &work,
+                                                  int64_t x, int k)
+{
+    return panel.data + work.corner.batch * panel.batch_stride +
+           min(x, panel.extent - 1) * panel.x_stride + (work.k_begin + k) * panel.k_stride;
+}
+
+// A chunk whose elements are `stride` bytes apart, with zeros after the first `elements`.
+template <typename T>
+__device__ __forceinline__ Vector<T> gather(const char *from, int64_t stride, int elements)
+{
+    Vector<T> chunk;
+#pragma unroll
+    for (int e = 0; e < MM67_VECTOR_BYTES / sizeof(T); e++)
+        chunk.at[e] = e < elements ? as<T>(from + e * stride) : T(0);
+    return chunk;
+}
+
+// A team is the threads that share a tile: a block's workers, or at most a warp.
+template <int THREADS>
+__device__ __forceinline__ void sync_team()
+{
+    if constexpr (THREADS <= 32)
+        __syncwarp();
+    else
+        __syncthreads(); // which does not wait for the producer warps that have left
+}
+
+} // namespace mm67

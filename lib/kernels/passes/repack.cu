@@ -1,0 +1,135 @@
+// Copies an operand into aligned rows. Contiguous rows only need shifting, which is done in
+// registers, 16 bytes at a time. Any other layout goes through 64 x 64 tiles of shared memory, read
+// along the source's shorter stride.
+#include "kernels/common/copy.cuh"
+#include "kernels/common/entry.cuh"
+#include "kernels/passes/repack.h"
+
+namespace
+{
+
+constexpr int threads = MM67_REPACK_THREADS, tile = MM67_REPACK_TILE, vector = MM67_REPACK_VECTOR,
+              depth = MM67_REPACK_DEPTH;
+
+// A position as a quotient and a remainder.
+struct Place {
+    uint64_t whole, rest;
+
+    __device__ static Place of(uint64_t position, uint64_t divisor)
+    {
+        return {position / divisor, position % divisor};
+    }
+
+    // The one that lies less than a block's vectors further on, without a division in 64 bits.
+    __device__ Place after(uint32_t more, uint64_t divisor) const
+    {
+        const uint64_t sum = rest + more;
+        const uint32_t carry =
+            divisor < threads * depth ? uint32_t(sum) / uint32_t(divisor) : sum >= divisor;
+        return {whole + carry, sum - carry * divisor};
+    }
+};
+
+// The aligned 16 bytes at `from`, with zeros in place of those from `end` on.
+__device__ uint4 load_before(const uint8_t *from, const uint8_t *end)
+{
+    if (from + vector <= end)
+        return mm67::as<uint4>(from);
+    uint32_t w[4] = {};
+#pragma unroll
+    for (int i = 0; i < vector; i++)
+        w[i / 4] |= (from + i < end ? from[i] : 0u) << i % 4 * 8;
+    return {w[0], w[1], w[2], w[3]};
+}
+
+// A block writes consecutive vectors of the copy, padding and all, so that L2 gets whole lines. It
+// works out their sources while the grid before still runs.
+__device__ void shift_rows(const mm67_repack_copy &c)
+{
+    const int64_t size = c.element_bytes, row_bytes = c.cols * size;
+    const uint8_t *const data = static_cast<const uint8_t *>(c.from);
+    const uint8_t *const end =
+        data + ((c.batch - 1) * c.batch_stride + (c.rows - 1) * c.row_stride) * size + row_bytes;
+    const uint64_t vectors = c.to_stride * size / vector, // in a row
+        first = uint64_t(blockIdx.x) * threads * depth, count = vectors * c.rows * c.batch;
+    if (first >= count) // the other copy is larger
+        return;
+    const Place first_line = Place::of(first, vectors),
+                first_matrix = Place::of(first_line.whole, c.rows);
+
+    const uint8_t *from[depth];
+    int bytes[depth];
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const Place line = first_line.after(i * threads + threadIdx.x, vectors);
+        const Place matrix = first_matrix.after(line.whole - first_line.whole, c.rows);
+        const int64_t byte = line.rest * vector;
+        from[i] = data + (matrix.whole * c.batch_stride + matrix.rest * c.row_stride) * size + byte;
+        bytes[i] = matrix.whole < c.batch ? min(row_bytes - byte, int64_t(vector)) : 0;
+    }
+
+    mm67::wait_for_prior_grids();
+    uint4 low[depth] = {}, high[depth] = {};
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const int shift = reinterpret_cast<uintptr_t>(from[i]) % vector;
+        if (bytes[i] > 0)
+            low[i] = load_before(from[i] - shift, end);
+        if (bytes[i] + shift > vector)
+            high[i] = load_before(from[i] - shift + vector, end);
+    }
+#pragma unroll
+    for (int i = 0; i < depth; i++) {
+        const uint64_t index = first + i * threads + threadIdx.x;
+        if (index < count)
+            static_cast<uint4 *>(c.to)[index] =
+                mm67::chunk_across(low[i], high[i], reinterpret_cast<uintptr_t>(from[i]));
+    }
+}
+
+template <typename Element>
+__device__ void gather_tiles(const mm67_repack_copy &c, uint32_t (&staged)[tile][tile + 1])
+{
+    constexpr int lines = threads / tile; // that the block covers at a time
+    const int along = threadIdx.x % tile, across = threadIdx.x / tile;
+    const bool by_columns = c.row_stride < c.col_stride;
+    const uint64_t tiles_x = (c.cols + tile - 1) / tile, tiles_y = (c.rows + tile - 1) / tile;
+    for (uint64_t t = blockIdx.x; t < tiles_x * tiles_y * c.batch; t += gridDim.x) {
+        const int64_t col = t % tiles_x * tile, row = t / tiles_x % tiles_y * tile;
+        const int64_t batch = t / tiles_x / tiles_y;
+        const int rows = min(c.rows - row, int64_t(tile)), cols = min(c.cols - col, int64_t(tile));
+        const Element *const from = static_cast<const Element *>(c.from) + batch * c.batch_stride +
+                                    row * c.row_stride + col * c.col_stride;
+#pragma unroll 8
+        for (int line = across; line < across + tile; line += lines) {
+            const int i = by_columns ? along : line, j = by_columns ? line : along;
+            staged[i][j] = i < rows && j < cols ? from[i * c.row_stride + j * c.col_stride] : 0;
+        }
+        __syncthreads();
+        Element *const to =
+            static_cast<Element *>(c.to) + (batch * c.rows + row) * c.to_stride + col;
+#pragma unroll 8
+        for (int i = across; i < across + tile; i += lines)
+            if (i < rows && along < cols)
+                to[i * c.to_stride + along] = Element(staged[i][along]);
+        __syncthreads();
+    }
+}
+
+} // namespace
+
+MM67_KERNEL(mm67_repack, mm67_repack_params, threads, 4)
+{
+    __shared__ uint32_t staged[tile][tile + 1];
+    const mm67_repack_copy copy = blockIdx.y ? params.copies[1] : params.copies[0];
+    mm67::release_next_grid();
+    if (copy.col_stride == 1)
+        return shift_rows(copy);
+    mm67::wait_for_prior_grids();
+    if (copy.element_bytes == 1)
+        gather_tiles<uint8_t>(copy, staged);
+    else if (copy.element_bytes == 2)
+        gather_tiles<uint16_t>(copy, staged);
+    else
+        gather_tiles<uint32_t>(copy, staged);
+}

@@ -1,0 +1,233 @@
+// A consumer warp's end of the ring, and the main loops. A step of a small tile lasts 128 cycles
+// and a lone warp spends several on each instruction, so nothing else is let into them.
+#pragma once
+
+#include "kernels/sm90/mma.cuh"
+#include "kernels/sm90/pipeline.cuh"
+
+namespace mm67::sm90
+{
+
+// Calls use(sums, index) for each block of 64 rows that a thread has sums of: one, or two.
+template <typename Sum, int Count, typename Use>
+__device__ __forceinline__ void each_block(Sum (&sums)[Count], Use use)
+{
+    use(sums, 0);
+}
+
+template <typename Sum, int Count, typename Use>
+__device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
+{
+    use(sums[0], 0);
+    use(sums[1], 1);
+}
+
+// An older ptxas serialises these loops' wgmma, and takes many minutes over so many of them. The
+// full width's loop is right for a trimmed tile too, whose further sums nobody stores.
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
+constexpr bool has_trimmed_loops = false;
+#else
+constexpr bool has_trimmed_loops = true;
+#endif
+
+// Names one main loop.
+template <typename Form, int Cols>
+struct Shape {
+};
+
+template <typename Arithmetic>
+class Mainloop
+{
+  public:
+    // Its sums start at row 64 * `first` of the tile. A wgmma ends for its whole group, so the
+    // warps share out the signals to the cluster's blocks, unless each has read the stage `alone`.
+    __device__ __forceinline__ Mainloop(const mm67_sm90_params &params, uint32_t first,
+                                        bool alone = false)
+        : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size &&
+                                           (alone || threadIdx.x % 4 == threadIdx.x / 32 % 4)),
+          to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
+    {
+    }
+
+    // Waits for the next stage, and so for a job that starts there.
+    __device__ __forceinline__ void await() const
+    {
+        mbarrier_wait(stage.full(), stage.parity);
+    }
+
+    // Passes over stages that others read.
+    __device__ __forceinline__ void skip(uint32_t k_blocks)
+    {
+        stage.skip(p, k_blocks);
+    }
+
+    // Adds at least one more stage to the first `cols` columns of the sums, which the first after
+    // finish() replaces.
+    template <int TileN, typename Sums>
+    __device__ __forceinline__ void multiply(Sums &sums, int cols, uint32_t k_blocks)
+    {
+        if constexpr (Arithmetic::promoted) {
+            if (!begun)
+                transform(sums, [](int, float) { return 0.0f; });
+        }
+        dispatch<TileN>(
+            cols, [&](auto shape) __attribute__((always_inline)) {
+                if constexpr (Arithmetic::promoted)
+                    promoted_steps(shape, sums, k_blocks);
+                else
+                    direct_steps(shape, sums, k_blocks);
+            });
+    }
+
+    // The same for a whole job at once. The compiler can then tell that the old sums are not read.
+    // As each stage arrives, it calls arrived(whether that is the job's last).
+    template <int TileN, typename Sums, typename Arrived>
+    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t k_blocks, Arrived arrived)
+    {
+        dispatch<TileN>(
+            TileN, [&](auto shape) __attribute__((always_inline)) {
+                const auto count_down = [&] { arrived(--k_blocks == 0); };
+                step(shape, sums, false, false, count_down);
+#pragma unroll 1
+                while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
+                    step(shape, sums, true, true, count_down);
+            });
+        begun = true;
+    }
+
+    // Makes the sums readable.
+    template <typename Sums>
+    __device__ __forceinline__ void finish(Sums &sums)
+    {
+        if constexpr (!Arithmetic::promoted) {
+            wgmma_wait<0>();
+            each_block(sums, [](auto &block, int) { wgmma_pin(block); });
+            release(begun);
+        }
+        begun = false;
+    }
+
+    // The offset of the stage that would be read next, or of the one after it.
+    __device__ __forceinline__ uint32_t next_stage(bool after) const
+    {
+        Stage next = stage;
+        if (after)
+            next.advance(p);
+        return next.data - shared_base();
+    }
+
+    // After the last job's finish(): waits until no block of the cluster reads its ring any more.
+    __device__ __forceinline__ void await_peers() const
+    {
+        mbarrier_wait(in_use, stage.parity ^ (stage.index == 0));
+    }
+
+  private:
+    // Calls run(the Shape of the problem's form and that width).
+    template <int TileN, typename Run>
+    __device__ __forceinline__ void dispatch(int cols, Run run) const
+    {
+        const auto by_form = [&](auto width) __attribute__((always_inline))
+        {
+            Arithmetic::dispatch(
+                p.form, [&](auto form) __attribute__((always_inline)) {
+                    run(Shape<decltype(form), decltype(width)::cols>());
+                });
+        };
+        if constexpr (Arithmetic::trims && has_trimmed_loops) {
+            if (cols < TileN)
+                return dispatch_width<MM67_SM90_LEAST_TRIMMED(TileN), TileN - MM67_SM90_TRIM>(
+                    cols, by_form);
+        }
+        by_form(Width<TileN>());
+    }
+
+    struct Nothing {
+        __device__ void operator()() const
+        {
+        }
+    };
+
+    // Starts the wgmma of the next stage, and waits for those of the stage before, if there was
+    // one. So the tensor cores always have work queued.
+    template <typename Form, int Cols, typename Sums, typename Arrived = Nothing>
+    __device__ __forceinline__ void step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
+                                         uint32_t follows, Arrived arrived = {})
+    {
+        const uint32_t a = wgmma_operand(stage.data);
+        await();
+        arrived();
+        wgmma_begin();
+        each_block(sums, [&](auto &block, int i) {
+            Form::template multiply<Cols>(
+                block, a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
+                a + (p.a_bytes >> 4), keep);
+        });
+        wgmma_commit();
+        wgmma_wait<1>();
+        release(follows);
+        advance();
+    }
+
+    template <typename Loop, typename Sums>
+    __device__ __forceinline__ void direct_steps(Loop shape, Sums &sums, uint32_t k_blocks)
+    {
+#pragma unroll 1
+        do {
+            step(shape, sums, begun, begun);
+            begun = true;
+        } while (--k_blocks > 0);
+    }
+
+    // Stages go into two sets of registers in turn; one is added while the other is being filled.
+    template <typename Loop, typename Sums>
+    __device__ __forceinline__ void promoted_steps(Loop shape, Sums &sums, uint32_t k_blocks)
+    {
+        const auto promote = [&](Sums &part) {
+            wgmma_pin(part);
+            transform(sums, [&](int i, float sum) { return sum + part[i]; });
+        };
+        begun = true;
+        Sums even, odd;
+        step(shape, even, false, false);
+#pragma unroll 1
+        for (; k_blocks > 2; k_blocks -= 2) {
+            step(shape, odd, false, true);
+            promote(even);
+            step(shape, even, false, true);
+            promote(odd);
+        }
+        if (k_blocks == 2) {
+            step(shape, odd, false, true);
+            promote(even);
+            wgmma_wait<0>();
+            promote(odd);
+        } else {
+            wgmma_wait<0>();
+            promote(even);
+        }
+        release(true);
+    }
+
+  protected:
+    __device__ __forceinline__ void advance()
+    {
+        in_use = stage.empty();
+        stage.advance(p);
+    }
+
+    // Lane i tells block i of the cluster that the stage before the next is free.
+    __device__ __forceinline__ void release(bool really) const
+    {
+        mbarrier_arrive_if(really && signals, in_use + to_peer);
+    }
+
+    const mm67_sm90_params &p;
+    const uint32_t group;
+    const bool signals;
+    const uint32_t to_peer;
+    Stage stage;
+    uint32_t in_use = 0, begun = false;
+};
+
+} // namespace mm67::sm90

@@ -1,0 +1,154 @@
+// A consumer for TF32 where B has n as its contiguous axis. wgmma cannot transpose 32-bit elements,
+// but its first operand may come from registers, and those can be filled in any order. So the
+// kernel is given C' = B' A': its A is MN-major, and its C has contiguous columns.
+//
+// A stage holds A as slabs of 32 rows by 32 of k, and two warps share each slab. Which rows wgmma
+// takes for which is free. A lane's two are neighbours, so that they load and store as a pair, and
+// a warp's are 0 to 7 and 16 to 23 of the slab, or the others, so that no banks conflict.
+#pragma once
+
+#include "kernels/common/epilogue.cuh"
+#include "kernels/common/tma.cuh"
+#include "kernels/sm90/consumer/cluster_split_k.cuh"
+#include "kernels/sm90/consumer/mainloop.cuh"
+#include "kernels/sm90/consumer/stream_k_fixup.cuh"
+
+namespace mm67::sm90
+{
+
+template <typename Arithmetic, int TileM, int TileN>
+class RegisterA : Mainloop<Arithmetic>
+{
+  public:
+    static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
+
+    __device__ __forceinline__ RegisterA(const mm67_sm90_params &params, uint32_t index)
+        : Mainloop<Arithmetic>(params, 0, true), warp(index)
+    {
+    }
+
+    __device__ __forceinline__ void run()
+    {
+#pragma unroll 1
+        for (uint32_t number = 0, last = false; !last; number++) {
+            if (number > 0)
+                this->await();
+            const WorkTile &job = job_at(number);
+            last = uniform(job.is_last);
+            Sums sums = {};
+            multiply(sums, uniform(job.k_blocks));
+            if (p.cluster_k > 1 ? gather<Arithmetic>(p, *this, warp, sums)
+                                : uniform(job.first_cluster == job.last_cluster) ||
+                                      combine<readers>(p, job, warp, sums))
+                p.beta != 0 ? store<true>(job, sums) : store<false>(job, sums);
+        }
+    }
+
+  private:
+    using Mainloop<Arithmetic>::p, Mainloop<Arithmetic>::stage;
+    using Sums = float[TileN / 2];
+    static constexpr uint32_t slab = MM67_TMA_ROW_BYTES / sizeof(float);
+
+    // The first of the lane's two rows, in the tile.
+    __device__ __forceinline__ uint32_t first_row() const
+    {
+        const uint32_t g = lane_id() / 4;
+        return warp / 2 * slab + warp % 2 * 8 + g % 2 * 2 + g / 2 % 2 * 16 + g / 4 * 4;
+    }
+
+    // Half a step at a time, so that one half is read while the other is multiplied.
+    __device__ __forceinline__ void multiply(Sums &sums, uint32_t k_blocks)
+    {
+        const uint32_t row = first_row(), k = lane_id() % 4;
+        const auto place = [&](uint32_t k) {
+            return (row / slab * slab + k) * MM67_TMA_ROW_BYTES + (row % slab * 4 ^ k * 16);
+        };
+        const uint32_t places[2] = {place(k), place(k + 4)};
+        float2 a[4][2];
+#pragma unroll 1
+        do {
+            const unsigned char *const tile = shared_memory + (stage.data - shared_base());
+            const uint32_t b = wgmma_operand(stage.data + p.a_bytes);
+            this->await();
+#pragma unroll
+            for (int half = 0; half < 4; half += 2) {
+#pragma unroll
+                for (int i = 2 * half; i < 2 * half + 4; i++)
+                    a[i / 2][i % 2] = *reinterpret_cast<const float2 *>(
+                        tile + places[i % 2] + i / 2 * 8 * MM67_TMA_ROW_BYTES);
+                wgmma_begin();
+#pragma unroll
+                for (int i = half; i < half + 2; i++)
+                    wgmma_tf32(sums, a[i], b + i * k_major_step, i > 0 ? 1 : this->begun);
+                wgmma_commit();
+                if (half > 0) // the stage's last reads come before its release, and so TMA's writes
+                    tma_fence();
+                wgmma_wait<1>();
+                if (half == 0)
+                    this->release(this->begun);
+            }
+            this->advance();
+            this->begun = true;
+        } while (--k_blocks > 0);
+        this->finish(sums);
+    }
+
+    // Straight from the registers: for each column a warp writes two whole sectors. Everything is
+    // predicated, and C is read several columns ahead.
+    template <bool AddsC>
+    __device__ __forceinline__ void store(const WorkTile &job, const Sums &sums) const
+    {
+        constexpr int together = 16; // pairs
+        const mm67_operand &c = p.problem.c;
+        const int row = job.row + first_row(), col = job.col + lane_id() % 4 * 2;
+        const int rows = int(p.problem.m) - row, cols = int(p.problem.n) - col;
+        const int paired_cols = rows > 1 ? cols : 0, lone_cols = rows == 1 ? cols : 0;
+        float *const first = static_cast<float *>(c.data) + offset_of(c, job.matrix, row, col);
+#pragma unroll
+        for (int from = 0; from < TileN / 4; from += together) {
+            const auto each = [&](auto use) {
+#pragma unroll
+                for (int i = 0; i < together; i++) {
+                    const int across = (from + i) / 2 * 8 + i % 2;
+                    use(i, first + across * c.col_stride, across < paired_cols, across < lone_cols);
+                }
+            };
+            float2 old[together] = {};
+            if constexpr (AddsC)
+                each([&](int i, const float *at, bool paired, bool lone) {
+                    load_pair_if(old[i], at, paired, lone);
+                });
+            each([&](int i, float *at, bool paired, bool lone) {
+                const int index = (from + i) / 2 * 4 + i % 2;
+                float2 x = {mm67::multiply(sums[index], p.alpha),
+                            mm67::multiply(sums[index + 2], p.alpha)};
+                if constexpr (AddsC)
+                    x = {fma(p.beta, old[i].x, x.x), fma(p.beta, old[i].y, x.y)};
+                store_pair_if(at, x, paired, lone);
+            });
+        }
+    }
+
+    // Both of a pair, or only its first, or nothing.
+    static __device__ __forceinline__ void load_pair_if(float2 &x, const float *at, bool both,
+                                                        bool first)
+    {
+        asm volatile("{ .reg .pred p, q; setp.ne.u32 p, %3, 0; setp.ne.u32 q, %4, 0;\n"
+                     "@p ld.global.v2.f32 {%0, %1}, [%2]; @q ld.global.f32 %0, [%2]; }"
+                     : "+f"(x.x), "+f"(x.y)
+                     : "l"(at), "r"(uint32_t(both)), "r"(uint32_t(first))
+                     : "memory");
+    }
+
+    static __device__ __forceinline__ void store_pair_if(float *at, float2 x, bool both, bool first)
+    {
+        asm volatile("{ .reg .pred p, q; setp.ne.u32 p, %3, 0; setp.ne.u32 q, %4, 0;\n"
+                     "@p st.global.v2.f32 [%2], {%0, %1}; @q st.global.f32 [%2], %0; }" ::"f"(x.x),
+                     "f"(x.y), "l"(at), "r"(uint32_t(both)), "r"(uint32_t(first))
+                     : "memory");
+    }
+
+    const uint32_t warp;
+};
+
+} // namespace mm67::sm90

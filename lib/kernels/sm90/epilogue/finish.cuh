@@ -1,0 +1,149 @@
+// The end of the epilogue: beta, and what must follow it. It is `finish` of common/epilogue.cuh,
+// operation for operation, on a whole strip of 16 rows or on 16 x 32 held values.
+#pragma once
+
+#include "kernels/sm90/epilogue/writer.cuh"
+#ifdef MM67_USER_EPILOGUE
+#include "kernels/user/piece.cuh"
+#endif
+
+namespace mm67::sm90
+{
+
+constexpr int half_cols = 32, half_sums = half_cols / 2;
+using Half = float[half_sums]; // in wgmma's order; for an I32 C, the bits of integers
+
+#ifdef MM67_USER_EPILOGUE
+constexpr bool has_user_epilogue = true;
+#else
+constexpr bool has_user_epilogue = false;
+#endif
+
+// Whether the strip at `corner` is finished as a whole, and then only rounded. A user's function
+// must not see what lies outside C, so there the edges go piece by piece.
+template <int TileN>
+__device__ __forceinline__ bool packs_at(const mm67_sm90_params &p, Place corner)
+{
+    return p.packs &&
+           (!has_user_epilogue || (corner.row + MM67_SM90_WARP_ROWS <= int(p.problem.m) &&
+                                   corner.col + TileN <= int(p.problem.n)));
+}
+
+// Brings what add_c will read into L2.
+template <int TileN>
+__device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corner)
+{
+    if (!p.c_mapped_cols || !elect_one())
+        return;
+#pragma unroll 1
+    for (int i = 0; i < TileN; i += p.c_is_wide ? 32 : 64)
+        tma_prefetch(p.maps[MM67_SM90_C], corner.col + i, corner.row, corner.matrix);
+}
+
+// x[i] = op(x[i], C's present element there).
+template <typename Element, typename Op>
+__device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at, Half &x, Op op)
+{
+    struct alignas(2 * sizeof(Element)) Pair {
+        Element first, second;
+    };
+    const mm67_problem &p = params.problem;
+    const int lane = lane_id(), col = at.col + lane % 4 * 2;
+    const auto row_of = [&](int half) {
+        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+        return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
+    };
+    const Element *const rows[2] = {row_of(0), row_of(1)};
+    if (at.col + half_cols <= params.c_mapped_cols) {
+#pragma unroll
+        for (int i = 0; i < half_sums; i += 2) {
+            const Pair pair = *reinterpret_cast<const Pair *>(rows[i / 2 % 2] + i / 4 * 8);
+            x[i] = op(x[i], pair.first);
+            x[i + 1] = op(x[i + 1], pair.second);
+        }
+    } else {
+#pragma unroll
+        for (int i = 0; i < half_sums; i++) {
+            const int offset = i / 4 * 8 + i % 2;
+            x[i] = op(x[i], offset < int(p.n) - col ? rows[i / 2 % 2][offset] : Element(0));
+        }
+    }
+}
+
+template <typename Sum>
+__device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half &x)
+{
+    const mm67_type type = p.problem.c.type;
+    if (!p.c_is_wide)
+        apply_c<uint16_t>(p, at, x,
+                          [&](float sum, uint16_t c) { return fma(p.beta, widen(type, c), sum); });
+    else if (is_real<Sum> || type == MM67_F32)
+        apply_c<float>(p, at, x, [&](float sum, float c) { return fma(p.beta, c, sum); });
+    else
+        apply_c<uint32_t>(p, at, x,
+                          [](float sum, uint32_t c) { return as<float>(as<uint32_t>(sum) + c); });
+}
+
+// The same for a whole strip of a 16-bit C whose columns are all mapped. Its loads start together,
+// so it waits for L2 once.
+template <typename Sum, int Count>
+__device__ __forceinline__ void add_c_to_strip(const mm67_sm90_params &params, Place at,
+                                               Sum (&sums)[Count])
+{
+    const mm67_problem &p = params.problem;
+    const int lane = lane_id(), col = at.col + lane % 4 * 2, cols = int(p.n) - at.col;
+    const auto row_of = [&](int half) {
+        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+        return static_cast<const uint16_t *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
+    };
+    const uint16_t *const rows[2] = {row_of(0), row_of(1)};
+    const auto add = [&](mm67_type type) {
+        uint32_t pair;
+        transform(sums, [&](int i, float x) {
+            if (i % 2 == 0)
+                pair = i / 4 * 8 < cols
+                           ? *reinterpret_cast<const uint32_t *>(rows[i / 2 % 2] + i / 4 * 8)
+                           : 0;
+            return fma(params.beta, widen(type, uint16_t(pair >> i % 2 * 16)), x);
+        });
+    };
+    p.c.type == MM67_F16 ? add(MM67_F16) : add(MM67_BF16);
+}
+
+template <int Activation, typename Values>
+__device__ __forceinline__ void activate_all(Values &x)
+{
+    transform(x, [](int, float value) { return activate(Activation, value); });
+}
+
+// Any activation but the GELU by erf, whose code is too long to repeat for a whole tile.
+template <typename Values>
+__device__ __forceinline__ void activate_quickly(int32_t activation, Values &x)
+{
+    if (activation == MM67_ACTIVATION_NONE)
+        return;
+    if (activation == MM67_ACTIVATION_GELU_TANH)
+        activate_all<MM67_ACTIVATION_GELU_TANH>(x);
+    else if (activation == MM67_ACTIVATION_SILU)
+        activate_all<MM67_ACTIVATION_SILU>(x);
+    else
+        activate_all<MM67_ACTIVATION_RELU>(x);
+}
+
+// `at.cols` of the values' columns belong to this tile and to C.
+template <typename Sum>
+__device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place at, Half &x)
+{
+    if (p.beta != 0)
+        add_c<Sum>(p, at, x);
+    if (p.problem.activation == MM67_ACTIVATION_GELU)
+        activate_all<MM67_ACTIVATION_GELU>(x);
+    else
+        activate_quickly(p.problem.activation, x);
+#ifdef MM67_USER_EPILOGUE
+    if (p.problem.user.kernels)
+        apply_user(p.problem, at, x);
+#endif
+}
+
+} // namespace mm67::sm90

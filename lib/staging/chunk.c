@@ -1,0 +1,118 @@
+#include "staging/chunk.h"
+
+#include "base/stream_copy.h"
+
+#include <string.h>
+
+struct mm67_cut mm67_box_cut(const struct mm67_box *box, int64_t bytes)
+{
+    const int64_t unit[3] = {box->extent[1] * box->pitch, box->pitch, 1};
+    struct mm67_cut cut = {.chunks = 1};
+    for (int i = 0; i < 3; i++) {
+        const int64_t fitting = mm67_min(bytes / box->element_size / unit[i], box->extent[i]);
+        cut.extent[i] = fitting ? fitting : 1;
+        cut.count[i] = mm67_ceil_div(box->extent[i], cut.extent[i]);
+        cut.chunks *= cut.count[i];
+    }
+    return cut;
+}
+
+struct mm67_chunk mm67_box_chunk(const struct mm67_box *box, const struct mm67_cut *cut,
+                                 int64_t index)
+{
+    struct mm67_chunk chunk = {.box = *box};
+    for (int i = 2; i >= 0; index /= cut->count[i], i--) {
+        chunk.first[i] = index % cut->count[i] * cut->extent[i];
+        chunk.box.extent[i] = mm67_min(cut->extent[i], box->extent[i] - chunk.first[i]);
+        chunk.box.host += chunk.first[i] * box->stride[i] * box->element_size;
+    }
+    const int64_t line = chunk.first[0] * box->extent[1] + chunk.first[1];
+    chunk.offset = (line * box->pitch + chunk.first[2]) * box->element_size;
+    return chunk;
+}
+
+int64_t mm67_box_bytes(const struct mm67_box *box)
+{
+    return ((box->extent[0] * box->extent[1] - 1) * box->pitch + box->extent[2]) *
+           box->element_size;
+}
+
+struct mm67_box mm67_box_join(struct mm67_box box)
+{
+    if (box.extent[2] == 1)
+        box.stride[2] = 1;
+    if (box.extent[1] == 1)
+        box.stride[1] = box.stride[0];
+    if (box.stride[0] == box.extent[1] * box.stride[1]) {
+        box.extent[1] *= box.extent[0];
+        box.extent[0] = 1;
+    }
+    if (box.extent[0] == 1 && box.extent[2] == box.pitch &&
+        box.stride[1] == box.extent[2] * box.stride[2]) {
+        box.pitch = box.extent[2] *= box.extent[1];
+        box.extent[1] = 1;
+    }
+    return box;
+}
+
+/* Strides are in bytes. */
+static inline void copy_strided(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                                int64_t count, size_t size)
+{
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to + i * to_stride, from + i * from_stride, size);
+}
+
+/* Strides are in elements. A constant size lets the compiler drop the inner memcpy. */
+static void copy_line(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                      int64_t count, int64_t size)
+{
+    if (size == 8)
+        copy_strided(to, to_stride * 8, from, from_stride * 8, count, 8);
+    else if (size == 4)
+        copy_strided(to, to_stride * 4, from, from_stride * 4, count, 4);
+    else if (size == 2)
+        copy_strided(to, to_stride * 2, from, from_stride * 2, count, 2);
+    else
+        copy_strided(to, to_stride, from, from_stride, count, 1);
+}
+
+/* Strides are of matrices, lines and elements, in elements. */
+static void copy_box(const struct mm67_box *box, char *to, const int64_t to_stride[3],
+                     const char *from, const int64_t from_stride[3], bool cached)
+{
+    const int64_t size = box->element_size, lines = box->extent[1], count = box->extent[2];
+    const int64_t to_pitch = to_stride[1] * size, from_pitch = from_stride[1] * size;
+    const size_t bytes = (size_t)(count * size);
+    const bool dense = box->stride[2] == 1;
+    for (int64_t matrix = 0; matrix < box->extent[0]; matrix++) {
+        char *const out = to + matrix * to_stride[0] * size;
+        const char *const in = from + matrix * from_stride[0] * size;
+        int64_t line = 0;
+        /* Whole lines side by side are quicker than the parts of one, which share pages. */
+        for (; dense && !cached && line + MM67_STREAM_RUNS <= lines; line += MM67_STREAM_RUNS)
+            mm67_stream_runs(out + line * to_pitch, to_pitch, in + line * from_pitch, from_pitch,
+                             bytes);
+        for (; line < lines; line++)
+            if (!dense)
+                copy_line(out + line * to_pitch, to_stride[2], in + line * from_pitch,
+                          from_stride[2], count, size);
+            else if (cached)
+                memcpy(out + line * to_pitch, in + line * from_pitch, bytes);
+            else
+                mm67_stream_copy(out + line * to_pitch, in + line * from_pitch, bytes);
+    }
+    mm67_stream_fence();
+}
+
+void mm67_box_fill(const struct mm67_box *box, char *buffer, bool cached)
+{
+    const struct mm67_box x = mm67_box_join(*box);
+    copy_box(&x, buffer, (int64_t[]){x.extent[1] * x.pitch, x.pitch, 1}, x.host, x.stride, cached);
+}
+
+void mm67_box_drain(const struct mm67_box *box, const char *buffer)
+{
+    const struct mm67_box x = mm67_box_join(*box);
+    copy_box(&x, x.host, x.stride, buffer, (int64_t[]){x.extent[1] * x.pitch, x.pitch, 1}, false);
+}

@@ -1,0 +1,359 @@
+/* A product with host operands, as a pipeline over the steps of its tiling (staging/partition.h).
+ *
+ * A step is fetched (its tiles are given slots and their uploads queued), launched when they have
+ * arrived, computed (the download of its tile of C is then queued), and retired. The calling thread
+ * moves four cursors through those stages, in order, and drives the bus in between. */
+#include "staging/pipeline.h"
+
+#include "device/launch.h"
+#include "device/memory.h"
+#include "device/scratch.h"
+#include "plan/slices.h"
+#include "staging/transfer.h"
+
+#include <stdlib.h>
+
+enum { WINDOW = 32 };            /* steps between the first cursor and the last, usually */
+enum { DEFAULT_FRACTION = 4 };   /* of the device's memory, as a budget */
+enum { KEPT_BYTES = 128 << 20 }; /* of that, for the next product */
+
+struct slot {
+    char *data;
+    int64_t id, last_step; /* of the tile that it holds, and that uses it; -1 for none */
+};
+
+struct flight {
+    struct mm67_step step;
+    void *slots[MM67_ROLES];
+    struct mm67_transfer uploads[MM67_ROLES], download;
+    cudaEvent_t computed;
+};
+
+struct pipeline {
+    struct mm67_gpu *gpu;
+    const struct mm67_target *target;
+    const mm67_options *options;
+    const struct mm67_tiling *tiling;
+    struct mm67_bus *bus;
+    bool direct[MM67_ROLES];
+    char *sums, *workspace;
+    struct slot *slots[MM67_ROLES];
+    int64_t fetched, launched, computed, retired; /* steps that have passed each stage */
+    bool fetched_all;
+    int64_t reported; /* elements of C */
+    int64_t window;
+    struct flight *flights;
+    struct slot all_slots[];
+};
+
+static struct flight *flight_of(struct pipeline *pipe, int64_t step)
+{
+    return &pipe->flights[step % pipe->window];
+}
+
+static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role role,
+                   enum mm67_direction direction)
+{
+    struct mm67_transfer *t = direction == MM67_UPLOAD ? &flight->uploads[role] : &flight->download;
+    t->box = mm67_tile_box(pipe->tiling, &flight->step, role);
+    t->device = flight->slots[role];
+    t->direction = direction;
+    t->direct = pipe->direct[role];
+    mm67_bus_submit(pipe->bus, t);
+}
+
+/* ---- The stages. Each moves its cursor by one step, or says that it cannot yet. ---- */
+
+static bool fetch(struct pipeline *pipe)
+{
+    struct mm67_step step;
+    if (pipe->fetched - pipe->retired == pipe->window)
+        return false;
+    pipe->fetched_all = !mm67_tiling_step(pipe->tiling, pipe->fetched, &step);
+    if (pipe->fetched_all)
+        return false;
+
+    int64_t ids[MM67_ROLES];
+    struct slot *slots[MM67_ROLES] = {NULL};
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        ids[role] = mm67_tile_id(pipe->tiling, &step, role);
+        if (ids[role] < 0)
+            continue;
+        slots[role] = &pipe->slots[role][ids[role] % pipe->tiling->slots[role]];
+        const int64_t done_with = role == MM67_C ? pipe->retired : pipe->computed;
+        if (slots[role]->id != ids[role] && slots[role]->last_step >= done_with)
+            return false;
+    }
+
+    struct flight *flight = flight_of(pipe, pipe->fetched);
+    flight->step = step;
+    flight->download.delivered = 0;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        struct slot *slot = slots[role];
+        flight->slots[role] = slot ? slot->data : NULL;
+        if (!slot)
+            continue;
+        if (slot->id != ids[role] && (role != MM67_C || pipe->tiling->problem->beta != 0))
+            submit(pipe, flight, role, MM67_UPLOAD);
+        slot->id = ids[role];
+        slot->last_step = pipe->fetched;
+    }
+    pipe->fetched++;
+    return true;
+}
+
+static bool can_launch(struct pipeline *pipe)
+{
+    bool arrived = pipe->launched < pipe->fetched;
+    for (enum mm67_role role = 0; role < MM67_ROLES && arrived; role++)
+        arrived = mm67_transfer_is_done(&flight_of(pipe, pipe->launched)->uploads[role]);
+    return arrived;
+}
+
+static mm67_status launch(struct pipeline *pipe)
+{
+    const struct mm67_tiling *tiling = pipe->tiling;
+    struct flight *flight = flight_of(pipe, pipe->launched++);
+    const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
+    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
+    struct mm67_call call = {.problem = &product,
+                             .target = pipe->target,
+                             .gpu = pipe->gpu,
+                             .stream = pipe->options->stream,
+                             .workspace = pipe->workspace};
+    struct mm67_plan plan;
+    MM67_TRY(mm67_plan_recall(&plan, &product, call.target, pipe->options->kernel));
+    if (plan.estimate.workspace > tiling->workspace_bytes)
+        return mm67_fail(MM67_ERROR_MEMORY, "kernel %s wants more scratch than was planned",
+                         plan.kernel->name);
+    MM67_TRY(mm67_plan_launch(&plan, &call));
+    call.problem = &part;
+    if (tiling->sums_bytes > 0 && flight->step.finishes)
+        MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
+    if (!flight->computed)
+        MM67_TRY(mm67_cuda_check(
+            cudaEventCreateWithFlags(&flight->computed, cudaEventDisableTiming), "make an event"));
+    return mm67_cuda_check(cudaEventRecord(flight->computed, call.stream), "record an event");
+}
+
+static mm67_status collect_computed(struct pipeline *pipe)
+{
+    for (; pipe->computed < pipe->launched; pipe->computed++) {
+        struct flight *flight = flight_of(pipe, pipe->computed);
+        const cudaError_t state = cudaEventQuery(flight->computed);
+        if (state == cudaErrorNotReady) {
+            cudaGetLastError();
+            break;
+        }
+        MM67_TRY(mm67_cuda_check(state, "multiply a tile"));
+        if (flight->slots[MM67_C] && flight->step.finishes)
+            submit(pipe, flight, MM67_C, MM67_DOWNLOAD);
+    }
+    return MM67_OK;
+}
+
+static struct mm67_block block_of(const struct mm67_step *step)
+{
+    return (struct mm67_block){step->first[MM67_AXIS_BATCH], step->first[MM67_AXIS_M],
+                               step->first[MM67_AXIS_N],     step->size[MM67_AXIS_BATCH],
+                               step->size[MM67_AXIS_M],      step->size[MM67_AXIS_N]};
+}
+
+static bool retire(struct pipeline *pipe)
+{
+    const struct flight *flight = flight_of(pipe, pipe->retired);
+    if (pipe->retired == pipe->computed || !mm67_transfer_is_done(&flight->download))
+        return false;
+    if (flight->step.finishes)
+        mm67_report_progress(pipe->tiling->problem, pipe->options, block_of(&flight->step),
+                             &pipe->reported);
+    pipe->retired++;
+    return true;
+}
+
+static mm67_status flow(struct pipeline *pipe)
+{
+    for (;;) {
+        while (can_launch(pipe))
+            MM67_TRY(launch(pipe));
+        MM67_TRY(collect_computed(pipe));
+        while (retire(pipe))
+            continue;
+        while (fetch(pipe))
+            continue;
+        if (pipe->fetched_all && pipe->retired == pipe->fetched)
+            return MM67_OK;
+        MM67_TRY(mm67_bus_advance(pipe->bus));
+    }
+}
+
+/* After a failure: the chunks of unfinished tiles that did reach C. */
+static void report_fragments(struct pipeline *pipe)
+{
+    for (int64_t step = pipe->retired; step < pipe->computed; step++) {
+        const struct flight *flight = flight_of(pipe, step);
+        const int rows = flight->download.box.by_columns ? 2 : 1, cols = 3 - rows;
+        const struct mm67_transfer *t = &flight->download;
+        for (int64_t i = 0; i < t->delivered; i++) {
+            const struct mm67_chunk chunk = mm67_box_chunk(&t->box, &t->cut, i);
+            const struct mm67_block tile = block_of(&flight->step);
+            const struct mm67_block block = {tile.first_batch + chunk.first[0],
+                                             tile.first_row + chunk.first[rows],
+                                             tile.first_col + chunk.first[cols],
+                                             chunk.box.extent[0],
+                                             chunk.box.extent[rows],
+                                             chunk.box.extent[cols]};
+            mm67_report_progress(pipe->tiling->problem, pipe->options, block, &pipe->reported);
+        }
+    }
+}
+
+/* ---- Setting up ---- */
+
+static void lay_out(struct pipeline *pipe, char *memory)
+{
+    const struct mm67_tiling *tiling = pipe->tiling;
+    pipe->workspace = memory;
+    pipe->sums = memory + tiling->workspace_bytes;
+    memory += tiling->workspace_bytes + tiling->sums_bytes;
+    struct slot *slot = pipe->all_slots;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        pipe->slots[role] = slot;
+        for (int64_t i = 0; i < tiling->slots[role]; i++, memory += tiling->slot_bytes[role])
+            *slot++ = (struct slot){memory, -1, -1};
+    }
+}
+
+static mm67_status open_bus(struct pipeline *pipe)
+{
+    const struct mm67_problem *p = pipe->tiling->problem;
+    double staged_bytes = 0;
+    struct mm67_step first;
+    mm67_tiling_step(pipe->tiling, 0, &first);
+    for (enum mm67_role role = MM67_A; role <= MM67_C; role++) {
+        const struct mm67_operand *x = mm67_operand_of(p, role);
+        if (x->memory != MM67_MEMORY_HOST)
+            continue;
+        const int64_t rows = role == MM67_B ? p->k : p->m, cols = role == MM67_A ? p->k : p->n;
+        const size_t size = mm67_type_size(x->type);
+        const char *end = (char *)mm67_element(x, p->batch - 1, rows - 1, cols - 1) + size;
+        const struct mm67_box box = mm67_tile_box(pipe->tiling, &first, role);
+        /* A fault in the middle of a direct download would change C outside the reported blocks. */
+        pipe->direct[role] = !(role == MM67_C && pipe->options->progress) &&
+                             mm67_box_suits_engine(&box) &&
+                             mm67_is_pinned(x->data, (size_t)(end - (char *)x->data));
+        if (!pipe->direct[role])
+            staged_bytes += (double)(x->batch_stride ? p->batch : 1) * (double)rows * (double)cols *
+                            (double)size;
+    }
+    return mm67_bus_open(&pipe->bus, pipe->gpu, staged_bytes);
+}
+
+static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *target,
+                                const struct mm67_tiling *tiling, const mm67_options *options,
+                                void *memory)
+{
+    MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* for the memory, which other streams fill */
+    size_t slots = 0;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++)
+        slots += (size_t)tiling->slots[role];
+    struct pipeline *pipe = calloc(1, sizeof *pipe + slots * sizeof(struct slot));
+    /* The second half's panels should be on their way before C needs the copiers. */
+    const int64_t window = mm67_max(WINDOW, 2 * tiling->open_tiles);
+    struct flight *flights = calloc((size_t)window, sizeof *flights);
+    if (!pipe || !flights) {
+        free(pipe);
+        free(flights);
+        return mm67_fail(MM67_ERROR_MEMORY, "no host memory to track %zu tiles", slots);
+    }
+    pipe->window = window;
+    pipe->flights = flights;
+    pipe->gpu = gpu;
+    pipe->target = target;
+    pipe->options = options;
+    pipe->tiling = tiling;
+    lay_out(pipe, memory);
+
+    mm67_status status = open_bus(pipe);
+    if (status == MM67_OK) {
+        status = flow(pipe);
+        mm67_bus_close(pipe->bus, gpu);
+    }
+    if (status != MM67_OK) {
+        cudaStreamSynchronize(options->stream);
+        report_fragments(pipe);
+    }
+    for (int64_t i = 0; i < window && flights[i].computed; i++)
+        cudaEventDestroy(flights[i].computed);
+    if (status != MM67_OK)
+        cudaGetLastError();
+    free(flights);
+    free(pipe);
+    return status;
+}
+
+/* Where the device has less than the budget to spare, fewer slots give the same bits. */
+static mm67_status take_memory(struct mm67_allocation *scratch, struct mm67_gpu *gpu,
+                               struct mm67_tiling *tiling, const mm67_options *options)
+{
+    for (;;) {
+        const uint64_t bytes = mm67_tiling_bytes(tiling);
+        const mm67_status status = mm67_scratch_take(scratch, gpu, options, bytes);
+        if (status != MM67_ERROR_MEMORY)
+            return status;
+        mm67_tiling_spend(tiling, bytes / 2);
+        if (mm67_tiling_bytes(tiling) >= bytes)
+            return status;
+    }
+}
+
+static mm67_status refuse_capture(void *stream)
+{
+    enum cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+    MM67_TRY(mm67_cuda_check(cudaStreamIsCapturing(stream, &capture), "use options.stream"));
+    if (capture != cudaStreamCaptureStatusNone)
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "options.stream is being captured, but a product with a host operand "
+                         "finishes before it returns; put every operand on the device");
+    return MM67_OK;
+}
+
+/* The buses outlive the call, so they are made in the primary context and not in a green one. */
+static mm67_status run(struct mm67_gpu *gpu, const struct mm67_target *target,
+                       struct mm67_tiling *tiling, const mm67_options *options)
+{
+    struct mm67_allocation scratch;
+    CUcontext saved;
+    MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* its work may be writing the operands */
+    MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
+    mm67_status status = take_memory(&scratch, gpu, tiling, options);
+    if (status == MM67_OK)
+        status = run_pipeline(gpu, target, tiling, options, scratch.data);
+    mm67_pool_free(&scratch);
+    if (mm67_tiling_bytes(tiling) > KEPT_BYTES &&
+        mm67_cuda_succeeds(cudaStreamSynchronize(options->stream)))
+        mm67_pool_trim(gpu->primary, KEPT_BYTES);
+    mm67_primary_leave(gpu->primary, saved);
+    return status;
+}
+
+mm67_status mm67_host_gemm(struct mm67_gpu *gpu, const struct mm67_problem *p,
+                           const struct mm67_target *target, const mm67_options *options, bool runs,
+                           mm67_gemm_info *info)
+{
+    const uint64_t memory = gpu->primary->memory_bytes;
+    const uint64_t budget =
+        options->memory_budget ? options->memory_budget : memory / DEFAULT_FRACTION;
+    struct mm67_tiling tiling;
+    MM67_TRY(
+        mm67_tiling_choose(&tiling, p, target, options->kernel, budget < memory ? budget : memory));
+    *info = (mm67_gemm_info){tiling.kernel, mm67_workspace_for(mm67_tiling_bytes(&tiling))};
+    if (!runs)
+        return MM67_OK;
+
+    MM67_TRY(refuse_capture(options->stream));
+    const enum cudaStreamCaptureMode mode = mm67_relax_capture();
+    const mm67_status status = run(gpu, target, &tiling, options);
+    mm67_restore_capture(mode);
+    return status;
+}
