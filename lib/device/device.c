@@ -136,11 +136,11 @@ void mm67_gpu_close(struct mm67_gpu *gpu)
                mm67_primary_enter(primary, &saved) == MM67_OK) {
         const enum cudaStreamCaptureMode mode = mm67_relax_capture();
         mm67_pool_trim(primary, 0);
-        mm67_buses_destroy(gpu);
+        mm67_copy_engines_destroy(gpu);
         mm67_restore_capture(mode);
         mm67_primary_leave(primary, saved);
     } else {
-        mm67_buses_destroy(gpu); /* which a reset has emptied */
+        mm67_copy_engines_destroy(gpu); /* which a reset has emptied */
     }
     free(gpu);
 }

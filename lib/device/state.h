@@ -19,7 +19,7 @@ struct mm67_gpu {
         struct mm67_target target;
     } partitions[MM67_KNOWN_PARTITIONS];
     unsigned partitions_met;
-    struct mm67_bus *idle_buses; /* transfer.c's */
+    struct mm67_copy_engine *idle_engines; /* transfer.c's */
 };
 
 /* The SMs that the stream's kernels can have. The GPU is current. */

@@ -27,8 +27,8 @@ int64_t mm67_box_bytes(const struct mm67_box *box);
 /* The same elements, with axes joined where neither side has a gap between them. */
 struct mm67_box mm67_box_join(struct mm67_box box);
 
-/* Copies the box to a buffer that holds it as a slot does. If the buffer is left `cached`, the bus
- * takes it without a pass through memory; but a core writes it more slowly. */
+/* Copies the box to a buffer that holds it as a slot does. If the buffer is left `cached`, the copy
+ * engine takes it without a pass through memory; but a core writes it more slowly. */
 void mm67_box_fill(const struct mm67_box *box, char *buffer, bool cached);
 /* The other way. */
 void mm67_box_drain(const struct mm67_box *box, const char *buffer);

@@ -13,37 +13,38 @@ enum {
     PATIENCE_NANOSECONDS = 1000000, /* chunks come more often than a thread could wake for each */
 };
 
-static struct mm67_errand *oldest_errand(struct mm67_crew *crew, enum mm67_direction direction)
+static struct mm67_copy_task *oldest_task(struct mm67_copy_pool *pool,
+                                          enum mm67_direction direction)
 {
-    struct mm67_errand *const all = crew->errands[direction], *oldest = NULL;
-    for (struct mm67_errand *errand = all; errand < all + MM67_LANES; errand++)
-        if (errand->untaken > 0 && (!oldest || errand->serial < oldest->serial))
-            oldest = errand;
+    struct mm67_copy_task *const all = pool->tasks[direction], *oldest = NULL;
+    for (struct mm67_copy_task *task = all; task < all + MM67_STAGING_BUFFERS; task++)
+        if (task->untaken > 0 && (!oldest || task->serial < oldest->serial))
+            oldest = task;
     return oldest;
 }
 
-static bool copy_piece(struct mm67_crew *crew, enum mm67_direction direction)
+static bool copy_piece(struct mm67_copy_pool *pool, enum mm67_direction direction)
 {
-    for (struct mm67_errand *errand; (errand = oldest_errand(crew, direction));) {
-        int64_t untaken = errand->untaken;
-        if (untaken == 0 || !atomic_compare_exchange_weak(&errand->untaken, &untaken, untaken - 1))
+    for (struct mm67_copy_task *task; (task = oldest_task(pool, direction));) {
+        int64_t untaken = task->untaken;
+        if (untaken == 0 || !atomic_compare_exchange_weak(&task->untaken, &untaken, untaken - 1))
             continue;
         const struct mm67_chunk piece =
-            mm67_box_chunk(&errand->box, &errand->pieces, errand->pieces.chunks - untaken);
+            mm67_box_chunk(&task->box, &task->pieces, task->pieces.chunks - untaken);
         if (direction == MM67_UPLOAD)
-            mm67_box_fill(&piece.box, errand->buffer + piece.offset, crew->cached);
+            mm67_box_fill(&piece.box, task->buffer + piece.offset, pool->cached);
         else
-            mm67_box_drain(&piece.box, errand->buffer + piece.offset);
-        errand->unfinished--;
+            mm67_box_drain(&piece.box, task->buffer + piece.offset);
+        task->unfinished--;
         return true;
     }
     return false;
 }
 
 /* Every other copier looks to downloads first, so that neither direction waits for the other. */
-static bool work(struct mm67_crew *crew, int index)
+static bool work(struct mm67_copy_pool *pool, int index)
 {
-    return copy_piece(crew, index % 2) || copy_piece(crew, (index + 1) % 2);
+    return copy_piece(pool, index % 2) || copy_piece(pool, (index + 1) % 2);
 }
 
 static int64_t nanoseconds(void)
@@ -53,42 +54,42 @@ static int64_t nanoseconds(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static void await_news(struct mm67_crew *crew, int64_t posted)
+static void await_news(struct mm67_copy_pool *pool, int64_t posted)
 {
     for (const int64_t start = nanoseconds(); nanoseconds() - start < PATIENCE_NANOSECONDS;
          sched_yield())
-        if (crew->posted != posted || crew->stop)
+        if (pool->posted != posted || pool->stop)
             return;
-    pthread_mutex_lock(&crew->lock);
-    while (crew->posted == posted && !crew->stop)
-        pthread_cond_wait(&crew->news, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    while (pool->posted == posted && !pool->stop)
+        pthread_cond_wait(&pool->news, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static void *run_copier(void *argument);
 
 /* One that cannot start leaves the work to the others. */
-static void hire(struct mm67_crew *crew, int index)
+static void start_copier(struct mm67_copy_pool *pool, int index)
 {
-    if (index >= crew->size)
+    if (index >= pool->size)
         return;
-    struct mm67_copier *copier = &crew->copiers[index];
-    copier->crew = crew;
+    struct mm67_copier *copier = &pool->copiers[index];
+    copier->pool = pool;
     copier->started = pthread_create(&copier->thread, NULL, run_copier, copier) == 0;
 }
 
-/* Each starts two more, so that the calling thread is soon free to keep the bus busy. */
+/* Each starts two more, so that the calling thread is soon free to keep the copy engine busy. */
 static void *run_copier(void *argument)
 {
     const struct mm67_copier *copier = argument;
-    struct mm67_crew *crew = copier->crew;
-    const int index = (int)(copier - crew->copiers);
-    hire(crew, 2 * index);
-    hire(crew, 2 * index + 1);
-    while (!crew->stop) {
-        const int64_t posted = crew->posted;
-        if (!work(crew, index))
-            await_news(crew, posted);
+    struct mm67_copy_pool *pool = copier->pool;
+    const int index = (int)(copier - pool->copiers);
+    start_copier(pool, 2 * index);
+    start_copier(pool, 2 * index + 1);
+    while (!pool->stop) {
+        const int64_t posted = pool->posted;
+        if (!work(pool, index))
+            await_news(pool, posted);
     }
     return NULL;
 }
@@ -105,13 +106,13 @@ static int count_copiers(double bytes)
     return useful < most ? (int)useful : most;
 }
 
-void mm67_crew_start(struct mm67_crew *crew, double bytes)
+void mm67_copy_pool_start(struct mm67_copy_pool *pool, double bytes)
 {
-    *crew = (struct mm67_crew){.size = count_copiers(bytes),
-                               .cached = bytes >= LEAST_CACHED_BYTES,
-                               .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .news = PTHREAD_COND_INITIALIZER};
-    if (crew->size == 1)
+    *pool = (struct mm67_copy_pool){.size = count_copiers(bytes),
+                                    .cached = bytes >= LEAST_CACHED_BYTES,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .news = PTHREAD_COND_INITIALIZER};
+    if (pool->size == 1)
         return;
     /* The caller's signals are for the caller's threads, but for those that a bad address raises.
      */
@@ -120,42 +121,42 @@ void mm67_crew_start(struct mm67_crew *crew, double bytes)
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSEGV);
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    hire(crew, 1);
+    start_copier(pool, 1);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void mm67_crew_stop(struct mm67_crew *crew)
+void mm67_copy_pool_stop(struct mm67_copy_pool *pool)
 {
-    while (mm67_crew_help(crew))
+    while (mm67_copy_pool_help(pool))
         continue;
-    pthread_mutex_lock(&crew->lock);
-    crew->stop = true;
-    pthread_cond_broadcast(&crew->news);
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    pool->stop = true;
+    pthread_cond_broadcast(&pool->news);
+    pthread_mutex_unlock(&pool->lock);
     /* A copier is joined after the one that started it. */
-    for (int i = 1; i < crew->size; i++)
-        if (crew->copiers[i].started)
-            pthread_join(crew->copiers[i].thread, NULL);
+    for (int i = 1; i < pool->size; i++)
+        if (pool->copiers[i].started)
+            pthread_join(pool->copiers[i].thread, NULL);
 }
 
-void mm67_crew_post(struct mm67_crew *crew, enum mm67_direction direction, int lane,
-                    const struct mm67_box *box, char *buffer)
+void mm67_copy_pool_post(struct mm67_copy_pool *pool, enum mm67_direction direction, int index,
+                         const struct mm67_box *box, char *buffer)
 {
-    struct mm67_errand *errand = &crew->errands[direction][lane];
-    errand->box = *box;
-    errand->pieces = mm67_box_cut(box, PIECE_BYTES);
-    errand->buffer = buffer;
-    errand->serial = crew->posted;
-    errand->unfinished = errand->pieces.chunks;
-    errand->untaken = errand->pieces.chunks;
+    struct mm67_copy_task *task = &pool->tasks[direction][index];
+    task->box = *box;
+    task->pieces = mm67_box_cut(box, PIECE_BYTES);
+    task->buffer = buffer;
+    task->serial = pool->posted;
+    task->unfinished = task->pieces.chunks;
+    task->untaken = task->pieces.chunks;
 
-    pthread_mutex_lock(&crew->lock);
-    crew->posted++;
-    pthread_cond_broadcast(&crew->news);
-    pthread_mutex_unlock(&crew->lock);
+    pthread_mutex_lock(&pool->lock);
+    pool->posted++;
+    pthread_cond_broadcast(&pool->news);
+    pthread_mutex_unlock(&pool->lock);
 }
 
-bool mm67_crew_help(struct mm67_crew *crew)
+bool mm67_copy_pool_help(struct mm67_copy_pool *pool)
 {
-    return work(crew, 0);
+    return work(pool, 0);
 }

@@ -2,7 +2,7 @@
  *
  * A step is fetched (its tiles are given slots and their uploads queued), launched when they have
  * arrived, computed (the download of its tile of C is then queued), and retired. The calling thread
- * moves four cursors through those stages, in order, and drives the bus in between. */
+ * moves four cursors through those stages, in order, and drives the copy engine in between. */
 #include "staging/pipeline.h"
 
 #include "device/launch.h"
@@ -34,7 +34,7 @@ struct pipeline {
     const struct mm67_target *target;
     const mm67_options *options;
     const struct mm67_tiling *tiling;
-    struct mm67_bus *bus;
+    struct mm67_copy_engine *engine;
     bool direct[MM67_ROLES];
     char *sums, *workspace;
     struct slot *slots[MM67_ROLES];
@@ -59,7 +59,7 @@ static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role 
     t->device = flight->slots[role];
     t->direction = direction;
     t->direct = pipe->direct[role];
-    mm67_bus_submit(pipe->bus, t);
+    mm67_copy_engine_submit(pipe->engine, t);
 }
 
 /* ---- The stages. Each moves its cursor by one step, or says that it cannot yet. ---- */
@@ -183,7 +183,7 @@ static mm67_status flow(struct pipeline *pipe)
             continue;
         if (pipe->fetched_all && pipe->retired == pipe->fetched)
             return MM67_OK;
-        MM67_TRY(mm67_bus_advance(pipe->bus));
+        MM67_TRY(mm67_copy_engine_advance(pipe->engine));
     }
 }
 
@@ -224,7 +224,7 @@ static void lay_out(struct pipeline *pipe, char *memory)
     }
 }
 
-static mm67_status open_bus(struct pipeline *pipe)
+static mm67_status open_engine(struct pipeline *pipe)
 {
     const struct mm67_problem *p = pipe->tiling->problem;
     double staged_bytes = 0;
@@ -246,7 +246,7 @@ static mm67_status open_bus(struct pipeline *pipe)
             staged_bytes += (double)(x->batch_stride ? p->batch : 1) * (double)rows * (double)cols *
                             (double)size;
     }
-    return mm67_bus_open(&pipe->bus, pipe->gpu, staged_bytes);
+    return mm67_copy_engine_open(&pipe->engine, pipe->gpu, staged_bytes);
 }
 
 static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *target,
@@ -274,10 +274,10 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *
     pipe->tiling = tiling;
     lay_out(pipe, memory);
 
-    mm67_status status = open_bus(pipe);
+    mm67_status status = open_engine(pipe);
     if (status == MM67_OK) {
         status = flow(pipe);
-        mm67_bus_close(pipe->bus, gpu);
+        mm67_copy_engine_close(pipe->engine, gpu);
     }
     if (status != MM67_OK) {
         cudaStreamSynchronize(options->stream);

@@ -225,7 +225,7 @@ START_TEST(c_changes_in_the_reported_blocks_alone)
     struct coverage coverage = {spec.n, test_calloc((size_t)(spec.m * spec.n), 1), 0};
     p.options.progress = cover;
     p.options.progress_user = &coverage;
-    copies_until_fault = _i ? 8 + 4 * _i : 0; /* after more chunks than there are lanes */
+    copies_until_fault = _i ? 8 + 4 * _i : 0; /* after more chunks than there are buffers */
     if (_i == 0)
         ck_assert_ok(test_product_run(&p));
     else

@@ -1,5 +1,5 @@
-/* The bus and its crew, without a GPU. The copy engine here moves a chunk as late as it may: when
- * it first says that the chunk has arrived. */
+/* The copy engine and its pool, without a GPU. The runtime here moves a chunk as late as it may:
+ * when it first says that the chunk has arrived. */
 #include "staging/transfer.h"
 #include "support/data.h"
 #include "support/harness.h"
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* ---- The engine ---- */
+/* ---- The runtime ---- */
 
 struct copy {
     char *to;
@@ -17,7 +17,7 @@ struct copy {
 };
 
 struct CUstream_st {
-    struct copy copies[MM67_LANES];
+    struct copy copies[MM67_STAGING_BUFFERS];
     int64_t queued, moved;
 };
 
@@ -32,7 +32,7 @@ static int copies_until_fault, arrivals_until_fault, buffers_left = INT32_MAX, d
 static void move_until(cudaStream_t stream, int64_t count)
 {
     for (; stream->moved < count; stream->moved++) {
-        const struct copy *c = &stream->copies[stream->moved % MM67_LANES];
+        const struct copy *c = &stream->copies[stream->moved % MM67_STAGING_BUFFERS];
         for (size_t i = 0; i < c->height; i++)
             memcpy(c->to + i * c->to_pitch, c->from + i * c->from_pitch, c->width);
     }
@@ -42,9 +42,9 @@ static cudaError_t queue(cudaStream_t stream, struct copy copy)
 {
     if (--copies_until_fault == 0)
         return cudaErrorLaunchFailure;
-    if (stream->queued - stream->moved == MM67_LANES)
-        ck_abort_msg("there are more chunks on the bus than lanes");
-    stream->copies[stream->queued++ % MM67_LANES] = copy;
+    if (stream->queued - stream->moved == MM67_STAGING_BUFFERS)
+        ck_abort_msg("there are more chunks in flight than staging buffers");
+    stream->copies[stream->queued++ % MM67_STAGING_BUFFERS] = copy;
     return cudaSuccess;
 }
 
@@ -203,19 +203,19 @@ static void end_trip(struct trip *trip, int64_t chunks)
 
 static mm67_status run_trips(struct mm67_gpu *gpu, struct trip trips[AT_ONCE], double bytes)
 {
-    struct mm67_bus *bus;
+    struct mm67_copy_engine *engine;
     mm67_status status = MM67_OK;
-    ck_assert_ok(mm67_bus_open(&bus, gpu, bytes));
+    ck_assert_ok(mm67_copy_engine_open(&engine, gpu, bytes));
     for (int i = 0; i < AT_ONCE; i++)
-        mm67_bus_submit(bus, &trips[i].transfer);
+        mm67_copy_engine_submit(engine, &trips[i].transfer);
     for (int i = 0; i < AT_ONCE; i++)
         while (status == MM67_OK && !mm67_transfer_is_done(&trips[i].transfer))
-            status = mm67_bus_advance(bus);
-    mm67_bus_close(bus, gpu);
+            status = mm67_copy_engine_advance(engine);
+    mm67_copy_engine_close(engine, gpu);
     return status;
 }
 
-/* With all lanes, and with no memory for more than one each way. */
+/* With all staging buffers, and with no memory for more than one each way. */
 START_TEST(any_box_arrives)
 {
     struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -231,12 +231,12 @@ START_TEST(any_box_arrives)
             end_trip(&trips[i], trips[i].transfer.cut.chunks);
     }
     ck_assert_int_gt(direct_copies, 0);
-    mm67_buses_destroy(&gpu);
+    mm67_copy_engines_destroy(&gpu);
 }
 END_TEST
 
 /* The fault comes as a copy is queued, or in place of its arrival. */
-START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_works_again)
+START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_engine_works_again)
 {
     struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
     uint64_t state = 2;
@@ -257,30 +257,30 @@ START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_wor
     }
     *until_fault = 0;
     ck_assert_int_gt(halfway, 0);
-    mm67_buses_destroy(&gpu);
+    mm67_copy_engines_destroy(&gpu);
 }
 END_TEST
 
-/* The caller does not help, and waits long enough between errands for the others to fall asleep. */
+/* The caller does not help, and waits long enough between tasks for the others to fall asleep. */
 START_TEST(copiers_work_unasked_and_wake_for_more)
 {
     enum { BYTES = 1 << 20 };
-    struct mm67_crew crew;
+    struct mm67_copy_pool pool;
     char *const host = test_calloc(BYTES, 1), *const buffer = test_calloc(BYTES, 1);
     const struct mm67_box box = {host, {1, 1, BYTES}, {BYTES, BYTES, 1}, BYTES, 1, false};
     cpu_set_t cpus;
     ck_assert_int_eq(sched_getaffinity(0, sizeof cpus, &cpus), 0);
-    mm67_crew_start(&crew, MANY_BYTES);
-    ck_assert_int_eq(crew.size, mm67_min(CPU_COUNT(&cpus), MM67_MOST_COPIERS));
-    for (int round = 1; round <= 3 && crew.size > 1; round++) {
+    mm67_copy_pool_start(&pool, MANY_BYTES);
+    ck_assert_int_eq(pool.size, mm67_min(CPU_COUNT(&cpus), MM67_MOST_COPIERS));
+    for (int round = 1; round <= 3 && pool.size > 1; round++) {
         memset(host, round, BYTES);
         usleep(20000);
-        mm67_crew_post(&crew, MM67_UPLOAD, 0, &box, buffer);
-        while (!mm67_crew_has_done(&crew, MM67_UPLOAD, 0))
+        mm67_copy_pool_post(&pool, MM67_UPLOAD, 0, &box, buffer);
+        while (!mm67_copy_pool_has_done(&pool, MM67_UPLOAD, 0))
             sched_yield();
         ck_assert(memcmp(buffer, host, BYTES) == 0);
     }
-    mm67_crew_stop(&crew);
+    mm67_copy_pool_stop(&pool);
     free(host);
     free(buffer);
 }
@@ -289,19 +289,21 @@ END_TEST
 START_TEST(no_buffer_is_a_clean_error)
 {
     struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
-    struct mm67_bus *bus;
+    struct mm67_copy_engine *engine;
     buffers_left = _i;
-    ck_assert_fails(mm67_bus_open(&bus, &gpu, MANY_BYTES), MM67_ERROR_MEMORY, "pinned buffer");
+    ck_assert_fails(mm67_copy_engine_open(&engine, &gpu, MANY_BYTES), MM67_ERROR_MEMORY,
+                    "pinned buffer");
 }
 END_TEST
 
 int main(void)
 {
     Suite *suite = suite_create("transfer");
-    TCase *tcase = test_add_tcase(suite, "bus");
+    TCase *tcase = test_add_tcase(suite, "engine");
     tcase_add_loop_test(tcase, any_box_arrives, 0, 2);
     tcase_add_loop_test(
-        tcase, after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_bus_works_again, 0, 2);
+        tcase, after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_engine_works_again, 0,
+        2);
     tcase_add_test(tcase, copiers_work_unasked_and_wake_for_more);
     tcase_add_loop_test(tcase, no_buffer_is_a_clean_error, 0, MM67_DIRECTIONS);
     return test_run(suite);
