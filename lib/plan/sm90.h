@@ -11,7 +11,6 @@
 struct mm67_sm90_variant {
     bool k_major_only; /* wgmma transposes only 16-bit operands */
     bool alternates;   /* see alternator.cuh */
-    bool trims;        /* see schedule.h */
     bool swapped;      /* always; see swapped.cuh */
     bool shifts;       /* see shifter.cuh */
     double step_cost;  /* the time of a step, in units of four wgmma */
@@ -76,7 +75,8 @@ struct mm67_estimate mm67_sm90_repacking(const struct mm67_kernel *, const struc
 /* A box cannot hold the widest tiles of B, so at least two blocks load a share each. */
 static inline int32_t mm67_sm90_least_cluster_m(const struct mm67_kernel *kernel)
 {
-    return kernel->tile_n > MM67_SM90_WIDEST ? 2 : 1;
+    (void)kernel;
+    return 1;
 }
 
 /* How many clusters of that shape run at once; 0 if the row cannot use it. */
@@ -110,25 +110,9 @@ bool mm67_sm90_pair(struct mm67_sm90_config *, const struct mm67_kernel *,
 void mm67_sm90_relay(struct mm67_sm90_config *, const struct mm67_problem *,
                      const struct mm67_target *);
 
-/* Whether its SMs are numbered as mm67_schedule_seat expects. */
-bool mm67_sm90_has_seats(const struct mm67_target *);
-
-/* Gives each GPC neighbouring tiles; see usher.cuh. Returns whether the config and the card allow
- * it. The config has no foot and no shared tiles. */
-bool mm67_sm90_seat(struct mm67_sm90_config *, const struct mm67_kernel *,
-                    const struct mm67_problem *, const struct mm67_target *);
-
 /* Shares the last `tiles` tiles among the clusters, `quota` steps each. */
 struct mm67_sm90_config mm67_sm90_share(struct mm67_sm90_config, uint32_t tiles,
                                         uint32_t stream_k_share);
-
-/* Gives a config without shared tiles or slices the foot that ends its last wave soonest. Returns
- * whether any ends it sooner than none. */
-bool mm67_sm90_trim(struct mm67_sm90_config *, const struct mm67_kernel *,
-                    const struct mm67_problem *, const struct mm67_target *);
-
-/* How many of the busiest cluster's tiles are trimmed. */
-uint32_t mm67_sm90_trimmed_waves(const struct mm67_schedule *);
 
 /* What repacking adds before a Hopper kernel, if it takes so many microseconds alone. */
 double mm67_sm90_repack_time(double alone);

@@ -31,13 +31,6 @@ static void consider(struct search *x, struct mm67_sm90_config config)
     }
 }
 
-static void consider_with_seats(struct search *x, struct mm67_sm90_config config)
-{
-    consider(x, config);
-    if (mm67_sm90_seat(&config, x->kernel, x->p, x->target))
-        consider(x, config);
-}
-
 /* Ways to use the clusters that the last wave of `whole` would leave idle. */
 static void consider_splits(struct search *x, const struct mm67_sm90_config *whole)
 {
@@ -58,8 +51,7 @@ static void consider_splits(struct search *x, const struct mm67_sm90_config *who
         return;
     const int most = (int)mm67_min(clusters / s->dp_tiles, s->k_blocks / 2);
     for (int splits = most; splits > 1 && splits >= most / 2; splits /= 2)
-        consider_with_seats(
-            x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, splits));
+        consider(x, mm67_sm90_configure(x->kernel, x->p, x->target, whole->cluster, splits));
 }
 
 /* The same for a single wave, by clusters that cut k among their blocks. */
@@ -113,13 +105,10 @@ static double choose_as_given(const struct mm67_kernel *kernel, const struct mm6
             continue;
         const struct mm67_sm90_config whole =
             mm67_sm90_configure(kernel, p, target, cluster, splits);
-        consider_with_seats(&x, whole);
+        consider(&x, whole);
         struct mm67_sm90_config paired = whole;
         if (mm67_sm90_pair(&paired, kernel, p, target))
             consider(&x, paired);
-        struct mm67_sm90_config trimmed = whole;
-        if (mm67_sm90_trim(&trimmed, kernel, p, target))
-            consider(&x, trimmed);
         if (!invariant && !variant->alternates) {
             consider_splits(&x, &whole);
             consider_layers(&x, &whole);

@@ -42,7 +42,7 @@ static double across_of(const struct run *r, bool is_a)
 {
     if (!r->c->seated)
         return is_a ? r->s->tiles_n : r->tiles_m;
-    return (double)MM67_SEATS_IN_GPC / (is_a ? r->c->patch.rows : r->c->patch.columns);
+    return (double)16 / (is_a ? r->c->patch.rows : r->c->patch.columns);
 }
 
 static struct operand operand_of(const struct run *r, bool is_a)
@@ -269,12 +269,11 @@ static double l2_time(const struct run *r)
     const double step = (l2_step_bytes(&r->a, a_is_near ? near : far, lone) +
                          l2_step_bytes(&r->b, a_is_near ? far : near, lone)) *
                         l2_slowdown(r, drifts);
-    const int64_t size = (int64_t)mm67_type_size(r->p->c.type);
-    const double split = r->s->foot.cols * size % SECTOR_BYTES ? r->trimmed : 0;
+    const double split = 0;
     const double *const stores = h100.store[mm67_sm90_c_by_columns(r->p)];
     const double store =
         stores[0] + (stores[1] - stores[0]) * (c_pitch(r) % SECTOR_BYTES ? 1 : split);
-    const double uneven = r->c->seated ? pow(MM67_SEATS / r->sms, h100.idle_seats) : 1;
+    const double uneven = r->c->seated ? pow(132 / r->sms, h100.idle_seats) : 1;
     return (all_steps(r) * step * uneven + r->c_bytes * store) / h100.l2;
 }
 
@@ -336,9 +335,8 @@ static double reread_bytes(const struct run *r)
     const struct mm67_schedule *s = r->s;
     if (r->p->batch > 1)
         return (r->a.bytes + r->b.bytes) * h100.batch_tiles * log((double)r->tiles_m * s->tiles_n);
-    const double passes =
-        fmin((double)(mm67_ceil_div(s->tiles_m, s->raster_group) + (s->foot.rows > 0)),
-             fmax(r->waves / r->c->residents + (s->stream_k_share > 0), 1));
+    const double passes = fmin((double)(mm67_ceil_div(s->tiles_m, s->raster_group)),
+                               fmax(r->waves / r->c->residents + (s->stream_k_share > 0), 1));
     const double excess =
         (r->b.bytes + r->a.bytes / passes) / (h100.l2_share * (double)r->target->l2_bytes);
     return r->b.bytes * (passes - 1) * h100.reread[r->c->seated] *
@@ -370,7 +368,7 @@ static double exposed_time(const struct run *r)
     const struct mm67_problem *p = r->p;
     const int32_t splits = r->c->splits, layers = r->c->cluster.k;
     const int64_t rows = mm67_min(r->kernel->tile_m, mm67_round_up(p->m, MM67_SM90_WARP_ROWS));
-    const int32_t cols = s->foot.rows ? (int32_t)s->foot.cols : r->kernel->tile_n;
+    const int32_t cols = r->kernel->tile_n;
     const double sums = (double)(rows * cols);
     const bool wide = !splits && mm67_type_size(p->c.type) == 4; /* the pass counts its own */
     const double last_sum =
@@ -382,8 +380,6 @@ static double exposed_time(const struct run *r)
                   sums * mm67_sm90_c_by_columns(p) * h100.last_sum_by_columns;
     if (r->variant->alternates && r->waves < 2)
         time += h100.one_turn;
-    if (s->foot.rows)
-        time += h100.foot;
     if (r->variant->shifts)
         time +=
             h100.first_shift + r->sms * h100.first_shift_by_sm + (splits > 0) * h100.shifted_slices;
@@ -445,9 +441,8 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     r.cluster = mm67_sm90_size_of(config->cluster);
     r.sms = (double)s->clusters * r.cluster / config->residents;
     r.waves = (double)(mm67_ceil_div(s->dp_tiles, s->clusters) * config->residents);
-    r.tiles_m = s->tiles_m + s->foot.rows;
-    r.trimmed = mm67_sm90_trimmed_waves(s) / fmax(r.waves, 1);
-    r.width = 1 - r.trimmed * (1 - (double)s->foot.cols / kernel->tile_n);
+    r.tiles_m = s->tiles_m;
+    r.width = 1;
     r.crowded =
         2 * r.sms > (r.cluster > 2 ? r.cluster * target->clusters_of[r.cluster] : target->sm_count);
     const double own = own_time(&r), exposed = exposed_time(&r);

@@ -15,8 +15,7 @@ static int32_t consumer_warps(const struct mm67_kernel *kernel)
 
 static int64_t blocks_of(const struct mm67_sm90_config *config)
 {
-    return config->seated ? MM67_SEATS
-                          : (int64_t)config->schedule.clusters * mm67_sm90_size_of(config->cluster);
+    return (int64_t)config->schedule.clusters * mm67_sm90_size_of(config->cluster);
 }
 
 static uint64_t arrivals_bytes(const struct mm67_kernel *kernel,
@@ -126,9 +125,6 @@ static mm67_status map_input(struct mm67_sm90_realign_params *all, uint32_t oper
         MM67_TRY(
             cover(params, &input->inner, &source, tile, mn_major ? MM67_SM90_B_NARROW : operand));
     input->edge = input->inner;
-    if (!is_a && params->schedule.foot.rows)
-        MM67_TRY(cover(params, &params->trimmed_boxes, &source,
-                       loaded_lines(&source, params->schedule.foot.cols), MM67_SM90_B_TRIMMED));
     return edge == tile ? MM67_OK
                         : cover(params, &input->edge, &source, edge,
                                 is_a ? MM67_SM90_A_EDGE : MM67_SM90_B_EDGE);
@@ -177,9 +173,7 @@ static mm67_status map_output(struct mm67_sm90_params *params, int32_t tile_n)
     const struct {
         uint32_t map;
         int32_t cols;
-    } pieces[] = {{MM67_SM90_C, cols},
-                  {MM67_SM90_C_NARROW, tile_n % cols},
-                  {MM67_SM90_C_TRIMMED, (int32_t)params->schedule.foot.cols % cols}};
+    } pieces[] = {{MM67_SM90_C, cols}, {MM67_SM90_C_NARROW, tile_n % cols}};
     for (size_t i = 0; i < sizeof pieces / sizeof *pieces; i++)
         if (pieces[i].cols)
             MM67_TRY(
@@ -217,7 +211,6 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
     const struct mm67_input a = mm67_input_a(p), b = mm67_input_b(p);
     const int32_t a_bytes = mm67_sm90_a_bytes(kernel, p, config->cluster.n),
                   b_bytes = mm67_sm90_b_bytes(kernel, p);
-    const struct mm67_foot *foot = &config->schedule.foot;
     const struct mm67_sm90_variant *variant = kernel->variant;
     struct mm67_sm90_realign_params all; /* the other kernels take only its first member */
     struct mm67_sm90_params *params = &all.common;
@@ -235,7 +228,6 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .block_k = MM67_TMA_ROW_BYTES / a.element_bytes,
         .prefetch_k_blocks = config->prefetch_k_blocks,
         .prefetchers = config->prefetchers,
-        .seated = config->seated,
         .tag = fresh_tag(),
         .stagger = config->stagger,
         .pause_interval = config->pause_interval,
@@ -245,7 +237,6 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .c_streaming = config->c_streaming,
         .inputs = {{.streaming = config->a_streaming}, {.streaming = config->b_streaming}},
         .schedule = config->schedule,
-        .trimmed_origin = foot->full_columns * config->cluster.n * (kernel->tile_n - foot->cols),
         .problem = config->splits ? mm67_slices_problem(p, call->workspace) : *p,
     };
     const struct mm67_sm90_memory memory = mm67_sm90_memory(kernel, p, config);
@@ -269,7 +260,7 @@ mm67_status mm67_sm90_launch(const struct mm67_kernel *kernel, const struct mm67
         .block = {variant->shifts ? MM67_SM90_REALIGN_THREADS(kernel->tile_m, kernel->tile_n)
                                   : MM67_SM90_THREADS(kernel->tile_m)},
         .cluster = params->cluster_size,
-        .shared_bytes = config->seated ? call->target->shared_per_block : memory.end,
+        .shared_bytes = memory.end,
         .overlap = true};
     MM67_TRY(mm67_launch(call, kernel->entry, &geometry, &all));
     return config->splits ? mm67_slices_launch(call, p, config->splits, call->workspace) : MM67_OK;

@@ -5,9 +5,11 @@
 #include "plan/repack.h"
 #include "plan/sm90.h"
 
-extern struct mm67_entry mm67_sm90_shifting_128x192_entry, mm67_sm90_shifting_128x128_entry,
-    mm67_sm90_shifting_128x64_entry, mm67_sm90_shifting_64x128_entry,
-    mm67_sm90_shifting_64x64_entry;
+extern struct mm67_entry mm67_sm90_realign_blocking_direct_128x192_entry,
+    mm67_sm90_realign_cooperative_direct_128x128_entry,
+    mm67_sm90_realign_cooperative_direct_128x64_entry,
+    mm67_sm90_realign_cooperative_direct_64x128_entry,
+    mm67_sm90_realign_cooperative_direct_64x64_entry;
 
 _Static_assert(sizeof(struct mm67_sm90_realign_params) <= 4096, "the most that a kernel may take");
 
@@ -16,16 +18,26 @@ static const struct mm67_sm90_variant shifting = {.shifts = true, .step_cost = 1
 #define ROW(name, type, m, n, entry)                                                               \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(type), 0, m, n, 64, entry, shifting)
 static const struct mm67_kernel kernels[] = {
-    ROW("sm90_bf16_128x192x64_realign", MM67_BF16, 128, 192, mm67_sm90_shifting_128x192_entry),
-    ROW("sm90_bf16_128x128x64_realign", MM67_BF16, 128, 128, mm67_sm90_shifting_128x128_entry),
-    ROW("sm90_bf16_128x64x64_realign", MM67_BF16, 128, 64, mm67_sm90_shifting_128x64_entry),
-    ROW("sm90_bf16_64x128x64_realign", MM67_BF16, 64, 128, mm67_sm90_shifting_64x128_entry),
-    ROW("sm90_bf16_64x64x64_realign", MM67_BF16, 64, 64, mm67_sm90_shifting_64x64_entry),
-    ROW("sm90_f16_128x192x64_realign", MM67_F16, 128, 192, mm67_sm90_shifting_128x192_entry),
-    ROW("sm90_f16_128x128x64_realign", MM67_F16, 128, 128, mm67_sm90_shifting_128x128_entry),
-    ROW("sm90_f16_128x64x64_realign", MM67_F16, 128, 64, mm67_sm90_shifting_128x64_entry),
-    ROW("sm90_f16_64x128x64_realign", MM67_F16, 64, 128, mm67_sm90_shifting_64x128_entry),
-    ROW("sm90_f16_64x64x64_realign", MM67_F16, 64, 64, mm67_sm90_shifting_64x64_entry),
+    ROW("sm90_bf16_128x192x64_realign", MM67_BF16, 128, 192,
+        mm67_sm90_realign_blocking_direct_128x192_entry),
+    ROW("sm90_bf16_128x128x64_realign", MM67_BF16, 128, 128,
+        mm67_sm90_realign_cooperative_direct_128x128_entry),
+    ROW("sm90_bf16_128x64x64_realign", MM67_BF16, 128, 64,
+        mm67_sm90_realign_cooperative_direct_128x64_entry),
+    ROW("sm90_bf16_64x128x64_realign", MM67_BF16, 64, 128,
+        mm67_sm90_realign_cooperative_direct_64x128_entry),
+    ROW("sm90_bf16_64x64x64_realign", MM67_BF16, 64, 64,
+        mm67_sm90_realign_cooperative_direct_64x64_entry),
+    ROW("sm90_f16_128x192x64_realign", MM67_F16, 128, 192,
+        mm67_sm90_realign_blocking_direct_128x192_entry),
+    ROW("sm90_f16_128x128x64_realign", MM67_F16, 128, 128,
+        mm67_sm90_realign_cooperative_direct_128x128_entry),
+    ROW("sm90_f16_128x64x64_realign", MM67_F16, 128, 64,
+        mm67_sm90_realign_cooperative_direct_128x64_entry),
+    ROW("sm90_f16_64x128x64_realign", MM67_F16, 64, 128,
+        mm67_sm90_realign_cooperative_direct_64x128_entry),
+    ROW("sm90_f16_64x64x64_realign", MM67_F16, 64, 64,
+        mm67_sm90_realign_cooperative_direct_64x64_entry),
 };
 
 /* The matrices of a batch must be shifted alike, or else make one tall matrix. */

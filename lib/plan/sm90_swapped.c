@@ -4,17 +4,17 @@
 #include "plan/repack.h"
 #include "plan/sm90.h"
 
-extern struct mm67_entry mm67_sm90_swapped_128x256_entry, mm67_sm90_swapped_128x128_entry,
-    mm67_sm90_swapped_64x128_entry;
+extern struct mm67_entry mm67_sm90_tma_register_a_direct_128x256_entry,
+    mm67_sm90_tma_register_a_direct_128x128_entry, mm67_sm90_tma_register_a_direct_64x128_entry;
 
 static const struct mm67_sm90_variant swapped = {.swapped = true, .step_cost = 1};
 
 #define ROW(name, m, n, entry)                                                                     \
     MM67_SM90_ROW(name, MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_TF32, m, n, 32, entry, swapped)
 static const struct mm67_kernel kernels[] = {
-    ROW("sm90_tf32_128x256x32_swapped", 128, 256, mm67_sm90_swapped_128x256_entry),
-    ROW("sm90_tf32_128x128x32_swapped", 128, 128, mm67_sm90_swapped_128x128_entry),
-    ROW("sm90_tf32_64x128x32_swapped", 64, 128, mm67_sm90_swapped_64x128_entry),
+    ROW("sm90_tf32_128x256x32_swapped", 128, 256, mm67_sm90_tma_register_a_direct_128x256_entry),
+    ROW("sm90_tf32_128x128x32_swapped", 128, 128, mm67_sm90_tma_register_a_direct_128x128_entry),
+    ROW("sm90_tf32_64x128x32_swapped", 64, 128, mm67_sm90_tma_register_a_direct_64x128_entry),
 };
 
 static bool lies_so(struct mm67_input x, bool mn_major)

@@ -11,8 +11,8 @@
 #include <math.h>
 
 extern struct mm67_entry mm67_emulated_f32_maxima_entry, mm67_emulated_f32_halves_entry,
-    mm67_emulated_f32_verdict_entry, mm67_sm90_promoted_128x128_entry,
-    mm67_sm90_promoted_64x64_entry;
+    mm67_emulated_f32_verdict_entry, mm67_sm90_tma_cooperative_promoted_128x128_entry,
+    mm67_sm90_tma_cooperative_promoted_64x64_entry;
 
 /* Below this k, a chain of FP32 multiply-adds loses less than the split does. */
 enum { LEAST_USEFUL_K = 256 };
@@ -28,9 +28,9 @@ static const struct mm67_sm90_variant three_products = {.step_cost = 1.5};
 
 static const struct mm67_kernel kernels[] = {
     MM67_SM90_ROW("sm90_split_128x128x32", MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_SPLIT, 128, 128,
-                  32, mm67_sm90_promoted_128x128_entry, three_products),
+                  32, mm67_sm90_tma_cooperative_promoted_128x128_entry, three_products),
     MM67_SM90_ROW("sm90_split_64x64x32", MM67_TYPE_BIT(MM67_F32), MM67_PRECISION_SPLIT, 64, 64, 32,
-                  mm67_sm90_promoted_64x64_entry, three_products),
+                  mm67_sm90_tma_cooperative_promoted_64x64_entry, three_products),
 };
 
 /* Hands out parts of the scratch. Estimates start it at 0, which is as aligned as the real one. */

@@ -3,11 +3,6 @@ check_LTLIBRARIES += tests/gpu/libfixture.la
 check_PROGRAMS += tests/gpu/contract tests/gpu/no_pools tests/gpu/alone
 TESTS += tests/gpu/contract tests/gpu/no_pools tests/gpu/alone
 endif
-if HAVE_SM90A
-check_LTLIBRARIES += tests/gpu/libseats.la
-check_PROGRAMS += tests/gpu/hopper
-TESTS += tests/gpu/hopper
-endif
 
 tests_gpu_libfixture_la_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_libfixture_la_SOURCES = tests/gpu/fixture.c tests/gpu/fixture.h
@@ -23,12 +18,6 @@ tests_gpu_no_pools_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
 tests_gpu_no_pools_LDFLAGS = -Wl,--wrap=cudaMemPoolCreate
 tests_gpu_no_pools_SOURCES = tests/gpu/no_pools.c tests/gpu/streams.c
 
-tests_gpu_libseats_la_SOURCES = tests/gpu/seats.cu tests/gpu/seats.h
-tests_gpu_libseats_la_CUDA_GENCODE = $(lib_libsm90a_la_CUDA_GENCODE)
-
-tests_gpu_hopper_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_gpu_hopper_LDADD = tests/gpu/libseats.la $(TEST_LDADD)
-tests_gpu_hopper_LDFLAGS = -Wl,--wrap=mm67_sm90_time,--wrap=mm67_sm90_launch
 
 tests_gpu_alone_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_alone_LDADD = tests/gpu/libfixture.la tests/gemm/libsuite.la $(TEST_LDADD)

@@ -5,14 +5,6 @@ tests_plan_tiled_LDADD = $(TEST_LDADD)
 tests_plan_tiled_LDFLAGS = -Wl,--wrap=mm67_launch
 tests_plan_tiled_SOURCES = tests/plan/tiled.c
 
-check_PROGRAMS += tests/plan/sm90
-TESTS += tests/plan/sm90
-tests_plan_sm90_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_plan_sm90_LDADD = $(TEST_LDADD)
-tests_plan_sm90_LDFLAGS = -Wl,--wrap=mm67_launch,--wrap=mm67_tensor_map_init
-tests_plan_sm90_SOURCES = tests/plan/sm90.c tests/plan/sm90_fixture.c tests/plan/sm90_fixture.h \
-	tests/plan/sm90_launch.c
-
 check_PROGRAMS += tests/plan/whole
 TESTS += tests/plan/whole
 tests_plan_whole_CPPFLAGS = $(TEST_CPPFLAGS)

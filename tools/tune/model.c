@@ -46,7 +46,7 @@ double mm67_sm90_time(const struct mm67_kernel *kernel, const struct mm67_proble
     (void)enough;
     snprintf(way.name, sizeof way.name, "%s/%s%s%dx%dx%d,r%d,s%d,q%u,f%u", kernel->name,
              p->transposed ? "t," : "", order, c->cluster.m, c->cluster.n, c->cluster.k,
-             c->residents, c->splits, c->schedule.stream_k_share, c->schedule.foot.cols);
+             c->residents, c->splits, c->schedule.stream_k_share, 0u);
     if (!found)
         return strcmp(way.name, imposed->name) != 0;
 

@@ -52,22 +52,6 @@ __device__ __forceinline__ uint32_t uniform(uint32_t value)
     return __shfl_sync(~0u, value, 0);
 }
 
-// The SM on which the thread runs just now.
-__device__ __forceinline__ uint32_t sm_index()
-{
-    uint32_t index;
-    asm volatile("mov.u32 %0, %%smid;" : "=r"(index));
-    return index;
-}
-
-// Differs between grids that run at once, even if they are two instances of one graph's node.
-__device__ __forceinline__ uint64_t grid_id()
-{
-    uint64_t id;
-    asm("mov.u64 %0, %%gridid;" : "=l"(id));
-    return id;
-}
-
 // See mm67_problem.gate. Call it after wait_for_prior_grids.
 __device__ __forceinline__ bool gate_closed(const mm67_problem &problem)
 {

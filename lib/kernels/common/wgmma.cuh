@@ -70,71 +70,41 @@ __device__ __forceinline__ void grow_registers()
 // PTX wants every register spelt out. The three scalars are bound first, as if they were outputs,
 // so that the sums start at %3 whatever N is.
 // clang-format off
-#define MM67_SLOTS_8 "%3, %4, %5, %6"
-#define MM67_SLOTS_16 MM67_SLOTS_8 ", %7, %8, %9, %10"
-#define MM67_SLOTS_24 MM67_SLOTS_16 ", %11, %12, %13, %14"
-#define MM67_SLOTS_32 MM67_SLOTS_24 ", %15, %16, %17, %18"
-#define MM67_SLOTS_40 MM67_SLOTS_32 ", %19, %20, %21, %22"
-#define MM67_SLOTS_48 MM67_SLOTS_40 ", %23, %24, %25, %26"
-#define MM67_SLOTS_56 MM67_SLOTS_48 ", %27, %28, %29, %30"
-#define MM67_SLOTS_64 MM67_SLOTS_56 ", %31, %32, %33, %34"
-#define MM67_SLOTS_72 MM67_SLOTS_64 ", %35, %36, %37, %38"
-#define MM67_SLOTS_80 MM67_SLOTS_72 ", %39, %40, %41, %42"
-#define MM67_SLOTS_88 MM67_SLOTS_80 ", %43, %44, %45, %46"
-#define MM67_SLOTS_96 MM67_SLOTS_88 ", %47, %48, %49, %50"
-#define MM67_SLOTS_104 MM67_SLOTS_96 ", %51, %52, %53, %54"
-#define MM67_SLOTS_112 MM67_SLOTS_104 ", %55, %56, %57, %58"
-#define MM67_SLOTS_120 MM67_SLOTS_112 ", %59, %60, %61, %62"
-#define MM67_SLOTS_128 MM67_SLOTS_120 ", %63, %64, %65, %66"
-#define MM67_SLOTS_136 MM67_SLOTS_128 ", %67, %68, %69, %70"
-#define MM67_SLOTS_144 MM67_SLOTS_136 ", %71, %72, %73, %74"
-#define MM67_SLOTS_152 MM67_SLOTS_144 ", %75, %76, %77, %78"
-#define MM67_SLOTS_160 MM67_SLOTS_152 ", %79, %80, %81, %82"
-#define MM67_SLOTS_168 MM67_SLOTS_160 ", %83, %84, %85, %86"
-#define MM67_SLOTS_176 MM67_SLOTS_168 ", %87, %88, %89, %90"
-#define MM67_SLOTS_184 MM67_SLOTS_176 ", %91, %92, %93, %94"
-#define MM67_SLOTS_192 MM67_SLOTS_184 ", %95, %96, %97, %98"
-#define MM67_SLOTS_200 MM67_SLOTS_192 ", %99, %100, %101, %102"
-#define MM67_SLOTS_208 MM67_SLOTS_200 ", %103, %104, %105, %106"
-#define MM67_SLOTS_216 MM67_SLOTS_208 ", %107, %108, %109, %110"
-#define MM67_SLOTS_224 MM67_SLOTS_216 ", %111, %112, %113, %114"
-#define MM67_SLOTS_232 MM67_SLOTS_224 ", %115, %116, %117, %118"
-#define MM67_SLOTS_240 MM67_SLOTS_232 ", %119, %120, %121, %122"
-#define MM67_SLOTS_248 MM67_SLOTS_240 ", %123, %124, %125, %126"
-#define MM67_SLOTS_256 MM67_SLOTS_248 ", %127, %128, %129, %130"
-#define MM67_BIND(c, i) c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3])
-#define MM67_BIND_8(c) MM67_BIND(c, 0)
-#define MM67_BIND_16(c) MM67_BIND_8(c), MM67_BIND(c, 4)
-#define MM67_BIND_24(c) MM67_BIND_16(c), MM67_BIND(c, 8)
-#define MM67_BIND_32(c) MM67_BIND_24(c), MM67_BIND(c, 12)
-#define MM67_BIND_40(c) MM67_BIND_32(c), MM67_BIND(c, 16)
-#define MM67_BIND_48(c) MM67_BIND_40(c), MM67_BIND(c, 20)
-#define MM67_BIND_56(c) MM67_BIND_48(c), MM67_BIND(c, 24)
-#define MM67_BIND_64(c) MM67_BIND_56(c), MM67_BIND(c, 28)
-#define MM67_BIND_72(c) MM67_BIND_64(c), MM67_BIND(c, 32)
-#define MM67_BIND_80(c) MM67_BIND_72(c), MM67_BIND(c, 36)
-#define MM67_BIND_88(c) MM67_BIND_80(c), MM67_BIND(c, 40)
-#define MM67_BIND_96(c) MM67_BIND_88(c), MM67_BIND(c, 44)
-#define MM67_BIND_104(c) MM67_BIND_96(c), MM67_BIND(c, 48)
-#define MM67_BIND_112(c) MM67_BIND_104(c), MM67_BIND(c, 52)
-#define MM67_BIND_120(c) MM67_BIND_112(c), MM67_BIND(c, 56)
-#define MM67_BIND_128(c) MM67_BIND_120(c), MM67_BIND(c, 60)
-#define MM67_BIND_136(c) MM67_BIND_128(c), MM67_BIND(c, 64)
-#define MM67_BIND_144(c) MM67_BIND_136(c), MM67_BIND(c, 68)
-#define MM67_BIND_152(c) MM67_BIND_144(c), MM67_BIND(c, 72)
-#define MM67_BIND_160(c) MM67_BIND_152(c), MM67_BIND(c, 76)
-#define MM67_BIND_168(c) MM67_BIND_160(c), MM67_BIND(c, 80)
-#define MM67_BIND_176(c) MM67_BIND_168(c), MM67_BIND(c, 84)
-#define MM67_BIND_184(c) MM67_BIND_176(c), MM67_BIND(c, 88)
-#define MM67_BIND_192(c) MM67_BIND_184(c), MM67_BIND(c, 92)
-#define MM67_BIND_200(c) MM67_BIND_192(c), MM67_BIND(c, 96)
-#define MM67_BIND_208(c) MM67_BIND_200(c), MM67_BIND(c, 100)
-#define MM67_BIND_216(c) MM67_BIND_208(c), MM67_BIND(c, 104)
-#define MM67_BIND_224(c) MM67_BIND_216(c), MM67_BIND(c, 108)
-#define MM67_BIND_232(c) MM67_BIND_224(c), MM67_BIND(c, 112)
-#define MM67_BIND_240(c) MM67_BIND_232(c), MM67_BIND(c, 116)
-#define MM67_BIND_248(c) MM67_BIND_240(c), MM67_BIND(c, 120)
-#define MM67_BIND_256(c) MM67_BIND_248(c), MM67_BIND(c, 124)
+#define MM67_SLOTS_16 "%3, %4, %5, %6, %7, %8, %9, %10"
+#define MM67_SLOTS_32 MM67_SLOTS_16 ", %11, %12, %13, %14, %15, %16, %17, %18"
+#define MM67_SLOTS_48 MM67_SLOTS_32 ", %19, %20, %21, %22, %23, %24, %25, %26"
+#define MM67_SLOTS_64 MM67_SLOTS_48 ", %27, %28, %29, %30, %31, %32, %33, %34"
+#define MM67_SLOTS_80 MM67_SLOTS_64 ", %35, %36, %37, %38, %39, %40, %41, %42"
+#define MM67_SLOTS_96 MM67_SLOTS_80 ", %43, %44, %45, %46, %47, %48, %49, %50"
+#define MM67_SLOTS_112 MM67_SLOTS_96 ", %51, %52, %53, %54, %55, %56, %57, %58"
+#define MM67_SLOTS_128 MM67_SLOTS_112 ", %59, %60, %61, %62, %63, %64, %65, %66"
+#define MM67_SLOTS_144 MM67_SLOTS_128 ", %67, %68, %69, %70, %71, %72, %73, %74"
+#define MM67_SLOTS_160 MM67_SLOTS_144 ", %75, %76, %77, %78, %79, %80, %81, %82"
+#define MM67_SLOTS_176 MM67_SLOTS_160 ", %83, %84, %85, %86, %87, %88, %89, %90"
+#define MM67_SLOTS_192 MM67_SLOTS_176 ", %91, %92, %93, %94, %95, %96, %97, %98"
+#define MM67_SLOTS_208 MM67_SLOTS_192 ", %99, %100, %101, %102, %103, %104, %105, %106"
+#define MM67_SLOTS_224 MM67_SLOTS_208 ", %107, %108, %109, %110, %111, %112, %113, %114"
+#define MM67_SLOTS_240 MM67_SLOTS_224 ", %115, %116, %117, %118, %119, %120, %121, %122"
+#define MM67_SLOTS_256 MM67_SLOTS_240 ", %123, %124, %125, %126, %127, %128, %129, %130"
+#define MM67_BIND(c, i)                                                                            \
+    c(d[i]), c(d[i + 1]), c(d[i + 2]), c(d[i + 3]),                                                \
+    c(d[i + 4]), c(d[i + 5]), c(d[i + 6]), c(d[i + 7])
+#define MM67_BIND_16(c) MM67_BIND(c, 0)
+#define MM67_BIND_32(c) MM67_BIND_16(c), MM67_BIND(c, 8)
+#define MM67_BIND_48(c) MM67_BIND_32(c), MM67_BIND(c, 16)
+#define MM67_BIND_64(c) MM67_BIND_48(c), MM67_BIND(c, 24)
+#define MM67_BIND_80(c) MM67_BIND_64(c), MM67_BIND(c, 32)
+#define MM67_BIND_96(c) MM67_BIND_80(c), MM67_BIND(c, 40)
+#define MM67_BIND_112(c) MM67_BIND_96(c), MM67_BIND(c, 48)
+#define MM67_BIND_128(c) MM67_BIND_112(c), MM67_BIND(c, 56)
+#define MM67_BIND_144(c) MM67_BIND_128(c), MM67_BIND(c, 64)
+#define MM67_BIND_160(c) MM67_BIND_144(c), MM67_BIND(c, 72)
+#define MM67_BIND_176(c) MM67_BIND_160(c), MM67_BIND(c, 80)
+#define MM67_BIND_192(c) MM67_BIND_176(c), MM67_BIND(c, 88)
+#define MM67_BIND_208(c) MM67_BIND_192(c), MM67_BIND(c, 96)
+#define MM67_BIND_224(c) MM67_BIND_208(c), MM67_BIND(c, 104)
+#define MM67_BIND_240(c) MM67_BIND_224(c), MM67_BIND(c, 112)
+#define MM67_BIND_256(c) MM67_BIND_240(c), MM67_BIND(c, 120)
 
 #define MM67_WGMMA_N(n, form, c, tail)                                                             \
     if constexpr (N == n)                                                                          \
@@ -149,12 +119,10 @@ __device__ __forceinline__ void grow_registers()
     MM67_WGMMA_N(32, __VA_ARGS__) MM67_WGMMA_N(48, __VA_ARGS__)                                    \
     MM67_WGMMA_N(64, __VA_ARGS__) MM67_WGMMA_N(80, __VA_ARGS__)                                    \
     MM67_WGMMA_N(96, __VA_ARGS__) MM67_WGMMA_N(112, __VA_ARGS__)                                   \
-    MM67_WGMMA_N(128, __VA_ARGS__) MM67_WGMMA_N(136, __VA_ARGS__)                                  \
-    MM67_WGMMA_N(144, __VA_ARGS__) MM67_WGMMA_N(160, __VA_ARGS__)                                  \
-    MM67_WGMMA_N(176, __VA_ARGS__) MM67_WGMMA_N(184, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(128, __VA_ARGS__) MM67_WGMMA_N(144, __VA_ARGS__)                                  \
+    MM67_WGMMA_N(160, __VA_ARGS__) MM67_WGMMA_N(176, __VA_ARGS__)                                  \
     MM67_WGMMA_N(192, __VA_ARGS__) MM67_WGMMA_N(208, __VA_ARGS__)                                  \
-    MM67_WGMMA_N(224, __VA_ARGS__) MM67_WGMMA_N(232, __VA_ARGS__)                                  \
-    MM67_WGMMA_N(256, __VA_ARGS__)                                                                 \
+    MM67_WGMMA_N(224, __VA_ARGS__) MM67_WGMMA_N(256, __VA_ARGS__)                                  \
         static_assert(N < 0, "MM67_WGMMA lacks this N")
 #define MM67_WGMMA_16BIT(form)                                                                     \
     if constexpr (MnMajor == 0) { MM67_WGMMA(form, "+f", ", 1, 1, 0, 0"); }                        \

@@ -3,8 +3,8 @@
 // Tiling. A block computes TileM x TileN of C in steps of 128 bytes of k. Each consumer warpgroup
 // keeps 64 rows of it in registers (consumer.cuh, trio.cuh), or two take whole tiles in turn
 // (alternator.cuh). The blocks of a cluster take neighbouring tiles and multicast what they have in
-// common, or parts of the same tile's k (gather.cuh). schedule.h says which cluster does what,
-// and usher.cuh lets that depend on where a block runs. No cluster waits for another to start, so
+// common, or parts of the same tile's k (gather.cuh). schedule.h says which cluster does what.
+// No cluster waits for another to start, so
 // a grid may have more than can run at once. Kernels for unaligned rows have further warpgroups,
 // between the producers and the consumers (shifter.cuh).
 //
@@ -24,7 +24,7 @@
 //             overwrites the stage in several blocks. In swapped.cuh each warp arrives.
 //     vectors a full and an empty one for each of the two jobs; see vectors.cuh.
 //     gathered  for each consumer warp, the bytes that other blocks send it.
-//     first job  from A's producer, or from the usher with its verdict. Consumers read that job
+//     first job  from A's producer. Consumers read that job
 //             while its first stage is on its way.
 //     named   between the consumer groups: ring_is_free before the last tile is stored through the
 //             ring, lead_is_taken where one lags, and an alternator's turns; and within a group of
@@ -37,15 +37,17 @@
 #include "kernels/sm90/consumer/blocking.cuh"
 #include "kernels/sm90/consumer/cooperative.cuh"
 #include "kernels/sm90/consumer/pingpong.cuh"
+#include "kernels/sm90/consumer/register_a.cuh"
 #include "kernels/sm90/loader/realign.cuh"
 #include "kernels/sm90/loader/tma.cuh"
+#include "kernels/sm90/tiles.def"
 
 namespace mm67::sm90
 {
 
 constexpr int producer_registers = 24, constant_line_bytes = 64;
 static_assert(offsetof(mm67_sm90_params, inputs) <= constant_line_bytes &&
-                  offsetof(mm67_sm90_params, schedule.foot) <= 4 * constant_line_bytes,
+                  offsetof(mm67_sm90_params, form) <= 4 * constant_line_bytes,
               "see mm67_sm90_params");
 
 // The hardware makes barriers one at a time in each warp, so the warps share them out.
@@ -78,20 +80,17 @@ __device__ __forceinline__ void make_barriers(const mm67_sm90_params &p, uint32_
     mbarrier_publish();
 }
 
-// The third warp of the producers' group warms the cache of tensor maps, and is the usher.
+// The third warp of the producers' group warms the cache of tensor maps.
 __device__ __forceinline__ void assist(const mm67_sm90_params &p)
 {
 #pragma unroll 1
     for (uint32_t map = 0; p.maps_used >> map; map++)
         if (p.maps_used >> map & 1)
             tma_prefetch_map(p.maps[map]);
-    if (p.seated)
-        usher(p);
-    else
-        await_barriers(p);
+    await_barriers(p);
 }
 
-// The fourth fetches scales and bias. If the usher has cancelled the first job, any will do for it.
+// The fourth fetches scales and bias.
 template <int TileM, int TileN>
 __device__ __forceinline__ void fetch_vectors(const mm67_sm90_params &p)
 {
@@ -99,14 +98,9 @@ __device__ __forceinline__ void fetch_vectors(const mm67_sm90_params &p)
     if (!p.vectors_offset)
         return;
     wait_for_prior_grids();
-    const uint32_t verdict = uniform(p.seated ? await_verdict() : as_hoped);
-    const uint32_t place = uniform(
-        p.seated ? verdict == as_hoped ? control().hopes[MM67_SM90_A] : verdict : cluster_index());
-    TileScheduler<TileM, TileN> walk(p, place);
+    TileScheduler<TileM, TileN> walk(p, uniform(cluster_index()));
     for (uint32_t number = 0, last = false; !last; number++) {
-        const bool cancelled = number == 0 && verdict != as_hoped;
-        const WorkTile job =
-            cancelled ? WorkTile{0, 0, 0, 0, 0, 0, place >= p.schedule.clusters} : walk.next();
+        const WorkTile job = walk.next();
         Vectors<TileM, TileN>(p, number).fetch(job);
         last = job.is_last;
     }
@@ -183,16 +177,35 @@ __device__ __forceinline__ void gemm(const mm67_sm90_params &p)
     }
 }
 
+// The words of tiles.def.
+namespace part
+{
+template <typename Mma, int TileM, int TileN>
+using cooperative = Cooperative<Mma, TileM, TileN>;
+template <typename Mma, int TileM, int TileN>
+using blocking = Blocking<Mma, TileM, TileN>;
+template <typename Mma, int TileM, int TileN>
+using pingpong = Pingpong<Mma, TileM, TileN>;
+template <typename Mma, int TileM, int TileN>
+using register_a = RegisterA<Mma, TileM, TileN>;
+using direct = Direct;
+using integer = Integer;
+using promoted = Promoted;
+} // namespace part
+
 } // namespace mm67::sm90
 
-#define MM67_SM90_KERNEL(name, Kind, Arithmetic, tile_m, tile_n)                                   \
-    MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(tile_m), tile_m == 64 ? 2 : 1)           \
+#define MM67_SM90_KERNEL(loader, consumer, mma, m, n)                                              \
+    MM67_SM90_KERNEL_##loader(mm67_sm90_##loader##_##consumer##_##mma##_##m##x##n, consumer, mma,  \
+                              m, n)
+#define MM67_SM90_KERNEL_tma(name, consumer, mma, m, n)                                            \
+    MM67_KERNEL(name, mm67_sm90_params, MM67_SM90_THREADS(m), m == 64 ? 2 : 1)                     \
     {                                                                                              \
-        mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Arithmetic, tile_m, tile_n>(params);        \
+        mm67::sm90::gemm<mm67::sm90::part::consumer, mm67::sm90::part::mma, m, n>(params);         \
     }
-#define MM67_SM90_REALIGN_KERNEL(name, Kind, tile_m, tile_n)                                       \
-    MM67_KERNEL(name, mm67_sm90_realign_params, MM67_SM90_REALIGN_THREADS(tile_m, tile_n), 1)      \
+#define MM67_SM90_KERNEL_realign(name, consumer, mma, m, n)                                        \
+    MM67_KERNEL(name, mm67_sm90_realign_params, MM67_SM90_REALIGN_THREADS(m, n), 1)                \
     {                                                                                              \
-        mm67::sm90::gemm<mm67::sm90::Kind, mm67::sm90::Direct, tile_m, tile_n, true>(              \
+        mm67::sm90::gemm<mm67::sm90::part::consumer, mm67::sm90::part::mma, m, n, true>(           \
             params.common);                                                                        \
     }

@@ -2,15 +2,14 @@ library_sources += \
     lib/device/tensor_map.h \
     lib/kernels/sm90/params.h \
     lib/kernels/sm90/scheduler/schedule.h \
+    lib/kernels/sm90/tiles.def \
     lib/plan/sm90.c \
     lib/plan/sm90.h \
     lib/plan/sm90_choice.c \
     lib/plan/sm90_config.c \
     lib/plan/sm90_cost.c \
     lib/plan/sm90_fitted.h \
-    lib/plan/sm90_foot.c \
     lib/plan/sm90_launch.c \
-    lib/plan/sm90_seats.c \
     lib/plan/sm90_shifting.c \
     lib/plan/sm90_swapped.c
 
@@ -19,32 +18,28 @@ library_sources += lib/device/tensor_map.c
 endif
 
 sm90a_sources += \
-    lib/kernels/sm90/pingpong.cu \
-    lib/kernels/sm90/consumer/pingpong.cuh \
-    lib/kernels/sm90/mma.cuh \
-    lib/kernels/sm90/consumer/stream_k_fixup.cuh \
-    lib/kernels/sm90/consumer/cooperative.cuh \
-    lib/kernels/sm90/epilogue/copier.cuh \
-    lib/kernels/sm90/direct_narrow.cu \
-    lib/kernels/sm90/direct_short.cu \
-    lib/kernels/sm90/direct_wide.cu \
-    lib/kernels/sm90/doubled.cu \
-    lib/kernels/sm90/epilogue/finish.cuh \
-    lib/kernels/sm90/consumer/cluster_split_k.cuh \
-    lib/kernels/sm90/kernel.cuh \
-    lib/kernels/sm90/epilogue/deferred.cuh \
-    lib/kernels/sm90/integer.cu \
-    lib/kernels/sm90/scheduler/ledger.cuh \
-    lib/kernels/sm90/pipeline.cuh \
-    lib/kernels/sm90/loader/tma.cuh \
-    lib/kernels/sm90/promoted.cu \
-    lib/kernels/sm90/consumer/mainloop.cuh \
-    lib/kernels/sm90/loader/realign.cuh \
-    lib/kernels/sm90/realign.cu \
     lib/kernels/sm90/consumer/accumulators.cuh \
-    lib/kernels/sm90/register_a.cu \
-    lib/kernels/sm90/consumer/register_a.cuh \
     lib/kernels/sm90/consumer/blocking.cuh \
-    lib/kernels/sm90/scheduler/usher.cuh \
+    lib/kernels/sm90/consumer/cluster_split_k.cuh \
+    lib/kernels/sm90/consumer/cooperative.cuh \
+    lib/kernels/sm90/consumer/mainloop.cuh \
+    lib/kernels/sm90/consumer/pingpong.cuh \
+    lib/kernels/sm90/consumer/register_a.cuh \
+    lib/kernels/sm90/consumer/stream_k_fixup.cuh \
+    lib/kernels/sm90/epilogue/copier.cuh \
+    lib/kernels/sm90/epilogue/deferred.cuh \
+    lib/kernels/sm90/epilogue/finish.cuh \
     lib/kernels/sm90/epilogue/vectors.cuh \
-    lib/kernels/sm90/epilogue/writer.cuh
+    lib/kernels/sm90/epilogue/writer.cuh \
+    lib/kernels/sm90/integer.cu \
+    lib/kernels/sm90/kernel.cuh \
+    lib/kernels/sm90/loader/realign.cuh \
+    lib/kernels/sm90/loader/tma.cuh \
+    lib/kernels/sm90/mma.cuh \
+    lib/kernels/sm90/narrow.cu \
+    lib/kernels/sm90/pingpong.cu \
+    lib/kernels/sm90/pipeline.cuh \
+    lib/kernels/sm90/promoted.cu \
+    lib/kernels/sm90/realign.cu \
+    lib/kernels/sm90/register_a.cu \
+    lib/kernels/sm90/wide.cu

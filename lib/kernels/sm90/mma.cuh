@@ -35,25 +35,6 @@ struct Form {
     }
 };
 
-// For a tile that is too wide for one wgmma. Its two meet at the end of a slab.
-template <mm67_type Type, int MnMajor>
-struct DoubleForm {
-    template <int Cols, int Count>
-    static __device__ __forceinline__ void multiply(float (&d)[Count], uint32_t a, uint32_t b,
-                                                    uint32_t keep)
-    {
-        using Plain = Form<Type, MnMajor>;
-        constexpr int left = 2 * MM67_SM90_SLAB, right = Cols - left;
-        auto &rest = reinterpret_cast<float(&)[right / 2]>(d[left / 2]);
-#pragma unroll
-        for (int i = 0; i < 4; i++) {
-            Plain::template product<left>(d, a, i, b, i, i > 0 ? 1 : keep);
-            Plain::template product<right>(rest, a, i, b + (left * MM67_TMA_ROW_BYTES >> 4), i,
-                                           i > 0 ? 1 : keep);
-        }
-    }
-};
-
 // A stage holds the high halves of 32 elements of F32 along k, and then their low halves, as F16.
 // The small products go first, while the accumulator is small too; low times low is dropped.
 template <mm67_type Type, int MnMajor>
@@ -81,28 +62,10 @@ __device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
         form & 1 ? run(Kind<Type, 1>()) : run(Kind<Type, 0>());
 }
 
-template <int Cols>
-struct Width {
-    static constexpr int cols = Cols;
-};
-
-// Calls run(Width<cols>()), for one of the trimmed widths from Least to Most.
-template <int Least, int Most, typename Run>
-__device__ __forceinline__ void dispatch_width(int cols, Run run)
-{
-    constexpr int unit = MM67_SM90_TRIM, middle = Least + (Most - Least) / 2 / unit * unit;
-    if constexpr (Least == Most)
-        run(Width<Least>());
-    else if (cols > middle)
-        dispatch_width<middle + unit, Most>(cols, run);
-    else
-        dispatch_width<Least, middle>(cols, run);
-}
-
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
     using Sum = float;
-    static constexpr bool promoted = false, trims = false;
+    static constexpr bool promoted = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
@@ -116,33 +79,9 @@ struct Direct {
     }
 };
 
-// The same, with main loops for trimmed tiles too; see schedule.h. A user's function would see the
-// sums beyond such a tile's end.
-struct Trimming : Direct {
-#ifndef MM67_USER_EPILOGUE
-    static constexpr bool trims = true;
-#endif
-};
-
-// F16 and BF16 beyond MM67_SM90_WIDEST columns; or beyond 192 with three groups, since ptxas fits
-// each wgmma into the 128 registers that such a block starts with.
-struct Doubled {
-    using Sum = float;
-    static constexpr bool promoted = false, trims = false;
-
-    template <typename Run>
-    static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
-    {
-        if (form >= MM67_SM90_FORM(MM67_BF16, 0))
-            dispatch_layout<DoubleForm, MM67_BF16>(form, run);
-        else
-            dispatch_layout<DoubleForm, MM67_F16>(form, run);
-    }
-};
-
 struct Integer {
     using Sum = int32_t;
-    static constexpr bool promoted = false, trims = false;
+    static constexpr bool promoted = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t, Run run)
@@ -154,7 +93,7 @@ struct Integer {
 // FP8, whose accumulator has 13 bits; and split F32, where its truncation would add up.
 struct Promoted {
     using Sum = float;
-    static constexpr bool promoted = true, trims = false;
+    static constexpr bool promoted = true;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)

@@ -12,8 +12,6 @@ enum {
     MM67_SM90_WARP_ROWS = 16,
     MM67_SM90_SLAB = 64,     /* m or n in one box of an MN-major 16-bit operand */
     MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
-    MM67_SM90_WIDEST = 256,  /* the n of one wgmma, and the rows of one box */
-    MM67_SM90_TRIM = 24, /* columns between the widths of trimmed tiles; each has its main loops */
     MM67_SM90_MAX_STAGES = 24,
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
@@ -35,11 +33,8 @@ enum {
 #define MM67_SM90_REALIGN_THREADS(tile_m, tile_n)                                                  \
     (MM67_SM90_THREADS(tile_m) + MM67_SM90_REALIGNERS(tile_n) * 128)
 
-/* The narrowest that a tile can be trimmed to; see schedule.h. */
-#define MM67_SM90_LEAST_TRIMMED(tile_n) ((tile_n) - (tile_n) / 2 / MM67_SM90_TRIM * MM67_SM90_TRIM)
-
-/* The tensor maps. A narrow one serves the end of a tile whose width is not whole boxes, a trimmed
- * one the end of a trimmed tile, and an edge one the end of its operand. */
+/* The tensor maps. A narrow one serves the end of a tile whose width is not whole boxes, and an
+ * edge one the end of its operand. */
 enum {
     MM67_SM90_A,
     MM67_SM90_B,
@@ -48,8 +43,6 @@ enum {
     MM67_SM90_B_EDGE,
     MM67_SM90_B_NARROW,
     MM67_SM90_C_NARROW,
-    MM67_SM90_B_TRIMMED,
-    MM67_SM90_C_TRIMMED,
     MM67_SM90_MAPS
 };
 
@@ -77,14 +70,13 @@ struct mm67_sm90_input {
 /* The constant cache starts cold, and each line of it that a block needs before its first load
  * delays the grid. So the barriers' fields lie in the first line, and the producers' in four. */
 struct mm67_sm90_params {
-    uint64_t tag;                                       /* random; see combine.cuh and ledger.cuh */
+    uint64_t tag;                                       /* random; see combine.cuh */
     uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
     uint32_t cluster_size;
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;   /* of a stage; B follows */
     uint32_t maps_used; /* as a mask */
     uint16_t block_k;   /* elements of the maps in one step, and across a slab */
-    uint16_t seated;    /* see usher.cuh */
     /* To bring into L2 while the grid before is still running; and among how many of the clusters
      * that want the same tile they are dealt, which is a power of 2. */
     uint16_t prefetch_k_blocks, prefetchers;
@@ -92,13 +84,11 @@ struct mm67_sm90_params {
     struct mm67_sm90_input inputs[2];
     struct mm67_schedule schedule;
 
-    uint32_t trimmed_origin; /* where the foot would start if all its tiles were trimmed */
-    struct mm67_sm90_boxes trimmed_boxes; /* of B */
-    uint32_t form;                        /* which wgmma; see MM67_SM90_FORM */
-    uint32_t zero;                        /* that the compiler cannot see */
-    uint32_t stagger;                     /* steps, fewer than the stages; see consumer.cuh */
-    uint32_t pause_interval;              /* see consumer.cuh */
-    uint32_t buffers;                     /* for each consumer warp: 1 or 2 */
+    uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
+    uint32_t zero;           /* that the compiler cannot see */
+    uint32_t stagger;        /* steps, fewer than the stages; see consumer.cuh */
+    uint32_t pause_interval; /* see consumer.cuh */
+    uint32_t buffers;        /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
     uint32_t buffers_offset;

@@ -29,7 +29,6 @@ struct Control {
     WorkTile jobs[job_slots];
     uint64_t gathered[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
     uint64_t has_first_job;
-    uint32_t hopes[2], verdict;          // see usher.cuh
     uint64_t landed[MM67_SM90_LANDINGS]; // see shifter.cuh
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
@@ -110,15 +109,9 @@ template <int TileM, int TileN>
 class TileScheduler
 {
   public:
-    __device__ __forceinline__ TileScheduler(const mm67_sm90_params &params, uint32_t seat)
-        : p(params)
+    __device__ __forceinline__ TileScheduler(const mm67_sm90_params &params, uint32_t cluster)
+        : p(params), cursor(mm67_schedule_start(&p.schedule, cluster))
     {
-        start(seat);
-    }
-
-    __device__ __forceinline__ void start(uint32_t seat)
-    {
-        cursor = mm67_schedule_start(&p.schedule, seat);
     }
 
     // The block's place in its cluster.
@@ -137,33 +130,21 @@ class TileScheduler
         const mm67_work work = mm67_schedule_next(&p.schedule, &cursor);
         product = work.product;
         first_k_block = work.first_k_block * p.cluster_k + layer_of(p) * work.k_blocks;
-        trimmed = work.trimmed;
-        const uint32_t column = (work.tile_n << p.cluster_n_log2) + rank_n();
-        return {
-            int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
-            int32_t(trimmed ? p.trimmed_origin + column * p.schedule.foot.cols : column * TileN),
-            int32_t(work.matrix),
-            work.k_blocks,
-            work.first_cluster,
-            work.last_cluster,
-            mm67_schedule_done(&p.schedule, &cursor)};
+        return {int32_t((work.tile_m << p.cluster_m_log2) + rank_m()) * TileM,
+                int32_t((work.tile_n << p.cluster_n_log2) + rank_n()) * TileN,
+                int32_t(work.matrix),
+                work.k_blocks,
+                work.first_cluster,
+                work.last_cluster,
+                mm67_schedule_done(&p.schedule, &cursor)};
     }
 
-    uint32_t product, first_k_block, trimmed; // of the last job
+    uint32_t product, first_k_block; // of the last job
 
   private:
     const mm67_sm90_params &p;
     mm67_cursor cursor;
 };
-
-// The width of the block's job of that number. It is known before the job has arrived.
-template <typename Arithmetic, int TileN>
-__device__ __forceinline__ int cols_of(const mm67_sm90_params &p, uint32_t number)
-{
-    return Arithmetic::trims && mm67_schedule_trims(&p.schedule, cluster_index(), number)
-               ? int(p.schedule.foot.cols)
-               : TileN;
-}
 
 // A position in a tile of C.
 struct Place {

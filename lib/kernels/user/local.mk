@@ -3,9 +3,10 @@
 library_sources += lib/kernels/user/stamp.h
 EXTRA_DIST += include/mm67/epilogue.cuh lib/kernels/user/module.cuh lib/kernels/user/piece.cuh
 
-private_sources = base/problem.h device/launch.h device/tensor_map.h plan/kernel.h \
+private_sources = base/problem.h base/tiers.h device/launch.h device/tensor_map.h plan/kernel.h \
     kernels/common/*.*h kernels/passes/reduce.*h kernels/passes/reduce.cu \
-    kernels/sm90/*.*h kernels/sm90/*/*.*h kernels/sm90/*.cu kernels/user/*.*h
+    kernels/sm90/*.*h kernels/sm90/*/*.*h kernels/sm90/*.cu kernels/sm90/tiles.def \
+    kernels/user/*.*h
 
 install-data-local:
 	@put() { \

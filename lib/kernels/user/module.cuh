@@ -1,7 +1,7 @@
 // The kernels of a module with a user's epilogue, under the names that they have in the library.
 //
 // The pass that finishes sums is always there, and can follow any kernel of the library. For sm_90a
-// the Hopper kernels are there too, but for those of doubled.cu, and need no such pass.
+// the usual Hopper tiles are there too, and need no such pass.
 #pragma once
 
 #define MM67_USER_EPILOGUE 1
@@ -23,10 +23,9 @@ __device__ mm67_stamp mm67_epilogue_stamp = MM67_STAMP(MM67_EPILOGUE_TYPES);
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 #if (MM67_EPILOGUE_TYPES) & (MM67_EPILOGUE_F32 | MM67_EPILOGUE_F16 | MM67_EPILOGUE_BF16)
-#include "kernels/sm90/direct_narrow.cu"
-#include "kernels/sm90/direct_short.cu"
-#include "kernels/sm90/direct_wide.cu"
+#include "kernels/sm90/narrow.cu"
 #include "kernels/sm90/pingpong.cu"
+#include "kernels/sm90/wide.cu"
 #endif
 #if (MM67_EPILOGUE_TYPES) & MM67_EPILOGUE_F8
 #include "kernels/sm90/promoted.cu"

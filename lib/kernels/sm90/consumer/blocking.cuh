@@ -28,7 +28,7 @@ class Blocking
     }
 
   private:
-    static_assert(!Arithmetic::promoted && !Arithmetic::trims);
+    static_assert(!Arithmetic::promoted);
     static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
     using Sum = typename Arithmetic::Sum;
 

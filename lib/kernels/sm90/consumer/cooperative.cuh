@@ -46,7 +46,7 @@ class Cooperative
     }
 
     // The kernel has one copy of the main loops and one of the epilogue, so the end of the work and
-    // the further parts of a wide tile are rounds of this loop that multiply nothing.
+    // the second part of a wide tile are rounds of this loop that multiply nothing.
     __device__ __forceinline__ void run()
     {
         uint32_t rest = false; // part of `sums` is still to be held
@@ -68,7 +68,8 @@ class Cooperative
                 else
                     held.clear();
             } else if (rest) {
-                rest = held.take_rest(sums);
+                held.take_rest(sums);
+                rest = false;
             } else {
                 return held.close();
             }
@@ -85,12 +86,11 @@ class Cooperative
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
     {
         uint32_t count = multiplies && jobs > 0, left = 0, unread = multiplies, meets = false;
-        corner.cols = cols_of<Arithmetic, TileN>(p, jobs);
         int pauses = jobs > 0 ? held.most_pieces : 0;
 #pragma unroll 1
         do {
             if (count > 0)
-                reader.template multiply<TileN>(sums, corner.cols, count);
+                reader.template multiply<TileN>(sums, count);
             if (unread) {
                 unread = false;
                 left = read_job() - count;
@@ -128,7 +128,7 @@ class Cooperative
     __device__ __forceinline__ uint32_t read_job()
     {
         const WorkTile &job = job_at(jobs++);
-        corner = corner_of(job, warp, corner.cols);
+        corner = corner_of(job, warp, TileN);
         last = uniform(job.is_last);
         ends_plainly = last && p.plain && is_inside(p, corner);
         unusual = last || p.scales || !is_inside(p, corner) ||
@@ -186,7 +186,7 @@ class Cooperative
     uint32_t jobs = 0; // read
     // Of the latest: where it goes, that none follows, that it is plain as well, that it cannot
     // simply be held, and that the second group lags.
-    Place corner = {};
+    Place corner = {0, 0, 0, TileN};
     uint32_t last = false, ends_plainly = false, unusual = false, lags = false;
 };
 

@@ -22,14 +22,6 @@ __device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
     use(sums[1], 1);
 }
 
-// An older ptxas serialises these loops' wgmma, and takes many minutes over so many of them. The
-// full width's loop is right for a trimmed tile too, whose further sums nobody stores.
-#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1209
-constexpr bool has_trimmed_loops = false;
-#else
-constexpr bool has_trimmed_loops = true;
-#endif
-
 // Names one main loop.
 template <typename Form, int Cols>
 struct Shape {
@@ -61,22 +53,20 @@ class Mainloop
         stage.skip(p, k_blocks);
     }
 
-    // Adds at least one more stage to the first `cols` columns of the sums, which the first after
-    // finish() replaces.
+    // Adds at least one more stage to the sums, which the first after finish() replaces.
     template <int TileN, typename Sums>
-    __device__ __forceinline__ void multiply(Sums &sums, int cols, uint32_t k_blocks)
+    __device__ __forceinline__ void multiply(Sums &sums, uint32_t k_blocks)
     {
         if constexpr (Arithmetic::promoted) {
             if (!begun)
                 transform(sums, [](int, float) { return 0.0f; });
         }
-        dispatch<TileN>(
-            cols, [&](auto shape) __attribute__((always_inline)) {
-                if constexpr (Arithmetic::promoted)
-                    promoted_steps(shape, sums, k_blocks);
-                else
-                    direct_steps(shape, sums, k_blocks);
-            });
+        dispatch<TileN>([&](auto shape) __attribute__((always_inline)) {
+            if constexpr (Arithmetic::promoted)
+                promoted_steps(shape, sums, k_blocks);
+            else
+                direct_steps(shape, sums, k_blocks);
+        });
     }
 
     // The same for a whole job at once. The compiler can then tell that the old sums are not read.
@@ -84,14 +74,13 @@ class Mainloop
     template <int TileN, typename Sums, typename Arrived>
     __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t k_blocks, Arrived arrived)
     {
-        dispatch<TileN>(
-            TileN, [&](auto shape) __attribute__((always_inline)) {
-                const auto count_down = [&] { arrived(--k_blocks == 0); };
-                step(shape, sums, false, false, count_down);
+        dispatch<TileN>([&](auto shape) __attribute__((always_inline)) {
+            const auto count_down = [&] { arrived(--k_blocks == 0); };
+            step(shape, sums, false, false, count_down);
 #pragma unroll 1
-                while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
-                    step(shape, sums, true, true, count_down);
-            });
+            while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
+                step(shape, sums, true, true, count_down);
+        });
         begun = true;
     }
 
@@ -123,23 +112,13 @@ class Mainloop
     }
 
   private:
-    // Calls run(the Shape of the problem's form and that width).
+    // Calls run(the Shape of the problem's form).
     template <int TileN, typename Run>
-    __device__ __forceinline__ void dispatch(int cols, Run run) const
+    __device__ __forceinline__ void dispatch(Run run) const
     {
-        const auto by_form = [&](auto width) __attribute__((always_inline))
-        {
-            Arithmetic::dispatch(
-                p.form, [&](auto form) __attribute__((always_inline)) {
-                    run(Shape<decltype(form), decltype(width)::cols>());
-                });
-        };
-        if constexpr (Arithmetic::trims && has_trimmed_loops) {
-            if (cols < TileN)
-                return dispatch_width<MM67_SM90_LEAST_TRIMMED(TileN), TileN - MM67_SM90_TRIM>(
-                    cols, by_form);
-        }
-        by_form(Width<TileN>());
+        Arithmetic::dispatch(
+            p.form, [&](auto form)
+                        __attribute__((always_inline)) { run(Shape<decltype(form), TileN>()); });
     }
 
     struct Nothing {

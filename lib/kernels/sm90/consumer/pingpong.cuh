@@ -47,7 +47,7 @@ class Pingpong
     }
 
   private:
-    static_assert(TileM == 128 && !Arithmetic::promoted && !Arithmetic::trims);
+    static_assert(TileM == 128 && !Arithmetic::promoted);
     using Sum = typename Arithmetic::Sum;
     using Strip = Sum[TileN / 2]; // 16 rows
     using Sums = Strip[2];

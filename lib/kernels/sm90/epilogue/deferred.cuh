@@ -2,7 +2,7 @@
 // between the steps of that tile, while the tensor cores work.
 //
 // Where nothing is left to do but round to 16 bits, the move does that, and any tile fits.
-// Otherwise a tile that is too wide goes in two or three parts, and only the last is hidden.
+// Otherwise a tile that is too wide goes in two parts, and only the second is hidden.
 #pragma once
 
 #include "kernels/sm90/epilogue/finish.cuh"
@@ -38,26 +38,18 @@ class DeferredEpilogue
         return count_pieces(packs() ? TileN : 2 * size) && two_parts;
     }
 
-    // The same for its next part.
-    __device__ __forceinline__ bool take_rest(const Sum (&sums)[TileN / 2])
+    // The same for its second part.
+    __device__ __forceinline__ void take_rest(const Sum (&sums)[TileN / 2])
     {
-        if constexpr (three_parts) {
-            if (writer.place().cols > 2 * size) {
-                move<size>(sums);
-                return count_pieces(2 * size);
-            }
-        }
-        move<(1 + three_parts) * size>(sums);
+        move<size>(sums);
         pieces = (writer.cols_left() + piece_cols - 1) / piece_cols;
-        return false;
     }
 
     // Tells the compiler that the registers have been free. Volatile, or it is done on every path.
-    template <int First = 0>
     __device__ __forceinline__ void clear()
     {
 #pragma unroll
-        for (int i = First; i < word_count; i++)
+        for (int i = 0; i < size; i++)
             asm volatile("mov.b32 %0, 0;" : "=f"(words[i]));
     }
 
@@ -81,7 +73,6 @@ class DeferredEpilogue
             writer.template write<uint16_t>(words);
         }
         shift<piece_sums, size>();
-        clear<size>(); // only a rounded tile has more
     }
 
     // For a warp that has nothing to do between the pieces. Rounding after the move spares it the
@@ -164,12 +155,11 @@ class DeferredEpilogue
     }
 
   private:
-    // Sums and held words share 192 registers, unless the rounded tile needs more.
-    static constexpr bool two_parts = Overlaps && (Promoted ? TileN > 64 : TileN > 192),
-                          three_parts = two_parts && TileN > MM67_SM90_WIDEST;
+    // Sums and held words share 192 registers.
+    static constexpr bool two_parts = Overlaps && (Promoted ? TileN > 64 : TileN > 192);
     static constexpr int size =
         two_parts ? (Promoted ? 32 : 64) : (TileN + piece_cols - 1) / piece_cols * piece_sums;
-    static constexpr int word_count = three_parts ? TileN / 4 : size;
+    static_assert(size >= TileN / 4, "a rounded tile fits");
 
     using Rounded = float[most_pieces * piece_sums / 2];
 
@@ -230,7 +220,7 @@ class DeferredEpilogue
 
     const mm67_sm90_params &p;
     Writer<TileN> writer;
-    float words[word_count] = {};
+    float words[size] = {};
     int pieces = 0;
     uint32_t packed = false;
 };

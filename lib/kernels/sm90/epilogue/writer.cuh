@@ -149,8 +149,7 @@ class Writer
                 const uint32_t to = buffer_of(piece);
                 put<Element>(to, words + 16 * piece, by_columns);
                 if (elect_one()) {
-                    if (col < next.cols)
-                        send<cols>(to, col, by_columns);
+                    send<cols>(to, col, by_columns);
                     if (Reused || col + cols >= TileN)
                         tma_store_commit();
                 }
@@ -206,9 +205,7 @@ class Writer
     __device__ __forceinline__ void send(uint32_t from, int skip, bool by_columns) const
     {
         const int col = next.col + skip, left = next.cols - skip;
-        const int map = left >= Cols           ? MM67_SM90_C
-                        : left == TileN % Cols ? MM67_SM90_C_NARROW
-                                               : MM67_SM90_C_TRIMMED;
+        const int map = TileN % Cols == 0 || left >= Cols ? MM67_SM90_C : MM67_SM90_C_NARROW;
         tma_store(p.maps[map], by_columns ? next.row : col, by_columns ? col : next.row,
                   next.matrix, shared_base() + from, l2_policy(p.c_streaming));
     }

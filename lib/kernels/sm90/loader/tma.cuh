@@ -4,7 +4,7 @@
 
 #include "kernels/common/entry.cuh"
 #include "kernels/common/tma.cuh"
-#include "kernels/sm90/scheduler/usher.cuh"
+#include "kernels/sm90/pipeline.cuh"
 
 namespace mm67::sm90
 {
@@ -27,14 +27,10 @@ class TmaLoader
 
     // A block whose tile lies wholly outside C still owes its peers their shares of the other
     // operand, and so goes through the motions with the last tile of this one.
-    __device__ __forceinline__ void seek(const WorkTile &job, bool trimmed, int k, int batch)
+    __device__ __forceinline__ void seek(const WorkTile &job, int k, int batch)
     {
-        int mn = min(is_a ? job.row : job.col, input.edge_at);
+        const int mn = min(is_a ? job.row : job.col, input.edge_at);
         boxes = mn < input.edge_at ? input.inner : input.edge;
-        if (trimmed && !is_a) {
-            mn = job.col;
-            boxes = p.trimmed_boxes;
-        }
         const uint32_t first_row = Shifted ? 0 : share * boxes.rows;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
@@ -122,18 +118,16 @@ class TmaLoader
 template <int TileM, int TileN, bool Shifted>
 __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t operand)
 {
-    const uint32_t place = first_place(p);
-    TileScheduler<TileM, TileN> walk(p, min(place, p.schedule.clusters - 1));
+    TileScheduler<TileM, TileN> walk(p, p.cluster_size > 1 ? cluster_index() : blockIdx.x);
     TmaLoader<Shifted> feed(p, operand, walk.rank_m(), walk.rank_n());
     const auto next_job = [&] {
         const WorkTile job = walk.next();
-        feed.seek(job, walk.trimmed, walk.first_k_block * p.block_k, walk.product);
+        feed.seek(job, walk.first_k_block * p.block_k, walk.product);
         return job;
     };
 
     WorkTile job = next_job();
     if (elect_one()) {
-        control().hopes[operand] = place;
         if (operand == MM67_SM90_A)
             job_at(0) = job;
         feed.prefetch(operand == MM67_SM90_A ? uint32_t(job.col) / TileN >> p.cluster_n_log2
@@ -143,25 +137,15 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
     await_barriers(p);
     if (!elect_one())
         return;
-    if (operand == MM67_SM90_A && !p.seated)
+    if (operand == MM67_SM90_A)
         mbarrier_arrive(first_job_barrier());
 
     Stage stage;
-    for (uint32_t number = 0, hopes = p.seated, waits = true;;) {
-        const uint32_t k_blocks = hopes ? hopeful_steps(p) : job.k_blocks;
+    for (uint32_t number = 0, waits = true;; waits = false) {
         if (p.inputs[operand].sharers == 1)
-            feed.template load<false>(stage, k_blocks, waits);
+            feed.template load<false>(stage, job.k_blocks, waits);
         else
-            feed.template load<true>(stage, k_blocks, waits);
-        job.k_blocks -= k_blocks;
-        if (const uint32_t seat = hopes ? await_verdict() : as_hoped; seat != as_hoped) {
-            walk.start(seat);
-            job.k_blocks = 0;
-            job.is_last = seat >= p.schedule.clusters;
-        }
-        hopes = waits = false;
-        if (job.k_blocks > 0)
-            continue;
+            feed.template load<true>(stage, job.k_blocks, waits);
         if (job.is_last)
             break;
         job = next_job();

@@ -1,15 +1,8 @@
 /* Which cluster multiplies what. Plain C, so that it is tested without a GPU.
  *
  * A tile here is a cluster's part of C, and a step is 128 bytes of k. The first `whole_tiles` are
- * dealt out in turn. There are two ways to keep the last wave from leaving clusters idle.
- *
- * The last rows of tiles may be a foot, which ends in trimmed tiles: narrower ones, and more of
- * them. That changes no bits.
- *
- *     |   0   |   1   |   2   |      For 4 clusters, a row of 3 tiles and a foot of 1 + 4:
- *     |   3   | 4 | 5 | 6 | 7 |      the second wave is full, and takes half the time.
- *
- * Or the steps of the remaining tiles are laid end to end and cut into equal quotas (stream-K), and
+ * dealt out in turn. So that the last wave leaves no cluster idle,
+ * the steps of the remaining tiles are laid end to end and cut into equal quotas (stream-K), and
  * the clusters that share a tile add up their parts. A cluster walks its quota backwards, tile by
  * tile. So the heads of all tiles run together, as do the tails, and share their operands in L2;
  * and a head is in memory before its tail wants it. */
@@ -20,19 +13,9 @@
 
 #include <stdbool.h>
 
-enum { MM67_SEATS = 132, MM67_SEATS_IN_GPC = 16 }; /* see mm67_schedule_seat */
-
-/* It is walked down its columns. Only a lone matrix has one. */
-struct mm67_foot {
-    uint32_t rows;               /* of tiles; 0 for no foot */
-    uint32_t full_columns;       /* that come before the trimmed ones */
-    uint32_t cols;               /* of C, for each block of a trimmed tile */
-    struct mm67_divider by_rows; /* set by mm67_schedule_prepare */
-};
-
 struct mm67_schedule {
     uint32_t clusters;
-    uint32_t tiles_m, tiles_n; /* in one matrix of C, above its foot */
+    uint32_t tiles_m, tiles_n; /* in one matrix of C */
     uint32_t raster_group;     /* rows of tiles that are walked together, for L2's sake */
     uint32_t splits;           /* of k: matrix i of C is slice i % slices of product i / slices */
     uint32_t k_blocks;         /* in one tile */
@@ -42,9 +25,6 @@ struct mm67_schedule {
     /* Set by mm67_schedule_prepare. */
     struct mm67_divider by_matrix, by_raster_group, by_height, by_last_height, by_splits,
         by_k_blocks, by_share;
-    uint32_t first_in_foot, first_trimmed; /* tiles; UINT32_MAX for none */
-
-    struct mm67_foot foot;
 };
 
 /* Some steps of one tile. */
@@ -52,7 +32,6 @@ struct mm67_work {
     uint32_t tile_m, tile_n, matrix, product;
     uint32_t first_k_block, k_blocks;     /* along the product's whole k */
     uint32_t first_cluster, last_cluster; /* that share the tile; equal if it is whole */
-    bool trimmed;
 };
 
 /* What one cluster has left. */
@@ -70,27 +49,11 @@ static inline void mm67_schedule_prepare(struct mm67_schedule *s)
     s->by_splits = mm67_divider_of(s->splits);
     s->by_k_blocks = mm67_divider_of(s->k_blocks);
     s->by_share = mm67_divider_of(s->stream_k_share);
-    s->foot.by_rows = mm67_divider_of(s->foot.rows);
-    s->first_in_foot = s->foot.rows ? s->tiles_m * s->tiles_n : UINT32_MAX;
-    s->first_trimmed = s->first_in_foot + s->foot.rows * s->foot.full_columns;
 }
 
 MM67_KERNEL_FN uint32_t mm67_schedule_min(uint32_t a, uint32_t b)
 {
     return a < b ? a : b;
-}
-
-/* Numbers the SMs of an H100 SXM so that each whole 16 are one GPC. The hardware numbers pairs of
- * SMs: it deals 4 to each of 8 GPCs, then 4 more to all but the first, then one more to two GPCs,
- * and last the first GPC's other 4. */
-MM67_KERNEL_FN uint32_t mm67_schedule_seat(uint32_t sm)
-{
-    const uint32_t pair = sm % MM67_SEATS / 2, late = pair - 32;
-    const uint32_t place = pair < 32   ? pair % 8 * 8 + pair / 8
-                           : pair < 60 ? (1 + late % 7) * 8 + 4 + late / 7
-                           : pair < 62 ? pair + 4
-                                       : pair - 58;
-    return 2 * place + sm % 2;
 }
 
 MM67_KERNEL_FN struct mm67_cursor mm67_schedule_start(const struct mm67_schedule *s,
@@ -106,22 +69,6 @@ MM67_KERNEL_FN bool mm67_schedule_done(const struct mm67_schedule *s,
                                        const struct mm67_cursor *cursor)
 {
     return cursor->tile >= s->dp_tiles && cursor->begin == cursor->end;
-}
-
-/* Whether a cluster's work of that number is a trimmed tile. */
-MM67_KERNEL_FN bool mm67_schedule_trims(const struct mm67_schedule *s, uint32_t cluster,
-                                        uint32_t number)
-{
-    return cluster + number * s->clusters >= s->first_trimmed;
-}
-
-MM67_KERNEL_FN void mm67_schedule_place_in_foot(const struct mm67_schedule *s, uint32_t tile,
-                                                struct mm67_work *work)
-{
-    work->trimmed = tile >= s->first_trimmed;
-    tile -= s->first_in_foot;
-    work->tile_n = mm67_divide(tile, s->foot.by_rows);
-    work->tile_m = s->tiles_m + tile - work->tile_n * s->foot.rows;
 }
 
 /* Tiles run down the columns of a band, and bands snake across the matrix. */
@@ -145,7 +92,7 @@ MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t 
 MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
                                                    struct mm67_cursor *cursor)
 {
-    struct mm67_work work = {0, 0, 0, 0, 0, s->k_blocks, 0, 0, false};
+    struct mm67_work work = {0, 0, 0, 0, 0, s->k_blocks, 0, 0};
     uint32_t tile = cursor->tile;
     if (tile < s->dp_tiles) {
         cursor->tile += s->clusters;
@@ -160,10 +107,7 @@ MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s
         cursor->end = begin;
         tile = s->dp_tiles + shared_tile;
     }
-    if (tile < s->first_in_foot)
-        mm67_schedule_place(s, tile, &work);
-    else
-        mm67_schedule_place_in_foot(s, tile, &work);
+    mm67_schedule_place(s, tile, &work);
     return work;
 }
 
