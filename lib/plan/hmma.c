@@ -7,7 +7,6 @@
 #include <math.h>
 
 MM67_HMMA_TILES(MM67_TILED_ENTRIES)
-MM67_HMMA_ODD_TILES(MM67_TILED_ENTRIES)
 
 #define ROW(id, type, arch, is_odd, m, n, k, wm, wn, stage_count, block_count, peak_share)         \
     {MM67_TILED_ROW(id, type, m, n, k), .min_arch = (arch),                                        \
@@ -25,9 +24,7 @@ MM67_HMMA_ODD_TILES(MM67_TILED_ENTRIES)
      }},
 #define ROWS(f16, bf16, ...)                                                                       \
     ROW(f16, MM67_F16, 75, false, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, false, __VA_ARGS__)
-#define ODD_ROWS(f16, bf16, ...)                                                                   \
-    ROW(f16, MM67_F16, 75, true, __VA_ARGS__) ROW(bf16, MM67_BF16, 80, true, __VA_ARGS__)
-static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS) MM67_HMMA_ODD_TILES(ODD_ROWS)};
+static const struct mm67_kernel kernels[] = {MM67_HMMA_TILES(ROWS)};
 
 static bool goes_by_elements(const struct mm67_kernel *kernel)
 {

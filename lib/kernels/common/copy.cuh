@@ -38,7 +38,7 @@ __device__ __forceinline__ const V &as(const void *address)
     return *static_cast<const V *>(address);
 }
 
-// Keeps a value in a register, which the compiler would rather work out again on every step.
+// Keeps a value in a register, which the compiler would rather work out again on every iteration.
 __device__ __forceinline__ uint32_t pinned(uint32_t value)
 {
     asm volatile("" : "+r"(value));
@@ -186,17 +186,6 @@ __device__ __forceinline__ void store_shared_if(bool condition, uint32_t address
             "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(address),
             "f"(value), "r"(uint32_t(condition))
             : "memory");
-}
-
-// Gives 0 otherwise, without a branch.
-__device__ __forceinline__ uint32_t load_short_if(bool condition, const void *from)
-{
-    uint32_t bits = 0;
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.u16 %0, [%1]; }"
-                 : "+r"(bits)
-                 : "l"(from), "r"(uint32_t(condition))
-                 : "memory");
-    return bits;
 }
 
 } // namespace mm67

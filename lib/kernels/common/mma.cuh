@@ -1,5 +1,5 @@
-// The warp-wide tensor-core instructions. Lane l has g = l / 4 and t = l % 4. In each product the
-// sums d[0..3] are rows g, g, g + 8, g + 8 and columns 2t, 2t + 1, 2t, 2t + 1 of a 16 x 8 block.
+// The warp-wide tensor-core instructions. Lane l has g = l / 4 and t = l % 4. Of a 16 x 8 block,
+// the accumulators d[0..3] are rows g, g, g + 8, g + 8 and columns 2t, 2t + 1, 2t, 2t + 1.
 #pragma once
 
 #include "kernels/common/copy.cuh"
@@ -71,9 +71,9 @@ __device__ __forceinline__ void dmma(double (&d)[4], const double (&a)[4], const
 
 // Together these keep instructions in the order of the source. ptxas would gather the loads between
 // two products into bursts; it moves nothing across a profiler's event, which has no other effect.
-__device__ __forceinline__ void settle(double &sum)
+__device__ __forceinline__ void settle(double &acc)
 {
-    asm volatile("" : "+d"(sum));
+    asm volatile("" : "+d"(acc));
 }
 
 __device__ __forceinline__ void keep_order()

@@ -1,4 +1,4 @@
-// The general kernel, once for each type of sum.
+// The general kernel, once for each type of accumulator.
 #include "kernels/general/general.cuh"
 
 MM67_KERNEL(mm67_general_f32, mm67_problem, MM67_GENERAL_THREADS)

@@ -2,8 +2,8 @@
 //
 // Tiling: a block of 16 x 16 threads walks over 64 x 64 tiles of C, a grid apart. A thread owns
 // four adjacent rows and four columns 16 apart, so that a warp's stores are contiguous. Shared
-// memory: one 16 x 64 slice each of A and B, k first, widened to the sum's type. Barriers: one
-// after the slices are written and one after they are read.
+// memory: one 16 x 64 k block each of A and B, k first, widened to the accumulator's type.
+// Barriers: one after the k blocks are written and one after they are read.
 //
 // Each element is one chain of multiply-adds in increasing k, so its bits depend on nothing but its
 // row of A and its column of B.
@@ -26,14 +26,14 @@ constexpr int span = tile / side; // a thread's elements along each axis
 static_assert(side * side == threads && tile * tile_k % threads == 0);
 
 // The padding spreads a column over the banks and keeps rows aligned for 16-byte loads.
-template <typename Sum>
-using Slice = Sum[tile_k][tile + 4];
+template <typename Acc>
+using KBlock = Acc[tile_k][tile + 4];
 
-template <typename Sum>
-__device__ __forceinline__ Sum load_factor(const mm67_operand &x, int64_t offset)
+template <typename Acc>
+__device__ __forceinline__ Acc load_factor(const mm67_operand &x, int64_t offset)
 {
-    if (sizeof(Sum) == 8 || (x.type != MM67_F8E4M3 && x.type != MM67_F8E5M2))
-        return load_element<Sum>(x, offset);
+    if (sizeof(Acc) == 8 || (x.type != MM67_F8E4M3 && x.type != MM67_F8E5M2))
+        return load_element<Acc>(x, offset);
     const uint8_t bits = static_cast<const uint8_t *>(x.data)[offset];
     return __half2float(x.type == MM67_F8E4M3 ? __nv_cvt_fp8_to_halfraw(bits, __NV_E4M3)
                                               : __nv_cvt_fp8_to_halfraw(bits, __NV_E5M2));
@@ -56,12 +56,12 @@ __device__ __forceinline__ int32_t multiply_add(int32_t a, int32_t b, int32_t su
     return int32_t(uint32_t(a * b) + uint32_t(sum)); // wraps
 }
 
-// Copies the slice that starts at element `origin`, with zeros past its `lines` rows of A (or
+// Copies the k block that starts at element `origin`, with zeros past its `lines` rows of A (or
 // columns of B) and its `depth` of k. Adjacent threads follow the shorter stride.
-template <typename Sum>
-__device__ __forceinline__ void load_slice(Slice<Sum> &slice, const mm67_operand &x, int64_t origin,
-                                           int64_t line_stride, int64_t k_stride, int64_t lines,
-                                           int64_t depth)
+template <typename Acc>
+__device__ __forceinline__ void load_k_block(KBlock<Acc> &k_block, const mm67_operand &x,
+                                             int64_t origin, int64_t line_stride, int64_t k_stride,
+                                             int64_t lines, int64_t depth)
 {
     const bool along_k = k_stride <= line_stride;
 #pragma unroll
@@ -69,50 +69,50 @@ __device__ __forceinline__ void load_slice(Slice<Sum> &slice, const mm67_operand
         const int index = pass * threads + threadIdx.x;
         const int line = along_k ? index / tile_k : index % tile;
         const int l = along_k ? index % tile_k : index / tile;
-        slice[l][line] = line < lines && l < depth
-                             ? load_factor<Sum>(x, origin + line * line_stride + l * k_stride)
-                             : Sum(0);
+        k_block[l][line] = line < lines && l < depth
+                               ? load_factor<Acc>(x, origin + line * line_stride + l * k_stride)
+                               : Acc(0);
     }
 }
 
-template <typename Sum>
+template <typename Acc>
 __device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batch, int64_t row0,
                                              int64_t col0)
 {
-    __shared__ __align__(16) Slice<Sum> a, b;
+    __shared__ __align__(16) KBlock<Acc> a, b;
     const int row = threadIdx.x / side * span;
     const int col = threadIdx.x % side;
 
-    Sum sums[span * span] = {};
+    Acc acc[span * span] = {};
     for (int64_t k0 = 0; k0 < p.k; k0 += tile_k) {
-        load_slice<Sum>(a, p.a, offset_of(p.a, batch, row0, k0), p.a.row_stride, p.a.col_stride,
-                        p.m - row0, p.k - k0);
-        load_slice<Sum>(b, p.b, offset_of(p.b, batch, k0, col0), p.b.col_stride, p.b.row_stride,
-                        p.n - col0, p.k - k0);
+        load_k_block<Acc>(a, p.a, offset_of(p.a, batch, row0, k0), p.a.row_stride, p.a.col_stride,
+                          p.m - row0, p.k - k0);
+        load_k_block<Acc>(b, p.b, offset_of(p.b, batch, k0, col0), p.b.col_stride, p.b.row_stride,
+                          p.n - col0, p.k - k0);
         __syncthreads();
 #pragma unroll 4
         for (int l = 0; l < tile_k; l++)
 #pragma unroll
             for (int e = 0; e < span * span; e++)
-                sums[e] = multiply_add(a[l][row + e / span], b[l][col + e % span * side], sums[e]);
+                acc[e] = multiply_add(a[l][row + e / span], b[l][col + e % span * side], acc[e]);
         __syncthreads();
     }
 
-    // Shifting the sums down keeps them in registers though the loop is rolled.
+    // Shifting the accumulators down keeps them in registers though the loop is rolled.
 #pragma unroll 1
     for (int e = 0; e < span * span; e++) {
         const int64_t i = row0 + row + e / span;
         const int64_t j = col0 + col + e % span * side;
         if (i < p.m && j < p.n)
-            finish_and_store(p, sums[0], batch, i, j);
+            finish_and_store(p, acc[0], batch, i, j);
 #pragma unroll
         for (int next = 1; next < span * span; next++)
-            sums[next - 1] = sums[next];
+            acc[next - 1] = acc[next];
     }
 }
 
-// Sum is double for F64, int32_t for I8 and float for the rest. Any one-dimensional grid will do.
-template <typename Sum>
+// Acc is double for F64, int32_t for I8 and float for the rest. Any one-dimensional grid will do.
+template <typename Acc>
 __device__ __forceinline__ void product(const mm67_problem &p)
 {
     if (gate_closed(p))
@@ -120,8 +120,8 @@ __device__ __forceinline__ void product(const mm67_problem &p)
     const int64_t tiles_m = (p.m - 1) / tile + 1;
     const int64_t tiles_n = (p.n - 1) / tile + 1;
     for (int64_t index = blockIdx.x; index < tiles_m * tiles_n * p.batch; index += gridDim.x) {
-        const int64_t band = index / tiles_n;
-        compute_tile<Sum>(p, band / tiles_m, band % tiles_m * tile, index % tiles_n * tile);
+        const int64_t tile_row = index / tiles_n;
+        compute_tile<Acc>(p, tile_row / tiles_m, tile_row % tiles_m * tile, index % tiles_n * tile);
     }
 }
 

@@ -21,8 +21,9 @@ __device__ __forceinline__ Corner corner_of_block(const mm67_problem &p)
 {
     const uint32_t tiles_m = (p.m - 1) / tile + 1;
     const uint32_t tiles_n = (p.n - 1) / tile + 1;
-    const uint32_t band = blockIdx.x / tiles_n;
-    return {band / tiles_m, int64_t(band % tiles_m) * tile, int64_t(blockIdx.x % tiles_n) * tile};
+    const uint32_t tile_row = blockIdx.x / tiles_n;
+    return {tile_row / tiles_m, int64_t(tile_row % tiles_m) * tile,
+            int64_t(blockIdx.x % tiles_n) * tile};
 }
 
 __device__ __forceinline__ float at(const mm67_operand &x, int64_t batch, int64_t row, int64_t col)

@@ -1,7 +1,7 @@
 // The top rung. `tiled` reads two numbers from shared memory for each multiply-add, and that is its
-// limit. Here a thread keeps 8 x 8 sums in registers, so 16 reads feed 64 multiply-adds.
+// limit. Here a thread keeps 8 x 8 accumulators in registers, so 16 reads feed 64 multiply-adds.
 //
-// Tiling: a block owns 128 x 128 of C and takes k in steps of 8. A thread's rows, and its columns,
+// Tiling: a block owns 128 x 128 of C and takes k blocks of 8. A thread's rows, and its columns,
 // are two runs of four, 64 apart: a run is one 16-byte read, and a warp's runs are adjacent.
 // Shared memory: 8 x 128 each of A and B, k first. Barriers: as in `tiled`.
 #include "kernels/ladder/ladder.cuh"
@@ -16,7 +16,7 @@ constexpr int run = 4;
 static_assert(span % run == 0 && tile * tile_k % MM67_LADDER_THREADS == 0);
 
 // The padding puts the eight values of k that adjacent threads copy from A into different banks.
-struct __align__(16) Slices
+struct __align__(16) KBlock
 {
     float a[tile_k][tile + 4], b[tile_k][tile];
 };
@@ -27,20 +27,20 @@ static __device__ __forceinline__ int position(int thread, int i)
     return (i / run * side + thread) * run + i % run;
 }
 
-static __device__ __forceinline__ void copy_slices(Slices &slices, const mm67_problem &p,
-                                                   const Corner &corner, int64_t k0)
+static __device__ __forceinline__ void copy_k_block(KBlock &k_block, const mm67_problem &p,
+                                                    const Corner &corner, int64_t k0)
 {
 #pragma unroll
     for (int pass = 0; pass < tile * tile_k / MM67_LADDER_THREADS; pass++) {
         const int i = (pass * side + threadIdx.y) * side + threadIdx.x;
-        slices.a[i % tile_k][i / tile_k] =
+        k_block.a[i % tile_k][i / tile_k] =
             a_or_zero(p, corner.batch, corner.row + i / tile_k, k0 + i % tile_k);
-        slices.b[i / tile][i % tile] =
+        k_block.b[i / tile][i % tile] =
             b_or_zero(p, corner.batch, k0 + i / tile, corner.col + i % tile);
     }
 }
 
-static __device__ __forceinline__ void accumulate(float (&sums)[span][span], const Slices &slices)
+static __device__ __forceinline__ void accumulate(float (&acc)[span][span], const KBlock &k_block)
 {
 #pragma unroll
     for (int l = 0; l < tile_k; l++)
@@ -48,12 +48,12 @@ static __device__ __forceinline__ void accumulate(float (&sums)[span][span], con
         for (int i = 0; i < span; i++)
 #pragma unroll
             for (int j = 0; j < span; j++)
-                sums[i][j] = fmaf(slices.a[l][position(threadIdx.y, i)],
-                                  slices.b[l][position(threadIdx.x, j)], sums[i][j]);
+                acc[i][j] = fmaf(k_block.a[l][position(threadIdx.y, i)],
+                                 k_block.b[l][position(threadIdx.x, j)], acc[i][j]);
 }
 
 // Registers cannot be indexed, so the rolled loop stores row 0 and moves the other rows up.
-static __device__ __forceinline__ void store(float (&sums)[span][span], const mm67_problem &p,
+static __device__ __forceinline__ void store(float (&acc)[span][span], const mm67_problem &p,
                                              const Corner &corner)
 {
 #pragma unroll 1
@@ -63,10 +63,10 @@ static __device__ __forceinline__ void store(float (&sums)[span][span], const mm
         for (int j = 0; j < span; j++) {
             const int64_t col = corner.col + position(threadIdx.x, j);
             if (row < p.m && col < p.n)
-                finish_and_store(p, sums[0][j], corner.batch, row, col);
+                finish_and_store(p, acc[0][j], corner.batch, row, col);
 #pragma unroll
             for (int next = 1; next < span; next++)
-                sums[next - 1][j] = sums[next][j];
+                acc[next - 1][j] = acc[next][j];
         }
     }
 }
@@ -77,14 +77,14 @@ static __device__ __forceinline__ void store(float (&sums)[span][span], const mm
 MM67_KERNEL(mm67_registers, mm67_problem, MM67_LADDER_THREADS, 2)
 {
     using namespace mm67::ladder;
-    __shared__ Slices slices;
+    __shared__ KBlock k_block;
     const Corner corner = corner_of_block<tile>(params);
-    float sums[span][span] = {};
+    float acc[span][span] = {};
     for (int64_t k0 = 0; k0 < params.k; k0 += tile_k) {
-        copy_slices(slices, params, corner, k0);
+        copy_k_block(k_block, params, corner, k0);
         __syncthreads();
-        accumulate(sums, slices);
+        accumulate(acc, k_block);
         __syncthreads();
     }
-    store(sums, params, corner);
+    store(acc, params, corner);
 }

@@ -1,10 +1,10 @@
 // F64 on Hopper's tensor cores, fed by TMA. They idle whenever both of a scheduler's warps are
 // doing something else, so here those warps do nothing but mma.sync and evenly spaced reads.
 //
-// A block is the consumer warps, each with WM x WN sums, and then four producer warps. A stage is
-// 16 of k: A's boxes and then B's, each 16 x 16 with TMA's 128-byte swizzle and its lines along k
-// or x as in global memory. Two barriers for each stage follow the stages: each producer counts its
-// share of the boxes into `full`, and each consumer arrives on `empty` when it has read them.
+// A block is the consumer warps, each with WM x WN accumulators, and then four producer warps. A
+// stage is 16 of k: A's boxes and then B's, each 16 x 16 with TMA's 128-byte swizzle and its lines
+// along k or x as in global memory. Two barriers for each stage follow the stages: each producer
+// counts its share of the boxes into `full`, and each consumer arrives on `empty` after reading.
 #include "kernels/common/mbarrier.cuh"
 #include "kernels/common/tma.cuh"
 #include "kernels/common/wgmma.cuh"
@@ -43,24 +43,24 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
         this->place_b = pinned(offset(t.b.k_major, M + this->col + g, k));
     }
 
-    __device__ __forceinline__ static uint32_t full(uint32_t step)
+    __device__ __forceinline__ static uint32_t full(uint32_t k_block)
     {
         return uint32_t(__cvta_generic_to_shared(boxes)) + STAGES * STAGE +
-               step % STAGES * MM67_DMMA_BARRIER_BYTES;
+               k_block % STAGES * MM67_DMMA_BARRIER_BYTES;
     }
 
-    __device__ __forceinline__ static uint32_t empty(uint32_t step)
+    __device__ __forceinline__ static uint32_t empty(uint32_t k_block)
     {
-        return full(step) + MM67_DMMA_BARRIER_BYTES / 2;
+        return full(k_block) + MM67_DMMA_BARRIER_BYTES / 2;
     }
 
-    __device__ __forceinline__ static void fetch(const mm67_dmma_tma_params &params,
-                                                 const Work &work, uint32_t step, int producer)
+    __device__ __forceinline__ static void
+    fetch(const mm67_dmma_tma_params &params, const WorkTile &work, uint32_t k_block, int producer)
     {
         constexpr int BOXES = (M + N) / BOX / PRODUCERS;
-        const uint32_t stage = uint32_t(__cvta_generic_to_shared(boxes)) + step % STAGES * STAGE;
-        const int k = work.k_begin + step * BOX;
-        mbarrier_arrive_expecting(full(step), BOXES * BOX_BYTES);
+        const uint32_t stage = uint32_t(__cvta_generic_to_shared(boxes)) + k_block % STAGES * STAGE;
+        const int k = work.k_begin + k_block * BOX;
+        mbarrier_arrive_expecting(full(k_block), BOXES * BOX_BYTES);
 #pragma unroll
         for (int i = 0; i < BOXES; i++) {
             const int box = i * PRODUCERS + producer;
@@ -69,15 +69,16 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
             const int x = box * BOX + int(of_a ? work.corner.row : work.corner.col - M);
             tma_load(stage + box * BOX_BYTES, of_a ? params.a : params.b,
                      2 * (panel.k_major ? k : x), panel.k_major ? x : k,
-                     panel.batch_stride ? int(work.corner.batch) : 0, full(step), l2_policy(false));
+                     panel.batch_stride ? int(work.corner.batch) : 0, full(k_block),
+                     l2_policy(false));
         }
     }
 
-    // Reads one of the fragments of a half step: B's first, as the first products need them all.
-    __device__ __forceinline__ void read(int half, int index, uint32_t step, Layout<true> layout)
+    // Reads one of the fragments of a half k block: B's first, as the first products need them all.
+    __device__ __forceinline__ void read(int half, int index, uint32_t k_block, Layout<true> layout)
     {
         const auto at = [&](uint32_t place, uint32_t by) {
-            const char *first = boxes + ((place + step % STAGES * STAGE) ^ (by % PERIOD));
+            const char *first = boxes + ((place + k_block % STAGES * STAGE) ^ (by % PERIOD));
             return as<double>(first + by / PERIOD * PERIOD);
         };
         const int i = index - WN / 4;
@@ -89,7 +90,7 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
                 at(this->place_a, offset(layout.a, i / 4 * 16 + i % 2 * 8, 4 * half + i % 4 / 2));
     }
 
-    // Multiplies one half step, and calls between(i) for each read of the next along the way.
+    // Multiplies one half k block, and calls between(i) for each read of the next along the way.
     template <typename F>
     __device__ __forceinline__ void multiply(int half, F between)
     {
@@ -97,8 +98,8 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
 #pragma unroll
         for (int n = 0; n < PRODUCTS; n++) {
             const int i = n / (WN / 8), j = n % (WN / 8);
-            dmma(this->sums[i][j], a[half][i], b[half][j]);
-            settle(this->sums[i][j][0]);
+            dmma(this->acc[i][j], a[half][i], b[half][j]);
+            settle(this->acc[i][j][0]);
 #pragma unroll
             for (int index = 0; index < READS; index++)
                 if (index * (PRODUCTS * 3 / 4) / READS == n)
@@ -108,17 +109,17 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
     }
 
     // An arrival does not wait for the warp's loads, so a stage is handed back only after the
-    // products that take its last fragments, half a step into the next. The first multiplies zeros.
-    __device__ __forceinline__ void consume(uint32_t steps, Layout<true> layout)
+    // products that take its last fragments, half a k block into the next. The first takes zeros.
+    __device__ __forceinline__ void consume(uint32_t k_blocks, Layout<true> layout)
     {
 #pragma unroll 1
-        for (uint32_t step = 0; step < steps; step++) {
-            mbarrier_wait(full(step), step / STAGES % 2);
-            multiply(1, [&](int index) { read(0, index, step, layout); });
+        for (uint32_t k_block = 0; k_block < k_blocks; k_block++) {
+            mbarrier_wait(full(k_block), k_block / STAGES % 2);
+            multiply(1, [&](int index) { read(0, index, k_block, layout); });
             tma_fence();
             __syncwarp();
-            mbarrier_arrive_if(this->lane == 0 && step > 0, empty(step - 1));
-            multiply(0, [&](int index) { read(1, index, step, layout); });
+            mbarrier_arrive_if(this->lane == 0 && k_block > 0, empty(k_block - 1));
+            multiply(0, [&](int index) { read(1, index, k_block, layout); });
         }
     }
 };
@@ -126,12 +127,12 @@ struct TmaDmma : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> 
 template <typename Core>
 __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &params)
 {
-    // Where the sums need it, the consumers take the producers' registers.
-    constexpr bool trades = sizeof(Core::sums) > 256;
+    // Where the accumulators need it, the consumers take the producers' registers.
+    constexpr bool trades = sizeof(Core::acc) > 256;
     constexpr int kept = 24, taken = 232;
     const mm67_multistage_params &t = params.tiled;
-    const Work work = work_of(t, blockIdx.x);
-    const uint32_t steps = (work.k_count + Core::BOX - 1) / Core::BOX;
+    const WorkTile work = work_tile_of(t, blockIdx.x);
+    const uint32_t k_blocks = (work.k_count + Core::BOX - 1) / Core::BOX;
     const int producer = uniform(threadIdx.x / 32) - Core::CONSUMERS;
     if (threadIdx.x < Core::STAGES) {
         mbarrier_init(Core::full(threadIdx.x), Core::PRODUCERS);
@@ -146,10 +147,10 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
         if constexpr (trades)
             shrink_registers<kept>();
 #pragma unroll 1
-        for (uint32_t step = 0; step < steps; step++) {
-            mbarrier_wait(Core::empty(step), step / Core::STAGES % 2 ^ 1);
+        for (uint32_t k_block = 0; k_block < k_blocks; k_block++) {
+            mbarrier_wait(Core::empty(k_block), k_block / Core::STAGES % 2 ^ 1);
             if (elect_one())
-                Core::fetch(params, work, step, producer);
+                Core::fetch(params, work, k_block, producer);
         }
     } else {
         if constexpr (trades)
@@ -157,7 +158,7 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
         Core core(t);
         prefetch_c<Core>(t, work, threadIdx.x);
         with_constant({t.a.k_major, t.b.k_major},
-                      [&](Layout<true> layout) { core.consume(steps, layout); });
+                      [&](Layout<true> layout) { core.consume(k_blocks, layout); });
         core.multiply(1, [](int) {});
         release_next_grid();
         store_tile<Core, Core::STAGES * Core::STAGE>(t, work, core, boxes, threadIdx.x);

@@ -1,5 +1,5 @@
-// The core that multiplies with FMA instructions: each thread keeps TM x TN sums, and adds to them
-// the outer product of a column of A and a row of B, one k at a time.
+// The core that multiplies with FMA instructions: each thread keeps TM x TN accumulators, and adds
+// to them the outer product of a column of A and a row of B, one k at a time.
 //
 // A thread's rows and columns come in runs of 16 bytes, spread evenly over the tile. Lanes are laid
 // out 4 x 8, in quads of 2 x 2: a 16-byte read of shared memory takes two cycles instead of four
@@ -7,8 +7,8 @@
 //
 // Two stages are filled through registers. More are filled by cp.async, which is for F32 alone.
 //
-// With SLICES above 1, as many groups of threads share the tile and each takes a part of every step
-// of k. That keeps TM x TN large on a small tile, but changes the order of the sum.
+// With SLICES above 1, as many groups of threads share the tile and each takes a part of every
+// k block. That keeps TM x TN large on a small tile, but changes the order of the sum.
 #pragma once
 
 #include "kernels/multistage/pipeline.cuh"
@@ -27,7 +27,7 @@ struct FmaCore {
     static constexpr int PARTS = sizeof(T) == 4 ? 8 : 4, ROUNDS = BK / SLICES / PARTS;
     static constexpr int ROW_THREADS = BM / TM, COL_THREADS = BN / TN;
     static constexpr int THREADS = ROW_THREADS * COL_THREADS * SLICES;
-    static constexpr int CHUNK = MM67_VECTOR_BYTES / sizeof(T), SUM_PAD = CHUNK;
+    static constexpr int CHUNK = MM67_VECTOR_BYTES / sizeof(T), ACC_PAD = CHUNK;
     static constexpr int RUN_M = TM < CHUNK ? TM : CHUNK, RUN_N = TN < CHUNK ? TN : CHUNK;
     static_assert(BK / SLICES % CHUNK == 0, "a slice starts where the skew changes");
 
@@ -43,7 +43,7 @@ struct FmaCore {
     using LoaderB = Loader<BN>;
     static constexpr int A_BYTES = Tile<BM>::BYTES, STAGE_BYTES = A_BYTES + Tile<BN>::BYTES;
 
-    T sums[TM][TN] = {};
+    T acc[TM][TN] = {};
     Vector<T, RUN_M> a[2][TM / RUN_M] = {};
     Vector<T, RUN_N> b[2][TN / RUN_N] = {};
     T one;
@@ -89,13 +89,13 @@ struct FmaCore {
             constexpr int length = across ? TN : TM;
             const int outer = n / length, inner = outer % 2 ? length - 1 - n % length : n % length;
             const int i = across ? outer : inner, j = across ? inner : outer;
-            sums[i][j] = fma(a[buffer][i / RUN_M].at[i % RUN_M], b[buffer][j / RUN_N].at[j % RUN_N],
-                             sums[i][j]);
+            acc[i][j] = fma(a[buffer][i / RUN_M].at[i % RUN_M], b[buffer][j / RUN_N].at[j % RUN_N],
+                            acc[i][j]);
         }
     }
 
-    // Sums stored as they are would have to lie in consecutive registers. The product by one lets
-    // ptxas choose their banks for the main loop instead, which is worth 3% on an H100.
+    // Accumulators stored as they are would have to lie in consecutive registers. The product by
+    // one lets ptxas choose their banks for the main loop instead, which is worth 3% on an H100.
     template <typename F>
     __device__ __forceinline__ void for_each_run(F f) const
     {
@@ -106,7 +106,7 @@ struct FmaCore {
                 Vector<T, RUN_N> run;
 #pragma unroll
                 for (int e = 0; e < RUN_N; e++)
-                    run.at[e] = TM * TN < 64 ? sums[i][j + e] : mm67::multiply(sums[i][j + e], one);
+                    run.at[e] = TM * TN < 64 ? acc[i][j + e] : mm67::multiply(acc[i][j + e], one);
                 f(slice, row + i / RUN_M * RUN_M * ROW_THREADS + i % RUN_M, col + j * COL_THREADS,
                   run);
             }

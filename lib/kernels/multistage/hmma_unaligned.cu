@@ -5,15 +5,15 @@
 // its fragments an element at a time. Lines that lie 8 apart are shifted alike, so two addresses
 // serve it for the whole product.
 //
-// A tile is narrow, to occupy every SM without cutting k across blocks, and deep: its warps take
-// slices of each step. They compute C' = B' A', since mma's shorter side is its n.
+// A tile is narrow, to occupy every SM without split-K, and deep: its warps take slices of each
+// k block. They compute C' = B' A' (swap_ab), since mma's shorter side is its n.
 //
 //     a stage    | A's lines, each a chunk longer than the tile | B's |
-//     barriers   one a step, at which its stage has landed and the last step's is free
+//     barriers   one a k block, at which its stage has landed and the last k block's is free
 #include "kernels/common/mma.cuh"
 #include "kernels/multistage/pipeline.cuh"
 
-namespace mm67::gathering
+namespace mm67::unaligned
 {
 
 constexpr int CHUNK = MM67_VECTOR_BYTES, ELEMENT = 2, OCTET = CHUNK / ELEMENT, PART = 16;
@@ -34,16 +34,16 @@ __device__ __forceinline__ Vector<uint32_t> first_bytes(Vector<uint32_t> chunk, 
     return chunk;
 }
 
-// Brings an operand's tiles, a step at a time. Past the end of k a tile holds zeros, and past the
-// end of x anything. It reads the bytes before a line in its first chunk, and none after it.
+// Brings an operand's tiles, a k block at a time. Past the end of k a tile holds zeros, and past
+// the end of x anything. It reads the bytes before a line in its first chunk, and none after it.
 template <int EXTENT, int DEPTH, int THREADS>
 class Loader
 {
   public:
     static constexpr int BYTES = MM67_UNALIGNED_TILE_BYTES(EXTENT, DEPTH);
 
-    __device__ __forceinline__ Loader(const mm67_panel &panel, const Work &work, int64_t x_begin,
-                                      uint32_t thread)
+    __device__ __forceinline__ Loader(const mm67_panel &panel, const WorkTile &work,
+                                      int64_t x_begin, uint32_t thread)
         : panel(panel), place(pinned(thread * CHUNK)), k_left(work.k_count)
     {
         const bool k_major = panel.k_major;
@@ -65,10 +65,10 @@ class Loader
         }
     }
 
-    __device__ __forceinline__ void prefetch(int steps) const
+    __device__ __forceinline__ void prefetch(int k_blocks) const
     {
 #pragma unroll 1
-        for (int k = 0; k < min(k_left, steps * DEPTH); k += DEPTH)
+        for (int k = 0; k < min(k_left, k_blocks * DEPTH); k += DEPTH)
 #pragma unroll
             for (const Chunk &chunk : chunks)
                 if (chunk.bytes > 0 && chunk.k + k < k_left)
@@ -123,7 +123,7 @@ class Loader
   private:
     static constexpr int COUNT = (BYTES / CHUNK + THREADS - 1) / THREADS;
 
-    // What this step needs of a chunk.
+    // What this k block needs of a chunk.
     __device__ __forceinline__ int bytes_of(int i) const
     {
         const int left = min(k_left, DEPTH) - chunks[i].k;
@@ -137,22 +137,23 @@ class Loader
 
     struct Chunk {
         const char *from;
-        int k;     // of its first element, within a step
-        int bytes; // that a whole step needs of it
+        int k;     // of its first element, within a k block
+        int bytes; // that a whole k block needs of it
     } chunks[COUNT];
     const mm67_panel &panel;
     const uint32_t place;
     int k_left;
-    int64_t room;        // at least so many bytes of the operand follow a whole step's chunks
+    int64_t room;        // at least so many bytes of the operand follow a whole k block's chunks
     uint32_t at_end = 0; // a bit for each chunk that start has left to finish
 };
 
 // A lane's elements of a tile: those of x + 8i, at k + 0, 1, 8 and 9 of each part.
 template <int EXTENT, int DEPTH>
-class Reader
+class Fragments
 {
   public:
-    __device__ __forceinline__ Reader(const mm67_panel &panel, const Work &work, int x, int k)
+    __device__ __forceinline__ Fragments(const mm67_panel &panel, const WorkTile &work, int x,
+                                         int k)
     {
         const uint32_t first = uintptr_t(panel.data + work.corner.batch * panel.batch_stride);
 #pragma unroll
@@ -176,23 +177,23 @@ class Reader
     uint32_t places[2];
 };
 
-// A warp sums WM x WN over its slice of each step.
+// A warp accumulates WM x WN over its slice of each k block.
 template <typename T, int M, int N, int K, int WM, int WN, int SLICE_COUNT>
 struct Core {
     using Element = T;
     using Real = float;
     static constexpr int BM = M, BN = N, BK = K, SLICES = SLICE_COUNT;
-    static constexpr int THREADS = M / WM * (N / WN) * SLICES * 32, SUM_PAD = 4;
-    static constexpr int PARTS = K / SLICES / PART; // of a warp's step
+    static constexpr int THREADS = M / WM * (N / WN) * SLICES * 32, ACC_PAD = 4;
+    static constexpr int PARTS = K / SLICES / PART; // of a warp's k block
     static constexpr bool STORES_DIRECTLY = false;
     static_assert(PARTS * SLICES * PART == K && WM % OCTET == 0 && WN % 16 == 0, "mma fills it");
 
-    const int g, t, slice, row, col; // see mma.cuh; the last three are the warp's
-    const Reader<M, K> rows;
-    const Reader<N, K> cols;
-    float sums[WM / OCTET][WN / 16][4] = {};
+    const int g, t, slice, row, col; // see common/mma.cuh; the last three are the warp's
+    const Fragments<M, K> rows;
+    const Fragments<N, K> cols;
+    float acc[WM / OCTET][WN / 16][4] = {};
 
-    __device__ __forceinline__ Core(const mm67_multistage_params &p, const Work &work,
+    __device__ __forceinline__ Core(const mm67_multistage_params &p, const WorkTile &work,
                                     uint32_t thread)
         : g(thread % 32 / 4), t(thread % 4), slice(thread / 32 % SLICES),
           row(thread / 32 / SLICES / (N / WN) * WM), col(thread / 32 / SLICES % (N / WN) * WN),
@@ -201,8 +202,8 @@ struct Core {
     {
     }
 
-    __device__ __forceinline__ void add_step(const char *of_a, const char *of_b,
-                                             Layout<true> layout)
+    __device__ __forceinline__ void accumulate(const char *of_a, const char *of_b,
+                                               Layout<true> layout)
     {
 #pragma unroll
         for (int k = 0; k < 2 * PARTS; k += 2) {
@@ -217,7 +218,7 @@ struct Core {
             for (int i = 0; i < WM / OCTET; i++)
 #pragma unroll
                 for (int j = 0; j < WN / 16; j++)
-                    hmma(T(), sums[i][j], b[j], a[i]);
+                    hmma(T(), acc[i][j], b[j], a[i]);
         }
     }
 
@@ -229,17 +230,17 @@ struct Core {
 #pragma unroll
             for (int j = 0; j < WN / 16 * 4; j++)
                 f(slice, row + OCTET * i + 2 * t + j % 2, col + OCTET * (j / 2) + g,
-                  sums[i][j / 4][j % 4]);
+                  acc[i][j / 4][j % 4]);
     }
 };
 
-// Such a product is short, so L2 fetches its first steps of B while the grid before still runs.
+// Such a product is short, so L2 fetches its first k blocks of B while the grid before still runs.
 template <typename Core, int STAGES>
 __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
 {
     extern __shared__ uint4 block_shared[];
     char *const shared = reinterpret_cast<char *>(block_shared);
-    const Work work = work_of(t, blockIdx.x);
+    const WorkTile work = work_tile_of(t, blockIdx.x);
     Core core(t, work, threadIdx.x);
     Loader<Core::BM, Core::BK, Core::THREADS> a(t.a, work, work.corner.row, threadIdx.x);
     Loader<Core::BN, Core::BK, Core::THREADS> b(t.b, work, work.corner.col, threadIdx.x);
@@ -251,7 +252,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     release_next_grid();
     int vacant = 0;
 #pragma unroll 1
-    for (int k = 0; k < work.k_count + AHEAD; k += Core::BK) { // of the step to be loaded
+    for (int k = 0; k < work.k_count + AHEAD; k += Core::BK) { // of the k block to be loaded
         if (k >= AHEAD) {
             wait_for_copies<STAGES - 2>();
             __syncthreads();
@@ -268,21 +269,21 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
         vacant = vacant == (STAGES - 1) * STAGE ? 0 : vacant + STAGE;
         if (k >= AHEAD)
             with_constant({t.a.k_major, t.b.k_major}, [&](Layout<true> layout) {
-                core.add_step(shared + vacant, shared + vacant + B, layout);
+                core.accumulate(shared + vacant, shared + vacant + B, layout);
             });
     }
     store_tile<Core, STAGES * STAGE>(t, work, core, shared, threadIdx.x);
 }
 
-} // namespace mm67::gathering
+} // namespace mm67::unaligned
 
 // Code older than sm_80 has an empty kernel, which the planner never offers.
 #define KERNEL(name, T, m, n, k, wm, wn, slices, stages, blocks, share)                            \
     MM67_KERNEL(mm67_##name, mm67_multistage_params, m / wm * (n / wn) * slices * 32, blocks)      \
     {                                                                                              \
-        using Core = mm67::gathering::Core<T, m, n, k, wm, wn, slices>;                            \
+        using Core = mm67::unaligned::Core<T, m, n, k, wm, wn, slices>;                            \
         if constexpr (MM67_CODE_ARCH >= 80)                                                        \
-            mm67::gathering::multiply_tile<Core, stages>(params);                                  \
+            mm67::unaligned::multiply_tile<Core, stages>(params);                                  \
     }
 #define KERNELS(f16, bf16, ...)                                                                    \
     KERNEL(f16, __half, __VA_ARGS__) KERNEL(bf16, __nv_bfloat16, __VA_ARGS__)

@@ -1,16 +1,15 @@
-// Bringing an operand's tiles into shared memory, one step of k at a time.
+// Bringing an operand's tiles into shared memory, one k block at a time.
 //
 // A tile is EXTENT x DEPTH elements, x by k, and is read in lines (params.h) of 16-byte chunks.
 // Neighbouring threads take neighbouring chunks of a line, and each thread takes the same chunk of
-// several lines. Which axis the lines follow changes only a few strides. ElementLoader alone does
-// without chunks.
+// several lines. Which axis the lines follow changes only a few strides.
 //
 // Past the end of k a tile holds zeros. Past the end of x it holds anything, which reaches only
-// sums that are never stored. No byte outside the operand's elements is read.
+// accumulators that are never stored. No byte outside the operand's elements is read.
 //
-// A loader has fetch(stage, k_major), which starts on the next step, and advance(). One that is not
-// ASYNC ends the fetch with land(stage). One that is can also fetch a little at a time, without a
-// branch, by fetch_some; that does nothing on an irregular() step, which is left to fetch<true>.
+// A loader has fetch(stage, k_major), which starts on the next k block, and advance(). One that is
+// not ASYNC ends the fetch with land(stage). One that is can also fetch a little at a time, without
+// a branch, by fetch_some; that leaves an irregular() k block to fetch<true>.
 #pragma once
 
 #include "kernels/multistage/tile.cuh"
@@ -23,11 +22,11 @@ namespace mm67
 template <int EXTENT, int DEPTH>
 struct Track {
     const mm67_panel &panel;
-    const char *next; // the next step's first element
+    const char *next; // the next k block's first element
     int x_inside, k_left;
     int regular_from; // the least k_left at which the loader can take its fastest way
 
-    __device__ __forceinline__ Track(const mm67_panel &panel, const Work &work, int64_t x_begin)
+    __device__ __forceinline__ Track(const mm67_panel &panel, const WorkTile &work, int64_t x_begin)
         : panel(panel), next(address_in(panel, work, x_begin, 0)),
           x_inside(inside(panel.extent, x_begin, EXTENT)), k_left(work.k_count)
     {
@@ -61,7 +60,7 @@ struct Cursor : Track<EXTENT, DEPTH> {
     using Base = Track<EXTENT, DEPTH>;
     using Base::panel, Base::next, Base::x_inside, Base::k_left;
     static constexpr int CHUNK = MM67_VECTOR_BYTES / sizeof(T); // elements
-    static constexpr int STEP = DEPTH, CHUNKS = EXTENT * DEPTH / CHUNK / THREADS;
+    static constexpr int BK = DEPTH, CHUNKS = EXTENT * DEPTH / CHUNK / THREADS;
     // The lines between a thread's chunks, where lines run along k and along x.
     static constexpr int X_GAP = THREADS / (DEPTH / CHUNK), K_GAP = THREADS / (EXTENT / CHUNK);
     static_assert(CHUNKS > 0 && X_GAP > 0 && K_GAP > 0, "the threads must cover whole lines");
@@ -69,8 +68,8 @@ struct Cursor : Track<EXTENT, DEPTH> {
     int x, k;   // where the first chunk lies in the tile
     bool whole; // lines are dense, and no chunk straddles the end of x
 
-    __device__ __forceinline__ Cursor(const mm67_panel &panel, const Work &work, int64_t x_begin,
-                                      uint32_t thread)
+    __device__ __forceinline__ Cursor(const mm67_panel &panel, const WorkTile &work,
+                                      int64_t x_begin, uint32_t thread)
         : Base(panel, work, x_begin)
     {
         const bool k_major = panel.k_major;
@@ -80,14 +79,14 @@ struct Cursor : Track<EXTENT, DEPTH> {
         this->regular_from = whole && panel.aligned ? DEPTH : INT32_MAX;
     }
 
-    // The elements from a whole step's first to chunk i. A chunk outside x is moved inside.
+    // The elements from a whole k block's first to chunk i. A chunk outside x is moved inside.
     __device__ __forceinline__ uint32_t offset_of_chunk(int i) const
     {
         const int line = panel.k_major ? min(x + i * X_GAP, x_inside - 1) : k + i * K_GAP;
         return line * this->pitch(sizeof(T)) + (panel.k_major ? k : min(x, x_inside - CHUNK));
     }
 
-    // Calls f(i, address, elements) for each chunk of any step. `elements` of it lie inside the
+    // Calls f(i, address, elements) for each chunk of any k block. `elements` of it lie inside the
     // operand, and may be negative or past CHUNK.
     template <int UNROLL, typename F>
     __device__ __forceinline__ void for_each_chunk(bool k_major, F f) const
@@ -117,9 +116,9 @@ struct StagedLoader : Chunks {
 
     const uint32_t place = pinned(Tile::offset(panel.k_major, this->x, this->k));
     uint32_t offsets[CHUNKS];
-    Vector<T> held[CHUNKS];
+    Vector<T> staged[CHUNKS];
 
-    __device__ __forceinline__ StagedLoader(const mm67_panel &panel, const Work &work,
+    __device__ __forceinline__ StagedLoader(const mm67_panel &panel, const WorkTile &work,
                                             int64_t x_begin, uint32_t thread)
         : Chunks(panel, work, x_begin, thread)
     {
@@ -134,11 +133,11 @@ struct StagedLoader : Chunks {
         if (__builtin_expect(this->regular(), true)) {
 #pragma unroll
             for (int i = 0; i < CHUNKS; i++)
-                as<uint4>(&held[i]) = load_chunk(this->next + offsets[i] * sizeof(T));
+                as<uint4>(&staged[i]) = load_chunk(this->next + offsets[i] * sizeof(T));
             return;
         }
         this->template for_each_chunk<CHUNKS>(k_major, [&](int i, const char *from, int elements) {
-            held[i] = gather<T>(from, sizeof(T) < 4 ? sizeof(T) : panel.element_stride, elements);
+            staged[i] = gather<T>(from, sizeof(T) < 4 ? sizeof(T) : panel.element_stride, elements);
         });
     }
 
@@ -148,71 +147,19 @@ struct StagedLoader : Chunks {
         if constexpr (!Tile::TRANSPOSES) {
 #pragma unroll
             for (int i = 0; i < CHUNKS; i++)
-                as<Vector<T>>(Tile::moved(stage, place, distance(panel.k_major, i))) = held[i];
+                as<Vector<T>>(Tile::moved(stage, place, distance(panel.k_major, i))) = staged[i];
         } else if (panel.k_major) {
 #pragma unroll
             for (int i = 0; i < CHUNKS; i++)
 #pragma unroll
                 for (int e = 0; e < CHUNK; e++)
                     as<T>(stage + place + distance(true, i) + Tile::offset(true, 0, e)) =
-                        held[i].at[e];
+                        staged[i].at[e];
         } else {
 #pragma unroll
             for (int i = 0; i < CHUNKS; i++)
-                as<Vector<T>>(stage + place + distance(false, i)) = held[i];
+                as<Vector<T>>(stage + place + distance(false, i)) = staged[i];
         }
-    }
-};
-
-// Loads a swizzled tile through registers, one 16-bit element at a time, so from any address.
-// Neighbouring threads take neighbouring elements of a line.
-template <typename Tile, int EXTENT, int DEPTH, int THREADS>
-struct ElementLoader : Track<EXTENT, DEPTH> {
-    using Base = Track<EXTENT, DEPTH>;
-    using Base::panel, Base::next, Base::x_inside, Base::k_left;
-    static constexpr bool ASYNC = false;
-    // A thread's elements, and the lines between them where lines run along k and along x.
-    static constexpr int COUNT = EXTENT * DEPTH / THREADS, X_GAP = THREADS / DEPTH,
-                         K_GAP = THREADS / EXTENT;
-    static_assert(X_GAP > 0 && K_GAP > 0, "the threads must cover whole lines");
-
-    const int x, k; // of the first
-    const uint32_t place = pinned(Tile::offset(panel.k_major, x, k));
-    uint32_t held[COUNT];
-
-    __device__ __forceinline__ ElementLoader(const mm67_panel &panel, const Work &work,
-                                             int64_t x_begin, uint32_t thread)
-        : Base(panel, work, x_begin), x(panel.k_major ? thread / DEPTH : thread % EXTENT),
-          k(panel.k_major ? thread % DEPTH : thread / EXTENT)
-    {
-        next += x * panel.x_stride + k * panel.k_stride;
-    }
-
-    template <bool>
-    __device__ __forceinline__ void fetch(char *, bool k_major)
-    {
-        const int count = x >= x_inside || k >= k_left ? 0
-                          : k_major                    ? (x_inside - x + X_GAP - 1) / X_GAP
-                                                       : (k_left - k + K_GAP - 1) / K_GAP;
-        const int64_t gap = (k_major ? X_GAP : K_GAP) * panel.line_stride;
-        const char *from = next;
-#pragma unroll
-        for (int i = 0; i < COUNT; i++, from += gap)
-            held[i] = load_short_if(i < count, from);
-    }
-
-    __device__ __forceinline__ void land(char *stage) const
-    {
-        const auto land_as = [&](bool k_major) {
-            const uint32_t first = pinned(place);
-#pragma unroll
-            for (int i = 0; i < COUNT; i++) {
-                const uint32_t by =
-                    Tile::offset(k_major, k_major ? i * X_GAP : 0, k_major ? 0 : i * K_GAP);
-                as<uint16_t>(Tile::moved(stage, first, by)) = uint16_t(held[i]);
-            }
-        };
-        panel.k_major ? land_as(true) : land_as(false);
     }
 };
 
@@ -234,7 +181,7 @@ struct AsyncLoader : Chunks {
         return Tile::moved(stage, place, Chunks::template distance<Tile>(k_major, i));
     }
 
-    // Copies the first `count` chunks of a whole step, BYTES at a time.
+    // Copies the first `count` chunks of a whole k block, BYTES at a time.
     template <int BYTES>
     __device__ __forceinline__ void copy_chunks(char *stage, bool k_major, int count) const
     {
@@ -260,7 +207,7 @@ struct AsyncLoader : Chunks {
     {
         if (!IRREGULAR && __builtin_expect(this->regular(), true)) {
             copy_chunks<MM67_VECTOR_BYTES>(stage, k_major, chunks_inside);
-        } else if (sizeof(T) == 8 && this->whole && k_left >= Chunks::STEP) { // only unaligned
+        } else if (sizeof(T) == 8 && this->whole && k_left >= Chunks::BK) { // only unaligned
             copy_chunks<8>(stage, k_major, chunks_inside);
         } else if (k_left > 0) {
             this->template for_each_chunk<1>(k_major, [&](int i, const char *from, int elements) {
@@ -301,9 +248,9 @@ struct TransposingLoader : Track<EXTENT, DEPTH> {
     uint32_t place, offset; // of the thread's first copy: in a tile, and from `next` in elements
     int lines_inside;       // of those that it takes
     const char *from;       // fetch_some's next line
-    int wanted;             // and how many it has in this step; advance() sets both
+    int wanted;             // and how many it has in this k block; advance() sets both
 
-    __device__ __forceinline__ TransposingLoader(const mm67_panel &panel, const Work &work,
+    __device__ __forceinline__ TransposingLoader(const mm67_panel &panel, const WorkTile &work,
                                                  int64_t x_begin, uint32_t thread)
         : Base(panel, work, x_begin), thread(thread)
     {
@@ -343,7 +290,7 @@ struct TransposingLoader : Track<EXTENT, DEPTH> {
         wanted = pinned(this->regular() ? lines_inside : 0);
     }
 
-    // Any step. LANES threads share a line, and take one element at a time.
+    // Any k block. LANES threads share a line, and take one element at a time.
     template <bool K_MAJOR, int LANES, int LENGTH, int LINES>
     __device__ __forceinline__ void fetch_lines(char *stage, int length, int lines) const
     {

@@ -1,4 +1,4 @@
-// The cores that multiply with mma.sync. Each warp keeps WM x WN sums in blocks of 16 x 8.
+// The cores that multiply with mma.sync. Each warp keeps WM x WN accumulators in blocks of 16 x 8.
 //
 // Tiles lie in shared memory as they do in global memory, in swizzled lines along k or along x.
 // Only the addresses of a fragment, and ldmatrix's transposing, depend on which.
@@ -12,26 +12,22 @@
 namespace mm67
 {
 
-// What the two cores share. Before sm_80, or BY_ELEMENTS, there is no cp.async, and two stages.
-template <typename T, typename Sum, int M, int N, int K, int WM, int WN, int STAGE_COUNT,
-          bool BY_ELEMENTS = false>
+// What the two cores share. Before sm_80 there is no cp.async, and two stages.
+template <typename T, typename Acc, int M, int N, int K, int WM, int WN, int STAGE_COUNT>
 struct WarpTiles {
     using Element = T;
-    using Real = Sum;
-    static constexpr bool ASYNC = MM67_CODE_ARCH >= 80 && !BY_ELEMENTS;
+    using Real = Acc;
+    static constexpr bool ASYNC = MM67_CODE_ARCH >= 80;
     static constexpr int BM = M, BN = N, BK = K, SLICES = 1, STAGES = ASYNC ? STAGE_COUNT : 2;
-    static constexpr int THREADS = BM / WM * (BN / WN) * 32, SUM_PAD = 8, ROUNDS = 1;
-    static constexpr bool STREAMLINED = BM * BN * sizeof(T) >= 128 * 128 * 2 && !BY_ELEMENTS,
+    static constexpr int THREADS = BM / WM * (BN / WN) * 32, ACC_PAD = 8, ROUNDS = 1;
+    static constexpr bool STREAMLINED = BM * BN * sizeof(T) >= 128 * 128 * 2,
                           STORES_DIRECTLY = sizeof(T) == 8;
 
     template <int EXTENT>
     using Tile = SwizzledTile<T, EXTENT, BK, sizeof(T) == 8 ? 32 : 16>;
     template <int EXTENT, typename Place = Cursor<T, EXTENT, BK, THREADS>>
-    using ChunkLoader = std::conditional_t<ASYNC, AsyncLoader<T, Tile<EXTENT>, Place>,
-                                           StagedLoader<T, Tile<EXTENT>, Place>>;
-    template <int EXTENT>
-    using Loader = std::conditional_t<BY_ELEMENTS, ElementLoader<Tile<EXTENT>, EXTENT, BK, THREADS>,
-                                      ChunkLoader<EXTENT>>;
+    using Loader = std::conditional_t<ASYNC, AsyncLoader<T, Tile<EXTENT>, Place>,
+                                      StagedLoader<T, Tile<EXTENT>, Place>>;
     using LoaderA = Loader<BM>;
     using LoaderB = Loader<BN>;
     static constexpr int A_BYTES = Tile<BM>::BYTES;
@@ -65,7 +61,7 @@ struct WarpTiles {
                                        layout.b);
     }
 
-    Sum sums[WM / 16][WN / 8][4] = {};
+    Acc acc[WM / 16][WN / 8][4] = {};
     uint32_t place_a, place_b; // of the lane's first fragments, in their tiles
     int lane, row, col;        // the last two are the warp's
 
@@ -89,16 +85,16 @@ struct WarpTiles {
         for (int i = 0; i < WM / 8; i++)
 #pragma unroll
             for (int j = 0; j < WN / 8; j++) {
-                const Sum *pair = &sums[i / 2][j][i % 2 * 2];
+                const Acc *pair = &acc[i / 2][j][i % 2 * 2];
                 f(0, row + 8 * i + lane / 4, col + 8 * j + lane % 4 * 2,
-                  Vector<Sum, 2>{{pair[0], pair[1]}});
+                  Vector<Acc, 2>{{pair[0], pair[1]}});
             }
     }
 };
 
 // F16 or BF16, summed in FP32. A part is 16 of k.
-template <typename T, int M, int N, int K, int WM, int WN, int STAGES, bool BY_ELEMENTS = false>
-struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES, BY_ELEMENTS> {
+template <typename T, int M, int N, int K, int WM, int WN, int STAGES>
+struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES> {
     static constexpr int PARTS = K / 16;
 
     uint32_t a[2][WM / 16][4] = {}, b[2][WN / 16][4] = {};
@@ -133,7 +129,7 @@ struct HmmaCore : WarpTiles<T, float, M, N, K, WM, WN, STAGES, BY_ELEMENTS> {
 #pragma unroll
             for (int n = 0; n < WM / 16 * (WN / 8); n++) {
                 const int i = n / (WN / 8), j = i % 2 ? WN / 8 - 1 - n % (WN / 8) : n % (WN / 8);
-                hmma(T(), this->sums[i][j], &a[buffer][i][k / 4],
+                hmma(T(), this->acc[i][j], &a[buffer][i][k / 4],
                      &b[buffer][j / 2][j % 2 * 2 + k / 8]);
             }
     }
@@ -176,7 +172,7 @@ struct DmmaCore : WarpTiles<double, double, M, N, K, WM, WN, STAGES> {
         for (int i = 0; i < WM / 16; i++)
 #pragma unroll
             for (int j = 0; j < WN / 8; j++)
-                dmma(this->sums[i][j], a[buffer][i], b[buffer][j]);
+                dmma(this->acc[i][j], a[buffer][i], b[buffer][j]);
     }
 };
 

@@ -1,9 +1,9 @@
-/* What the kernels of lib/kernels/{simt,mma}/ are told: how a product is cut into tiles of C, and
- * some of those along k.
+/* What the kernels of this folder are told: how a product is cut into tiles of C, and some of
+ * those along k.
  *
- * The first `whole_tiles` tiles are each computed and finished by one block. The rest, too few to
- * fill the card, are cut along k into pieces. A piece leaves its sums in the workspace, and a
- * second kernel adds each tile's pieces in order and finishes them. */
+ * The first `dp_tiles` tiles are each computed and finished by one block. The rest, too few to
+ * fill the card, are computed by split-K. Each split leaves its partial sums in the workspace, and
+ * the fixup kernel adds a tile's in order and finishes them. */
 #ifndef MM67_KERNELS_MULTISTAGE_PARAMS_H
 #define MM67_KERNELS_MULTISTAGE_PARAMS_H
 
@@ -28,15 +28,15 @@ struct mm67_multistage_params {
     uint32_t tiles_m, tiles_n; /* in one matrix */
     uint32_t dp_tiles, split_tiles;
     uint32_t splits;   /* of each split tile */
-    int32_t split_k;   /* the last piece may be shorter */
-    void *partials;    /* [piece][split tile][tile_m][tile_n] */
+    int32_t split_k;   /* the last split may be shorter */
+    void *partials;    /* [split][split tile][tile_m][tile_n] */
     float one;         /* which the compiler cannot see through */
     bool prefetches_c; /* the old C is wanted in L2, and has the operands' type */
     bool vector_c;     /* only alpha and beta apply, and C's rows are dense and aligned for runs */
     bool roomy;        /* the card holds this grid and another like it at once */
 };
 
-/* A thread moves 16 bytes at a time: a chunk of an operand, or a run of sums. */
+/* A thread moves 16 bytes at a time: a chunk of an operand, or a run of accumulators. */
 enum { MM67_VECTOR_BYTES = 16, MM67_FIXUP_THREADS = 128 };
 
 #endif

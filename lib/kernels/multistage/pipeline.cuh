@@ -1,18 +1,18 @@
 // The main loop of every tiled kernel outside sm90/.
 //
-// A team of threads makes one BM x BN tile of C in steps of BK. Shared memory holds STAGES steps,
-// each A's tile and then B's. A step is multiplied in ROUNDS of PARTS, and each part's operands are
-// read into registers while the part before is multiplied; the very first multiplies zeros. There
-// is one barrier a step. At it this step's stage has landed and every thread has read all of the
-// last, which the next fetch may overwrite.
+// A team of threads makes one BM x BN tile of C in k blocks of BK. Each of STAGES stages of shared
+// memory holds one: A's tile and then B's. A k block is multiplied in ROUNDS of PARTS, and each
+// part's operands are read into registers while the part before is multiplied; the very first
+// multiplies zeros. At the one barrier of a k block, its stage has landed and every thread has read
+// all of the last, which the next fetch may overwrite.
 //
 // A core supplies the arithmetic:
 //     read(buffer, stage, round, part, layout)   shared memory to one of two sets of registers
-//     multiply(buffer)                           those into the sums
-//     for_each_run(f)                            f(slice, row, col, run) for this thread's sums
+//     multiply(buffer)                           those into the accumulators
+//     for_each_run(f)                            f(slice, row, col, run) for each of its runs
 //
 // Most kernels have one loop, which learns the layouts at run time. A STREAMLINED core has one for
-// each layout, with constant offsets; with cp.async it starts a regular step's copies without a
+// each layout, with constant offsets; with cp.async it starts a regular k block's copies without a
 // branch.
 #pragma once
 
@@ -53,14 +53,14 @@ struct Pipeline {
     int k_left;
     int current = 0, vacant = (STAGES - 1) * STAGE;
 
-    __device__ __forceinline__ Pipeline(const mm67_multistage_params &t, const Work &work,
+    __device__ __forceinline__ Pipeline(const mm67_multistage_params &t, const WorkTile &work,
                                         Core &core, char *shared, uint32_t thread)
         : core(core), shared(shared), a(t.a, work, work.corner.row, thread),
           b(t.b, work, work.corner.col, thread), k_left(work.k_count)
     {
     }
 
-    // Starts on the next step, or on what fetch_some has left of it.
+    // Starts on the next k block, or on what fetch_some has left of it.
     template <bool CONSTANT>
     __device__ __forceinline__ void fetch(int stage, Layout<CONSTANT> layout)
     {
@@ -75,7 +75,7 @@ struct Pipeline {
     }
 
     template <bool CONSTANT>
-    __device__ __forceinline__ void step(Layout<CONSTANT> layout)
+    __device__ __forceinline__ void multiply_k_block(Layout<CONSTANT> layout)
     {
         if constexpr (ASYNC) {
             wait_for_copies<STAGES - 2>();
@@ -111,13 +111,13 @@ struct Pipeline {
     {
 #pragma unroll 1
         do {
-            step(layout);
+            multiply_k_block(layout);
             vacant = current;
             current = current == (STAGES - 1) * STAGE ? 0 : current + STAGE;
         } while ((k_left -= Core::BK) > 0);
     }
 
-    __device__ __forceinline__ void run(const mm67_multistage_params &t, const Work &work,
+    __device__ __forceinline__ void run(const mm67_multistage_params &t, const WorkTile &work,
                                         uint32_t thread)
     {
         const Layout<false> layout = {a.panel.k_major, b.panel.k_major};
@@ -133,11 +133,6 @@ struct Pipeline {
     }
 };
 
-template <typename Loader>
-constexpr bool goes_by_elements = false;
-template <typename Tile, int EXTENT, int DEPTH, int THREADS>
-constexpr bool goes_by_elements<ElementLoader<Tile, EXTENT, DEPTH, THREADS>> = true;
-
 // The body of a kernel whose blocks hold TEAMS teams, each with BYTES of shared memory.
 template <typename Core, int BYTES, int TEAMS = 1>
 __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
@@ -152,12 +147,10 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     if (TEAMS > 1 && index >= t.dp_tiles)
         return;
 
-    const Work work = work_of(t, index);
+    const WorkTile work = work_tile_of(t, index);
     Core core(t, thread);
     Pipeline<Core> pipeline(t, work, core, shared, thread);
     wait_for_prior_grids();
-    if constexpr (goes_by_elements<typename Core::LoaderB>) // too short to hide the next start
-        release_next_grid();
     if (sizeof(typename Core::Element) == 4 && gate_closed(t.problem))
         return;
     pipeline.run(t, work, thread);

@@ -19,8 +19,8 @@ __device__ __forceinline__ Vector<T> stream(const char *from)
 
 // B's lines run along k. A warp takes TN of them, and reads DEPTH stretches of 512 bytes at a time.
 template <typename T, int M, int N, int DEPTH, int TN>
-struct AlongK : SkinnySums<T, M, N, TN, 32, 1> {
-    static constexpr int CHUNK = AlongK::SkinnySums::CHUNK, STRETCH = 32 * CHUNK;
+struct AlongK : SkinnyCore<T, M, N, TN, 32, 1> {
+    static constexpr int CHUNK = AlongK::SkinnyCore::CHUNK, STRETCH = 32 * CHUNK;
 
     __device__ __forceinline__ void add(int i, const Vector<T> &a, const Vector<T> (&b)[TN])
     {
@@ -28,7 +28,7 @@ struct AlongK : SkinnySums<T, M, N, TN, 32, 1> {
         for (int e = 0; e < CHUNK; e++)
 #pragma unroll
             for (int j = 0; j < TN; j++)
-                this->sums[i][j] = fma(a.at[e], b[j].at[e], this->sums[i][j]);
+                this->acc[i][j] = fma(a.at[e], b[j].at[e], this->acc[i][j]);
     }
 
     // Adds dense stretches for as long as DEPTH whole ones are left.
@@ -58,7 +58,8 @@ struct AlongK : SkinnySums<T, M, N, TN, 32, 1> {
         }
     }
 
-    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t, const Work &work)
+    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t,
+                                               const WorkTile &work)
     {
         this->slice = 0;
         this->col = threadIdx.x / 32 * TN;
@@ -87,10 +88,10 @@ struct AlongK : SkinnySums<T, M, N, TN, 32, 1> {
 
 // B's lines run along n. A block reads N elements of each, DEPTH lines to a thread at a time.
 template <typename T, int M, int N, int DEPTH, int WARPS, int TN = MM67_VECTOR_BYTES / sizeof(T)>
-struct AlongN : SkinnySums<T, M, N, TN, 32 / (N / TN), WARPS> {
+struct AlongN : SkinnyCore<T, M, N, TN, 32 / (N / TN), WARPS> {
     static constexpr int LINES = 32 * WARPS / (N / TN); // that the block reads with one load each
 
-    // Adds COUNT lines to a thread's sums, for as long as so many are left.
+    // Adds COUNT lines to a thread's accumulators, for as long as so many are left.
     template <int COUNT, typename Load>
     __device__ __forceinline__ void add_lines(const mm67_multistage_params &t,
                                               const char *const (&a)[M], const char *b, int &k,
@@ -109,12 +110,13 @@ struct AlongN : SkinnySums<T, M, N, TN, 32 / (N / TN), WARPS> {
                     const T x = as<T>(a[i] + (k + d * LINES) * t.a.k_stride);
 #pragma unroll
                     for (int j = 0; j < TN; j++)
-                        this->sums[i][j] = fma(x, chunks[d].at[j], this->sums[i][j]);
+                        this->acc[i][j] = fma(x, chunks[d].at[j], this->acc[i][j]);
                 }
         }
     }
 
-    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t, const Work &work)
+    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t,
+                                               const WorkTile &work)
     {
         this->slice = threadIdx.x / 32;
         this->col = threadIdx.x % (N / TN) * TN;

@@ -1,6 +1,6 @@
 // What the kernels for products with a few rows share. The lanes and warps that have the same
-// column each sum a part of k; their sums meet through shuffles and then through the store's shared
-// memory.
+// column each take a part of k; their sums meet through shuffles and then through the store's
+// shared memory.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -12,22 +12,22 @@
 namespace mm67
 {
 
-// A thread keeps the sums of M rows and of TN columns that lie GAP apart. So do LANES lanes of its
-// warp.
+// A thread keeps the accumulators of M rows and of TN columns that lie GAP apart. So do LANES lanes
+// of its warp.
 template <typename T, int M, int N, int TN, int LANES, int SLICE_COUNT, int GAP = 1>
-struct SkinnySums {
+struct SkinnyCore {
     using Element = T;
     using Real = std::conditional_t<sizeof(T) == 2, float, T>;
-    static constexpr int BM = M, BN = N, SLICES = SLICE_COUNT, SUM_PAD = 0;
+    static constexpr int BM = M, BN = N, SLICES = SLICE_COUNT, ACC_PAD = 0;
     static constexpr bool STORES_DIRECTLY = false;
     static constexpr int THREADS = N / TN * LANES * SLICES, CHUNK = MM67_VECTOR_BYTES / sizeof(T);
 
-    Real sums[M][TN] = {};
+    Real acc[M][TN] = {};
     int slice, col;
 
     // Where the thread's rows of A and columns of B have that k.
     __device__ __forceinline__ void aim(const char *(&a)[M], const char *(&b)[TN],
-                                        const mm67_multistage_params &t, const Work &work,
+                                        const mm67_multistage_params &t, const WorkTile &work,
                                         int k) const
     {
 #pragma unroll
@@ -44,7 +44,7 @@ struct SkinnySums {
         for (int distance = 32 / LANES; distance < 32; distance *= 2)
 #pragma unroll
             for (int i = 0; i < M * TN; i++)
-                sums[i / TN][i % TN] += __shfl_xor_sync(~0u, sums[i / TN][i % TN], distance);
+                acc[i / TN][i % TN] += __shfl_xor_sync(~0u, acc[i / TN][i % TN], distance);
     }
 
     template <typename F>
@@ -53,13 +53,13 @@ struct SkinnySums {
 #pragma unroll
         for (int i = 0; i < M * TN; i++)
             if (threadIdx.x % 32 < 32 / LANES)
-                f(slice, i / TN, col + i % TN * GAP, sums[i / TN][i % TN]);
+                f(slice, i / TN, col + i % TN * GAP, acc[i / TN][i % TN]);
     }
 };
 
 // Has L2 fetch the start of a tile's SIDE lines, which begin at `first`: 128 bytes for each thread.
 template <typename T, int SIDE>
-__device__ __forceinline__ void prefetch_start(const mm67_panel &panel, const Work &work,
+__device__ __forceinline__ void prefetch_start(const mm67_panel &panel, const WorkTile &work,
                                                int64_t first)
 {
     constexpr int LINE = 128 / sizeof(T), ACROSS = (SIDE + LINE - 1) / LINE + 1;
@@ -80,7 +80,7 @@ __device__ __forceinline__ void multiply_skinny(const mm67_multistage_params &t)
     using Real = typename Core::Real;
     __shared__ Vector<Real>
         shared[Core::SLICES * Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES];
-    const Work work = work_of(t, blockIdx.x);
+    const WorkTile work = work_tile_of(t, blockIdx.x);
     const bool is_eager = sizeof(T) == 2 && t.roomy;
     Core core;
     if (is_eager) {

@@ -8,8 +8,8 @@ namespace mm67
 // The threads that have a column lie along k, in a warp, or else each in another warp.
 template <typename T, int M, int N, int DEPTH, int WARPS, bool ALONG_K,
           int TN = N / (ALONG_K ? WARPS : 32)>
-struct ByElements
-    : SkinnySums<T, M, N, TN, ALONG_K ? 32 : 1, ALONG_K ? 1 : WARPS, ALONG_K ? 1 : 32> {
+struct Unaligned
+    : SkinnyCore<T, M, N, TN, ALONG_K ? 32 : 1, ALONG_K ? 1 : WARPS, ALONG_K ? 1 : 32> {
     static constexpr int SHARERS = ALONG_K ? 32 : WARPS; // of a column
 
     // Adds DEPTH of the thread's elements of k at a time, for as long as any are left if RAGGED,
@@ -32,7 +32,7 @@ struct ByElements
                 const float x = element(a[i % M], a_stride, i / M);
 #pragma unroll
                 for (int j = 0; j < TN; j++)
-                    this->sums[i % M][j] = fma(x, float(y[i / M][j]), this->sums[i % M][j]);
+                    this->acc[i % M][j] = fma(x, float(y[i / M][j]), this->acc[i % M][j]);
             }
 #pragma unroll
             for (const char *&line : a)
@@ -43,7 +43,8 @@ struct ByElements
         }
     }
 
-    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t, const Work &work)
+    __device__ __forceinline__ void accumulate(const mm67_multistage_params &t,
+                                               const WorkTile &work)
     {
         const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, k = ALONG_K ? lane : warp;
         this->slice = ALONG_K ? 0 : warp;
@@ -63,7 +64,7 @@ struct ByElements
 #define KERNEL(name, T, m, n, depth, warps, blocks, along_k, share)                                \
     MM67_KERNEL(mm67_##name, mm67_multistage_params, 32 * warps, blocks)                           \
     {                                                                                              \
-        mm67::multiply_skinny<mm67::ByElements<T, m, n, depth, warps, along_k>>(params);           \
+        mm67::multiply_skinny<mm67::Unaligned<T, m, n, depth, warps, along_k>>(params);            \
     }
 #define KERNELS(f16, bf16, ...)                                                                    \
     KERNEL(f16, __half, __VA_ARGS__) KERNEL(bf16, __nv_bfloat16, __VA_ARGS__)

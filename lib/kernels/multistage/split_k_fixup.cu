@@ -1,5 +1,5 @@
-// Adds the pieces of each split tile in order, and finishes them (params.h). A thread takes one
-// run of sums; blockIdx.x is the tile.
+// The split-K fixup: adds the partial sums of each split tile in order, and finishes them
+// (params.h). A thread takes one run of C; blockIdx.x is the tile.
 #include "kernels/common/entry.cuh"
 #include "kernels/multistage/store.cuh"
 
@@ -7,7 +7,7 @@ namespace mm67
 {
 
 template <typename Real>
-__device__ __forceinline__ void add_pieces(const mm67_multistage_params &t)
+__device__ __forceinline__ void fix_up(const mm67_multistage_params &t)
 {
     constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real);
     const mm67_problem &p = t.problem;
@@ -38,13 +38,13 @@ __device__ __forceinline__ void add_pieces(const mm67_multistage_params &t)
 
     if (t.vector_c && col + RUN <= p.n) {
         const int64_t offset = offset_of(p.c, corner.batch, row, col);
-        const auto sums = [&](int) { return sum; };
+        const auto run_at = [&](int) { return sum; };
         if (sizeof(Real) == 8 || p.c.type == MM67_F32)
-            store_plain<Real, Real>(p, offset, 0, 1, sums);
+            store_plain<Real, Real>(p, offset, 0, 1, run_at);
         else if (p.c.type == MM67_F16)
-            store_plain<__half, Real>(p, offset, 0, 1, sums);
+            store_plain<__half, Real>(p, offset, 0, 1, run_at);
         else
-            store_plain<__nv_bfloat16, Real>(p, offset, 0, 1, sums);
+            store_plain<__nv_bfloat16, Real>(p, offset, 0, 1, run_at);
         return;
     }
 #pragma unroll 1
@@ -60,10 +60,10 @@ __device__ __forceinline__ void add_pieces(const mm67_multistage_params &t)
 
 MM67_KERNEL(mm67_split_k_fixup_f32, mm67_multistage_params, MM67_FIXUP_THREADS)
 {
-    mm67::add_pieces<float>(params);
+    mm67::fix_up<float>(params);
 }
 
 MM67_KERNEL(mm67_split_k_fixup_f64, mm67_multistage_params, MM67_FIXUP_THREADS)
 {
-    mm67::add_pieces<double>(params);
+    mm67::fix_up<double>(params);
 }

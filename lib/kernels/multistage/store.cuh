@@ -1,4 +1,4 @@
-// From a block's sums to C, or to the workspace.
+// From a block's accumulators to C, or to the workspace.
 #pragma once
 
 #include "kernels/common/epilogue.cuh"
@@ -13,11 +13,11 @@ __device__ __forceinline__ Real *partial_tile(const mm67_multistage_params &t, i
     return static_cast<Real *>(t.partials) + partial * t.tile_m * t.tile_n;
 }
 
-// Finishes `count` whole runs, `stride` elements apart in a C that is `vector_c`; sums(i) gives
+// Finishes `count` whole runs, `stride` elements apart in a C that is `vector_c`; run_at(i) gives
 // run i. Four runs of the old C are in flight at a time.
-template <typename Out, typename Real, typename Sums>
+template <typename Out, typename Real, typename RunAt>
 __device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offset, int64_t stride,
-                                            int count, Sums sums)
+                                            int count, RunAt run_at)
 {
     constexpr int RUN = MM67_VECTOR_BYTES / sizeof(Real), GROUP = 4;
     using Run = Vector<Out, RUN>;
@@ -35,7 +35,7 @@ __device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offse
         for (int i = 0; i < GROUP; i++) {
             if (first + i >= count)
                 break;
-            const Vector<Real> sum = sums(first + i);
+            const Vector<Real> sum = run_at(first + i);
 #pragma unroll
             for (int e = 0; e < RUN; e++) {
                 const Real x = multiply(sum.at[e], alpha);
@@ -46,10 +46,10 @@ __device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offse
     }
 }
 
-// Finishes the `rows` x `cols` sums that lie in shared memory, PITCH apart and in SLICES copies to
-// be added. They belong `row` rows down the work's tile. T is the operands' type.
+// Finishes the `rows` x `cols` accumulators that lie in shared memory, PITCH apart and in SLICES
+// copies to be added. They belong `row` rows down the work tile. T is the operands' type.
 template <typename T, typename Real, int BN, int PITCH, int SLICES, int SLICE_SIZE, int THREADS>
-__device__ __forceinline__ void store_rows(const mm67_multistage_params &t, const Work &work,
+__device__ __forceinline__ void store_rows(const mm67_multistage_params &t, const WorkTile &work,
                                            const Real *staged, int row, int rows, int cols,
                                            uint32_t thread)
 {
@@ -58,7 +58,7 @@ __device__ __forceinline__ void store_rows(const mm67_multistage_params &t, cons
     const Corner &at = work.corner;
     const int y = thread / LANES, x = thread % LANES * RUN;
     const int count = x < cols ? (rows - y + GAP - 1) / GAP : 0;
-    const auto sums = [&](int i) {
+    const auto run_at = [&](int i) {
         const Real *from = staged + (y + i * GAP) * PITCH + x;
         Vector<Real> sum = as<Vector<Real>>(from);
 #pragma unroll
@@ -80,15 +80,15 @@ __device__ __forceinline__ void store_rows(const mm67_multistage_params &t, cons
         Real *to = partial_tile<Real>(t, work.partial) + (row + y) * BN + x;
 #pragma unroll 2
         for (int i = 0; i < count; i++)
-            as<Vector<Real>>(to + i * GAP * BN) = sums(i);
+            as<Vector<Real>>(to + i * GAP * BN) = run_at(i);
     } else if (t.vector_c && cols % RUN == 0) {
         const int64_t offset = offset_of(p.c, at.batch, at.row + row + y, at.col + x);
         if (sizeof(T) == 2 && p.c.type != MM67_F32)
-            store_plain<T, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+            store_plain<T, Real>(p, offset, GAP * p.c.row_stride, count, run_at);
         else
-            store_plain<Real, Real>(p, offset, GAP * p.c.row_stride, count, sums);
+            store_plain<Real, Real>(p, offset, GAP * p.c.row_stride, count, run_at);
     } else if (sizeof(T) == 2 && p.c.type != MM67_F32 && p.beta == 0 && !MM67_IS_FUSED(&p)) {
-        // Odd sizes take this way. The next would cost a short product most of its time.
+        // Unaligned rows take this way. The next would cost a short product most of its time.
         static_assert(sizeof(T) != 2 || THREADS % BN == 0, "a thread keeps to one column");
         const Real alpha = p.alpha;
         T *c = static_cast<T *>(p.c.data) +
@@ -108,7 +108,7 @@ __device__ __forceinline__ void store_rows(const mm67_multistage_params &t, cons
 
 // Brings the old tile of C into L2 while a short product is under way.
 template <typename Core>
-__device__ __forceinline__ void prefetch_c(const mm67_multistage_params &t, const Work &work,
+__device__ __forceinline__ void prefetch_c(const mm67_multistage_params &t, const WorkTile &work,
                                            uint32_t thread)
 {
     constexpr int LINE = 128; // bytes
@@ -125,7 +125,7 @@ __device__ __forceinline__ void prefetch_c(const mm67_multistage_params &t, cons
                     offset_of(p.c, work.corner.batch, work.corner.row + row, col) * SIZE);
 }
 
-// The most rows, halving from `rows`, whose sums fit.
+// The most rows, halving from `rows`, whose accumulators fit.
 __host__ __device__ constexpr int rows_that_fit(int rows, int row_bytes, int bytes)
 {
     return rows * row_bytes <= bytes ? rows : rows_that_fit(rows / 2, row_bytes, bytes);
@@ -167,14 +167,14 @@ __device__ __forceinline__ void store_directly(const mm67_problem &p, const Corn
     p.beta != 0 ? store(true) : store(false);
 }
 
-// Passes a core's sums through the BYTES of shared memory that its operands have left, some rows at
-// a time, so that C is written in whole lines by one compact loop whatever the core.
+// Passes a core's accumulators through the BYTES of shared memory that its operands have left, some
+// rows at a time, so that C is written in whole lines by one compact loop whatever the core.
 template <typename Core, int BYTES>
-__device__ __forceinline__ void store_tile(const mm67_multistage_params &t, const Work &work,
+__device__ __forceinline__ void store_tile(const mm67_multistage_params &t, const WorkTile &work,
                                            const Core &core, void *shared, uint32_t thread)
 {
     using Real = typename Core::Real;
-    constexpr int PITCH = Core::BN + Core::SUM_PAD;
+    constexpr int PITCH = Core::BN + Core::ACC_PAD;
     constexpr int ROWS = rows_that_fit(Core::BM, Core::SLICES * PITCH * sizeof(Real), BYTES);
     const int rows = inside(t.problem.m, work.corner.row, Core::BM);
     const int cols = inside(t.problem.n, work.corner.col, Core::BN);

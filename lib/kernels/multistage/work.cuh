@@ -1,4 +1,4 @@
-// From a block's number to its share of the product (params.h).
+// From a block's number to its work tile (params.h).
 #pragma once
 
 #include "kernels/common/copy.cuh"
@@ -12,29 +12,30 @@ struct Corner {
     int64_t batch, row, col;
 };
 
-// Tiles run down bands of eight, so that the blocks in flight share rows of A and columns of B.
+// Tiles run down raster groups, so that the blocks in flight share rows of A and columns of B.
 __device__ __forceinline__ Corner corner_of(const mm67_multistage_params &t, uint32_t tile)
 {
-    constexpr uint32_t band = 8;
+    constexpr uint32_t group = 8;
     const uint32_t per_matrix = t.tiles_m * t.tiles_n;
     if (per_matrix == 1)
         return {tile, 0, 0};
     const uint32_t batch = tile / per_matrix, in_matrix = tile % per_matrix;
-    const uint32_t top = in_matrix / t.tiles_n / band * band, in_band = in_matrix - top * t.tiles_n;
-    const uint32_t height = min(band, t.tiles_m - top);
-    return {batch, int64_t(top + in_band % height) * t.tile_m,
-            int64_t(in_band / height) * t.tile_n};
+    const uint32_t top = in_matrix / t.tiles_n / group * group;
+    const uint32_t in_group = in_matrix - top * t.tiles_n;
+    const uint32_t height = min(group, t.tiles_m - top);
+    return {batch, int64_t(top + in_group % height) * t.tile_m,
+            int64_t(in_group / height) * t.tile_n};
 }
 
-struct Work {
+struct WorkTile {
     Corner corner;
     int32_t k_begin, k_count;
-    int32_t partial; // which tile of the workspace takes the sums; negative for a whole tile
+    int32_t partial; // which tile of the workspace takes a split; negative for a whole tile
 };
 
-__device__ __forceinline__ Work work_of(const mm67_multistage_params &t, uint32_t index)
+__device__ __forceinline__ WorkTile work_tile_of(const mm67_multistage_params &t, uint32_t index)
 {
-    Work work = {{}, 0, int32_t(t.problem.k), -1};
+    WorkTile work = {{}, 0, int32_t(t.problem.k), -1};
     if (index >= t.dp_tiles) {
         work.partial = index - t.dp_tiles;
         work.k_begin = uint32_t(work.partial) / t.split_tiles * t.split_k;
@@ -51,8 +52,8 @@ __device__ __forceinline__ int inside(int64_t extent, int64_t begin, int side)
     return extent - begin < side ? int(extent - begin) : side;
 }
 
-// Element (x, k) of the work's part of a panel. An x past the end repeats the last.
-__device__ __forceinline__ const char *address_in(const mm67_panel &panel, const Work &work,
+// Element (x, k) of a work tile's part of a panel. An x past the end repeats the last.
+__device__ __forceinline__ const char *address_in(const mm67_panel &panel, const WorkTile &work,
                                                   int64_t x, int k)
 {
     return panel.data + work.corner.batch * panel.batch_stride +

@@ -14,6 +14,7 @@
 //
 // Where too many are lossy, or a line holds Inf or NaN or is too near either end of the range,
 // the verdict sends the product to an FP32 kernel.
+#include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
 #include "kernels/passes/emulated_f32.h"
@@ -155,8 +156,9 @@ __device__ void find_maxima(const Part<Rows> &part)
 }
 
 template <bool Rows>
-__device__ void split(const Part<Rows> &part)
+__device__ void write_halves(const Part<Rows> &part)
 {
+    using Four = mm67::Vector<__half, 4>;
     const mm67_emulated_f32_operand &x = part.x;
     float scales[4];
 #pragma unroll
@@ -170,23 +172,21 @@ __device__ void split(const Part<Rows> &part)
 
     uint32_t larges[4] = {}, lossies[4] = {};
     part.each([&](int64_t at, const float(&values)[4]) {
-        struct alignas(8) Four {
-            __half element[4];
-        } high, low;
+        Four high, low;
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             const float scaled = values[i] * scales[i];
-            high.element[i] = __float2half_rn(scaled);
-            const float rest = scaled - __half2float(high.element[i]);
-            low.element[i] = __float2half_rn(rest);
+            high.at[i] = __float2half_rn(scaled);
+            const float rest = scaled - __half2float(high.at[i]);
+            low.at[i] = __float2half_rn(rest);
             larges[i] += fabsf(scaled) >= large;
             lossies[i] += values[i] != 0 &&
                           (fabsf(scaled) < least_normal ||
-                           fabsf(rest - __half2float(low.element[i])) * 0x1p22f >= fabsf(scaled));
+                           fabsf(rest - __half2float(low.at[i])) * 0x1p22f >= fabsf(scaled));
         }
         uint16_t *const first = to + (at + at / group * group) * k_stride;
-        *reinterpret_cast<Four *>(first) = high;
-        *reinterpret_cast<Four *>(first + group * k_stride) = low;
+        mm67::as<Four>(first) = high;
+        mm67::as<Four>(first + group * k_stride) = low;
     });
     const auto plus = [](uint32_t a, uint32_t b) { return a + b; };
     part.reduce(larges, plus,
@@ -255,7 +255,7 @@ MM67_KERNEL(mm67_emulated_f32_maxima, mm67_emulated_f32_params, warps * 32, 3)
 
 MM67_KERNEL(mm67_emulated_f32_halves, mm67_emulated_f32_params, warps * 32, 2)
 {
-    run(params, [](const auto &part) { split(part); });
+    run(params, [](const auto &part) { write_halves(part); });
 }
 
 // One block.

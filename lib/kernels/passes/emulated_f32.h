@@ -1,5 +1,5 @@
 /* The passes that turn F32 operands into pairs of F16 for MM67_PRECISION_SPLIT, and decide whether
- * that is safe; split.cu has the reasoning. */
+ * that is safe; emulated_f32.cu has the reasoning. */
 #ifndef MM67_KERNELS_PASSES_EMULATED_F32_H
 #define MM67_KERNELS_PASSES_EMULATED_F32_H
 
@@ -37,7 +37,7 @@ struct mm67_emulated_f32_operand {
 struct mm67_emulated_f32_params {
     struct mm67_emulated_f32_operand operands[2]; /* the grid's y picks one */
     struct mm67_problem problem;
-    uint32_t *gates; /* [0] opens for the split product, [1] for the FP32 one */
+    uint32_t *gates; /* [0] opens for the emulated product, [1] for the FP32 one */
 };
 
 #endif

@@ -1,8 +1,9 @@
-// Adds the slices of each element in order, so that the bits are fixed, and finishes it. A thread
-// takes an element, or a run of them where finishing is simple. Its loads do not depend on each
-// other, so many are in flight.
+// The split-K fixup: adds the partial sums of each element in order, so that the bits are fixed,
+// and finishes it. A thread takes an element, or a run of them where finishing is simple. Its loads
+// do not depend on each other, so many are in flight.
 #pragma once
 
+#include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
 #include "kernels/passes/reduce.h"
@@ -10,44 +11,38 @@
 namespace mm67
 {
 
-// Neighbours in a row.
-template <typename Element, int Width>
-struct alignas(Width * sizeof(Element)) Run {
-    Element x[Width];
-};
-
 // Calls finish(sums, batch, row, col) for each run. Integers add as uint32_t, which wraps.
 template <typename Addend, int Width, typename Finish>
-__device__ __forceinline__ void reduce_slices(const mm67_reduce_params &params, Finish finish)
+__device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, Finish finish)
 {
-    using Addends = Run<Addend, Width>;
+    using Addends = Vector<Addend, Width>;
     constexpr int in_flight = 16;
     const mm67_problem &p = params.problem;
     const uint64_t across = uint64_t(p.n) / Width, count = p.batch * p.m * across;
     const uint64_t stride = uint64_t(gridDim.x) * blockDim.x;
     Addends nothing;
-    for (Addend &x : nothing.x)
+    for (Addend &x : nothing.at)
         x = Addend(-0.0); // unlike 0, it leaves -0 as it is
     for (uint64_t i = uint64_t(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += stride) {
         const uint64_t line = i / across, batch = line / p.m;
         const int64_t col = (i - line * across) * Width, row = line - batch * p.m;
-        const Addend *slice = static_cast<const Addend *>(params.sums.data) +
-                              offset_of(params.sums, batch * params.splits, row, col);
+        const Addend *partial = static_cast<const Addend *>(params.sums.data) +
+                                offset_of(params.sums, batch * params.splits, row, col);
         Addends sums = nothing;
 #pragma unroll 1
         for (int left = params.splits; left > 0; left -= in_flight) {
             Addends addends[in_flight];
 #pragma unroll
-            for (int s = 0; s < in_flight; s++, slice += params.sums.batch_stride) {
+            for (int s = 0; s < in_flight; s++, partial += params.sums.batch_stride) {
                 addends[s] = nothing;
                 if (s < left)
-                    addends[s] = *reinterpret_cast<const Addends *>(slice);
+                    addends[s] = as<Addends>(partial);
             }
 #pragma unroll
             for (const Addends &next : addends)
 #pragma unroll
                 for (int j = 0; j < Width; j++)
-                    sums.x[j] += next.x[j];
+                    sums.at[j] += next.at[j];
         }
         finish(sums, batch, row, col);
     }
@@ -56,27 +51,27 @@ __device__ __forceinline__ void reduce_slices(const mm67_reduce_params &params, 
 template <typename Addend, typename Sum = Addend>
 __device__ void reduce_elements(const mm67_reduce_params &params)
 {
-    reduce_slices<Addend, 1>(params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
-        finish_and_store(params.problem, Sum(sums.x[0]), batch, row, col);
+    reduce_splits<Addend, 1>(params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
+        finish_and_store(params.problem, Sum(sums.at[0]), batch, row, col);
     });
 }
 
 template <int Width, typename Round>
 __device__ __forceinline__ void store_run(const mm67_problem &p, int64_t offset,
-                                          const Run<float, Width> &sums, Round round)
+                                          const Vector<float, Width> &sums, Round round)
 {
     using Element = decltype(round(0.0f));
-    Run<Element, Width> run;
+    Vector<Element, Width> run;
 #pragma unroll
     for (int j = 0; j < Width; j++)
-        run.x[j] = round(multiply(sums.x[j], float(p.alpha)));
-    *reinterpret_cast<Run<Element, Width> *>(static_cast<Element *>(p.c.data) + offset) = run;
+        run.at[j] = round(multiply(sums.at[j], float(p.alpha)));
+    as<Vector<Element, Width>>(static_cast<Element *>(p.c.data) + offset) = run;
 }
 
 __device__ __forceinline__ void reduce_runs(const mm67_reduce_params &params)
 {
     const mm67_problem &p = params.problem;
-    reduce_slices<float, MM67_REDUCE_RUN>(
+    reduce_splits<float, MM67_REDUCE_RUN>(
         params, [&](const auto &sums, int64_t batch, int64_t row, int64_t col) {
             const int64_t offset = offset_of(p.c, batch, row, col);
             if (p.c.type == MM67_F32)

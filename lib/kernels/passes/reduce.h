@@ -1,4 +1,4 @@
-/* The pass that adds up the slices of a product whose k was cut, and finishes C. */
+/* The split-K fixup, which adds up the partial sums and finishes C. */
 #ifndef MM67_KERNELS_PASSES_REDUCE_H
 #define MM67_KERNELS_PASSES_REDUCE_H
 
@@ -8,7 +8,7 @@ enum { MM67_REDUCE_THREADS = 128, MM67_REDUCE_RUN = 4 };
 
 struct mm67_reduce_params {
     struct mm67_problem problem;
-    struct mm67_operand sums; /* slice s of product b is matrix b * slices + s */
+    struct mm67_operand sums; /* split s of product b is matrix b * splits + s */
     int32_t splits;
     /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
     int32_t by_runs;

@@ -4,10 +4,10 @@
 // block copies a few whole matrices into shared memory as they are, 16 bytes at a time. Its warps
 // share out the tiles of C, and gather their fragments an element at a time. C leaves in the way
 // that A and B came. Nothing overlaps within a block; the other blocks on the SM hide its waits.
-// Where matrices are few or tall, a block takes a matrix of B and a band of the rows of A and C.
-// The planner passes a wide product as its transpose.
+// Where matrices are few or tall, a block takes a matrix of B and a panel of the rows of A and C.
+// The planner passes a wide product as its transpose (swap_ab).
 //
-//     shared memory   | A's matrices | B's | C's, or their sums in FP32 |
+//     shared memory   | A's matrices | B's | C's, or their accumulators in FP32 |
 //     barriers        one after loading, and one before storing
 #include "kernels/small_batched/params.h"
 
@@ -15,7 +15,7 @@
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/mma.cuh"
 
-namespace mm67::whole
+namespace mm67::small_batched
 {
 
 constexpr int TILE = MM67_SMALL_BATCHED_TILE, OCTET = MM67_SMALL_BATCHED_OCTET,
@@ -30,12 +30,12 @@ __device__ __forceinline__ V &shared(uint32_t place)
     return as<V>(__cvta_shared_to_generic(place));
 }
 
-// What a block makes of C. Only the last band of a matrix has `missing` rows.
-struct Share {
+// What a block makes of C. Only the last panel of a matrix has `missing` rows.
+struct WorkTile {
     int64_t first; // matrix
     uint32_t matrices, top, rows, missing;
 
-    __device__ __forceinline__ explicit Share(const mm67_small_batched_params &w)
+    __device__ __forceinline__ explicit WorkTile(const mm67_small_batched_params &w)
     {
         const uint32_t group = mm67_divide(blockIdx.x, w.by_panels);
         first = int64_t(group) * w.matrices;
@@ -50,12 +50,12 @@ struct Share {
 class Part
 {
   public:
-    __device__ __forceinline__ Part(const mm67_small_batched_operand &operand, const Share &share)
-        : x(operand), data(x.data + share.first * x.batch_stride + share.top * x.row_stride),
+    __device__ __forceinline__ Part(const mm67_small_batched_operand &operand, const WorkTile &work)
+        : x(operand), data(x.data + work.first * x.batch_stride + work.top * x.row_stride),
           start(pinned(__cvta_generic_to_shared(block_shared)) + x.start +
                 uint32_t(uintptr_t(data)) % CHUNK),
-          runs((x.batch_stride ? share.matrices : 1) * x.runs - share.missing * x.row_runs),
-          run_bytes(x.run_bytes - share.missing * x.row_bytes)
+          runs((x.batch_stride ? work.matrices : 1) * x.runs - work.missing * x.row_runs),
+          run_bytes(x.run_bytes - work.missing * x.row_bytes)
     {
     }
 
@@ -81,7 +81,7 @@ class Part
 
     // The same for the elements before and after those.
     template <typename Copy>
-    __device__ __forceinline__ void each_odd_element(Copy copy) const
+    __device__ __forceinline__ void each_edge_element(Copy copy) const
     {
         constexpr uint32_t slots = 2 * CHUNK / ELEMENT; // for each run
 #pragma unroll 1
@@ -129,8 +129,8 @@ __device__ __forceinline__ void load(const Part &a, const Part &b)
     };
     a.each_chunk(chunk);
     b.each_chunk(chunk);
-    a.each_odd_element(element);
-    b.each_odd_element(element);
+    a.each_edge_element(element);
+    b.each_edge_element(element);
     if constexpr (MM67_CODE_ARCH >= 80) {
         commit_copies();
         wait_for_copies<0>();
@@ -173,16 +173,16 @@ class Lines
     uint32_t places[OCTETS];
 };
 
-using Sums = float[OCTETS / 2][OCTETS][4];
+using Accumulators = float[OCTETS / 2][OCTETS][4];
 
-// The order of k within a step is free. With k = t + 4e a row's four lanes read neighbours, which
-// halves the conflicts between banks.
+// The order of k within a k block is free. With k = t + 4e a row's four lanes read neighbours,
+// which halves the conflicts between banks.
 template <typename T>
-__device__ __forceinline__ void accumulate(Sums &sums, Lines &a, Lines &b, int depth)
+__device__ __forceinline__ void accumulate(Accumulators &acc, Lines &a, Lines &b, int depth)
 {
 #pragma unroll 1
-    for (int step = 0; step < depth; step += MM67_SMALL_BATCHED_STEP) {
-        const int first = step + threadIdx.x % 4;
+    for (int k0 = 0; k0 < depth; k0 += MM67_SMALL_BATCHED_STEP) {
+        const int first = k0 + threadIdx.x % 4;
         int k[4];
         uint32_t selectors[2];
 #pragma unroll
@@ -203,14 +203,14 @@ __device__ __forceinline__ void accumulate(Sums &sums, Lines &a, Lines &b, int d
             for (int at = 0; at < MM67_SMALL_BATCHED_STEP; at += HMMA_K)
 #pragma unroll
                 for (int j = 0; j < OCTETS; j++)
-                    hmma(T(), sums[i][j], &rows[at / 4], &b.pairs[j][at / 8]);
+                    hmma(T(), acc[i][j], &rows[at / 4], &b.pairs[j][at / 8]);
         }
     }
 }
 
 // Leaves factor * sum, as an Out, for those of the tile's first rows and columns that lie in C.
 template <typename Out>
-__device__ __forceinline__ void stage(const Sums &sums, float factor, uint32_t corner,
+__device__ __forceinline__ void stage(const Accumulators &acc, float factor, uint32_t corner,
                                       uint32_t pitch, int rows, int cols)
 {
     const int row = threadIdx.x % 32 / 4, col = threadIdx.x % 4 * 2;
@@ -220,7 +220,7 @@ __device__ __forceinline__ void stage(const Sums &sums, float factor, uint32_t c
 #pragma unroll
         for (int j = 0; j < 2 * OCTETS; j++) {
             const int at = j / 2 * OCTET + j % 2;
-            const float sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
+            const float sum = acc[i / 2][j / 2][i % 2 * 2 + j % 2];
             store_shared_if(at < cols - col, line + at * sizeof(Out), Out(multiply(sum, factor)));
         }
     }
@@ -228,26 +228,26 @@ __device__ __forceinline__ void stage(const Sums &sums, float factor, uint32_t c
 
 template <typename T>
 __device__ __forceinline__ void multiply_tile(const mm67_small_batched_params &w, const Part &a,
-                                              const Part &b, const Part &c, const Share &share,
+                                              const Part &b, const Part &c, const WorkTile &work,
                                               uint32_t index)
 {
     const mm67_problem &p = w.problem;
     const uint32_t matrix = mm67_divide(index, w.by_tiles), tile = index - matrix * w.tiles,
                    down = mm67_divide(tile, w.by_tiles_n);
     const int row = down * TILE, col = (tile - down * w.tiles_n) * TILE;
-    Lines rows(a, matrix, row, share.rows), cols(b, matrix, col, p.n);
-    Sums sums = {};
-    accumulate<T>(sums, rows, cols, p.k);
+    Lines rows(a, matrix, row, work.rows), cols(b, matrix, col, p.n);
+    Accumulators acc = {};
+    accumulate<T>(acc, rows, cols, p.k);
     const uint32_t corner = c.place(matrix, row) + col * w.c.element_pitch;
     if (w.plain)
-        stage<T>(sums, p.alpha, corner, w.c.line_pitch, rows.inside, cols.inside);
+        stage<T>(acc, p.alpha, corner, w.c.line_pitch, rows.inside, cols.inside);
     else
-        stage<float>(sums, 1, corner, w.c.line_pitch, rows.inside, cols.inside);
+        stage<float>(acc, 1, corner, w.c.line_pitch, rows.inside, cols.inside);
 }
 
-// Neighbouring lanes take elements that are neighbours in C, which has columns if it is exchanged.
-__device__ __forceinline__ void finish_sums(const mm67_small_batched_params &w, const Part &c,
-                                            const Share &share)
+// Neighbouring lanes take elements that are neighbours in C, which has columns after swap_ab.
+__device__ __forceinline__ void finish_accumulators(const mm67_small_batched_params &w,
+                                                    const Part &c, const WorkTile &work)
 {
     const bool by_columns = w.problem.c.row_stride < w.problem.c.col_stride;
     const uint32_t m = w.rows, n = w.problem.n;
@@ -255,13 +255,13 @@ __device__ __forceinline__ void finish_sums(const mm67_small_batched_params &w, 
     const auto by_length = by_columns ? w.by_rows : w.by_n,
                by_lines = by_columns ? w.by_n : w.by_rows;
 #pragma unroll 1
-    for (uint32_t i = threadIdx.x; i < share.matrices * m * n; i += blockDim.x) {
+    for (uint32_t i = threadIdx.x; i < work.matrices * m * n; i += blockDim.x) {
         const uint32_t line = mm67_divide(i, by_length), matrix = mm67_divide(line, by_lines);
         const uint32_t along = i - line * length, across = line - matrix * lines;
         const uint32_t row = by_columns ? along : across, col = by_columns ? across : along;
         const uint32_t sum = c.place(0, 0) + ((matrix * m + row) * n + col) * sizeof(float);
-        if (row < share.rows)
-            finish_and_store(w.problem, shared<float>(sum), share.first + matrix, share.top + row,
+        if (row < work.rows)
+            finish_and_store(w.problem, shared<float>(sum), work.first + matrix, work.top + row,
                              col);
     }
 }
@@ -269,9 +269,9 @@ __device__ __forceinline__ void finish_sums(const mm67_small_batched_params &w, 
 template <typename T>
 __device__ __forceinline__ void multiply_matrices(const mm67_small_batched_params &w)
 {
-    const Share share(w);
-    const Part a(w.a, share), b(w.b, share), c(w.c, share);
-    const uint32_t tiles = share.matrices * ((share.rows + TILE - 1) / TILE) * w.tiles_n;
+    const WorkTile work(w);
+    const Part a(w.a, work), b(w.b, work), c(w.c, work);
+    const uint32_t tiles = work.matrices * ((work.rows + TILE - 1) / TILE) * w.tiles_n;
 
     if (w.one_wave) {
         const auto prefetch = [](const char *from, uint32_t) { prefetch_l2(from); };
@@ -284,15 +284,15 @@ __device__ __forceinline__ void multiply_matrices(const mm67_small_batched_param
     release_next_grid();
 #pragma unroll 1
     for (uint32_t i = uniform(threadIdx.x / 32); i < tiles; i += blockDim.x / 32)
-        multiply_tile<T>(w, a, b, c, share, i);
+        multiply_tile<T>(w, a, b, c, work, i);
     __syncthreads();
     if (!w.plain)
-        return finish_sums(w, c, share);
+        return finish_accumulators(w, c, work);
     c.each_chunk([](char *to, uint32_t from) { as<uint4>(to) = shared<uint4>(from); });
-    c.each_odd_element([](char *to, uint32_t from) { as<uint16_t>(to) = shared<uint16_t>(from); });
+    c.each_edge_element([](char *to, uint32_t from) { as<uint16_t>(to) = shared<uint16_t>(from); });
 }
 
-} // namespace mm67::whole
+} // namespace mm67::small_batched
 
 // Code older than `least` has an empty kernel, which the planner never offers.
 #define KERNEL(name, T, least)                                                                     \
@@ -300,7 +300,7 @@ __device__ __forceinline__ void multiply_matrices(const mm67_small_batched_param
                 MM67_SMALL_BATCHED_LEAST_BLOCKS)                                                   \
     {                                                                                              \
         if constexpr (MM67_CODE_ARCH >= least)                                                     \
-            mm67::whole::multiply_matrices<T>(params);                                             \
+            mm67::small_batched::multiply_matrices<T>(params);                                     \
     }
 KERNEL(mm67_mma_f16_small_batched, __half, 75)
 KERNEL(mm67_mma_bf16_small_batched, __nv_bfloat16, 80)

@@ -4,7 +4,6 @@ cuda_sources += \
     lib/kernels/multistage/hmma_unaligned.cu \
     lib/kernels/multistage/hmma_bf16.cu \
     lib/kernels/multistage/hmma_f16.cu \
-    lib/kernels/multistage/hmma_odd.cu \
     lib/kernels/small_batched/kernel.cu
 
 sm90a_sources += lib/kernels/multistage/dmma_tma.cu

@@ -1,4 +1,4 @@
-/* What whole.cu and its planner share. All sizes are in bytes. */
+/* What kernel.cu and its planner share. All sizes are in bytes. */
 #ifndef MM67_KERNELS_SMALL_BATCHED_PARAMS_H
 #define MM67_KERNELS_SMALL_BATCHED_PARAMS_H
 
@@ -34,11 +34,11 @@ struct mm67_small_batched_operand {
 struct mm67_small_batched_params {
     struct mm67_problem problem;
     struct mm67_small_batched_operand a, b, c;
-    bool plain;        /* C is only scaled and rounded; else shared memory holds its dense sums */
-    bool one_wave;     /* so a block may start while the grid before still runs */
-    uint32_t matrices; /* for a block; 1 if there are several bands */
-    uint32_t panels, rows; /* of a matrix, and of a band; shared memory holds a band as a matrix */
-    uint32_t tiles, tiles_n; /* of a band */
+    bool plain;            /* C is only scaled and rounded; else shared memory holds it in F32 */
+    bool one_wave;         /* so a block may start while the grid before still runs */
+    uint32_t matrices;     /* for a block; 1 if there are several panels */
+    uint32_t panels, rows; /* of a matrix, and of a panel, which shared memory holds as a matrix */
+    uint32_t tiles, tiles_n; /* of a panel */
     struct mm67_divider by_panels, by_tiles, by_tiles_n, by_rows, by_n;
 };
 
