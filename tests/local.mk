@@ -25,3 +25,4 @@ include tests/module/local.mk
 include tests/fuzz/local.mk
 include tests/epilogue/local.mk
 include tests/plan/local.mk
+include tests/lint/local.mk

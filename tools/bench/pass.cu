@@ -5,7 +5,6 @@
 #include "bench/pass.h"
 
 #include "kernels/common/epilogue.cuh"
-#include "plan/kernel.h"
 
 namespace
 {
@@ -95,8 +94,9 @@ bool launch(const bench_pass &p, cudaStream_t stream)
     constexpr int wide = 16 / sizeof(T);
     const bool aligned = p.c.cols % wide == 0;
     const auto kernel = aligned ? pass_kernel<T, Real, wide> : pass_kernel<T, Real, 1>;
-    auto across = unsigned(mm67_ceil_div(aligned ? p.c.cols / wide : p.c.cols, lanes));
-    const auto down = unsigned(mm67_ceil_div(p.c.rows * p.c.batch, rows_per_block));
+    const int64_t vectors = aligned ? p.c.cols / wide : p.c.cols;
+    auto across = unsigned((vectors + lanes - 1) / lanes);
+    const auto down = unsigned((p.c.rows * p.c.batch + rows_per_block - 1) / rows_per_block);
     void *arguments[] = {const_cast<bench_pass *>(&p), &across};
 
     return cudaLaunchKernel(reinterpret_cast<const void *>(kernel), across * down,
