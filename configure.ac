@@ -27,6 +27,13 @@ AC_ARG_ENABLE([strict],
      in a hot kernel])])
 AM_CONDITIONAL([STRICT], [test "$enable_strict" = yes])
 
+AC_ARG_ENABLE([few-tiles],
+  [AS_HELP_STRING([--enable-few-tiles],
+    [for maintainers: compile few tiles of each kind of kernel, which builds quickly and multiplies
+     slowly])])
+AS_IF([test "$enable_few_tiles" = yes], [few_tiles=1], [few_tiles=0])
+AC_DEFINE_UNQUOTED([MM67_FEW_TILES], [$few_tiles], [1 if most tiles are left out, else 0.])
+
 AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([fma], [m])
@@ -127,6 +134,8 @@ $PACKAGE_STRING will be installed under $prefix
 CUDAKIT_SUMMARY
 AS_IF([test "$have_cuda" = yes],
   [AS_ECHO(["  Hopper kernels:                      $hopper_summary"])
+   AS_IF([test "$enable_few_tiles" = yes],
+     [AS_ECHO(["  Tiles:                               few: for tests of packaging, not for use"])])
    AS_IF([test "$enable_cuda_rdc" = no],
      [AS_ECHO(["  Left out:                            the kernel tiled-extern-fma, which calls across units"])])],
   [AS_ECHO(["  GPU kernels:                         none: every product runs on the CPU"])]) >&AS_MESSAGE_FD
