@@ -28,5 +28,5 @@ tests_core_transfer_LDFLAGS = \
     -Wl,--wrap=cudaMallocHost,--wrap=cudaFreeHost,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync \
     -Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamSynchronize,--wrap=cudaStreamDestroy \
     -Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventRecord,--wrap=cudaEventQuery \
-    -Wl,--wrap=cudaEventDestroy,--wrap=cudaGetLastError
+    -Wl,--wrap=cudaEventDestroy,--wrap=cudaGetLastError,--wrap=mm67_primary_is
 tests_core_transfer_SOURCES = tests/core/transfer.c

@@ -26,6 +26,7 @@ struct CUevent_st {
     int64_t queued;
 };
 
+static struct mm67_primary primary = {.id = 1};
 static uint64_t engine_state;
 static int copies_until_fault, arrivals_until_fault, buffers_left = INT32_MAX, direct_copies;
 
@@ -135,6 +136,11 @@ cudaError_t __wrap_cudaGetLastError(void)
 {
     return cudaSuccess;
 }
+
+bool __wrap_mm67_primary_is(const struct mm67_primary *which, uint64_t id)
+{
+    return which->id == id;
+}
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 /* ---- Transfers ---- */
@@ -218,7 +224,7 @@ static mm67_status run_trips(struct mm67_gpu *gpu, struct trip trips[AT_ONCE], d
 /* With all staging buffers, and with no memory for more than one each way. */
 START_TEST(any_box_arrives)
 {
-    struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct mm67_gpu gpu = {.primary = &primary, .lock = PTHREAD_MUTEX_INITIALIZER};
     uint64_t state = (uint64_t)_i;
     const double bytes[] = {1, 64 << 20, MANY_BYTES}; /* one thread; more; through the cache */
     buffers_left = _i ? MM67_DIRECTIONS : INT32_MAX;
@@ -238,7 +244,7 @@ END_TEST
 /* The fault comes as a copy is queued, or in place of its arrival. */
 START_TEST(after_a_fault_the_host_has_the_delivered_chunks_alone_and_the_engine_works_again)
 {
-    struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct mm67_gpu gpu = {.primary = &primary, .lock = PTHREAD_MUTEX_INITIALIZER};
     uint64_t state = 2;
     int halfway = 0, *const until_fault = _i ? &arrivals_until_fault : &copies_until_fault;
     buffers_left = INT32_MAX;
@@ -288,7 +294,7 @@ END_TEST
 
 START_TEST(no_buffer_is_a_clean_error)
 {
-    struct mm67_gpu gpu = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct mm67_gpu gpu = {.primary = &primary, .lock = PTHREAD_MUTEX_INITIALIZER};
     struct mm67_copy_engine *engine;
     buffers_left = _i;
     ck_assert_fails(mm67_copy_engine_open(&engine, &gpu, MANY_BYTES), MM67_ERROR_MEMORY,
