@@ -115,12 +115,12 @@ __device__ __forceinline__ void grow_registers()
     if constexpr (MnMajor == 3) { MM67_WGMMA(form, MM67_BIND_F32, ", 1, 1, 1, 1"); }
 // clang-format on
 
-// d = a b + (keep ? d : 0), in the first N columns. MM67_F32 means TF32. Bits 0 and 1 of MnMajor
-// say that A and B have m or n, and not k, as their contiguous axis.
-template <mm67_type Type, int MnMajor, int N, typename Acc, int Count>
+// d = a b + (keep ? d : 0). MM67_F32 means TF32. Bits 0 and 1 of MnMajor say that A and B have m or
+// n, and not k, as their contiguous axis.
+template <mm67_type Type, int MnMajor, typename Acc, int Count>
 __device__ __forceinline__ void wgmma(Acc (&d)[Count], uint32_t a, uint32_t b, uint32_t keep)
 {
-    static_assert(N <= 2 * Count);
+    constexpr int N = 2 * Count;
     static_assert(!MnMajor || Type == MM67_F16 || Type == MM67_BF16, "only 16 bits transpose");
     if constexpr (Type == MM67_F16) {
         MM67_WGMMA_16BIT("k16.f32.f16.f16")

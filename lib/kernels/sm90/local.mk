@@ -40,6 +40,8 @@ sm90a_sources += \
     lib/kernels/sm90/pingpong.cu \
     lib/kernels/sm90/pipeline.cuh \
     lib/kernels/sm90/promoted.cu \
+    lib/kernels/sm90/reach.cuh \
     lib/kernels/sm90/realign.cu \
     lib/kernels/sm90/register_a.cu \
+    lib/kernels/sm90/scheduler/dense.cuh \
     lib/kernels/sm90/wide.cu

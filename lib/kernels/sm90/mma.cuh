@@ -2,54 +2,56 @@
 // which is four wgmma. Types and layouts differ only in those instructions, so one kernel holds a
 // short main loop for each of several forms, and `dispatch` picks one.
 //
-// A `promoted` arithmetic starts each stage from zero and adds the result to FP32 sums of its own,
+// A `promoted` Mma starts each stage from zero and adds the result to FP32 accumulators of its own,
 // because the tensor cores' accumulator is too short for it.
 #pragma once
 
 #include "kernels/common/wgmma.cuh"
-#include "kernels/sm90/params.h"
+#include "kernels/sm90/reach.cuh"
 
 namespace mm67::sm90
 {
 
 // In descriptor units: one wgmma further along k is 32 bytes of a row, or 16 rows if MN-major.
-constexpr uint32_t k_major_step = 32 >> 4, mn_major_step = 16 * MM67_TMA_ROW_BYTES >> 4;
+constexpr uint32_t k_major_stride = 32 >> 4, mn_major_stride = 16 * MM67_TMA_ROW_BYTES >> 4;
 
 template <mm67_type Type, int MnMajor = 0>
 struct Form {
     // Quarter i of A's stage times quarter j of B's.
-    template <int Cols, typename Sums>
-    static __device__ __forceinline__ void product(Sums &d, uint32_t a, int i, uint32_t b, int j,
-                                                   uint32_t keep)
+    template <typename Accumulators>
+    static __device__ __forceinline__ void product(Accumulators &d, uint32_t a, int i, uint32_t b,
+                                                   int j, uint32_t keep)
     {
-        wgmma<Type, MnMajor, Cols>(d, a + i * (MnMajor & 1 ? mn_major_step : k_major_step),
-                                   b + j * (MnMajor & 2 ? mn_major_step : k_major_step), keep);
+        wgmma<Type, MnMajor>(d, a + i * (MnMajor & 1 ? mn_major_stride : k_major_stride),
+                             b + j * (MnMajor & 2 ? mn_major_stride : k_major_stride), keep);
     }
 
-    template <int Cols, typename Sums>
-    static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
+    template <typename Accumulators>
+    static __device__ __forceinline__ void multiply(Accumulators &d, uint32_t a, uint32_t b,
+                                                    uint32_t keep)
     {
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            product<Cols>(d, a, i, b, i, i > 0 ? 1 : keep);
+            product(d, a, i, b, i, i > 0 ? 1 : keep);
     }
 };
 
 // A stage holds the high halves of 32 elements of F32 along k, and then their low halves, as F16.
 // The small products go first, while the accumulator is small too; low times low is dropped.
 template <mm67_type Type, int MnMajor>
-struct SplitForm {
-    template <int Cols, typename Sums>
-    static __device__ __forceinline__ void multiply(Sums &d, uint32_t a, uint32_t b, uint32_t keep)
+struct EmulatedForm {
+    template <typename Accumulators>
+    static __device__ __forceinline__ void multiply(Accumulators &d, uint32_t a, uint32_t b,
+                                                    uint32_t keep)
     {
         using Plain = Form<Type, MnMajor>;
         constexpr int low = 2;
-        Plain::template product<Cols>(d, a, low, b, 0, keep);
-        Plain::template product<Cols>(d, a, low + 1, b, 1, true);
-        Plain::template product<Cols>(d, a, 0, b, low, true);
-        Plain::template product<Cols>(d, a, 1, b, low + 1, true);
-        Plain::template product<Cols>(d, a, 0, b, 0, true);
-        Plain::template product<Cols>(d, a, 1, b, 1, true);
+        Plain::product(d, a, low, b, 0, keep);
+        Plain::product(d, a, low + 1, b, 1, true);
+        Plain::product(d, a, 0, b, low, true);
+        Plain::product(d, a, 1, b, low + 1, true);
+        Plain::product(d, a, 0, b, 0, true);
+        Plain::product(d, a, 1, b, 1, true);
     }
 };
 
@@ -64,15 +66,16 @@ __device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
 
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
-    using Sum = float;
+    using Accumulator = float;
     static constexpr bool promoted = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
     {
-        if (form >= MM67_SM90_FORM(MM67_BF16, 0))
+        if (has_type(MM67_BF16) &&
+            (form >= MM67_SM90_FORM(MM67_BF16, 0) || !(has_type(MM67_F16) || has_type(MM67_F32))))
             dispatch_layout<Form, MM67_BF16>(form, run);
-        else if (form >= MM67_SM90_FORM(MM67_F16, 0))
+        else if (has_type(MM67_F16) && (form >= MM67_SM90_FORM(MM67_F16, 0) || !has_type(MM67_F32)))
             dispatch_layout<Form, MM67_F16>(form, run);
         else
             run(Form<MM67_F32>());
@@ -80,7 +83,7 @@ struct Direct {
 };
 
 struct Integer {
-    using Sum = int32_t;
+    using Accumulator = int32_t;
     static constexpr bool promoted = false;
 
     template <typename Run>
@@ -90,9 +93,9 @@ struct Integer {
     }
 };
 
-// FP8, whose accumulator has 13 bits; and split F32, where its truncation would add up.
+// FP8, whose accumulator has 13 bits; and emulated F32, where its truncation would add up.
 struct Promoted {
-    using Sum = float;
+    using Accumulator = float;
     static constexpr bool promoted = true;
 
     template <typename Run>
@@ -100,10 +103,10 @@ struct Promoted {
     {
         if (form == MM67_SM90_FORM(MM67_F8E4M3, 0))
             run(Form<MM67_F8E4M3>());
-        else if (form == MM67_SM90_FORM(MM67_F8E5M2, 0))
+        else if (has_user_epilogue || form == MM67_SM90_FORM(MM67_F8E5M2, 0))
             run(Form<MM67_F8E5M2>());
         else
-            dispatch_layout<SplitForm, MM67_F16>(form, run);
+            dispatch_layout<EmulatedForm, MM67_F16>(form, run);
     }
 };
 

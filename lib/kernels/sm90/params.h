@@ -1,4 +1,4 @@
-/* What lib/plan/ tells the Hopper kernel; gemm.cuh explains the kernel. */
+/* What the host tells the Hopper kernel; kernel.cuh explains the kernel. */
 #ifndef MM67_KERNELS_SM90_PARAMS_H
 #define MM67_KERNELS_SM90_PARAMS_H
 
@@ -13,11 +13,11 @@ enum {
     MM67_SM90_SLAB = 64,     /* m or n in one box of an MN-major 16-bit operand */
     MM67_SM90_ROW_GROUP = 8, /* rows in a period of the swizzle, and 16-bit elements in 16 bytes */
     MM67_SM90_MAX_STAGES = 24,
-    MM67_SM90_CONTROL_BYTES = 2048, /* barriers and jobs, ahead of the buffers */
+    MM67_SM90_CONTROL_BYTES = 2048, /* barriers and work tiles, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
-    MM67_SM90_VECTOR_SLOTS = 2, /* jobs whose scales and bias are in shared memory */
+    MM67_SM90_VECTOR_SLOTS = 2, /* work tiles whose scales and bias are in shared memory */
     MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
-    /* Of a shifted operand; see shifter.cuh. */
+    /* Of a realigned operand; see loader/realign.cuh. */
     MM67_SM90_CLASSES = 8,
     MM67_SM90_MOST_REALIGNED = 128, /* lines of a tile */
     MM67_SM90_LANDINGS = 32,        /* the most tiles that the ring may hold */
@@ -27,8 +27,8 @@ enum {
 /* The consumers' warpgroups, and then the producer's. */
 #define MM67_SM90_THREADS(tile_m) (((tile_m) / MM67_SM90_GROUP_ROWS + 1) * 128)
 
-/* A shifting kernel has more after those. With five warpgroups, a block has too few registers for a
- * wide wgmma. */
+/* A realigning kernel has more after those. With five warpgroups, a block has too few registers for
+ * a wide wgmma. */
 #define MM67_SM90_REALIGNERS(tile_n) ((tile_n) > MM67_SM90_MOST_REALIGNED ? 1 : 2)
 #define MM67_SM90_REALIGN_THREADS(tile_m, tile_n)                                                  \
     (MM67_SM90_THREADS(tile_m) + MM67_SM90_REALIGNERS(tile_n) * 128)
@@ -62,7 +62,7 @@ struct mm67_sm90_input {
     uint32_t streaming;  /* nothing reads it again, so L2 should drop it first */
     /* TMA fills a row beyond the tensor with zeros, but three times slower than it loads one. So
      * the last tile, from m or n = `edge_at`, loads only what is there. wgmma multiplies whatever
-     * lies in the rest of the stage, into sums that nobody stores. */
+     * lies in the rest of the stage, into accumulators that nobody stores. */
     int32_t edge_at;
     struct mm67_sm90_boxes inner, edge;
 };
@@ -70,13 +70,13 @@ struct mm67_sm90_input {
 /* The constant cache starts cold, and each line of it that a block needs before its first load
  * delays the grid. So the barriers' fields lie in the first line, and the producers' in four. */
 struct mm67_sm90_params {
-    uint64_t tag;                                       /* random; see combine.cuh */
+    uint64_t tag;                                       /* random; see stream_k_fixup.cuh */
     uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
     uint32_t cluster_size;
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;   /* of a stage; B follows */
     uint32_t maps_used; /* as a mask */
-    uint16_t block_k;   /* elements of the maps in one step, and across a slab */
+    uint16_t block_k;   /* elements of the maps in one k block, and across a slab */
     /* To bring into L2 while the grid before is still running; and among how many of the clusters
      * that want the same tile they are dealt, which is a power of 2. */
     uint16_t prefetch_k_blocks, prefetchers;
@@ -86,37 +86,37 @@ struct mm67_sm90_params {
 
     uint32_t form;           /* which wgmma; see MM67_SM90_FORM */
     uint32_t zero;           /* that the compiler cannot see */
-    uint32_t stagger;        /* steps, fewer than the stages; see consumer.cuh */
-    uint32_t pause_interval; /* see consumer.cuh */
+    uint32_t stagger;        /* in k blocks, fewer than the stages; see cooperative.cuh */
+    uint32_t pause_interval; /* k blocks between the pieces of a deferred epilogue */
     uint32_t buffers;        /* for each consumer warp: 1 or 2 */
     uint32_t buffer_bytes;
     uint32_t buffers_fit_strips; /* each holds 16 rows of a tile, and not just a piece */
     uint32_t buffers_offset;
     uint32_t c_is_wide;    /* it has 32-bit elements, and not 16-bit */
     int32_t c_mapped_cols; /* those that C's map covers: 0 if C is not aligned */
-    uint32_t c_by_columns; /* see writer.cuh */
+    uint32_t c_by_columns; /* see epilogue/writer.cuh */
     uint32_t c_streaming;
-    uint32_t packs;         /* see mm67_sm90_packs */
+    uint32_t packs;         /* C is 16-bit, and a strip is finished whole, and then rounded */
     uint32_t plain;         /* no tile needs more than rounding before TMA stores it */
-    uint32_t copies_strips; /* see mm67_sm90_copies_strips */
-    uint32_t streamlined;   /* see alternator.cuh */
-    uint32_t scales;        /* a finished sum needs more than to be moved */
+    uint32_t copies_strips; /* the same where TMA can store none of C; see epilogue/copier.cuh */
+    uint32_t streamlined;   /* see consumer/pingpong.cuh */
+    uint32_t scales;        /* a finished accumulator needs more than to be moved */
     float alpha, beta;
     struct mm67_divider by_stages, by_cluster_k;
-    /* For tiles that clusters share. */
+    /* For the stream-K fixup. */
     void *parts;
     uint64_t *arrivals;
-    struct mm67_problem problem; /* c.col_stride is at most 1, unless the planner swapped it */
+    struct mm67_problem problem; /* c.col_stride is at most 1, except with swap_ab */
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 
-/* The rows of a shifted operand. */
+/* The rows of a realigned operand. */
 struct mm67_sm90_rows {
     uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
     uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
 };
 
-/* Those of a shifting kernel. */
+/* Those of a realigning kernel. */
 struct mm67_sm90_realign_params {
     struct mm67_sm90_params common;
     uint32_t realigned; /* the operands, as a mask */

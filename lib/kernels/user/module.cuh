@@ -1,7 +1,7 @@
 // The kernels of a module with a user's epilogue, under the names that they have in the library.
 //
 // The pass that finishes sums is always there, and can follow any kernel of the library. For sm_90a
-// the usual Hopper tiles are there too, and need no such pass.
+// the Hopper tiles that tiles.def does not mark as extra are there too, and need no such pass.
 #pragma once
 
 #define MM67_USER_EPILOGUE 1

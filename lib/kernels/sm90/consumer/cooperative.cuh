@@ -1,13 +1,14 @@
-// A consumer: one warp of a warpgroup that multiplies 64 rows of the tile.
+// The cooperative consumer: one warp of a warpgroup that multiplies 64 rows of the tile.
 //
 // Between a tile's last wgmma and the next tile's first, the tensor cores are idle. So all that can
-// be is done under wgmma: the next job is read after its first step has started, and the finished
-// tile leaves in pauses between the steps after that. Storing a piece takes a warp about as long as
-// a step. The two groups' pauses are staggered, so that one multiplies while the other stores.
+// be is done under wgmma: the next work tile is read after its first k block has started, and the
+// finished tile leaves in pauses between the k blocks after that. Storing a piece takes a warp
+// about as long as a k block. The two groups' pauses are staggered, so that one multiplies while
+// the other stores.
 //
-// With a `lag`, the second group also holds back its last steps until the first has started all of
-// its own. Each then has the tensor cores to itself while the other changes tiles, and the first
-// stores its half of the last tile while the second multiplies.
+// With a `stagger`, the second group also holds back its last k blocks until the first has started
+// all of its own. Each then has the tensor cores to itself while the other changes tiles, and the
+// first stores its half of the last tile while the second multiplies.
 //
 // The last tile leaves through the ring: each group takes one of the two stages that were read
 // longest ago. A plain one of 32-bit elements takes the whole ring.
@@ -22,26 +23,25 @@
 namespace mm67::sm90
 {
 
-// Adds what other blocks have of a strip, if any. Returns whether this warp now holds the whole
-// sums.
-template <int Warps, typename Arithmetic, typename Sums>
-__device__ __forceinline__ bool add_parts(const mm67_sm90_params &p, const WorkTile &job,
-                                          const Mainloop<Arithmetic> &reader, uint32_t warp,
-                                          Sums &sums)
+// Adds what other blocks have of a strip, if any. Returns whether this warp now holds the total.
+template <int Warps, typename Mma, typename Accumulators>
+__device__ __forceinline__ bool add_parts(const mm67_sm90_params &p, const WorkTile &work,
+                                          const Mainloop<Mma> &mainloop, uint32_t warp,
+                                          Accumulators &accum)
 {
-    return p.cluster_k > 1 ? gather(p, reader, warp, sums)
-                           : uniform(job.first_cluster == job.last_cluster) ||
-                                 combine<Warps>(p, job, warp, sums);
+    return p.cluster_k > 1 ? cluster_split_k(p, mainloop, warp, accum)
+                           : uniform(work.first_cluster == work.last_cluster) ||
+                                 stream_k_fixup<Warps>(p, work, warp, accum);
 }
 
-template <typename Arithmetic, int TileM, int TileN>
+template <typename Mma, int TileM, int TileN>
 class Cooperative
 {
   public:
     static constexpr int readers = TileM / MM67_SM90_GROUP_ROWS; // the groups that read each stage
 
     __device__ __forceinline__ Cooperative(const mm67_sm90_params &params, uint32_t index)
-        : p(params), warp(index), reader(p, warp / 4), held(p, warp)
+        : p(params), warp(index), mainloop(p, warp / 4), epilogue(p, warp)
     {
     }
 
@@ -49,7 +49,7 @@ class Cooperative
     // the second part of a wide tile are rounds of this loop that multiply nothing.
     __device__ __forceinline__ void run()
     {
-        uint32_t rest = false; // part of `sums` is still to be held
+        uint32_t rest = false; // part of `accum` is still to be held
         for (;;) {
             const uint32_t multiplies = !rest && !last;
             accumulate(multiplies);
@@ -58,44 +58,46 @@ class Cooperative
             if (multiplies) {
                 const bool mine = !unusual || settle();
                 if (unusual && last && !mine)
-                    return held.close();
-                if (unusual && last && held.only_rounds(corner))
+                    return epilogue.close();
+                if (unusual && last && epilogue.only_rounds(corner))
                     return end_by_rounding();
-                if (unusual && last && held.only_copies(corner))
-                    return held.copy_at_once(sums, corner, reader.next_stage(warp >= 4), warp % 4);
+                if (unusual && last && epilogue.only_copies(corner))
+                    return epilogue.copy_at_once(accum, corner, mainloop.next_stage(warp >= 4),
+                                                 warp % 4);
                 if (mine)
-                    rest = held.take(sums, corner);
+                    rest = epilogue.take(accum, corner);
                 else
-                    held.clear();
+                    epilogue.clear();
             } else if (rest) {
-                held.take_rest(sums);
+                epilogue.take_rest(accum);
                 rest = false;
             } else {
-                return held.close();
+                return epilogue.close();
             }
         }
     }
 
   private:
-    using Sum = typename Arithmetic::Sum;
+    using Accumulator = typename Mma::Accumulator;
     static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
-    static constexpr bool can_lag = TileM == 128 && !Arithmetic::promoted;
+    static constexpr bool can_stagger = TileM == 128 && !Mma::promoted;
 
-    // Empties `held` and, if there is a job, makes `sums` its product. The warps of a group must
-    // run the same wgmma instructions, so the pauses do not depend on what each happens to hold.
+    // Empties `epilogue` and, if there is a work tile, makes `accum` its product. The warps of a
+    // group must run the same wgmma instructions, so the pauses do not depend on what each happens
+    // to hold.
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
     {
-        uint32_t count = multiplies && jobs > 0, left = 0, unread = multiplies, meets = false;
-        int pauses = jobs > 0 ? held.most_pieces : 0;
+        uint32_t count = multiplies && work_tiles > 0, left = 0, unread = multiplies, meets = false;
+        int pauses = work_tiles > 0 ? epilogue.most_pieces : 0;
 #pragma unroll 1
         do {
             if (count > 0)
-                reader.template multiply<TileN>(sums, count);
+                mainloop.multiply(accum, count);
             if (unread) {
                 unread = false;
-                left = read_job() - count;
-                meets = lags = can_lag && p.stagger && left > p.stagger;
-                left -= lags && warp >= 4 ? p.stagger : 0;
+                left = read_work_tile() - count;
+                meets = staggers = can_stagger && p.stagger && left > p.stagger;
+                left -= staggers && warp >= 4 ? p.stagger : 0;
                 if (warp >= 4 && pauses > 0 && left > 0) {
                     count = 1;
                     continue;
@@ -108,13 +110,13 @@ class Cooperative
                 left = meet();
             }
             count = --pauses > 0 ? min(left, p.pause_interval) : left;
-            if (!held.empty())
-                held.store_piece();
-        } while (count > 0 || !held.empty());
-        reader.finish(sums);
+            if (!epilogue.empty())
+                epilogue.store_piece();
+        } while (count > 0 || !epilogue.empty());
+        mainloop.finish(accum);
     }
 
-    // Returns the steps that the group has held back. After it, neither group reads a stage from
+    // Returns the k blocks that the group has held back. After it, neither group reads a stage from
     // before those.
     __device__ __forceinline__ uint32_t meet() const
     {
@@ -124,28 +126,28 @@ class Cooperative
         return warp >= 4 ? p.stagger : 0;
     }
 
-    // Returns its steps.
-    __device__ __forceinline__ uint32_t read_job()
+    // Returns its k blocks.
+    __device__ __forceinline__ uint32_t read_work_tile()
     {
-        const WorkTile &job = job_at(jobs++);
-        corner = corner_of(job, warp, TileN);
-        last = uniform(job.is_last);
-        ends_plainly = last && p.plain && is_inside(p, corner);
+        const WorkTile &work = work_tile_at(work_tiles++);
+        corner = corner_of(work, warp, TileN);
+        last = uniform(work.is_last);
+        ends_plainly = last && in_library(p.plain) && is_inside(p, corner);
         unusual = last || p.scales || !is_inside(p, corner) ||
-                  uniform(job.first_cluster != job.last_cluster);
+                  uniform(work.first_cluster != work.last_cluster);
         if (p.beta != 0)
             prefetch_c<TileN>(p, corner);
-        return uniform(job.k_blocks);
+        return uniform(work.k_blocks);
     }
 
-    // Does what an unusual job needs before it is held, and returns whether the warp has sums
-    // to store.
+    // Does what an unusual work tile needs before it is held, and returns whether the warp has
+    // accumulators to store.
     __device__ __forceinline__ bool settle()
     {
-        const WorkTile &job = job_at(jobs - 1);
-        const bool mine = is_inside(p, corner) && add_parts<warps>(p, job, reader, warp, sums);
+        const WorkTile &work = work_tile_at(work_tiles - 1);
+        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, accum);
         if (p.scales)
-            scale<TileM>(p, jobs - 1, warp, corner, sums, mine);
+            scale<TileM>(p, work_tiles - 1, warp, corner, accum, mine);
         if (last)
             leave_ring(false);
         return mine;
@@ -154,7 +156,7 @@ class Cooperative
     // A group that leads need not wait for the other, unless it wants more than a stage.
     __device__ __forceinline__ void leave_ring(bool wants_all) const
     {
-        if (lags && warp < 4 && !wants_all)
+        if (staggers && warp < 4 && !wants_all)
             named_barrier_arrive(ring_is_free, warps * 32);
         else
             named_barrier_sync(ring_is_free, warps * 32);
@@ -168,26 +170,26 @@ class Cooperative
             return end_by_rounding();
         }
         leave_ring(true);
-        held.store_wide_at_once(sums, corner, warp);
-        held.close();
+        epilogue.store_wide_at_once(accum, corner, warp);
+        epilogue.close();
     }
 
     __device__ __forceinline__ void end_by_rounding()
     {
-        held.store_at_once(sums, corner, reader.next_stage(warp >= 4), warp % 4);
-        held.close();
+        epilogue.store_at_once(accum, corner, mainloop.next_stage(warp >= 4), warp % 4);
+        epilogue.close();
     }
 
     const mm67_sm90_params &p;
     const uint32_t warp;
-    Mainloop<Arithmetic> reader;
-    DeferredEpilogue<Sum, TileN, Arithmetic::promoted> held;
-    Sum sums[TileN / 2];
-    uint32_t jobs = 0; // read
+    Mainloop<Mma> mainloop;
+    DeferredEpilogue<Accumulator, TileN, Mma::promoted> epilogue;
+    Accumulator accum[TileN / 2];
+    uint32_t work_tiles = 0; // read
     // Of the latest: where it goes, that none follows, that it is plain as well, that it cannot
-    // simply be held, and that the second group lags.
+    // simply be held, and that the groups are staggered.
     Place corner = {0, 0, 0, TileN};
-    uint32_t last = false, ends_plainly = false, unusual = false, lags = false;
+    uint32_t last = false, ends_plainly = false, unusual = false, staggers = false;
 };
 
 } // namespace mm67::sm90

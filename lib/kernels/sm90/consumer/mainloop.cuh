@@ -1,4 +1,4 @@
-// A consumer warp's end of the ring, and the main loops. A step of a small tile lasts 128 cycles
+// A consumer warp's end of the ring, and the main loops. A k block of a small tile lasts 128 cycles
 // and a lone warp spends several on each instruction, so nothing else is let into them.
 #pragma once
 
@@ -8,31 +8,27 @@
 namespace mm67::sm90
 {
 
-// Calls use(sums, index) for each block of 64 rows that a thread has sums of: one, or two.
-template <typename Sum, int Count, typename Use>
-__device__ __forceinline__ void each_block(Sum (&sums)[Count], Use use)
+// Calls use(accum, index) for each block of 64 rows that a thread accumulates: one, or two.
+template <typename Accumulator, int Count, typename Use>
+__device__ __forceinline__ void each_block(Accumulator (&accum)[Count], Use use)
 {
-    use(sums, 0);
+    use(accum, 0);
 }
 
-template <typename Sum, int Count, typename Use>
-__device__ __forceinline__ void each_block(Sum (&sums)[2][Count], Use use)
+template <typename Accumulator, int Count, typename Use>
+__device__ __forceinline__ void each_block(Accumulator (&accum)[2][Count], Use use)
 {
-    use(sums[0], 0);
-    use(sums[1], 1);
+    use(accum[0], 0);
+    use(accum[1], 1);
 }
 
-// Names one main loop.
-template <typename Form, int Cols>
-struct Shape {
-};
-
-template <typename Arithmetic>
+template <typename Mma>
 class Mainloop
 {
   public:
-    // Its sums start at row 64 * `first` of the tile. A wgmma ends for its whole group, so the
-    // warps share out the signals to the cluster's blocks, unless each has read the stage `alone`.
+    // Its accumulators start at row 64 * `first` of the tile. A wgmma ends for its whole group, so
+    // the warps share out the signals to the cluster's blocks, unless each has read the stage
+    // `alone`.
     __device__ __forceinline__ Mainloop(const mm67_sm90_params &params, uint32_t first,
                                         bool alone = false)
         : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size &&
@@ -41,7 +37,7 @@ class Mainloop
     {
     }
 
-    // Waits for the next stage, and so for a job that starts there.
+    // Waits for the next stage, and so for a work tile that starts there.
     __device__ __forceinline__ void await() const
     {
         mbarrier_wait(stage.full(), stage.parity);
@@ -53,44 +49,47 @@ class Mainloop
         stage.skip(p, k_blocks);
     }
 
-    // Adds at least one more stage to the sums, which the first after finish() replaces.
-    template <int TileN, typename Sums>
-    __device__ __forceinline__ void multiply(Sums &sums, uint32_t k_blocks)
+    // Adds at least one more stage to the accumulators, which the first after finish() replaces.
+    template <typename Accumulators>
+    __device__ __forceinline__ void multiply(Accumulators &accum, uint32_t k_blocks)
     {
-        if constexpr (Arithmetic::promoted) {
+        if constexpr (Mma::promoted) {
             if (!begun)
-                transform(sums, [](int, float) { return 0.0f; });
+                transform(accum, [](int, float) { return 0.0f; });
         }
-        dispatch<TileN>([&](auto shape) __attribute__((always_inline)) {
-            if constexpr (Arithmetic::promoted)
-                promoted_steps(shape, sums, k_blocks);
-            else
-                direct_steps(shape, sums, k_blocks);
-        });
+        Mma::dispatch(
+            p.form, [&](auto form) __attribute__((always_inline)) {
+                if constexpr (Mma::promoted)
+                    promoted_loop(form, accum, k_blocks);
+                else
+                    direct_loop(form, accum, k_blocks);
+            });
     }
 
-    // The same for a whole job at once. The compiler can then tell that the old sums are not read.
-    // As each stage arrives, it calls arrived(whether that is the job's last).
-    template <int TileN, typename Sums, typename Arrived>
-    __device__ __forceinline__ void multiply_afresh(Sums &sums, uint32_t k_blocks, Arrived arrived)
+    // The same for a whole work tile at once. The compiler can then tell that the old accumulators
+    // are not read. As each stage arrives, it calls arrived(whether that is the work tile's last).
+    template <typename Accumulators, typename Arrived>
+    __device__ __forceinline__ void multiply_afresh(Accumulators &accum, uint32_t k_blocks,
+                                                    Arrived arrived)
     {
-        dispatch<TileN>([&](auto shape) __attribute__((always_inline)) {
-            const auto count_down = [&] { arrived(--k_blocks == 0); };
-            step(shape, sums, false, false, count_down);
+        Mma::dispatch(
+            p.form, [&](auto form) __attribute__((always_inline)) {
+                const auto count_down = [&] { arrived(--k_blocks == 0); };
+                mma_k_block(form, accum, false, false, count_down);
 #pragma unroll 1
-            while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
-                step(shape, sums, true, true, count_down);
-        });
+                while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
+                    mma_k_block(form, accum, true, true, count_down);
+            });
         begun = true;
     }
 
-    // Makes the sums readable.
-    template <typename Sums>
-    __device__ __forceinline__ void finish(Sums &sums)
+    // Makes the accumulators readable.
+    template <typename Accumulators>
+    __device__ __forceinline__ void finish(Accumulators &accum)
     {
-        if constexpr (!Arithmetic::promoted) {
+        if constexpr (!Mma::promoted) {
             wgmma_wait<0>();
-            each_block(sums, [](auto &block, int) { wgmma_pin(block); });
+            each_block(accum, [](auto &block, int) { wgmma_pin(block); });
             release(begun);
         }
         begun = false;
@@ -105,22 +104,14 @@ class Mainloop
         return next.data - shared_base();
     }
 
-    // After the last job's finish(): waits until no block of the cluster reads its ring any more.
+    // After the last work tile's finish(): waits until no block of the cluster reads its ring any
+    // more.
     __device__ __forceinline__ void await_peers() const
     {
         mbarrier_wait(in_use, stage.parity ^ (stage.index == 0));
     }
 
   private:
-    // Calls run(the Shape of the problem's form).
-    template <int TileN, typename Run>
-    __device__ __forceinline__ void dispatch(Run run) const
-    {
-        Arithmetic::dispatch(
-            p.form, [&](auto form)
-                        __attribute__((always_inline)) { run(Shape<decltype(form), TileN>()); });
-    }
-
     struct Nothing {
         __device__ void operator()() const
         {
@@ -129,18 +120,18 @@ class Mainloop
 
     // Starts the wgmma of the next stage, and waits for those of the stage before, if there was
     // one. So the tensor cores always have work queued.
-    template <typename Form, int Cols, typename Sums, typename Arrived = Nothing>
-    __device__ __forceinline__ void step(Shape<Form, Cols>, Sums &sums, uint32_t keep,
-                                         uint32_t follows, Arrived arrived = {})
+    template <typename Form, typename Accumulators, typename Arrived = Nothing>
+    __device__ __forceinline__ void mma_k_block(Form, Accumulators &accum, uint32_t keep,
+                                                uint32_t follows, Arrived arrived = {})
     {
         const uint32_t a = wgmma_operand(stage.data);
         await();
         arrived();
         wgmma_begin();
-        each_block(sums, [&](auto &block, int i) {
-            Form::template multiply<Cols>(
-                block, a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
-                a + (p.a_bytes >> 4), keep);
+        each_block(accum, [&](auto &block, int i) {
+            Form::multiply(block,
+                           a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
+                           a + (p.a_bytes >> 4), keep);
         });
         wgmma_commit();
         wgmma_wait<1>();
@@ -148,36 +139,36 @@ class Mainloop
         advance();
     }
 
-    template <typename Loop, typename Sums>
-    __device__ __forceinline__ void direct_steps(Loop shape, Sums &sums, uint32_t k_blocks)
+    template <typename Form, typename Accumulators>
+    __device__ __forceinline__ void direct_loop(Form form, Accumulators &accum, uint32_t k_blocks)
     {
 #pragma unroll 1
         do {
-            step(shape, sums, begun, begun);
+            mma_k_block(form, accum, begun, begun);
             begun = true;
         } while (--k_blocks > 0);
     }
 
     // Stages go into two sets of registers in turn; one is added while the other is being filled.
-    template <typename Loop, typename Sums>
-    __device__ __forceinline__ void promoted_steps(Loop shape, Sums &sums, uint32_t k_blocks)
+    template <typename Form, typename Accumulators>
+    __device__ __forceinline__ void promoted_loop(Form form, Accumulators &accum, uint32_t k_blocks)
     {
-        const auto promote = [&](Sums &part) {
+        const auto promote = [&](Accumulators &part) {
             wgmma_pin(part);
-            transform(sums, [&](int i, float sum) { return sum + part[i]; });
+            transform(accum, [&](int i, float sum) { return sum + part[i]; });
         };
         begun = true;
-        Sums even, odd;
-        step(shape, even, false, false);
+        Accumulators even, odd;
+        mma_k_block(form, even, false, false);
 #pragma unroll 1
         for (; k_blocks > 2; k_blocks -= 2) {
-            step(shape, odd, false, true);
+            mma_k_block(form, odd, false, true);
             promote(even);
-            step(shape, even, false, true);
+            mma_k_block(form, even, false, true);
             promote(odd);
         }
         if (k_blocks == 2) {
-            step(shape, odd, false, true);
+            mma_k_block(form, odd, false, true);
             promote(even);
             wgmma_wait<0>();
             promote(odd);

@@ -1,10 +1,10 @@
-// The other kind of consumer. Each of the two warpgroups multiplies whole tiles, every other job,
-// and finishes one while the other group has the tensor cores. A tile's sums must fit one group, so
-// it is narrower than a Consumer's; but there is no gap between tiles, and the whole epilogue is
-// hidden, which pays where k is short. Tiles are never shared.
+// The ping-pong consumer. Each of the two warpgroups multiplies whole tiles, every other work tile,
+// and finishes one while the other group has the tensor cores. A tile's accumulators must fit one
+// group, so it is narrower than a cooperative one; but there is no gap between tiles, and the whole
+// epilogue is hidden, which pays where k is short. Tiles are never shared.
 //
-// A group gives the turn to the other, on a named barrier, once its last stage has arrived. That
-// step hides the other's start. Any sooner, the other might wait for a stage's next lap while this
+// A group gives the turn to the other, on a named barrier, once its last stage has arrived. That k
+// block hides the other's start. Any sooner, the other might wait for a stage's next lap while this
 // one was still being filled, and take the barrier's parity for its own.
 #pragma once
 
@@ -15,14 +15,14 @@
 namespace mm67::sm90
 {
 
-template <typename Arithmetic, int TileM, int TileN>
+template <typename Mma, int TileM, int TileN>
 class Pingpong
 {
   public:
     static constexpr int readers = 1; // the groups that read each stage
 
     __device__ __forceinline__ Pingpong(const mm67_sm90_params &params, uint32_t warp)
-        : p(params), group(warp / 4), rank(warp % 4), reader(p, 0), held(p, warp)
+        : p(params), group(warp / 4), rank(warp % 4), mainloop(p, 0), epilogue(p, warp)
     {
     }
 
@@ -30,30 +30,30 @@ class Pingpong
     {
 #pragma unroll 1
         for (uint32_t number = group; number == 0 || take_turn(number); number += 2) {
-            Sums sums;
-            const Tile tile = multiply(sums, number);
+            Accumulators accum;
+            const Tile tile = multiply(accum, number);
             if (tile.last)
                 named_barrier_sync(ring_is_free, both_groups);
-            if (p.plain && !p.c_is_wide)
-                finish_plainly(sums, tile);
-            else if (p.copies_strips)
-                finish_by_copying(sums, tile);
-            else if (!finish_streamlined(sums, tile))
-                finish(sums, tile);
+            if (in_library(p.plain) && !p.c_is_wide)
+                finish_plainly(accum, tile);
+            else if (in_library(p.copies_strips))
+                finish_by_copying(accum, tile);
+            else if (!finish_streamlined(accum, tile))
+                finish(accum, tile);
             if (tile.last)
                 break;
         }
-        held.close();
+        epilogue.close();
     }
 
   private:
-    static_assert(TileM == 128 && !Arithmetic::promoted);
-    using Sum = typename Arithmetic::Sum;
-    using Strip = Sum[TileN / 2]; // 16 rows
-    using Sums = Strip[2];
+    static_assert(TileM == 128 && !Mma::promoted);
+    using Accumulator = typename Mma::Accumulator;
+    using Strip = Accumulator[TileN / 2]; // 16 rows
+    using Accumulators = Strip[2];
     static constexpr uint32_t both_groups = 256;
 
-    // A job that has been multiplied.
+    // A work tile that has been multiplied.
     struct Tile {
         uint32_t number, last;
         Place corner; // of the warp's first strip
@@ -64,34 +64,34 @@ class Pingpong
         }
     };
 
-    // Waits for the other group's job, which is the one before, and returns whether another
+    // Waits for the other group's work tile, which is the one before, and returns whether another
     // follows.
     __device__ __forceinline__ bool take_turn(uint32_t number)
     {
         named_barrier_sync(first_turn + group, both_groups);
-        const WorkTile &before = job_at(number - 1);
+        const WorkTile &before = work_tile_at(number - 1);
         if (uniform(before.is_last)) {
             named_barrier_arrive(ring_is_free, both_groups);
             return false;
         }
-        reader.skip(uniform(before.k_blocks));
+        mainloop.skip(uniform(before.k_blocks));
         return true;
     }
 
-    __device__ __forceinline__ Tile multiply(Sums &sums, uint32_t number)
+    __device__ __forceinline__ Tile multiply(Accumulators &accum, uint32_t number)
     {
         if (number > 0)
-            reader.await();
-        const WorkTile &job = job_at(number);
+            mainloop.await();
+        const WorkTile &work = work_tile_at(number);
         if (p.beta != 0) {
-            prefetch_c<TileN>(p, corner_of(job, rank, TileN));
-            prefetch_c<TileN>(p, corner_of(job, 4 + rank, TileN));
+            prefetch_c<TileN>(p, corner_of(work, rank, TileN));
+            prefetch_c<TileN>(p, corner_of(work, 4 + rank, TileN));
         }
-        reader.template multiply_afresh<TileN>(sums, uniform(job.k_blocks), [&](bool is_last) {
+        mainloop.multiply_afresh(accum, uniform(work.k_blocks), [&](bool is_last) {
             named_barrier_arrive_if(is_last, first_turn + (group ^ 1), both_groups);
         });
-        const Tile tile = {number, uniform(job.is_last), corner_of(job, rank, TileN)};
-        reader.finish(sums);
+        const Tile tile = {number, uniform(work.is_last), corner_of(work, rank, TileN)};
+        mainloop.finish(accum);
         return tile;
     }
 
@@ -100,63 +100,63 @@ class Pingpong
         return last ? MM67_SM90_CONTROL_BYTES : 0;
     }
 
-    // With a k of up to 512, even this takes most of the time that the other group's steps give.
-    __device__ __forceinline__ void finish_plainly(Sums &sums, const Tile &tile)
+    // With a k of up to 512, even this takes most of the time that the other group's k blocks give.
+    __device__ __forceinline__ void finish_plainly(Accumulators &accum, const Tile &tile)
     {
-        each_block(sums, [&](Strip &strip, int half) {
+        each_block(accum, [&](Strip &strip, int half) {
             round_and_store(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
         });
     }
 
     // The same for a C that TMA cannot store.
-    __device__ __forceinline__ void finish_by_copying(Sums &sums, const Tile &tile)
+    __device__ __forceinline__ void finish_by_copying(Accumulators &accum, const Tile &tile)
     {
-        each_block(sums, [&](Strip &strip, int half) {
+        each_block(accum, [&](Strip &strip, int half) {
             if (is_inside(p, tile.corner_of_half(half)))
-                held.copy_at_once(strip, tile.corner_of_half(half), 0, 0);
+                epilogue.copy_at_once(strip, tile.corner_of_half(half), 0, 0);
         });
     }
 
     // One copy of the epilogue serves both strips.
-    __device__ __forceinline__ void finish(Sums &sums, const Tile &tile)
+    __device__ __forceinline__ void finish(Accumulators &accum, const Tile &tile)
     {
 #pragma unroll 1
         for (uint32_t half = 0;; half++) {
             const Place corner = tile.corner_of_half(half);
             const uint32_t strip = 4 * half + rank;
             if (p.scales)
-                scale<TileM>(p, tile.number, strip, corner, sums[0], is_inside(p, corner));
-            if (is_inside(p, corner) && held.only_rounds(corner))
-                round_and_store(sums[0], corner, tile.last, strip);
+                scale<TileM>(p, tile.number, strip, corner, accum[0], is_inside(p, corner));
+            if (is_inside(p, corner) && epilogue.only_rounds(corner))
+                round_and_store(accum[0], corner, tile.last, strip);
             else if (is_inside(p, corner))
-                held.store_by_pieces(sums[0], corner);
+                epilogue.store_by_pieces(accum[0], corner);
             if (half == 1)
                 return;
-            transform(sums[0], [&](int i, float) { return moved(p, copy_of(sums[1][i])); });
+            transform(accum[0], [&](int i, float) { return moved(p, copy_of(accum[1][i])); });
         }
     }
 
-    __device__ __forceinline__ void round_and_store(const Strip &sums, Place corner, uint32_t last,
+    __device__ __forceinline__ void round_and_store(const Strip &accum, Place corner, uint32_t last,
                                                     uint32_t strip)
     {
         if (last || p.buffers_fit_strips)
-            held.store_at_once(sums, corner, ring_if(last), strip);
+            epilogue.store_at_once(accum, corner, ring_if(last), strip);
         else
-            held.store_in_turn(sums, corner);
+            epilogue.store_in_turn(accum, corner);
     }
 
-    // A smooth activation takes most of the time that the other group's steps give, so its usual
+    // A smooth activation takes most of the time that the other group's k blocks give, so its usual
     // case has a way without a question or a move. Returns whether this is that case.
-    __device__ __forceinline__ bool finish_streamlined(Sums &sums, const Tile &tile)
+    __device__ __forceinline__ bool finish_streamlined(Accumulators &accum, const Tile &tile)
     {
         constexpr bool has_registers = TileN <= 144;
-        if (!is_real<Sum> || !has_registers || !p.streamlined)
+        if (!is_real<Accumulator> || !has_registers || !p.streamlined)
             return false;
         const auto each_strip = [&](auto finish_strip) {
-            each_block(sums, [&](Strip &strip, int half) {
+            each_block(accum, [&](Strip &strip, int half) {
                 finish_strip(strip, tile.corner_of_half(half));
-                held.store_at_once(strip, tile.corner_of_half(half), ring_if(tile.last),
-                                   4 * half + rank);
+                epilogue.store_at_once(strip, tile.corner_of_half(half), ring_if(tile.last),
+                                       4 * half + rank);
             });
         };
 #ifdef MM67_USER_EPILOGUE
@@ -178,8 +178,8 @@ class Pingpong
 
     const mm67_sm90_params &p;
     const uint32_t group, rank; // of the warp in its group
-    Mainloop<Arithmetic> reader;
-    DeferredEpilogue<Sum, TileN, false> held;
+    Mainloop<Mma> mainloop;
+    DeferredEpilogue<Accumulator, TileN, false> epilogue;
 };
 
 } // namespace mm67::sm90

@@ -1,29 +1,25 @@
 // A consumer for TF32 where B has n as its contiguous axis. wgmma cannot transpose 32-bit elements,
-// but its first operand may come from registers, and those can be filled in any order. So the
-// kernel is given C' = B' A': its A is MN-major, and its C has contiguous columns.
+// but its first operand may come from registers, and those can be filled in any order. So by
+// swap_ab the kernel is given C' = B' A': its A is MN-major, and its C has contiguous columns.
 //
 // A stage holds A as slabs of 32 rows by 32 of k, and two warps share each slab. Which rows wgmma
 // takes for which is free. A lane's two are neighbours, so that they load and store as a pair, and
 // a warp's are 0 to 7 and 16 to 23 of the slab, or the others, so that no banks conflict.
 #pragma once
 
-#include "kernels/common/epilogue.cuh"
-#include "kernels/common/tma.cuh"
-#include "kernels/sm90/consumer/cluster_split_k.cuh"
-#include "kernels/sm90/consumer/mainloop.cuh"
-#include "kernels/sm90/consumer/stream_k_fixup.cuh"
+#include "kernels/sm90/consumer/cooperative.cuh"
 
 namespace mm67::sm90
 {
 
-template <typename Arithmetic, int TileM, int TileN>
-class RegisterA : Mainloop<Arithmetic>
+template <typename Mma, int TileM, int TileN>
+class RegisterA : Mainloop<Mma>
 {
   public:
     static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
 
     __device__ __forceinline__ RegisterA(const mm67_sm90_params &params, uint32_t index)
-        : Mainloop<Arithmetic>(params, 0, true), warp(index)
+        : Mainloop<Mma>(params, 0, true), warp(index)
     {
     }
 
@@ -33,20 +29,18 @@ class RegisterA : Mainloop<Arithmetic>
         for (uint32_t number = 0, last = false; !last; number++) {
             if (number > 0)
                 this->await();
-            const WorkTile &job = job_at(number);
-            last = uniform(job.is_last);
-            Sums sums = {};
-            multiply(sums, uniform(job.k_blocks));
-            if (p.cluster_k > 1 ? gather<Arithmetic>(p, *this, warp, sums)
-                                : uniform(job.first_cluster == job.last_cluster) ||
-                                      combine<readers>(p, job, warp, sums))
-                p.beta != 0 ? store<true>(job, sums) : store<false>(job, sums);
+            const WorkTile &work = work_tile_at(number);
+            last = uniform(work.is_last);
+            Accumulators accum = {};
+            multiply(accum, uniform(work.k_blocks));
+            if (add_parts<readers, Mma>(p, work, *this, warp, accum))
+                p.beta != 0 ? store<true>(work, accum) : store<false>(work, accum);
         }
     }
 
   private:
-    using Mainloop<Arithmetic>::p, Mainloop<Arithmetic>::stage;
-    using Sums = float[TileN / 2];
+    using Mainloop<Mma>::p, Mainloop<Mma>::stage;
+    using Accumulators = float[TileN / 2];
     static constexpr uint32_t slab = MM67_TMA_ROW_BYTES / sizeof(float);
 
     // The first of the lane's two rows, in the tile.
@@ -56,8 +50,8 @@ class RegisterA : Mainloop<Arithmetic>
         return warp / 2 * slab + warp % 2 * 8 + g % 2 * 2 + g / 2 % 2 * 16 + g / 4 * 4;
     }
 
-    // Half a step at a time, so that one half is read while the other is multiplied.
-    __device__ __forceinline__ void multiply(Sums &sums, uint32_t k_blocks)
+    // Half a k block at a time, so that one half is read while the other is multiplied.
+    __device__ __forceinline__ void multiply(Accumulators &accum, uint32_t k_blocks)
     {
         const uint32_t row = first_row(), k = lane_id() % 4;
         const auto place = [&](uint32_t k) {
@@ -79,7 +73,7 @@ class RegisterA : Mainloop<Arithmetic>
                 wgmma_begin();
 #pragma unroll
                 for (int i = half; i < half + 2; i++)
-                    wgmma_tf32(sums, a[i], b + i * k_major_step, i > 0 ? 1 : this->begun);
+                    wgmma_tf32(accum, a[i], b + i * k_major_stride, i > 0 ? 1 : this->begun);
                 wgmma_commit();
                 if (half > 0) // the stage's last reads come before its release, and so TMA's writes
                     tma_fence();
@@ -90,20 +84,20 @@ class RegisterA : Mainloop<Arithmetic>
             this->advance();
             this->begun = true;
         } while (--k_blocks > 0);
-        this->finish(sums);
+        this->finish(accum);
     }
 
     // Straight from the registers: for each column a warp writes two whole sectors. Everything is
     // predicated, and C is read several columns ahead.
     template <bool AddsC>
-    __device__ __forceinline__ void store(const WorkTile &job, const Sums &sums) const
+    __device__ __forceinline__ void store(const WorkTile &work, const Accumulators &accum) const
     {
         constexpr int together = 16; // pairs
         const mm67_operand &c = p.problem.c;
-        const int row = job.row + first_row(), col = job.col + lane_id() % 4 * 2;
+        const int row = work.row + first_row(), col = work.col + lane_id() % 4 * 2;
         const int rows = int(p.problem.m) - row, cols = int(p.problem.n) - col;
         const int paired_cols = rows > 1 ? cols : 0, lone_cols = rows == 1 ? cols : 0;
-        float *const first = static_cast<float *>(c.data) + offset_of(c, job.matrix, row, col);
+        float *const first = static_cast<float *>(c.data) + offset_of(c, work.matrix, row, col);
 #pragma unroll
         for (int from = 0; from < TileN / 4; from += together) {
             const auto each = [&](auto use) {
@@ -120,8 +114,8 @@ class RegisterA : Mainloop<Arithmetic>
                 });
             each([&](int i, float *at, bool paired, bool lone) {
                 const int index = (from + i) / 2 * 4 + i % 2;
-                float2 x = {mm67::multiply(sums[index], p.alpha),
-                            mm67::multiply(sums[index + 2], p.alpha)};
+                float2 x = {mm67::multiply(accum[index], p.alpha),
+                            mm67::multiply(accum[index + 2], p.alpha)};
                 if constexpr (AddsC)
                     x = {fma(p.beta, old[i].x, x.x), fma(p.beta, old[i].y, x.y)};
                 store_pair_if(at, x, paired, lone);

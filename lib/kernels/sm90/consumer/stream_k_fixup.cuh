@@ -1,6 +1,7 @@
-// Adds up a tile whose steps several clusters shared. Each warp deals with its own 16 rows: it
-// leaves its part in scratch and counts itself in, and the last to arrive adds the parts from the
-// tile's tail to its head. So the bits do not depend on who is last, and nobody waits for anybody.
+// The stream-K fixup: adds up a tile whose k blocks several clusters shared. Each warp deals with
+// its own 16 rows: it leaves its part in scratch and counts itself in, and the last to arrive adds
+// the parts from the tile's tail to its head. So the bits do not depend on who is last, and nobody
+// waits for anybody.
 //
 // Scratch may hold anything, and clearing the counters would take another launch. Instead a counter
 // counts only under the launch's random 56-bit tag, and the last warp takes the tag off again.
@@ -49,13 +50,13 @@ __device__ __forceinline__ uint32_t arrive(uint64_t *counter, uint64_t seen, uin
     }
 }
 
-// Returns whether this warp now holds the whole sums. `warp` counts the block's consumer warps.
-template <int Warps, typename Sum, int Count>
-__device__ __forceinline__ bool combine(const mm67_sm90_params &p, const WorkTile &job,
-                                        uint32_t warp, Sum (&sums)[Count])
+// Returns whether this warp now holds the total. `warp` counts the block's consumer warps.
+template <int Warps, typename Accumulator, int Count>
+__device__ __forceinline__ bool stream_k_fixup(const mm67_sm90_params &p, const WorkTile &work,
+                                               uint32_t warp, Accumulator (&accum)[Count])
 {
     const uint32_t lane = lane_id();
-    const uint32_t head = uniform(job.first_cluster), tail = uniform(job.last_cluster);
+    const uint32_t head = uniform(work.first_cluster), tail = uniform(work.last_cluster);
     const uint32_t self = cluster_index(), others = tail - head;
     const auto warp_in = [&](uint32_t cluster) {
         return (blockIdx.x + (cluster - self) * p.cluster_size) * Warps + warp;
@@ -73,7 +74,7 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const WorkTil
         uint4 *const part = part_of(self);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            __stcg(part + i / 4 * 32, bits_of_four(sums + i));
+            __stcg(part + i / 4 * 32, bits_of_four(accum + i));
         __syncwarp();
         if (uniform(arrive(counter, seen, p.tag) != others))
             return false;
@@ -86,8 +87,8 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const WorkTil
     const bool in_place = self + 1 >= tail;
     if (!in_place) {
 #pragma unroll
-        for (Sum &sum : sums)
-            sum = -Sum(0);
+        for (Accumulator &sum : accum)
+            sum = -Accumulator(0);
     }
 #pragma unroll 1
     for (uint32_t cluster = tail + 1; cluster-- > head;) {
@@ -96,7 +97,7 @@ __device__ __forceinline__ bool combine(const mm67_sm90_params &p, const WorkTil
         const uint4 *const part = part_of(cluster);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            add_four(sums + i, __ldcg(part + i / 4 * 32));
+            add_four(accum + i, __ldcg(part + i / 4 * 32));
     }
     return true;
 }

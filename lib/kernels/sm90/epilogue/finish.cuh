@@ -10,14 +10,8 @@
 namespace mm67::sm90
 {
 
-constexpr int half_cols = 32, half_sums = half_cols / 2;
-using Half = float[half_sums]; // in wgmma's order; for an I32 C, the bits of integers
-
-#ifdef MM67_USER_EPILOGUE
-constexpr bool has_user_epilogue = true;
-#else
-constexpr bool has_user_epilogue = false;
-#endif
+constexpr int half_cols = piece_cols / 2, half_values = half_cols / 2;
+using Half = float[half_values]; // in wgmma's order; for an I32 C, the bits of integers
 
 // Whether the strip at `corner` is finished as a whole, and then only rounded. A user's function
 // must not see what lies outside C, so there the edges go piece by piece.
@@ -40,6 +34,14 @@ __device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corn
         tma_prefetch(p.maps[MM67_SM90_C], corner.col + i, corner.row, corner.matrix);
 }
 
+// A lane's first or second row of C, or else C's last.
+template <typename Element>
+__device__ __forceinline__ const Element *c_row(const mm67_problem &p, Place at, int lane, int half)
+{
+    const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+    return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0);
+}
+
 // x[i] = op(x[i], C's present element there).
 template <typename Element, typename Op>
 __device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at, Half &x, Op op)
@@ -49,35 +51,32 @@ __device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at
     };
     const mm67_problem &p = params.problem;
     const int lane = lane_id(), col = at.col + lane % 4 * 2;
-    const auto row_of = [&](int half) {
-        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
-        return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
-    };
-    const Element *const rows[2] = {row_of(0), row_of(1)};
+    const Element *const rows[2] = {c_row<Element>(p, at, lane, 0) + col,
+                                    c_row<Element>(p, at, lane, 1) + col};
     if (at.col + half_cols <= params.c_mapped_cols) {
 #pragma unroll
-        for (int i = 0; i < half_sums; i += 2) {
+        for (int i = 0; i < half_values; i += 2) {
             const Pair pair = *reinterpret_cast<const Pair *>(rows[i / 2 % 2] + i / 4 * 8);
             x[i] = op(x[i], pair.first);
             x[i + 1] = op(x[i + 1], pair.second);
         }
     } else {
 #pragma unroll
-        for (int i = 0; i < half_sums; i++) {
+        for (int i = 0; i < half_values; i++) {
             const int offset = i / 4 * 8 + i % 2;
             x[i] = op(x[i], offset < int(p.n) - col ? rows[i / 2 % 2][offset] : Element(0));
         }
     }
 }
 
-template <typename Sum>
+template <typename Accumulator>
 __device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half &x)
 {
     const mm67_type type = p.problem.c.type;
     if (!p.c_is_wide)
         apply_c<uint16_t>(p, at, x,
                           [&](float sum, uint16_t c) { return fma(p.beta, widen(type, c), sum); });
-    else if (is_real<Sum> || type == MM67_F32)
+    else if (is_real<Accumulator> || type == MM67_F32)
         apply_c<float>(p, at, x, [&](float sum, float c) { return fma(p.beta, c, sum); });
     else
         apply_c<uint32_t>(p, at, x,
@@ -86,20 +85,17 @@ __device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half 
 
 // The same for a whole strip of a 16-bit C whose columns are all mapped. Its loads start together,
 // so it waits for L2 once.
-template <typename Sum, int Count>
+template <typename Accumulator, int Count>
 __device__ __forceinline__ void add_c_to_strip(const mm67_sm90_params &params, Place at,
-                                               Sum (&sums)[Count])
+                                               Accumulator (&accum)[Count])
 {
     const mm67_problem &p = params.problem;
     const int lane = lane_id(), col = at.col + lane % 4 * 2, cols = int(p.n) - at.col;
-    const auto row_of = [&](int half) {
-        const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
-        return static_cast<const uint16_t *>(p.c.data) + offset_of(p.c, at.matrix, row, 0) + col;
-    };
-    const uint16_t *const rows[2] = {row_of(0), row_of(1)};
+    const uint16_t *const rows[2] = {c_row<uint16_t>(p, at, lane, 0) + col,
+                                     c_row<uint16_t>(p, at, lane, 1) + col};
     const auto add = [&](mm67_type type) {
         uint32_t pair;
-        transform(sums, [&](int i, float x) {
+        transform(accum, [&](int i, float x) {
             if (i % 2 == 0)
                 pair = i / 4 * 8 < cols
                            ? *reinterpret_cast<const uint32_t *>(rows[i / 2 % 2] + i / 4 * 8)
@@ -131,18 +127,17 @@ __device__ __forceinline__ void activate_quickly(int32_t activation, Values &x)
 }
 
 // `at.cols` of the values' columns belong to this tile and to C.
-template <typename Sum>
+template <typename Accumulator>
 __device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place at, Half &x)
 {
     if (p.beta != 0)
-        add_c<Sum>(p, at, x);
+        add_c<Accumulator>(p, at, x);
     if (p.problem.activation == MM67_ACTIVATION_GELU)
         activate_all<MM67_ACTIVATION_GELU>(x);
     else
         activate_quickly(p.problem.activation, x);
 #ifdef MM67_USER_EPILOGUE
-    if (p.problem.user.kernels)
-        apply_user(p.problem, at, x);
+    apply_user(p.problem, at, x);
 #endif
 }
 

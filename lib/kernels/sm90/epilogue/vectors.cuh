@@ -1,6 +1,6 @@
-// Scales and bias. A warp of the producers' group walks the schedule too, and leaves each job's
-// values in shared memory as FP32, whatever their types and strides. So a consumer neither waits
-// for global memory nor asks which of them there are.
+// Scales and bias. A warp of the producers' group walks the schedule too, and leaves each work
+// tile's values in shared memory as FP32, whatever their types and strides. So a consumer neither
+// waits for global memory nor asks which of them there are.
 #pragma once
 
 #include "kernels/sm90/epilogue/finish.cuh"
@@ -27,15 +27,16 @@ template <int TileM, int TileN>
 class Vectors
 {
   public:
-    // Those of the block's job of that number.
-    __device__ __forceinline__ Vectors(const mm67_sm90_params &params, uint32_t job)
-        : p(params), slot(job % MM67_SM90_VECTOR_SLOTS), parity(job / MM67_SM90_VECTOR_SLOTS % 2)
+    // Those of the block's work tile of that number.
+    __device__ __forceinline__ Vectors(const mm67_sm90_params &params, uint32_t number)
+        : p(params), slot(number % MM67_SM90_VECTOR_SLOTS),
+          parity(number / MM67_SM90_VECTOR_SLOTS % 2)
     {
     }
 
     // Called by a whole warp. Each lane takes a run of lines, so that the first round brings nearly
     // all of them into L1.
-    __device__ __forceinline__ void fetch(const WorkTile &job) const
+    __device__ __forceinline__ void fetch(const WorkTile &work) const
     {
         const mm67_problem &x = p.problem;
         mbarrier_wait(empty(), parity ^ 1);
@@ -45,10 +46,10 @@ class Vectors
         for (int round = 0; round < run; round++) {
             const int i = min(first + round, TileM + TileN - 1);
             const bool is_row = i < TileM;
-            const int row = is_row ? min(job.row + i, int(x.m) - 1) : 0;
-            const int col = is_row ? 0 : min(job.col + i - TileM, int(x.n) - 1);
+            const int row = is_row ? min(work.row + i, int(x.m) - 1) : 0;
+            const int col = is_row ? 0 : min(work.col + i - TileM, int(x.n) - 1);
             const auto value = [&](const mm67_operand &vector) {
-                return load_element<float>(vector, offset_of(vector, job.matrix, row, col));
+                return load_element<float>(vector, offset_of(vector, work.matrix, row, col));
             };
             const mm67_operand &scale = is_row ? x.row_scale : x.col_scale;
             lines()[i] = {scale.data ? value(scale) : 1,
@@ -58,9 +59,9 @@ class Vectors
     }
 
     // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. It is called once
-    // for each strip of 16 rows of each job, whether or not C has those rows.
-    template <typename Sums>
-    __device__ __forceinline__ void apply(Sums &sums, uint32_t strip) const
+    // for each strip of 16 rows of each work tile, whether or not C has those rows.
+    template <typename Accumulators>
+    __device__ __forceinline__ void apply(Accumulators &accum, uint32_t strip) const
     {
         await();
         const Line *const row = lines() + strip * MM67_SM90_WARP_ROWS + lane_id() / 4;
@@ -68,14 +69,14 @@ class Vectors
         if (p.alpha != 1 || p.problem.row_scale.data) {
             const float scales[2] = {multiply(p.alpha, rows[0].scale),
                                      multiply(p.alpha, rows[1].scale)};
-            transform(sums, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
+            transform(accum, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
         }
         if (row_bias())
-            by_columns(sums, [&](int i, float x, Line col) {
+            by_columns(accum, [&](int i, float x, Line col) {
                 return fma(x, col.scale, rows[i / 2 % 2].bias);
             });
         else
-            by_columns(sums, [](int, float x, Line col) { return fma(x, col.scale, col.bias); });
+            by_columns(accum, [](int, float x, Line col) { return fma(x, col.scale, col.bias); });
         mbarrier_arrive(empty());
     }
 
@@ -85,10 +86,10 @@ class Vectors
     }
 
     // In place of apply() and the activation, after await(), where only the columns have anything.
-    template <int Activation, typename Sums>
-    __device__ __forceinline__ void activate(Sums &sums) const
+    template <int Activation, typename Accumulators>
+    __device__ __forceinline__ void activate(Accumulators &accum) const
     {
-        by_columns(sums, [](int, float x, Line col) {
+        by_columns(accum, [](int, float x, Line col) {
             return mm67::activate(Activation, fma(x, col.scale, col.bias));
         });
         mbarrier_arrive(empty());
@@ -110,13 +111,13 @@ class Vectors
         return p.problem.bias.row_stride != 0;
     }
 
-    // sums[i] = op(i, sums[i], its column's line). A lane's two neighbours come in one load.
-    template <typename Sums, typename Op>
-    __device__ __forceinline__ void by_columns(Sums &sums, Op op) const
+    // accum[i] = op(i, accum[i], its column's line). A lane's two neighbours come in one load.
+    template <typename Accumulators, typename Op>
+    __device__ __forceinline__ void by_columns(Accumulators &accum, Op op) const
     {
         const Line *const first = lines() + TileM + lane_id() % 4 * 2;
         float4 pair;
-        transform(sums, [&](int i, float x) {
+        transform(accum, [&](int i, float x) {
             if (TileN == 176 ? i > 0 && i % 24 == 0 : TileN > 176 && i == 48)
                 __syncwarp(); // or ptxas starts more loads than there are registers for
             if (i % 4 == 0)
@@ -135,26 +136,25 @@ class Vectors
     const uint32_t slot, parity;
 };
 
-// The part of the epilogue that is done on a whole strip of sums, before they are held. They are
-// `wanted` unless they lie outside C, or another warp adds up their tile.
-template <int TileM, typename Sum, int Count>
-__device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t job, uint32_t strip,
-                                      Place corner, Sum (&sums)[Count], bool wanted)
+// The part of the epilogue that is done on a whole strip of accumulators, before they are held.
+// They are `wanted` unless they lie outside C, or another warp adds up their tile.
+template <int TileM, typename Accumulator, int Count>
+__device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t number, uint32_t strip,
+                                      Place corner, Accumulator (&accum)[Count], bool wanted)
 {
-    if (!is_real<Sum> && p.problem.c.type != MM67_I32)
-        transform(sums, [](int, float bits) { return float(as<int32_t>(bits)); });
+    if (!is_real<Accumulator> && p.problem.c.type != MM67_I32)
+        transform(accum, [](int, float bits) { return float(as<int32_t>(bits)); });
     if (p.vectors_offset)
-        Vectors<TileM, 2 * Count>(p, job).apply(sums, strip);
+        Vectors<TileM, 2 * Count>(p, number).apply(accum, strip);
     else if (p.alpha != 1)
-        transform(sums, [&](int, float x) { return multiply(x, p.alpha); });
+        transform(accum, [&](int, float x) { return multiply(x, p.alpha); });
     if (!wanted || !packs_at<2 * Count>(p, corner))
         return;
     if (p.beta != 0)
-        add_c_to_strip(p, corner, sums);
-    activate_quickly(p.problem.activation, sums);
+        add_c_to_strip(p, corner, accum);
+    activate_quickly(p.problem.activation, accum);
 #ifdef MM67_USER_EPILOGUE
-    if (p.problem.user.kernels)
-        apply_user_inside(p.problem, corner, sums);
+    apply_user_inside(p.problem, corner, accum);
 #endif
 }
 

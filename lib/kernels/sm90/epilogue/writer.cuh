@@ -2,13 +2,14 @@
 // own swizzled buffers, so warps never wait for each other. TMA stores them where it can; where C
 // is not aligned the warp does (copier.cuh).
 //
-// A swapped problem's C has contiguous columns. It is 16-bit and mapped, and a buffer holds 64 of
-// its columns of 32 bytes.
+// With swap_ab, C has contiguous columns. It is 16-bit and mapped, and a buffer holds 64 of its
+// columns of 32 bytes.
 #pragma once
 
 #include "kernels/common/epilogue.cuh"
 #include "kernels/common/tma.cuh"
 #include "kernels/sm90/epilogue/copier.cuh"
+#include "kernels/sm90/reach.cuh"
 
 namespace mm67::sm90
 {
@@ -28,8 +29,8 @@ __device__ __forceinline__ uint32_t round_to_bf16x2(float low, float high)
 }
 
 // Rounds neighbours of a row into words of F16 or BF16.
-template <int Count, typename Sum>
-__device__ __forceinline__ void pack(mm67_type type, float *words, const Sum *x)
+template <int Count, typename Accumulator>
+__device__ __forceinline__ void pack(mm67_type type, float *words, const Accumulator *x)
 {
     if (type == MM67_F16) {
 #pragma unroll
@@ -40,6 +41,14 @@ __device__ __forceinline__ void pack(mm67_type type, float *words, const Sum *x)
         for (int i = 0; i < Count; i += 2)
             words[i / 2] = as<float>(round_to_bf16x2(as<float>(x[i]), as<float>(x[i + 1])));
     }
+}
+
+// Of 16-bit elements, a piece fills a buffer.
+constexpr int piece_cols = MM67_TMA_ROW_BYTES / sizeof(uint16_t);
+
+__host__ __device__ constexpr int pieces_of(int cols)
+{
+    return (cols + piece_cols - 1) / piece_cols;
 }
 
 template <int TileN>
@@ -80,7 +89,7 @@ class Writer
     {
         constexpr int cols = MM67_TMA_ROW_BYTES / sizeof(Element);
         if (mapped) {
-            put<Element>(free_buffer(), words, sizeof(Element) == 2 && p.c_by_columns);
+            put<Element>(free_buffer(), words, sizeof(Element) == 2 && in_library(p.c_by_columns));
         } else { // without TMA's fence, which would wait for the stores of the piece before
             fill<Element>(free_buffer(), words);
             __syncwarp();
@@ -88,7 +97,7 @@ class Writer
         }
         if (p.c_mapped_cols && elect_one()) {
             if (mapped)
-                send<cols>(buffer, 0, p.c_by_columns);
+                send<cols>(buffer, 0, in_library(p.c_by_columns));
             tma_store_commit(); // even if empty, since the waits count groups
         }
         next.col += cols;
@@ -111,9 +120,8 @@ class Writer
     // Only leaves a strip of 16-bit elements there, for any lane to read.
     static __device__ __forceinline__ void fill_all(const float *words, uint32_t scratch)
     {
-        constexpr int pieces = (2 * TileN + MM67_TMA_ROW_BYTES - 1) / MM67_TMA_ROW_BYTES;
 #pragma unroll
-        for (int piece = 0; piece < pieces; piece++)
+        for (int piece = 0; piece < pieces_of(TileN); piece++)
             fill<uint16_t>(scratch + piece * MM67_SM90_BUFFER_BYTES, words + 16 * piece);
         __syncwarp();
     }
@@ -127,7 +135,7 @@ class Writer
     // The tile's columns that are still to be written.
     __device__ __forceinline__ int cols_left() const
     {
-        return min(next.cols, int(p.problem.n) - next.col);
+        return cols_inside(p, next);
     }
 
     // The buffers must outlive the stores that read them.
@@ -155,7 +163,7 @@ class Writer
                 }
             }
         };
-        sizeof(Element) == 2 && p.c_by_columns ? each_piece(true) : each_piece(false);
+        sizeof(Element) == 2 && in_library(p.c_by_columns) ? each_piece(true) : each_piece(false);
     }
 
     // Leaves a piece in a buffer, for TMA or any lane to read.

@@ -1,4 +1,5 @@
-// Lets wgmma read a 16-bit operand whose rows are not aligned, without a copy in global memory.
+// The loader that lets wgmma read a 16-bit operand whose rows are not aligned, without a copy in
+// global memory.
 //
 // Rows that lie 8 apart have the same alignment. So each of the 8 classes of rows has a tensor map,
 // which starts at the 16 bytes in which the class does, and TMA loads a box of each that is 16
@@ -8,28 +9,79 @@
 //     as it lands    | row 0, row 8, ... | row 1, row 9, ... | ... | row 7, row 15, ... |
 //     a row          | shift | 128 bytes, or as many for each slab | rest of 16 bytes |
 //
-// The boxes count on a barrier of their own, `landed`, and each thread arrives on `full` in the
-// producer's place. On an H100 a tile takes a group about 1000 cycles, mostly of latency, so two
-// groups take the tiles in turn. If both operands are shifted, that gives one to each.
+// The boxes count on a barrier of their own, and each thread arrives on `full` in the producer's
+// place. On an H100 a tile takes a group about 1000 cycles, mostly of latency, so two groups take
+// the tiles in turn. If both operands are realigned, that gives one to each.
 #pragma once
 
-#include "kernels/common/tma.cuh"
-#include "kernels/sm90/pipeline.cuh"
+#include "kernels/sm90/loader/tma.cuh"
 
 namespace mm67::sm90
 {
 
-constexpr int shifter_registers = 56;
+__device__ __forceinline__ bool realigns(const mm67_sm90_realign_params &params, uint32_t operand)
+{
+    return params.realigned >> operand & 1;
+}
+
+__device__ __forceinline__ bool realigns_both(const mm67_sm90_realign_params &params)
+{
+    return params.realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
+}
+
+// For the block's realigned tile of that number. A's comes before B's.
+__device__ __forceinline__ uint32_t landed_barrier(uint32_t tile)
+{
+    return shared_base() + offsetof(Control, of_loader) +
+           tile % MM67_SM90_LANDINGS * sizeof(uint64_t);
+}
+
+// The blocks that need the same tile take the classes in turn, and load their boxes whole.
+struct ClassShare : Share {
+    __device__ __forceinline__ ClassShare(const mm67_sm90_realign_params &params, uint32_t operand,
+                                          uint32_t rank_m, uint32_t rank_n)
+        : Share(params.common, operand, rank_m, rank_n), all(params),
+          tile(!is_a && realigns_both(all))
+    {
+    }
+
+    __device__ __forceinline__ void seek(const Work &work)
+    {
+        Share::seek(work, false);
+        y += work.product * all.rows[!is_a].of_matrix;
+    }
+
+    __device__ __forceinline__ uint32_t next_barrier(const Stage &)
+    {
+        const uint32_t barrier = landed_barrier(tile);
+        tile += 1 + realigns_both(all);
+        return barrier;
+    }
+
+    template <typename Copy>
+    __device__ __forceinline__ void each_box(int col, int row, Copy copy) const
+    {
+        const uint32_t pitch = (is_a ? p.a_bytes : p.stage_bytes - p.a_bytes) / MM67_SM90_CLASSES;
+        const uint32_t sharers = 1 << (is_a ? p.cluster_n_log2 : p.cluster_m_log2);
+#pragma unroll 1
+        for (uint32_t i = index; i < MM67_SM90_CLASSES; i += sharers)
+            copy(all.classes[!is_a][(row + i) % MM67_SM90_CLASSES], col,
+                 (row + i) / MM67_SM90_CLASSES, i * pitch);
+    }
+
+    const mm67_sm90_realign_params &all;
+    uint32_t tile; // the next one's number
+};
 
 // One thread's line of a tile of `lines`.
-class Shifter
+class Realigner
 {
   public:
     // The 8 lanes that use shared memory together have lines of different boxes, which are swizzled
     // into different banks, and from different places in those boxes.
-    __device__ __forceinline__ Shifter(const mm67_sm90_params &params, uint32_t operand,
-                                       uint32_t lines, uint32_t thread)
-        : p(params), rows(shifting(p).rows[operand]), mn_major(p.inputs[operand].mn_major),
+    __device__ __forceinline__ Realigner(const mm67_sm90_realign_params &params, uint32_t operand,
+                                         uint32_t lines, uint32_t thread)
+        : p(params.common), rows(params.rows[operand]), mn_major(p.inputs[operand].mn_major),
           row((thread / 8 + thread) % 8 * MM67_SM90_CLASSES + thread % MM67_SM90_CLASSES)
     {
         const uint32_t box = row % MM67_SM90_CLASSES, in_box = row / MM67_SM90_CLASSES,
@@ -41,7 +93,7 @@ class Shifter
         to = tile + (slab * MM67_SM90_SLAB + row) * MM67_TMA_ROW_BYTES + box * sizeof(uint4);
     }
 
-    // Tiles and steps start at multiples of 8, so the shift depends on the matrix alone.
+    // Tiles and k blocks start at multiples of 8, so the shift depends on the matrix alone.
     __device__ __forceinline__ void start(uint32_t matrix)
     {
         shift = (rows.first + (matrix * rows.of_matrix + row) * rows.pitch) % MM67_TMA_ALIGN;
@@ -56,9 +108,9 @@ class Shifter
     }
 
     // A row past the end of k may be the next matrix's, or may not have been loaded.
-    __device__ __forceinline__ void write(uint32_t stage, uint32_t step)
+    __device__ __forceinline__ void write(uint32_t stage, uint32_t k_block)
     {
-        if (mn_major && step * MM67_SM90_SLAB + row >= uint32_t(p.problem.k))
+        if (mn_major && k_block * MM67_SM90_SLAB + row >= uint32_t(p.problem.k))
             return write_words(stage, [](int) { return 0u; });
         drop_words<2>();
         drop_words<1>();
@@ -95,41 +147,81 @@ class Shifter
     alignas(16) uint32_t line[words + 4];
 };
 
-// Called by a whole warpgroup.
-template <int TileM, int TileN>
-__device__ __forceinline__ void shift(const mm67_sm90_params &p, uint32_t group)
-{
-    constexpr int groups = MM67_SM90_REALIGNERS(TileN);
-    static_assert(TileM <= MM67_SM90_MOST_REALIGNED && MM67_SM90_LANDINGS % groups == 0);
-    const bool both = both_are_shifted(p);
-    const uint32_t operand = both ? group : is_shifted(p, MM67_SM90_B);
-    const uint32_t thread = threadIdx.x % 128, lines = operand == MM67_SM90_A ? TileM : TileN;
-    if (thread < MM67_SM90_CLASSES)
-        tma_prefetch_map(shifting(p).classes[operand][thread]);
-    __syncwarp();
-    await_barriers(p);
-    if (uniform(thread >= lines))
-        return;
+struct RealignLoader {
+    using Params = mm67_sm90_realign_params;
+    static constexpr int registers = 56;
 
-    Shifter shifter(p, operand, lines, thread);
-    TileScheduler<TileM, TileN> walk(p, cluster_index());
-    Stage stage;
-    for (uint32_t tile = both ? group : 0, last = false; !last;) {
-        const WorkTile job = walk.next();
-        shifter.start(walk.product);
-#pragma unroll 1
-        for (uint32_t step = 0; step < job.k_blocks; step++, tile += 1 + both, stage.advance(p)) {
-            if (tile % groups != group)
-                continue;
-            mbarrier_wait(landed_barrier(tile), tile / MM67_SM90_LANDINGS % 2);
-            shifter.read(stage.data - shared_base());
-            named_barrier_sync(first_tile_is_read + group, lines);
-            shifter.write(stage.data - shared_base(), walk.first_k_block + step);
-            tma_fence();
-            mbarrier_arrive(stage.full());
-        }
-        last = job.is_last;
+    static __device__ __forceinline__ const mm67_sm90_params &common(const Params &params)
+    {
+        return params.common;
     }
-}
+
+    static __host__ __device__ constexpr int threads(int tile_m, int tile_n)
+    {
+        return MM67_SM90_REALIGN_THREADS(tile_m, tile_n);
+    }
+
+    static __device__ __forceinline__ int arrivals(const Params &params, int tile_m, int tile_n)
+    {
+        return (realigns(params, MM67_SM90_A) ? tile_m : 1) +
+               (realigns(params, MM67_SM90_B) ? tile_n : 1);
+    }
+
+    template <int Warps>
+    static __device__ __forceinline__ void make_barriers(uint32_t warp)
+    {
+#pragma unroll
+        for (uint32_t tile = 0; tile < MM67_SM90_LANDINGS; tile += Warps)
+            mbarrier_init(landed_barrier(tile + warp), 1);
+    }
+
+    template <typename Scheduler>
+    static __device__ __forceinline__ void produce(const Params &params, uint32_t operand)
+    {
+        if (!realigns(params, operand))
+            return TmaLoader::produce<Scheduler>(params.common, operand);
+        run_producer<Scheduler, ClassShare>(params.common, params, operand);
+    }
+
+    // Called by a whole warpgroup.
+    template <typename Scheduler>
+    static __device__ __forceinline__ void transform(const Params &params, uint32_t group)
+    {
+        constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
+        constexpr int groups = MM67_SM90_REALIGNERS(tile_n);
+        static_assert(tile_m <= MM67_SM90_MOST_REALIGNED && MM67_SM90_LANDINGS % groups == 0);
+        const mm67_sm90_params &p = params.common;
+        const bool both = realigns_both(params);
+        const uint32_t operand = both ? group : realigns(params, MM67_SM90_B);
+        const uint32_t thread = threadIdx.x % 128, lines = operand == MM67_SM90_A ? tile_m : tile_n;
+        if (thread < MM67_SM90_CLASSES)
+            tma_prefetch_map(params.classes[operand][thread]);
+        __syncwarp();
+        await_barriers(p);
+        if (uniform(thread >= lines))
+            return;
+
+        Realigner realigner(params, operand, lines, thread);
+        Scheduler scheduler(p, cluster_index());
+        Stage stage;
+        for (uint32_t tile = both ? group : 0, last = false; !last;) {
+            const Work work = scheduler.next();
+            realigner.start(work.product);
+#pragma unroll 1
+            for (uint32_t k_block = 0; k_block < work.tile.k_blocks;
+                 k_block++, tile += 1 + both, stage.advance(p)) {
+                if (tile % groups != group)
+                    continue;
+                mbarrier_wait(landed_barrier(tile), tile / MM67_SM90_LANDINGS % 2);
+                realigner.read(stage.data - shared_base());
+                named_barrier_sync(first_tile_is_read + group, lines);
+                realigner.write(stage.data - shared_base(), work.first_k_block + k_block);
+                tma_fence();
+                mbarrier_arrive(stage.full());
+            }
+            last = work.tile.is_last;
+        }
+    }
+};
 
 } // namespace mm67::sm90

@@ -1,5 +1,6 @@
-// A producer: one thread that walks the schedule and keeps the ring supplied with A, or with B. A
-// step of a small tile lasts under 200 cycles, which is why there are two and the loop is so bare.
+// The loader of aligned operands. A producer is one thread that walks the schedule and keeps the
+// ring supplied with A, or with B. A k block of a small tile lasts under 200 cycles, which is why
+// there are two and the loop is so bare.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -9,16 +10,12 @@
 namespace mm67::sm90
 {
 
-// One block's share of an operand, step by step. A Shifted one comes in a box for each class of
-// rows; see shifter.cuh.
-template <bool Shifted>
-class TmaLoader
-{
-  public:
-    __device__ __forceinline__ TmaLoader(const mm67_sm90_params &params, uint32_t operand,
-                                         uint32_t rank_m, uint32_t rank_n)
+// The boxes that one block loads of an operand, k block by k block.
+struct Share {
+    __device__ __forceinline__ Share(const mm67_sm90_params &params, uint32_t operand,
+                                     uint32_t rank_m, uint32_t rank_n)
         : p(params), map(p.maps[operand]), input(p.inputs[operand]), is_a(operand == MM67_SM90_A),
-          share(is_a ? rank_n : rank_m),
+          index(is_a ? rank_n : rank_m),
           blocks(
               input.sharers << (rank_in_cluster() - (is_a ? rank_n << p.cluster_m_log2 : rank_m))),
           dx(input.mn_major ? 0 : p.block_k), dy(p.block_k - dx), policy(l2_policy(input.streaming))
@@ -27,131 +24,125 @@ class TmaLoader
 
     // A block whose tile lies wholly outside C still owes its peers their shares of the other
     // operand, and so goes through the motions with the last tile of this one.
-    __device__ __forceinline__ void seek(const WorkTile &job, int k, int batch)
+    __device__ __forceinline__ void seek(const Work &work, bool cuts_boxes = true)
     {
-        const int mn = min(is_a ? job.row : job.col, input.edge_at);
+        const int k = work.first_k_block * p.block_k;
+        const int mn = min(is_a ? work.tile.row : work.tile.col, input.edge_at);
         boxes = mn < input.edge_at ? input.inner : input.edge;
-        const uint32_t first_row = Shifted ? 0 : share * boxes.rows;
+        const uint32_t first_row = cuts_boxes ? index * boxes.rows : 0;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
         y = (input.mn_major ? k : mn) + first_row;
-        if constexpr (Shifted)
-            y += batch * shifting(p).rows[!is_a].of_matrix;
-        z = batch & input.batch_mask;
+        z = work.product & input.batch_mask;
     }
 
-    __device__ __forceinline__ void prefetch(uint32_t turn, uint32_t k_blocks) const
+    // The one that counts the bytes of the next k block.
+    __device__ __forceinline__ uint32_t next_barrier(const Stage &stage) const
     {
-#pragma unroll 1
-        for (uint32_t step = turn & (p.prefetchers - 1); step < k_blocks; step += p.prefetchers)
-            each_box(step, [&](const mm67_tensor_map &from, int col, int row, uint32_t) {
-                tma_prefetch(from, col, row, z);
-            });
+        return stage.full();
     }
 
-    // The wait stands here so that nothing is left to do between it and the first load.
-    template <bool Multicast>
-    __device__ __forceinline__ void load(Stage &stage, uint32_t k_blocks, bool waits)
-    {
-        if (waits) {
-            wait_for_prior_grids();
-            release_next_grid();
-        }
-#pragma unroll 1
-        do {
-            mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            const uint32_t barrier = Shifted ? landed_barrier(tile) : stage.full();
-            if constexpr (Shifted)
-                tile += 1 + both_are_shifted(p);
-            mbarrier_arrive_expecting(barrier, boxes.bytes);
-            each_box(0, [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
-                const uint32_t to = stage.data + offset + place;
-                if constexpr (Multicast)
-                    tma_multicast(to, from, col, row, z, barrier, blocks, policy);
-                else
-                    tma_load(to, from, col, row, z, barrier, policy);
-            });
-            x += dx;
-            y += dy;
-            stage.advance(p);
-        } while (--k_blocks > 0);
-    }
-
-  private:
-    // Calls copy(map, x, y, offset in the share) for each box of the step that lies so far ahead.
+    // Calls copy(map, x, y, offset in the share) for each box of the k block at (col, row).
     template <typename Copy>
-    __device__ __forceinline__ void each_box(int ahead, Copy copy) const
+    __device__ __forceinline__ void each_box(int col, int row, Copy copy) const
     {
-        const int col = x + ahead * dx, row = y + ahead * dy;
-        if constexpr (Shifted) {
-            const uint32_t pitch =
-                (is_a ? p.a_bytes : p.stage_bytes - p.a_bytes) / MM67_SM90_CLASSES;
-            const uint32_t sharers = 1 << (is_a ? p.cluster_n_log2 : p.cluster_m_log2);
 #pragma unroll 1
-            for (uint32_t i = share; i < MM67_SM90_CLASSES; i += sharers)
-                copy(shifting(p).classes[!is_a][(row + i) % MM67_SM90_CLASSES], col,
-                     (row + i) / MM67_SM90_CLASSES, i * pitch);
-        } else {
-#pragma unroll 1
-            for (int at = 0; at < boxes.last_at; at += p.block_k)
-                copy(map, col + at, row, at * MM67_TMA_ROW_BYTES);
-            copy(p.maps[boxes.last_map], col + boxes.last_at, row,
-                 boxes.last_at * MM67_TMA_ROW_BYTES);
-        }
+        for (int at = 0; at < boxes.last_at; at += p.block_k)
+            copy(map, col + at, row, at * MM67_TMA_ROW_BYTES);
+        copy(p.maps[boxes.last_map], col + boxes.last_at, row, boxes.last_at * MM67_TMA_ROW_BYTES);
     }
 
     const mm67_sm90_params &p;
     const mm67_tensor_map &map;
     const mm67_sm90_input &input;
     const bool is_a;
-    const uint32_t share;  // among the blocks that need the same tile
+    const uint32_t index;  // among the blocks that need the same tile
     const uint16_t blocks; // those, as a mask of ranks
-    const int dx, dy;
+    const int dx, dy;      // from one k block to the next
     const uint64_t policy;
     mm67_sm90_boxes boxes;
-    uint32_t offset; // of the share, in a stage
+    uint32_t offset; // in a stage
     int x, y, z;
-    uint32_t tile = Shifted && !is_a && both_are_shifted(p); // the next one's number, if Shifted
 };
 
-// Called by a whole warp.
-template <int TileM, int TileN, bool Shifted>
-__device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t operand)
+template <typename Share>
+__device__ __forceinline__ void prefetch_share(const Share &s, uint32_t turn, uint32_t k_blocks)
 {
-    TileScheduler<TileM, TileN> walk(p, p.cluster_size > 1 ? cluster_index() : blockIdx.x);
-    TmaLoader<Shifted> feed(p, operand, walk.rank_m(), walk.rank_n());
-    const auto next_job = [&] {
-        const WorkTile job = walk.next();
-        feed.seek(job, walk.first_k_block * p.block_k, walk.product);
-        return job;
+#pragma unroll 1
+    for (uint32_t i = turn & (s.p.prefetchers - 1); i < k_blocks; i += s.p.prefetchers)
+        s.each_box(s.x + int(i) * s.dx, s.y + int(i) * s.dy,
+                   [&](const mm67_tensor_map &from, int col, int row, uint32_t) {
+                       tma_prefetch(from, col, row, s.z);
+                   });
+}
+
+// The wait stands here so that nothing is left to do between it and the first load.
+template <bool Multicast, typename Share>
+__device__ __forceinline__ void load_share(Share &s, Stage &stage, uint32_t k_blocks, bool waits)
+{
+    if (waits) {
+        wait_for_prior_grids();
+        release_next_grid();
+    }
+#pragma unroll 1
+    do {
+        mbarrier_wait(stage.empty(), stage.parity ^ 1);
+        const uint32_t barrier = s.next_barrier(stage);
+        mbarrier_arrive_expecting(barrier, s.boxes.bytes);
+        s.each_box(s.x, s.y, [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
+            const uint32_t to = stage.data + s.offset + place;
+            if constexpr (Multicast)
+                tma_multicast(to, from, col, row, s.z, barrier, s.blocks, s.policy);
+            else
+                tma_load(to, from, col, row, s.z, barrier, s.policy);
+        });
+        s.x += s.dx;
+        s.y += s.dy;
+        stage.advance(s.p);
+    } while (--k_blocks > 0);
+}
+
+// Called by a whole warp. The Share is made from `params`, of which `p` is the common part.
+template <typename Scheduler, typename Share, typename Params>
+__device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Params &params,
+                                             uint32_t operand)
+{
+    Scheduler scheduler(p, p.cluster_size > 1 ? cluster_index() : blockIdx.x);
+    Share share(params, operand, rank_m(p), rank_n(p));
+    const auto next_work = [&] {
+        const Work next = scheduler.next();
+        share.seek(next);
+        return next.tile;
     };
 
-    WorkTile job = next_job();
+    WorkTile work = next_work();
     if (elect_one()) {
         if (operand == MM67_SM90_A)
-            job_at(0) = job;
-        feed.prefetch(operand == MM67_SM90_A ? uint32_t(job.col) / TileN >> p.cluster_n_log2
-                                             : uint32_t(job.row) / TileM >> p.cluster_m_log2,
-                      min(uint32_t(p.prefetch_k_blocks), job.k_blocks));
+            work_tile_at(0) = work;
+        prefetch_share(share,
+                       operand == MM67_SM90_A
+                           ? uint32_t(work.col) / Scheduler::tile_n >> p.cluster_n_log2
+                           : uint32_t(work.row) / Scheduler::tile_m >> p.cluster_m_log2,
+                       min(uint32_t(p.prefetch_k_blocks), work.k_blocks));
     }
     await_barriers(p);
     if (!elect_one())
         return;
     if (operand == MM67_SM90_A)
-        mbarrier_arrive(first_job_barrier());
+        mbarrier_arrive(first_work_barrier());
 
     Stage stage;
     for (uint32_t number = 0, waits = true;; waits = false) {
         if (p.inputs[operand].sharers == 1)
-            feed.template load<false>(stage, job.k_blocks, waits);
+            load_share<false>(share, stage, work.k_blocks, waits);
         else
-            feed.template load<true>(stage, job.k_blocks, waits);
-        if (job.is_last)
+            load_share<true>(share, stage, work.k_blocks, waits);
+        if (work.is_last)
             break;
-        job = next_job();
+        work = next_work();
         if (operand == MM67_SM90_A) {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            job_at(++number) = job;
+            work_tile_at(++number) = work;
         }
     }
 
@@ -160,5 +151,37 @@ __device__ __forceinline__ void produce(const mm67_sm90_params &p, uint32_t oper
     for (uint32_t i = 0; p.cluster_size > 1 && i < p.stages; i++, stage.advance(p))
         mbarrier_wait(stage.empty(), stage.parity ^ 1);
 }
+
+struct TmaLoader {
+    using Params = mm67_sm90_params;
+    static constexpr int registers = 0;
+
+    static __device__ __forceinline__ const mm67_sm90_params &common(const Params &params)
+    {
+        return params;
+    }
+
+    static __host__ __device__ constexpr int threads(int tile_m, int)
+    {
+        return MM67_SM90_THREADS(tile_m);
+    }
+
+    // One from each producer.
+    static __device__ __forceinline__ int arrivals(const Params &, int, int)
+    {
+        return 2;
+    }
+
+    template <int Warps>
+    static __device__ __forceinline__ void make_barriers(uint32_t)
+    {
+    }
+
+    template <typename Scheduler>
+    static __device__ __forceinline__ void produce(const Params &params, uint32_t operand)
+    {
+        run_producer<Scheduler, Share>(params, params, operand);
+    }
+};
 
 } // namespace mm67::sm90

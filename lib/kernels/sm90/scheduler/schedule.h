@@ -1,11 +1,11 @@
 /* Which cluster multiplies what. Plain C, so that it is tested without a GPU.
  *
- * A tile here is a cluster's part of C, and a step is 128 bytes of k. The first `whole_tiles` are
- * dealt out in turn. So that the last wave leaves no cluster idle,
- * the steps of the remaining tiles are laid end to end and cut into equal quotas (stream-K), and
- * the clusters that share a tile add up their parts. A cluster walks its quota backwards, tile by
- * tile. So the heads of all tiles run together, as do the tails, and share their operands in L2;
- * and a head is in memory before its tail wants it. */
+ * A tile here is a cluster's part of C, and a k block is 128 bytes of k. The first `dp_tiles` are
+ * dealt out in turn (data-parallel). So that the last wave leaves no cluster idle, the k blocks of
+ * the remaining tiles are laid end to end and cut into equal shares (stream-K), and the clusters
+ * that share a tile add up their parts. A cluster walks its share backwards, tile by tile. So the
+ * heads of all tiles run together, as do the tails, and share their operands in L2; and a head is
+ * in memory before its tail wants it. */
 #ifndef MM67_KERNELS_SM90_SCHEDULER_SCHEDULE_H
 #define MM67_KERNELS_SM90_SCHEDULER_SCHEDULE_H
 
@@ -17,7 +17,7 @@ struct mm67_schedule {
     uint32_t clusters;
     uint32_t tiles_m, tiles_n; /* in one matrix of C */
     uint32_t raster_group;     /* rows of tiles that are walked together, for L2's sake */
-    uint32_t splits;           /* of k: matrix i of C is slice i % slices of product i / slices */
+    uint32_t splits;           /* of k: matrix i of C is split i % splits of product i / splits */
     uint32_t k_blocks;         /* in one tile */
     uint32_t dp_tiles;
     uint32_t stream_k_blocks; /* in all the other tiles */
@@ -27,7 +27,7 @@ struct mm67_schedule {
         by_k_blocks, by_share;
 };
 
-/* Some steps of one tile. */
+/* Some k blocks of one tile. */
 struct mm67_work {
     uint32_t tile_m, tile_n, matrix, product;
     uint32_t first_k_block, k_blocks;     /* along the product's whole k */
@@ -37,7 +37,7 @@ struct mm67_work {
 /* What one cluster has left. */
 struct mm67_cursor {
     uint32_t tile;       /* its next whole tile */
-    uint32_t begin, end; /* its shared steps */
+    uint32_t begin, end; /* its shared k blocks */
 };
 
 static inline void mm67_schedule_prepare(struct mm67_schedule *s)
@@ -71,7 +71,7 @@ MM67_KERNEL_FN bool mm67_schedule_done(const struct mm67_schedule *s,
     return cursor->tile >= s->dp_tiles && cursor->begin == cursor->end;
 }
 
-/* Tiles run down the columns of a band, and bands snake across the matrix. */
+/* Tiles run down the columns of a raster group, and raster groups snake across the matrix. */
 MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t tile,
                                         struct mm67_work *work)
 {
