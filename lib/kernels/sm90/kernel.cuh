@@ -10,7 +10,8 @@
 //     Scheduler  Which work tiles a block takes (scheduler/). It has tile_m and tile_n. Several
 //                warps each make one from the parameters and the cluster's index, so all must get
 //                the same Work from next(): at least one, none without a k block, and with equal
-//                k blocks throughout a cluster.
+//                k blocks throughout a cluster. end_row() is a work tile's bound in C. The host may
+//                set `plain` and `streamlined` only if that is always m.
 //     Loader     How A and B reach a stage (loader/). It has the kernel's Params, of which
 //                common() is what the other parts see; the block's threads(); the arrivals() that
 //                fill a stage; make_barriers() for its own; produce(), for one warp of each
@@ -134,7 +135,7 @@ __device__ constexpr int consumer_registers(int groups, int consumers, int loade
 }
 
 template <typename Scheduler, typename Loader, typename Mma,
-          template <typename, int, int> class Consumer>
+          template <typename, typename> class Consumer>
 __device__ __forceinline__ void gemm(const typename Loader::Params &params)
 {
     constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
@@ -150,7 +151,7 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
             return;
     }
     if (warp < warps)
-        make_barriers<tile_m, tile_n, Loader, Consumer<Mma, tile_m, tile_n>::readers>(params, warp);
+        make_barriers<tile_m, tile_n, Loader, Consumer<Scheduler, Mma>::readers>(params, warp);
     if (p.cluster_size > 1)
         cluster_arrive();
     else if (warp < warps)
@@ -179,7 +180,7 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
         if (warm_constants(p))
             __trap();
         mbarrier_wait(first_work_barrier(), 0);
-        Consumer<Mma, tile_m, tile_n>(p, warp).run();
+        Consumer<Scheduler, Mma>(p, warp).run();
     }
 }
 

@@ -90,19 +90,22 @@ __device__ __forceinline__ uint32_t lane_id()
 // A position in a tile of C.
 struct Place {
     int32_t row, col, matrix;
-    int32_t cols; // from there to the tile's end
+    int32_t cols;    // from there to the tile's end
+    int32_t end_row; // the work tile's bound: nothing is stored from there on
 };
 
 // The first element of a consumer warp's part of a work tile.
-__device__ __forceinline__ Place corner_of(const WorkTile &work, uint32_t warp, int cols)
+template <typename Scheduler>
+__device__ __forceinline__ Place corner_of(const mm67_sm90_params &p, const WorkTile &work,
+                                           uint32_t warp)
 {
     return {int32_t(uniform(work.row) + warp * MM67_SM90_WARP_ROWS), int32_t(uniform(work.col)),
-            int32_t(uniform(work.matrix)), cols};
+            int32_t(uniform(work.matrix)), Scheduler::tile_n, Scheduler::end_row(p, work)};
 }
 
 __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place)
 {
-    return place.row < int(p.problem.m) && place.col < int(p.problem.n);
+    return place.row < place.end_row && place.col < int(p.problem.n);
 }
 
 // The tile's columns from there on that C has.

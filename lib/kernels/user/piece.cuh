@@ -45,7 +45,7 @@ template <int Count>
 __device__ __forceinline__ void apply_user(const mm67_problem &p, Place at, float (&x)[Count])
 {
     constexpr int strip_cols = 16; // every tile's width is a multiple
-    const int rows = int(p.m) - at.row;
+    const int rows = at.end_row - at.row;
     if (rows >= MM67_SM90_WARP_ROWS && at.cols >= 2 * Count)
         return apply_user_inside(p, at, x);
 #pragma unroll

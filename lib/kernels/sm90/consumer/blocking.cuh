@@ -8,11 +8,12 @@
 namespace mm67::sm90
 {
 
-template <typename Mma, int TileM, int TileN>
+template <typename Scheduler, typename Mma>
 class Blocking
 {
   public:
-    static constexpr int readers = TileM / MM67_SM90_GROUP_ROWS; // the groups that read each stage
+    static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
+    static constexpr int readers = tile_m / MM67_SM90_GROUP_ROWS; // the groups that read each stage
 
     __device__ __forceinline__ Blocking(const mm67_sm90_params &params, uint32_t index)
         : p(params), warp(index), mainloop(p, warp / 4), epilogue(p, warp)
@@ -29,26 +30,26 @@ class Blocking
 
   private:
     static_assert(!Mma::promoted);
-    static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
+    static constexpr int warps = tile_m / MM67_SM90_WARP_ROWS;
     using Accumulator = typename Mma::Accumulator;
 
     // Returns whether another follows.
     __device__ __forceinline__ bool do_work_tile(uint32_t number)
     {
-        Accumulator accum[TileN / 2];
+        Accumulator accum[tile_n / 2];
         if (number > 0)
             mainloop.await();
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0)
-            prefetch_c<TileN>(p, corner_of(work, warp, TileN));
+            prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, warp));
         mainloop.multiply_afresh(accum, uniform(work.k_blocks), [](bool) {});
-        const Place corner = corner_of(work, warp, TileN);
+        const Place corner = corner_of<Scheduler>(p, work, warp);
         const uint32_t last = uniform(work.is_last);
         mainloop.finish(accum);
 
         const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, accum);
         if (p.scales)
-            scale<TileM>(p, number, warp, corner, accum, mine);
+            scale<tile_m>(p, number, warp, corner, accum, mine);
         if (last)
             named_barrier_sync(ring_is_free, warps * 32);
         if (!mine)
@@ -67,7 +68,7 @@ class Blocking
     const mm67_sm90_params &p;
     const uint32_t warp;
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, TileN, false, false> epilogue;
+    DeferredEpilogue<Accumulator, tile_n, false, false> epilogue;
 };
 
 } // namespace mm67::sm90

@@ -34,11 +34,12 @@ __device__ __forceinline__ bool add_parts(const mm67_sm90_params &p, const WorkT
                                  stream_k_fixup<Warps>(p, work, warp, accum);
 }
 
-template <typename Mma, int TileM, int TileN>
+template <typename Scheduler, typename Mma>
 class Cooperative
 {
   public:
-    static constexpr int readers = TileM / MM67_SM90_GROUP_ROWS; // the groups that read each stage
+    static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
+    static constexpr int readers = tile_m / MM67_SM90_GROUP_ROWS; // the groups that read each stage
 
     __device__ __forceinline__ Cooperative(const mm67_sm90_params &params, uint32_t index)
         : p(params), warp(index), mainloop(p, warp / 4), epilogue(p, warp)
@@ -79,8 +80,8 @@ class Cooperative
 
   private:
     using Accumulator = typename Mma::Accumulator;
-    static constexpr int warps = TileM / MM67_SM90_WARP_ROWS;
-    static constexpr bool can_stagger = TileM == 128 && !Mma::promoted;
+    static constexpr int warps = tile_m / MM67_SM90_WARP_ROWS;
+    static constexpr bool can_stagger = tile_m == 128 && !Mma::promoted;
 
     // Empties `epilogue` and, if there is a work tile, makes `accum` its product. The warps of a
     // group must run the same wgmma instructions, so the pauses do not depend on what each happens
@@ -130,13 +131,13 @@ class Cooperative
     __device__ __forceinline__ uint32_t read_work_tile()
     {
         const WorkTile &work = work_tile_at(work_tiles++);
-        corner = corner_of(work, warp, TileN);
+        corner = corner_of<Scheduler>(p, work, warp);
         last = uniform(work.is_last);
         ends_plainly = last && in_library(p.plain) && is_inside(p, corner);
         unusual = last || p.scales || !is_inside(p, corner) ||
                   uniform(work.first_cluster != work.last_cluster);
         if (p.beta != 0)
-            prefetch_c<TileN>(p, corner);
+            prefetch_c<tile_n>(p, corner);
         return uniform(work.k_blocks);
     }
 
@@ -147,7 +148,7 @@ class Cooperative
         const WorkTile &work = work_tile_at(work_tiles - 1);
         const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, accum);
         if (p.scales)
-            scale<TileM>(p, work_tiles - 1, warp, corner, accum, mine);
+            scale<tile_m>(p, work_tiles - 1, warp, corner, accum, mine);
         if (last)
             leave_ring(false);
         return mine;
@@ -183,12 +184,12 @@ class Cooperative
     const mm67_sm90_params &p;
     const uint32_t warp;
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, TileN, Mma::promoted> epilogue;
-    Accumulator accum[TileN / 2];
+    DeferredEpilogue<Accumulator, tile_n, Mma::promoted> epilogue;
+    Accumulator accum[tile_n / 2];
     uint32_t work_tiles = 0; // read
     // Of the latest: where it goes, that none follows, that it is plain as well, that it cannot
     // simply be held, and that the groups are staggered.
-    Place corner = {0, 0, 0, TileN};
+    Place corner = {0, 0, 0, tile_n, int32_t(p.problem.m)};
     uint32_t last = false, ends_plainly = false, unusual = false, staggers = false;
 };
 

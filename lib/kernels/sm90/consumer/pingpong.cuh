@@ -15,10 +15,11 @@
 namespace mm67::sm90
 {
 
-template <typename Mma, int TileM, int TileN>
+template <typename Scheduler, typename Mma>
 class Pingpong
 {
   public:
+    static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
     static constexpr int readers = 1; // the groups that read each stage
 
     __device__ __forceinline__ Pingpong(const mm67_sm90_params &params, uint32_t warp)
@@ -47,9 +48,9 @@ class Pingpong
     }
 
   private:
-    static_assert(TileM == 128 && !Mma::promoted);
+    static_assert(tile_m == 128 && !Mma::promoted);
     using Accumulator = typename Mma::Accumulator;
-    using Strip = Accumulator[TileN / 2]; // 16 rows
+    using Strip = Accumulator[tile_n / 2]; // 16 rows
     using Accumulators = Strip[2];
     static constexpr uint32_t both_groups = 256;
 
@@ -60,7 +61,8 @@ class Pingpong
 
         __device__ __forceinline__ Place corner_of_half(int half) const
         {
-            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix, TileN};
+            return {corner.row + half * MM67_SM90_GROUP_ROWS, corner.col, corner.matrix, tile_n,
+                    corner.end_row};
         }
     };
 
@@ -84,13 +86,13 @@ class Pingpong
             mainloop.await();
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0) {
-            prefetch_c<TileN>(p, corner_of(work, rank, TileN));
-            prefetch_c<TileN>(p, corner_of(work, 4 + rank, TileN));
+            prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, rank));
+            prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, 4 + rank));
         }
         mainloop.multiply_afresh(accum, uniform(work.k_blocks), [&](bool is_last) {
             named_barrier_arrive_if(is_last, first_turn + (group ^ 1), both_groups);
         });
-        const Tile tile = {number, uniform(work.is_last), corner_of(work, rank, TileN)};
+        const Tile tile = {number, uniform(work.is_last), corner_of<Scheduler>(p, work, rank)};
         mainloop.finish(accum);
         return tile;
     }
@@ -125,7 +127,7 @@ class Pingpong
             const Place corner = tile.corner_of_half(half);
             const uint32_t strip = 4 * half + rank;
             if (p.scales)
-                scale<TileM>(p, tile.number, strip, corner, accum[0], is_inside(p, corner));
+                scale<tile_m>(p, tile.number, strip, corner, accum[0], is_inside(p, corner));
             if (is_inside(p, corner) && epilogue.only_rounds(corner))
                 round_and_store(accum[0], corner, tile.last, strip);
             else if (is_inside(p, corner))
@@ -149,7 +151,7 @@ class Pingpong
     // case has a way without a question or a move. Returns whether this is that case.
     __device__ __forceinline__ bool finish_streamlined(Accumulators &accum, const Tile &tile)
     {
-        constexpr bool has_registers = TileN <= 144;
+        constexpr bool has_registers = tile_n <= 144;
         if (!is_real<Accumulator> || !has_registers || !p.streamlined)
             return false;
         const auto each_strip = [&](auto finish_strip) {
@@ -160,11 +162,11 @@ class Pingpong
             });
         };
 #ifdef MM67_USER_EPILOGUE
-        if (!packs_at<TileN>(p, tile.corner_of_half(1)))
+        if (!packs_at<tile_n>(p, tile.corner_of_half(1)))
             return false;
         each_strip([&](Strip &x, Place corner) { apply_user_inside(p.problem, corner, x); });
 #else
-        const Vectors<TileM, TileN> vectors(p, tile.number);
+        const Vectors<tile_m, tile_n> vectors(p, tile.number);
         vectors.await();
         if (p.problem.activation == MM67_ACTIVATION_SILU)
             each_strip(
@@ -179,7 +181,7 @@ class Pingpong
     const mm67_sm90_params &p;
     const uint32_t group, rank; // of the warp in its group
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, TileN, false> epilogue;
+    DeferredEpilogue<Accumulator, tile_n, false> epilogue;
 };
 
 } // namespace mm67::sm90

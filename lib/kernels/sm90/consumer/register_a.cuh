@@ -12,11 +12,12 @@
 namespace mm67::sm90
 {
 
-template <typename Mma, int TileM, int TileN>
+template <typename Scheduler, typename Mma>
 class RegisterA : Mainloop<Mma>
 {
   public:
-    static constexpr int readers = TileM / MM67_SM90_WARP_ROWS; // the warps that read each stage
+    static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
+    static constexpr int readers = tile_m / MM67_SM90_WARP_ROWS; // the warps that read each stage
 
     __device__ __forceinline__ RegisterA(const mm67_sm90_params &params, uint32_t index)
         : Mainloop<Mma>(params, 0, true), warp(index)
@@ -40,7 +41,7 @@ class RegisterA : Mainloop<Mma>
 
   private:
     using Mainloop<Mma>::p, Mainloop<Mma>::stage;
-    using Accumulators = float[TileN / 2];
+    using Accumulators = float[tile_n / 2];
     static constexpr uint32_t slab = MM67_TMA_ROW_BYTES / sizeof(float);
 
     // The first of the lane's two rows, in the tile.
@@ -95,11 +96,11 @@ class RegisterA : Mainloop<Mma>
         constexpr int together = 16; // pairs
         const mm67_operand &c = p.problem.c;
         const int row = work.row + first_row(), col = work.col + lane_id() % 4 * 2;
-        const int rows = int(p.problem.m) - row, cols = int(p.problem.n) - col;
+        const int rows = Scheduler::end_row(p, work) - row, cols = int(p.problem.n) - col;
         const int paired_cols = rows > 1 ? cols : 0, lone_cols = rows == 1 ? cols : 0;
         float *const first = static_cast<float *>(c.data) + offset_of(c, work.matrix, row, col);
 #pragma unroll
-        for (int from = 0; from < TileN / 4; from += together) {
+        for (int from = 0; from < tile_n / 4; from += together) {
             const auto each = [&](auto use) {
 #pragma unroll
                 for (int i = 0; i < together; i++) {

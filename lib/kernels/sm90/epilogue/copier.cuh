@@ -29,7 +29,7 @@ __device__ __forceinline__ void copy_piece(const mm67_sm90_params &p, Place corn
                                            uint32_t buffer)
 {
     constexpr int together = 8, turns = MM67_TMA_ROW_BYTES / sizeof(Element) / 32;
-    const int lane = lane_id(), rows = int(p.problem.m) - corner.row;
+    const int lane = lane_id(), rows = corner.end_row - corner.row;
     Element *out = address_of<Element>(p, corner, 0) + lane;
 #pragma unroll 1
     for (int top = 0; top < MM67_SM90_WARP_ROWS; top += together) {
@@ -59,7 +59,7 @@ __device__ __forceinline__ void copy_strip(const mm67_sm90_params &p, Place corn
 {
     constexpr int chunk = sizeof(uint4), width = MM67_TMA_ROW_BYTES, lanes = width / chunk;
     constexpr int element = sizeof(uint16_t), rows_at_once = 32 / lanes, apart = 8;
-    const int lane = lane_id() % lanes, end = cols * element, rows = int(p.problem.m) - corner.row;
+    const int lane = lane_id() % lanes, end = cols * element, rows = corner.end_row - corner.row;
     const int64_t pitch = p.problem.c.row_stride * element;
     int row = lane_id() / lanes;
     char *out = reinterpret_cast<char *>(address_of<uint16_t>(p, corner, row));

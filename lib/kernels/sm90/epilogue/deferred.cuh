@@ -201,7 +201,7 @@ class DeferredEpilogue
         if (cols <= 0)
             return;
         const Place at = writer.place();
-        finish_values<Accumulator>(p, {at.row, at.col + skip, at.matrix, cols}, x);
+        finish_values<Accumulator>(p, {at.row, at.col + skip, at.matrix, cols, at.end_row}, x);
         if (p.c_is_wide)
             writer.template write<uint32_t>(x);
     }

@@ -18,9 +18,8 @@ using Half = float[half_values]; // in wgmma's order; for an I32 C, the bits of 
 template <int TileN>
 __device__ __forceinline__ bool packs_at(const mm67_sm90_params &p, Place corner)
 {
-    return p.packs &&
-           (!has_user_epilogue || (corner.row + MM67_SM90_WARP_ROWS <= int(p.problem.m) &&
-                                   corner.col + TileN <= int(p.problem.n)));
+    return p.packs && (!has_user_epilogue || (corner.row + MM67_SM90_WARP_ROWS <= corner.end_row &&
+                                              corner.col + TileN <= int(p.problem.n)));
 }
 
 // Brings what add_c will read into L2.
@@ -38,7 +37,7 @@ __device__ __forceinline__ void prefetch_c(const mm67_sm90_params &p, Place corn
 template <typename Element>
 __device__ __forceinline__ const Element *c_row(const mm67_problem &p, Place at, int lane, int half)
 {
-    const int row = min(at.row + lane / 4 + 8 * half, int(p.m) - 1);
+    const int row = min(at.row + lane / 4 + 8 * half, at.end_row - 1);
     return static_cast<const Element *>(p.c.data) + offset_of(p.c, at.matrix, row, 0);
 }
 

@@ -104,8 +104,11 @@ class Writer
         next.cols -= cols;
     }
 
+    // TMA clips a strip only at the ends of C's map.
     __device__ __forceinline__ bool is_mapped(Place corner) const
     {
+        if (corner.end_row != int(p.problem.m) && corner.row + MM67_SM90_WARP_ROWS > corner.end_row)
+            return false;
         return corner.col + corner.cols <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
@@ -221,7 +224,7 @@ class Writer
     const mm67_sm90_params &p;
     uint32_t buffer;
     const uint32_t both; // the warp's first buffer ^ its last
-    Place next = {};
+    Place next = {0, 0, 0, 0, int32_t(p.problem.m)};
     bool mapped = false;
 };
 

@@ -32,6 +32,11 @@ class DenseScheduler
         return {tile, work.product, first_k_block};
     }
 
+    static __device__ __forceinline__ int32_t end_row(const mm67_sm90_params &p, const WorkTile &)
+    {
+        return int32_t(p.problem.m);
+    }
+
   private:
     const mm67_sm90_params &p;
     mm67_cursor cursor;
