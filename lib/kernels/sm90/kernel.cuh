@@ -16,7 +16,7 @@
 //                common() is what the other parts see; the block's threads(); the arrivals() that
 //                fill a stage; make_barriers() for its own; produce(), for one warp of each
 //                operand; and, if it adds warpgroups, their `registers` and transform().
-//     Mma        The wgmma of one stage (mma.cuh). It has the type of an Accumulator, whether
+//     Mma        The wgmma of one stage (mma.cuh). It has the accumulators' type Acc, whether
 //                that is `promoted`, and dispatch(), which picks the Form of the operands.
 //     Consumer   The main loop and the epilogue (consumer/). It is made for each consumer warp,
 //                and run() takes work tiles from the ring until the last. `readers` of each block

@@ -66,7 +66,7 @@ __device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
 
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
-    using Accumulator = float;
+    using Acc = float;
     static constexpr bool promoted = false;
 
     template <typename Run>
@@ -83,7 +83,7 @@ struct Direct {
 };
 
 struct Integer {
-    using Accumulator = int32_t;
+    using Acc = int32_t;
     static constexpr bool promoted = false;
 
     template <typename Run>
@@ -95,7 +95,7 @@ struct Integer {
 
 // FP8, whose accumulator has 13 bits; and emulated F32, where its truncation would add up.
 struct Promoted {
-    using Accumulator = float;
+    using Acc = float;
     static constexpr bool promoted = true;
 
     template <typename Run>

@@ -25,9 +25,8 @@ __device__ __forceinline__ void call_user_on(float *x, const mm67_problem &p, Pl
 
 // Values that all lie inside C. Knowing the orientation, the compiler can share the user's loads
 // for a row or a column.
-template <typename Accumulator, int Count>
-__device__ __forceinline__ void apply_user_inside(const mm67_problem &p, Place at,
-                                                  Accumulator (&x)[Count])
+template <typename Acc, int Count>
+__device__ __forceinline__ void apply_user_inside(const mm67_problem &p, Place at, Acc (&x)[Count])
 {
     const int64_t first_row = at.row + lane_id() / 4, first_col = at.col + lane_id() % 4 * 2;
     const auto apply = [&](bool transposed) {

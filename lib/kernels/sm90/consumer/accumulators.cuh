@@ -18,10 +18,10 @@ __device__ __forceinline__ To as(From value)
 
 // An accumulator's bits in a register of their own. If the compiler sees through this, it changes
 // the type in which it carries the accumulators, and copies them while wgmma is writing them.
-template <typename To = float, typename Accumulator>
-__device__ __forceinline__ To copy_of(Accumulator sum)
+template <typename To = float, typename Acc>
+__device__ __forceinline__ To copy_of(Acc sum)
 {
-    if constexpr (is_real<Accumulator>) {
+    if constexpr (is_real<Acc>) {
         uint32_t bits;
         asm volatile("mov.b32 %0, %1;" : "=r"(bits) : "f"(sum));
         return as<To>(bits);
@@ -32,38 +32,38 @@ __device__ __forceinline__ To copy_of(Accumulator sum)
     }
 }
 
-// accum[i] = op(i, accum[i]), with the bits taken as floats.
-template <typename Accumulator, int Count, typename Op>
-__device__ __forceinline__ void transform(Accumulator (&accum)[Count], Op op)
+// acc[i] = op(i, acc[i]), with the bits taken as floats.
+template <typename Acc, int Count, typename Op>
+__device__ __forceinline__ void transform(Acc (&acc)[Count], Op op)
 {
 #pragma unroll
     for (int i = 0; i < Count; i++) {
-        if constexpr (is_real<Accumulator>)
-            accum[i] = op(i, accum[i]);
+        if constexpr (is_real<Acc>)
+            acc[i] = op(i, acc[i]);
         else
-            accum[i] = copy_of<Accumulator>(op(i, copy_of(accum[i])));
+            acc[i] = copy_of<Acc>(op(i, copy_of(acc[i])));
     }
 }
 
 // Four accumulators on their way to another block.
-template <typename Accumulator>
-__device__ __forceinline__ uint4 bits_of_four(const Accumulator *accum)
+template <typename Acc>
+__device__ __forceinline__ uint4 bits_of_four(const Acc *acc)
 {
-    return {copy_of<uint32_t>(accum[0]), copy_of<uint32_t>(accum[1]), copy_of<uint32_t>(accum[2]),
-            copy_of<uint32_t>(accum[3])};
+    return {copy_of<uint32_t>(acc[0]), copy_of<uint32_t>(acc[1]), copy_of<uint32_t>(acc[2]),
+            copy_of<uint32_t>(acc[3])};
 }
 
 // Integers add as uint32_t, which wraps.
-template <typename Accumulator>
-__device__ __forceinline__ void add_four(Accumulator *accum, uint4 addends)
+template <typename Acc>
+__device__ __forceinline__ void add_four(Acc *acc, uint4 addends)
 {
     const uint32_t bits[] = {addends.x, addends.y, addends.z, addends.w};
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        if constexpr (is_real<Accumulator>)
-            accum[i] += __uint_as_float(bits[i]);
+        if constexpr (is_real<Acc>)
+            acc[i] += __uint_as_float(bits[i]);
         else
-            accum[i] = Accumulator(uint32_t(accum[i]) + bits[i]);
+            acc[i] = Acc(uint32_t(acc[i]) + bits[i]);
     }
 }
 

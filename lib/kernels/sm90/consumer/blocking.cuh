@@ -31,44 +31,44 @@ class Blocking
   private:
     static_assert(!Mma::promoted);
     static constexpr int warps = tile_m / MM67_SM90_WARP_ROWS;
-    using Accumulator = typename Mma::Accumulator;
+    using Acc = typename Mma::Acc;
 
     // Returns whether another follows.
     __device__ __forceinline__ bool do_work_tile(uint32_t number)
     {
-        Accumulator accum[tile_n / 2];
+        Acc acc[tile_n / 2];
         if (number > 0)
             mainloop.await();
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0)
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, warp));
-        mainloop.multiply_afresh(accum, uniform(work.k_blocks), [](bool) {});
+        mainloop.multiply_afresh(acc, uniform(work.k_blocks), [](bool) {});
         const Place corner = corner_of<Scheduler>(p, work, warp);
         const uint32_t last = uniform(work.is_last);
-        mainloop.finish(accum);
+        mainloop.finish(acc);
 
-        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, accum);
+        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, acc);
         if (p.scales)
-            scale<tile_m>(p, number, warp, corner, accum, mine);
+            scale<tile_m>(p, number, warp, corner, acc, mine);
         if (last)
             named_barrier_sync(ring_is_free, warps * 32);
         if (!mine)
             return !last;
         if (last && in_library(p.plain) && p.c_is_wide)
-            epilogue.store_wide_at_once(accum, corner, warp);
+            epilogue.store_wide_at_once(acc, corner, warp);
         else if (last && epilogue.only_rounds(corner))
-            epilogue.store_at_once(accum, corner, MM67_SM90_CONTROL_BYTES, warp);
+            epilogue.store_at_once(acc, corner, MM67_SM90_CONTROL_BYTES, warp);
         else if (last && epilogue.only_copies(corner))
-            epilogue.copy_at_once(accum, corner, MM67_SM90_CONTROL_BYTES, warp);
+            epilogue.copy_at_once(acc, corner, MM67_SM90_CONTROL_BYTES, warp);
         else
-            epilogue.store_by_pieces(accum, corner);
+            epilogue.store_by_pieces(acc, corner);
         return !last;
     }
 
     const mm67_sm90_params &p;
     const uint32_t warp;
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, tile_n, false, false> epilogue;
+    DeferredEpilogue<Acc, tile_n, false, false> epilogue;
 };
 
 } // namespace mm67::sm90

@@ -21,10 +21,10 @@ __device__ __forceinline__ uint32_t rank_with_k(const mm67_sm90_params &p, uint3
 }
 
 // Returns whether this warp now holds the total.
-template <typename Mma, typename Accumulator, int Count>
+template <typename Mma, typename Acc, int Count>
 __device__ __forceinline__ bool cluster_split_k(const mm67_sm90_params &p,
                                                 const Mainloop<Mma> &mainloop, uint32_t warp,
-                                                Accumulator (&accum)[Count])
+                                                Acc (&acc)[Count])
 {
     constexpr uint32_t round_bytes = 32 * sizeof(uint4), part_bytes = Count / 4 * round_bytes;
     const uint32_t turn = mm67_divide(warp, p.by_cluster_k), taker = warp - turn * p.cluster_k;
@@ -40,7 +40,7 @@ __device__ __forceinline__ bool cluster_split_k(const mm67_sm90_params &p,
         mainloop.await_peers();
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            send_to_block(to + i / 4 * round_bytes, bits_of_four(accum + i), barrier);
+            send_to_block(to + i / 4 * round_bytes, bits_of_four(acc + i), barrier);
         return false;
     }
     if (elect_one())
@@ -50,7 +50,7 @@ __device__ __forceinline__ bool cluster_split_k(const mm67_sm90_params &p,
     for (uint32_t left = others; left > 0; left--, part += part_bytes) {
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            add_four(accum + i,
+            add_four(acc + i,
                      *reinterpret_cast<const uint4 *>(shared_memory + part + i / 4 * round_bytes));
     }
     return true;

@@ -27,11 +27,11 @@ namespace mm67::sm90
 template <int Warps, typename Mma, typename Accumulators>
 __device__ __forceinline__ bool add_parts(const mm67_sm90_params &p, const WorkTile &work,
                                           const Mainloop<Mma> &mainloop, uint32_t warp,
-                                          Accumulators &accum)
+                                          Accumulators &acc)
 {
-    return p.cluster_k > 1 ? cluster_split_k(p, mainloop, warp, accum)
+    return p.cluster_k > 1 ? cluster_split_k(p, mainloop, warp, acc)
                            : uniform(work.first_cluster == work.last_cluster) ||
-                                 stream_k_fixup<Warps>(p, work, warp, accum);
+                                 stream_k_fixup<Warps>(p, work, warp, acc);
 }
 
 template <typename Scheduler, typename Mma>
@@ -50,7 +50,7 @@ class Cooperative
     // the second part of a wide tile are rounds of this loop that multiply nothing.
     __device__ __forceinline__ void run()
     {
-        uint32_t rest = false; // part of `accum` is still to be held
+        uint32_t rest = false; // part of `acc` is still to be held
         for (;;) {
             const uint32_t multiplies = !rest && !last;
             accumulate(multiplies);
@@ -63,14 +63,14 @@ class Cooperative
                 if (unusual && last && epilogue.only_rounds(corner))
                     return end_by_rounding();
                 if (unusual && last && epilogue.only_copies(corner))
-                    return epilogue.copy_at_once(accum, corner, mainloop.next_stage(warp >= 4),
+                    return epilogue.copy_at_once(acc, corner, mainloop.next_stage(warp >= 4),
                                                  warp % 4);
                 if (mine)
-                    rest = epilogue.take(accum, corner);
+                    rest = epilogue.take(acc, corner);
                 else
                     epilogue.clear();
             } else if (rest) {
-                epilogue.take_rest(accum);
+                epilogue.take_rest(acc);
                 rest = false;
             } else {
                 return epilogue.close();
@@ -79,11 +79,11 @@ class Cooperative
     }
 
   private:
-    using Accumulator = typename Mma::Accumulator;
+    using Acc = typename Mma::Acc;
     static constexpr int warps = tile_m / MM67_SM90_WARP_ROWS;
     static constexpr bool can_stagger = tile_m == 128 && !Mma::promoted;
 
-    // Empties `epilogue` and, if there is a work tile, makes `accum` its product. The warps of a
+    // Empties `epilogue` and, if there is a work tile, makes `acc` its product. The warps of a
     // group must run the same wgmma instructions, so the pauses do not depend on what each happens
     // to hold.
     __device__ __forceinline__ void accumulate(uint32_t multiplies)
@@ -93,7 +93,7 @@ class Cooperative
 #pragma unroll 1
         do {
             if (count > 0)
-                mainloop.multiply(accum, count);
+                mainloop.multiply(acc, count);
             if (unread) {
                 unread = false;
                 left = read_work_tile() - count;
@@ -114,7 +114,7 @@ class Cooperative
             if (!epilogue.empty())
                 epilogue.store_piece();
         } while (count > 0 || !epilogue.empty());
-        mainloop.finish(accum);
+        mainloop.finish(acc);
     }
 
     // Returns the k blocks that the group has held back. After it, neither group reads a stage from
@@ -146,9 +146,9 @@ class Cooperative
     __device__ __forceinline__ bool settle()
     {
         const WorkTile &work = work_tile_at(work_tiles - 1);
-        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, accum);
+        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, acc);
         if (p.scales)
-            scale<tile_m>(p, work_tiles - 1, warp, corner, accum, mine);
+            scale<tile_m>(p, work_tiles - 1, warp, corner, acc, mine);
         if (last)
             leave_ring(false);
         return mine;
@@ -171,21 +171,21 @@ class Cooperative
             return end_by_rounding();
         }
         leave_ring(true);
-        epilogue.store_wide_at_once(accum, corner, warp);
+        epilogue.store_wide_at_once(acc, corner, warp);
         epilogue.close();
     }
 
     __device__ __forceinline__ void end_by_rounding()
     {
-        epilogue.store_at_once(accum, corner, mainloop.next_stage(warp >= 4), warp % 4);
+        epilogue.store_at_once(acc, corner, mainloop.next_stage(warp >= 4), warp % 4);
         epilogue.close();
     }
 
     const mm67_sm90_params &p;
     const uint32_t warp;
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, tile_n, Mma::promoted> epilogue;
-    Accumulator accum[tile_n / 2];
+    DeferredEpilogue<Acc, tile_n, Mma::promoted> epilogue;
+    Acc acc[tile_n / 2];
     uint32_t work_tiles = 0; // read
     // Of the latest: where it goes, that none follows, that it is plain as well, that it cannot
     // simply be held, and that the groups are staggered.

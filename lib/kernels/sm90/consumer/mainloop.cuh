@@ -8,18 +8,18 @@
 namespace mm67::sm90
 {
 
-// Calls use(accum, index) for each block of 64 rows that a thread accumulates: one, or two.
-template <typename Accumulator, int Count, typename Use>
-__device__ __forceinline__ void each_block(Accumulator (&accum)[Count], Use use)
+// Calls use(acc, index) for each block of 64 rows that a thread accumulates: one, or two.
+template <typename Acc, int Count, typename Use>
+__device__ __forceinline__ void each_block(Acc (&acc)[Count], Use use)
 {
-    use(accum, 0);
+    use(acc, 0);
 }
 
-template <typename Accumulator, int Count, typename Use>
-__device__ __forceinline__ void each_block(Accumulator (&accum)[2][Count], Use use)
+template <typename Acc, int Count, typename Use>
+__device__ __forceinline__ void each_block(Acc (&acc)[2][Count], Use use)
 {
-    use(accum[0], 0);
-    use(accum[1], 1);
+    use(acc[0], 0);
+    use(acc[1], 1);
 }
 
 template <typename Mma>
@@ -51,45 +51,45 @@ class Mainloop
 
     // Adds at least one more stage to the accumulators, which the first after finish() replaces.
     template <typename Accumulators>
-    __device__ __forceinline__ void multiply(Accumulators &accum, uint32_t k_blocks)
+    __device__ __forceinline__ void multiply(Accumulators &acc, uint32_t k_blocks)
     {
         if constexpr (Mma::promoted) {
             if (!begun)
-                transform(accum, [](int, float) { return 0.0f; });
+                transform(acc, [](int, float) { return 0.0f; });
         }
         Mma::dispatch(
             p.form, [&](auto form) __attribute__((always_inline)) {
                 if constexpr (Mma::promoted)
-                    promoted_loop(form, accum, k_blocks);
+                    promoted_loop(form, acc, k_blocks);
                 else
-                    direct_loop(form, accum, k_blocks);
+                    direct_loop(form, acc, k_blocks);
             });
     }
 
     // The same for a whole work tile at once. The compiler can then tell that the old accumulators
     // are not read. As each stage arrives, it calls arrived(whether that is the work tile's last).
     template <typename Accumulators, typename Arrived>
-    __device__ __forceinline__ void multiply_afresh(Accumulators &accum, uint32_t k_blocks,
+    __device__ __forceinline__ void multiply_afresh(Accumulators &acc, uint32_t k_blocks,
                                                     Arrived arrived)
     {
         Mma::dispatch(
             p.form, [&](auto form) __attribute__((always_inline)) {
                 const auto count_down = [&] { arrived(--k_blocks == 0); };
-                mma_k_block(form, accum, false, false, count_down);
+                mma_k_block(form, acc, false, false, count_down);
 #pragma unroll 1
                 while (k_blocks > 0) // NOLINT(bugprone-infinite-loop): count_down ends it
-                    mma_k_block(form, accum, true, true, count_down);
+                    mma_k_block(form, acc, true, true, count_down);
             });
         begun = true;
     }
 
     // Makes the accumulators readable.
     template <typename Accumulators>
-    __device__ __forceinline__ void finish(Accumulators &accum)
+    __device__ __forceinline__ void finish(Accumulators &acc)
     {
         if constexpr (!Mma::promoted) {
             wgmma_wait<0>();
-            each_block(accum, [](auto &block, int) { wgmma_pin(block); });
+            each_block(acc, [](auto &block, int) { wgmma_pin(block); });
             release(begun);
         }
         begun = false;
@@ -121,14 +121,14 @@ class Mainloop
     // Starts the wgmma of the next stage, and waits for those of the stage before, if there was
     // one. So the tensor cores always have work queued.
     template <typename Form, typename Accumulators, typename Arrived = Nothing>
-    __device__ __forceinline__ void mma_k_block(Form, Accumulators &accum, uint32_t keep,
+    __device__ __forceinline__ void mma_k_block(Form, Accumulators &acc, uint32_t keep,
                                                 uint32_t follows, Arrived arrived = {})
     {
         const uint32_t a = wgmma_operand(stage.data);
         await();
         arrived();
         wgmma_begin();
-        each_block(accum, [&](auto &block, int i) {
+        each_block(acc, [&](auto &block, int i) {
             Form::multiply(block,
                            a + (group + i) * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4),
                            a + (p.a_bytes >> 4), keep);
@@ -140,22 +140,22 @@ class Mainloop
     }
 
     template <typename Form, typename Accumulators>
-    __device__ __forceinline__ void direct_loop(Form form, Accumulators &accum, uint32_t k_blocks)
+    __device__ __forceinline__ void direct_loop(Form form, Accumulators &acc, uint32_t k_blocks)
     {
 #pragma unroll 1
         do {
-            mma_k_block(form, accum, begun, begun);
+            mma_k_block(form, acc, begun, begun);
             begun = true;
         } while (--k_blocks > 0);
     }
 
     // Stages go into two sets of registers in turn; one is added while the other is being filled.
     template <typename Form, typename Accumulators>
-    __device__ __forceinline__ void promoted_loop(Form form, Accumulators &accum, uint32_t k_blocks)
+    __device__ __forceinline__ void promoted_loop(Form form, Accumulators &acc, uint32_t k_blocks)
     {
         const auto promote = [&](Accumulators &part) {
             wgmma_pin(part);
-            transform(accum, [&](int i, float sum) { return sum + part[i]; });
+            transform(acc, [&](int i, float sum) { return sum + part[i]; });
         };
         begun = true;
         Accumulators even, odd;

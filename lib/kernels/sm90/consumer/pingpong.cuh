@@ -31,16 +31,16 @@ class Pingpong
     {
 #pragma unroll 1
         for (uint32_t number = group; number == 0 || take_turn(number); number += 2) {
-            Accumulators accum;
-            const Tile tile = multiply(accum, number);
+            Accumulators acc;
+            const Tile tile = multiply(acc, number);
             if (tile.last)
                 named_barrier_sync(ring_is_free, both_groups);
             if (in_library(p.plain) && !p.c_is_wide)
-                finish_plainly(accum, tile);
+                finish_plainly(acc, tile);
             else if (in_library(p.copies_strips))
-                finish_by_copying(accum, tile);
-            else if (!finish_streamlined(accum, tile))
-                finish(accum, tile);
+                finish_by_copying(acc, tile);
+            else if (!finish_streamlined(acc, tile))
+                finish(acc, tile);
             if (tile.last)
                 break;
         }
@@ -49,8 +49,8 @@ class Pingpong
 
   private:
     static_assert(tile_m == 128 && !Mma::promoted);
-    using Accumulator = typename Mma::Accumulator;
-    using Strip = Accumulator[tile_n / 2]; // 16 rows
+    using Acc = typename Mma::Acc;
+    using Strip = Acc[tile_n / 2]; // 16 rows
     using Accumulators = Strip[2];
     static constexpr uint32_t both_groups = 256;
 
@@ -80,7 +80,7 @@ class Pingpong
         return true;
     }
 
-    __device__ __forceinline__ Tile multiply(Accumulators &accum, uint32_t number)
+    __device__ __forceinline__ Tile multiply(Accumulators &acc, uint32_t number)
     {
         if (number > 0)
             mainloop.await();
@@ -89,11 +89,11 @@ class Pingpong
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, rank));
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, 4 + rank));
         }
-        mainloop.multiply_afresh(accum, uniform(work.k_blocks), [&](bool is_last) {
+        mainloop.multiply_afresh(acc, uniform(work.k_blocks), [&](bool is_last) {
             named_barrier_arrive_if(is_last, first_turn + (group ^ 1), both_groups);
         });
         const Tile tile = {number, uniform(work.is_last), corner_of<Scheduler>(p, work, rank)};
-        mainloop.finish(accum);
+        mainloop.finish(acc);
         return tile;
     }
 
@@ -103,59 +103,59 @@ class Pingpong
     }
 
     // With a k of up to 512, even this takes most of the time that the other group's k blocks give.
-    __device__ __forceinline__ void finish_plainly(Accumulators &accum, const Tile &tile)
+    __device__ __forceinline__ void finish_plainly(Accumulators &acc, const Tile &tile)
     {
-        each_block(accum, [&](Strip &strip, int half) {
+        each_block(acc, [&](Strip &strip, int half) {
             round_and_store(strip, tile.corner_of_half(half), tile.last, 4 * half + rank);
         });
     }
 
     // The same for a C that TMA cannot store.
-    __device__ __forceinline__ void finish_by_copying(Accumulators &accum, const Tile &tile)
+    __device__ __forceinline__ void finish_by_copying(Accumulators &acc, const Tile &tile)
     {
-        each_block(accum, [&](Strip &strip, int half) {
+        each_block(acc, [&](Strip &strip, int half) {
             if (is_inside(p, tile.corner_of_half(half)))
                 epilogue.copy_at_once(strip, tile.corner_of_half(half), 0, 0);
         });
     }
 
     // One copy of the epilogue serves both strips.
-    __device__ __forceinline__ void finish(Accumulators &accum, const Tile &tile)
+    __device__ __forceinline__ void finish(Accumulators &acc, const Tile &tile)
     {
 #pragma unroll 1
         for (uint32_t half = 0;; half++) {
             const Place corner = tile.corner_of_half(half);
             const uint32_t strip = 4 * half + rank;
             if (p.scales)
-                scale<tile_m>(p, tile.number, strip, corner, accum[0], is_inside(p, corner));
+                scale<tile_m>(p, tile.number, strip, corner, acc[0], is_inside(p, corner));
             if (is_inside(p, corner) && epilogue.only_rounds(corner))
-                round_and_store(accum[0], corner, tile.last, strip);
+                round_and_store(acc[0], corner, tile.last, strip);
             else if (is_inside(p, corner))
-                epilogue.store_by_pieces(accum[0], corner);
+                epilogue.store_by_pieces(acc[0], corner);
             if (half == 1)
                 return;
-            transform(accum[0], [&](int i, float) { return moved(p, copy_of(accum[1][i])); });
+            transform(acc[0], [&](int i, float) { return moved(p, copy_of(acc[1][i])); });
         }
     }
 
-    __device__ __forceinline__ void round_and_store(const Strip &accum, Place corner, uint32_t last,
+    __device__ __forceinline__ void round_and_store(const Strip &acc, Place corner, uint32_t last,
                                                     uint32_t strip)
     {
         if (last || p.buffers_fit_strips)
-            epilogue.store_at_once(accum, corner, ring_if(last), strip);
+            epilogue.store_at_once(acc, corner, ring_if(last), strip);
         else
-            epilogue.store_in_turn(accum, corner);
+            epilogue.store_in_turn(acc, corner);
     }
 
     // A smooth activation takes most of the time that the other group's k blocks give, so its usual
     // case has a way without a question or a move. Returns whether this is that case.
-    __device__ __forceinline__ bool finish_streamlined(Accumulators &accum, const Tile &tile)
+    __device__ __forceinline__ bool finish_streamlined(Accumulators &acc, const Tile &tile)
     {
         constexpr bool has_registers = tile_n <= 144;
-        if (!is_real<Accumulator> || !has_registers || !p.streamlined)
+        if (!is_real<Acc> || !has_registers || !p.streamlined)
             return false;
         const auto each_strip = [&](auto finish_strip) {
-            each_block(accum, [&](Strip &strip, int half) {
+            each_block(acc, [&](Strip &strip, int half) {
                 finish_strip(strip, tile.corner_of_half(half));
                 epilogue.store_at_once(strip, tile.corner_of_half(half), ring_if(tile.last),
                                        4 * half + rank);
@@ -181,7 +181,7 @@ class Pingpong
     const mm67_sm90_params &p;
     const uint32_t group, rank; // of the warp in its group
     Mainloop<Mma> mainloop;
-    DeferredEpilogue<Accumulator, tile_n, false> epilogue;
+    DeferredEpilogue<Acc, tile_n, false> epilogue;
 };
 
 } // namespace mm67::sm90

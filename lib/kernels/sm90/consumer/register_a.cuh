@@ -32,10 +32,10 @@ class RegisterA : Mainloop<Mma>
                 this->await();
             const WorkTile &work = work_tile_at(number);
             last = uniform(work.is_last);
-            Accumulators accum = {};
-            multiply(accum, uniform(work.k_blocks));
-            if (add_parts<readers, Mma>(p, work, *this, warp, accum))
-                p.beta != 0 ? store<true>(work, accum) : store<false>(work, accum);
+            Accumulators acc = {};
+            multiply(acc, uniform(work.k_blocks));
+            if (add_parts<readers, Mma>(p, work, *this, warp, acc))
+                p.beta != 0 ? store<true>(work, acc) : store<false>(work, acc);
         }
     }
 
@@ -52,7 +52,7 @@ class RegisterA : Mainloop<Mma>
     }
 
     // Half a k block at a time, so that one half is read while the other is multiplied.
-    __device__ __forceinline__ void multiply(Accumulators &accum, uint32_t k_blocks)
+    __device__ __forceinline__ void multiply(Accumulators &acc, uint32_t k_blocks)
     {
         const uint32_t row = first_row(), k = lane_id() % 4;
         const auto place = [&](uint32_t k) {
@@ -74,7 +74,7 @@ class RegisterA : Mainloop<Mma>
                 wgmma_begin();
 #pragma unroll
                 for (int i = half; i < half + 2; i++)
-                    wgmma_tf32(accum, a[i], b + i * k_major_stride, i > 0 ? 1 : this->begun);
+                    wgmma_tf32(acc, a[i], b + i * k_major_stride, i > 0 ? 1 : this->begun);
                 wgmma_commit();
                 if (half > 0) // the stage's last reads come before its release, and so TMA's writes
                     tma_fence();
@@ -85,13 +85,13 @@ class RegisterA : Mainloop<Mma>
             this->advance();
             this->begun = true;
         } while (--k_blocks > 0);
-        this->finish(accum);
+        this->finish(acc);
     }
 
     // Straight from the registers: for each column a warp writes two whole sectors. Everything is
     // predicated, and C is read several columns ahead.
     template <bool AddsC>
-    __device__ __forceinline__ void store(const WorkTile &work, const Accumulators &accum) const
+    __device__ __forceinline__ void store(const WorkTile &work, const Accumulators &acc) const
     {
         constexpr int together = 16; // pairs
         const mm67_operand &c = p.problem.c;
@@ -115,8 +115,8 @@ class RegisterA : Mainloop<Mma>
                 });
             each([&](int i, float *at, bool paired, bool lone) {
                 const int index = (from + i) / 2 * 4 + i % 2;
-                float2 x = {mm67::multiply(accum[index], p.alpha),
-                            mm67::multiply(accum[index + 2], p.alpha)};
+                float2 x = {mm67::multiply(acc[index], p.alpha),
+                            mm67::multiply(acc[index + 2], p.alpha)};
                 if constexpr (AddsC)
                     x = {fma(p.beta, old[i].x, x.x), fma(p.beta, old[i].y, x.y)};
                 store_pair_if(at, x, paired, lone);

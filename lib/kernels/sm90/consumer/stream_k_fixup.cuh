@@ -51,9 +51,9 @@ __device__ __forceinline__ uint32_t arrive(uint64_t *counter, uint64_t seen, uin
 }
 
 // Returns whether this warp now holds the total. `warp` counts the block's consumer warps.
-template <int Warps, typename Accumulator, int Count>
+template <int Warps, typename Acc, int Count>
 __device__ __forceinline__ bool stream_k_fixup(const mm67_sm90_params &p, const WorkTile &work,
-                                               uint32_t warp, Accumulator (&accum)[Count])
+                                               uint32_t warp, Acc (&acc)[Count])
 {
     const uint32_t lane = lane_id();
     const uint32_t head = uniform(work.first_cluster), tail = uniform(work.last_cluster);
@@ -74,7 +74,7 @@ __device__ __forceinline__ bool stream_k_fixup(const mm67_sm90_params &p, const 
         uint4 *const part = part_of(self);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            __stcg(part + i / 4 * 32, bits_of_four(accum + i));
+            __stcg(part + i / 4 * 32, bits_of_four(acc + i));
         __syncwarp();
         if (uniform(arrive(counter, seen, p.tag) != others))
             return false;
@@ -87,8 +87,8 @@ __device__ __forceinline__ bool stream_k_fixup(const mm67_sm90_params &p, const 
     const bool in_place = self + 1 >= tail;
     if (!in_place) {
 #pragma unroll
-        for (Accumulator &sum : accum)
-            sum = -Accumulator(0);
+        for (Acc &sum : acc)
+            sum = -Acc(0);
     }
 #pragma unroll 1
     for (uint32_t cluster = tail + 1; cluster-- > head;) {
@@ -97,7 +97,7 @@ __device__ __forceinline__ bool stream_k_fixup(const mm67_sm90_params &p, const 
         const uint4 *const part = part_of(cluster);
 #pragma unroll
         for (int i = 0; i < Count; i += 4)
-            add_four(accum + i, __ldcg(part + i / 4 * 32));
+            add_four(acc + i, __ldcg(part + i / 4 * 32));
     }
     return true;
 }

@@ -14,7 +14,7 @@ namespace mm67::sm90
 constexpr int piece_values = 2 * half_values;
 
 // Unless it `Overlaps`, there is no next tile yet and the words take the accumulators' place.
-template <typename Accumulator, int TileN, bool Promoted, bool Overlaps = true>
+template <typename Acc, int TileN, bool Promoted, bool Overlaps = true>
 class DeferredEpilogue
 {
   public:
@@ -26,15 +26,15 @@ class DeferredEpilogue
     }
 
     // Takes a tile, and returns whether a second part of it remains. Nothing must be held.
-    __device__ __forceinline__ bool take(const Accumulator (&accum)[TileN / 2], Place corner)
+    __device__ __forceinline__ bool take(const Acc (&acc)[TileN / 2], Place corner)
     {
         writer.start(corner);
         packed = packs_at<TileN>(p, corner);
         if (packs()) {
             clear();
-            pack<TileN / 2>(p.problem.c.type, words, accum);
+            pack<TileN / 2>(p.problem.c.type, words, acc);
         } else {
-            move<0>(accum);
+            move<0>(acc);
         }
         const int fit = packs() ? TileN : 2 * size, cols = writer.cols_left();
         pieces = pieces_of(min(cols, fit));
@@ -42,9 +42,9 @@ class DeferredEpilogue
     }
 
     // The same for its second part.
-    __device__ __forceinline__ void take_rest(const Accumulator (&accum)[TileN / 2])
+    __device__ __forceinline__ void take_rest(const Acc (&acc)[TileN / 2])
     {
-        move<size>(accum);
+        move<size>(acc);
         pieces = pieces_of(writer.cols_left());
     }
 
@@ -80,13 +80,12 @@ class DeferredEpilogue
 
     // For a warp that has nothing to do between the pieces. Rounding after the move spares it the
     // registers that take() needs.
-    __device__ __forceinline__ void store_by_pieces(const Accumulator (&accum)[TileN / 2],
-                                                    Place corner)
+    __device__ __forceinline__ void store_by_pieces(const Acc (&acc)[TileN / 2], Place corner)
     {
         static_assert(!two_parts);
         writer.start(corner);
         packed = packs_at<TileN>(p, corner);
-        move<0>(accum);
+        move<0>(acc);
         if (packs())
             pack<TileN / 2>(p.problem.c.type, words, words);
         pieces = pieces_of(writer.cols_left());
@@ -110,22 +109,22 @@ class DeferredEpilogue
     // Stores a strip that only rounds by the fewest instructions. That takes a buffer as wide as
     // the tile, or else the ring's memory from offset `ring`, which the block's last tile may use.
     // 0 means none.
-    __device__ __forceinline__ void store_at_once(const Accumulator (&accum)[TileN / 2],
-                                                  Place corner, uint32_t ring, uint32_t strip)
+    __device__ __forceinline__ void store_at_once(const Acc (&acc)[TileN / 2], Place corner,
+                                                  uint32_t ring, uint32_t strip)
     {
         Rounded all = {};
-        round(all, accum, corner);
+        round(all, acc, corner);
         writer.template write_all<uint16_t>(all, wide_buffer(ring, strip));
     }
 
     // The same for one that only copies.
-    __device__ __forceinline__ void copy_at_once(const Accumulator (&accum)[TileN / 2],
-                                                 Place corner, uint32_t ring, uint32_t strip)
+    __device__ __forceinline__ void copy_at_once(const Acc (&acc)[TileN / 2], Place corner,
+                                                 uint32_t ring, uint32_t strip)
     {
         const uint32_t scratch = wide_buffer(ring, strip);
         const auto fill = [&](mm67_type type) { // which lets a word leave before the next is made
             Rounded all = {};
-            pack<TileN / 2>(type, all, accum);
+            pack<TileN / 2>(type, all, acc);
             writer.fill_all(all, scratch);
         };
         p.problem.c.type == MM67_F16 ? fill(MM67_F16) : fill(MM67_BF16);
@@ -133,23 +132,22 @@ class DeferredEpilogue
     }
 
     // Stores a strip that only rounds through narrow buffers.
-    __device__ __forceinline__ void store_in_turn(const Accumulator (&accum)[TileN / 2],
-                                                  Place corner)
+    __device__ __forceinline__ void store_in_turn(const Acc (&acc)[TileN / 2], Place corner)
     {
         Rounded all = {};
-        round(all, accum, corner);
+        round(all, acc, corner);
         writer.write_in_turn(all);
     }
 
     // The same through the ring, for a plain C of 32-bit elements.
-    __device__ __forceinline__ void store_wide_at_once(const Accumulator (&accum)[TileN / 2],
-                                                       Place corner, uint32_t strip)
+    __device__ __forceinline__ void store_wide_at_once(const Acc (&acc)[TileN / 2], Place corner,
+                                                       uint32_t strip)
     {
         writer.start(corner);
         float all[(TileN + half_cols - 1) / half_cols * half_values] = {};
 #pragma unroll
         for (int i = 0; i < TileN / 2; i++)
-            all[i] = as<float>(accum[i]);
+            all[i] = as<float>(acc[i]);
         writer.template write_all<uint32_t>(all, MM67_SM90_CONTROL_BYTES + strip * sizeof all * 32);
     }
 
@@ -166,11 +164,10 @@ class DeferredEpilogue
 
     using Rounded = float[most_pieces * piece_values / 2];
 
-    __device__ __forceinline__ void round(Rounded &all, const Accumulator (&accum)[TileN / 2],
-                                          Place corner)
+    __device__ __forceinline__ void round(Rounded &all, const Acc (&acc)[TileN / 2], Place corner)
     {
         writer.start(corner);
-        pack<TileN / 2>(p.problem.c.type, all, accum);
+        pack<TileN / 2>(p.problem.c.type, all, acc);
     }
 
     __device__ __forceinline__ uint32_t wide_buffer(uint32_t ring, uint32_t strip)
@@ -185,11 +182,11 @@ class DeferredEpilogue
     }
 
     template <int First>
-    __device__ __forceinline__ void move(const Accumulator (&accum)[TileN / 2])
+    __device__ __forceinline__ void move(const Acc (&acc)[TileN / 2])
     {
 #pragma unroll
         for (int i = 0; i < size; i++)
-            words[i] = First + i < TileN / 2 ? moved(p, copy_of(accum[First + i])) : 0;
+            words[i] = First + i < TileN / 2 ? moved(p, copy_of(acc[First + i])) : 0;
     }
 
     // A half is a buffer's worth of a wide C, and half a buffer of a 16-bit one.
@@ -201,7 +198,7 @@ class DeferredEpilogue
         if (cols <= 0)
             return;
         const Place at = writer.place();
-        finish_values<Accumulator>(p, {at.row, at.col + skip, at.matrix, cols, at.end_row}, x);
+        finish_values<Acc>(p, {at.row, at.col + skip, at.matrix, cols, at.end_row}, x);
         if (p.c_is_wide)
             writer.template write<uint32_t>(x);
     }

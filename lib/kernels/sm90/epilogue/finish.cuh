@@ -68,14 +68,14 @@ __device__ __forceinline__ void apply_c(const mm67_sm90_params &params, Place at
     }
 }
 
-template <typename Accumulator>
+template <typename Acc>
 __device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half &x)
 {
     const mm67_type type = p.problem.c.type;
     if (!p.c_is_wide)
         apply_c<uint16_t>(p, at, x,
                           [&](float sum, uint16_t c) { return fma(p.beta, widen(type, c), sum); });
-    else if (is_real<Accumulator> || type == MM67_F32)
+    else if (is_real<Acc> || type == MM67_F32)
         apply_c<float>(p, at, x, [&](float sum, float c) { return fma(p.beta, c, sum); });
     else
         apply_c<uint32_t>(p, at, x,
@@ -84,9 +84,9 @@ __device__ __forceinline__ void add_c(const mm67_sm90_params &p, Place at, Half 
 
 // The same for a whole strip of a 16-bit C whose columns are all mapped. Its loads start together,
 // so it waits for L2 once.
-template <typename Accumulator, int Count>
+template <typename Acc, int Count>
 __device__ __forceinline__ void add_c_to_strip(const mm67_sm90_params &params, Place at,
-                                               Accumulator (&accum)[Count])
+                                               Acc (&acc)[Count])
 {
     const mm67_problem &p = params.problem;
     const int lane = lane_id(), col = at.col + lane % 4 * 2, cols = int(p.n) - at.col;
@@ -94,7 +94,7 @@ __device__ __forceinline__ void add_c_to_strip(const mm67_sm90_params &params, P
                                      c_row<uint16_t>(p, at, lane, 1) + col};
     const auto add = [&](mm67_type type) {
         uint32_t pair;
-        transform(accum, [&](int i, float x) {
+        transform(acc, [&](int i, float x) {
             if (i % 2 == 0)
                 pair = i / 4 * 8 < cols
                            ? *reinterpret_cast<const uint32_t *>(rows[i / 2 % 2] + i / 4 * 8)
@@ -126,11 +126,11 @@ __device__ __forceinline__ void activate_quickly(int32_t activation, Values &x)
 }
 
 // `at.cols` of the values' columns belong to this tile and to C.
-template <typename Accumulator>
+template <typename Acc>
 __device__ __forceinline__ void finish_values(const mm67_sm90_params &p, Place at, Half &x)
 {
     if (p.beta != 0)
-        add_c<Accumulator>(p, at, x);
+        add_c<Acc>(p, at, x);
     if (p.problem.activation == MM67_ACTIVATION_GELU)
         activate_all<MM67_ACTIVATION_GELU>(x);
     else

@@ -61,7 +61,7 @@ class Vectors
     // Does what `finish` of common/epilogue.cuh does with alpha, scales and bias. It is called once
     // for each strip of 16 rows of each work tile, whether or not C has those rows.
     template <typename Accumulators>
-    __device__ __forceinline__ void apply(Accumulators &accum, uint32_t strip) const
+    __device__ __forceinline__ void apply(Accumulators &acc, uint32_t strip) const
     {
         await();
         const Line *const row = lines() + strip * MM67_SM90_WARP_ROWS + lane_id() / 4;
@@ -69,14 +69,14 @@ class Vectors
         if (p.alpha != 1 || p.problem.row_scale.data) {
             const float scales[2] = {multiply(p.alpha, rows[0].scale),
                                      multiply(p.alpha, rows[1].scale)};
-            transform(accum, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
+            transform(acc, [&](int i, float x) { return multiply(x, scales[i / 2 % 2]); });
         }
         if (row_bias())
-            by_columns(accum, [&](int i, float x, Line col) {
+            by_columns(acc, [&](int i, float x, Line col) {
                 return fma(x, col.scale, rows[i / 2 % 2].bias);
             });
         else
-            by_columns(accum, [](int, float x, Line col) { return fma(x, col.scale, col.bias); });
+            by_columns(acc, [](int, float x, Line col) { return fma(x, col.scale, col.bias); });
         mbarrier_arrive(empty());
     }
 
@@ -87,9 +87,9 @@ class Vectors
 
     // In place of apply() and the activation, after await(), where only the columns have anything.
     template <int Activation, typename Accumulators>
-    __device__ __forceinline__ void activate(Accumulators &accum) const
+    __device__ __forceinline__ void activate(Accumulators &acc) const
     {
-        by_columns(accum, [](int, float x, Line col) {
+        by_columns(acc, [](int, float x, Line col) {
             return mm67::activate(Activation, fma(x, col.scale, col.bias));
         });
         mbarrier_arrive(empty());
@@ -111,13 +111,13 @@ class Vectors
         return p.problem.bias.row_stride != 0;
     }
 
-    // accum[i] = op(i, accum[i], its column's line). A lane's two neighbours come in one load.
+    // acc[i] = op(i, acc[i], its column's line). A lane's two neighbours come in one load.
     template <typename Accumulators, typename Op>
-    __device__ __forceinline__ void by_columns(Accumulators &accum, Op op) const
+    __device__ __forceinline__ void by_columns(Accumulators &acc, Op op) const
     {
         const Line *const first = lines() + TileM + lane_id() % 4 * 2;
         float4 pair;
-        transform(accum, [&](int i, float x) {
+        transform(acc, [&](int i, float x) {
             if (TileN == 176 ? i > 0 && i % 24 == 0 : TileN > 176 && i == 48)
                 __syncwarp(); // or ptxas starts more loads than there are registers for
             if (i % 4 == 0)
@@ -138,23 +138,23 @@ class Vectors
 
 // The part of the epilogue that is done on a whole strip of accumulators, before they are held.
 // They are `wanted` unless they lie outside C, or another warp adds up their tile.
-template <int TileM, typename Accumulator, int Count>
+template <int TileM, typename Acc, int Count>
 __device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t number, uint32_t strip,
-                                      Place corner, Accumulator (&accum)[Count], bool wanted)
+                                      Place corner, Acc (&acc)[Count], bool wanted)
 {
-    if (!is_real<Accumulator> && p.problem.c.type != MM67_I32)
-        transform(accum, [](int, float bits) { return float(as<int32_t>(bits)); });
+    if (!is_real<Acc> && p.problem.c.type != MM67_I32)
+        transform(acc, [](int, float bits) { return float(as<int32_t>(bits)); });
     if (p.vectors_offset)
-        Vectors<TileM, 2 * Count>(p, number).apply(accum, strip);
+        Vectors<TileM, 2 * Count>(p, number).apply(acc, strip);
     else if (p.alpha != 1)
-        transform(accum, [&](int, float x) { return multiply(x, p.alpha); });
+        transform(acc, [&](int, float x) { return multiply(x, p.alpha); });
     if (!wanted || !packs_at<2 * Count>(p, corner))
         return;
     if (p.beta != 0)
-        add_c_to_strip(p, corner, accum);
-    activate_quickly(p.problem.activation, accum);
+        add_c_to_strip(p, corner, acc);
+    activate_quickly(p.problem.activation, acc);
 #ifdef MM67_USER_EPILOGUE
-    apply_user_inside(p.problem, corner, accum);
+    apply_user_inside(p.problem, corner, acc);
 #endif
 }
 

@@ -29,8 +29,8 @@ __device__ __forceinline__ uint32_t round_to_bf16x2(float low, float high)
 }
 
 // Rounds neighbours of a row into words of F16 or BF16.
-template <int Count, typename Accumulator>
-__device__ __forceinline__ void pack(mm67_type type, float *words, const Accumulator *x)
+template <int Count, typename Acc>
+__device__ __forceinline__ void pack(mm67_type type, float *words, const Acc *x)
 {
     if (type == MM67_F16) {
 #pragma unroll

@@ -158,7 +158,7 @@ struct TmaLoader {
 
     static __device__ __forceinline__ const mm67_sm90_params &common(const Params &params)
     {
-        return params;
+        return params; // NOLINT(bugprone-return-const-ref-from-parameter): never a temporary
     }
 
     static __host__ __device__ constexpr int threads(int tile_m, int)
