@@ -90,8 +90,6 @@ lib_libsm90a_la_SOURCES = $(sm90a_sources)
 lib_libsm90a_la_NVCCFLAGS = $(hot_nvccflags) -DMM67_IS_SM90A_UNIT=true
 lib_libsm90a_la_CUDA_GENCODE = -gencode arch=compute_90a,code=sm_90a
 
-EXTRA_DIST += lib/kernels/common
-
 ## Tests
 
 TEST_EXTENSIONS = .tap .py .sh
@@ -126,7 +124,9 @@ cudakit_SCRIPTS = build-aux/cuda-arch build-aux/cuda-compile
 
 include build-aux/cuda.am
 
+include lib/base/local.mk
 include lib/api/local.mk
+include lib/staging/local.mk
 include lib/plan/local.mk
 include lib/device/local.mk
 include lib/cpu/local.mk
@@ -134,6 +134,7 @@ include lib/image/local.mk
 include lib/driver/local.mk
 include lib/module/local.mk
 include lib/blas/local.mk
+include lib/kernels/common/local.mk
 include lib/kernels/general/local.mk
 include lib/kernels/ladder/local.mk
 include lib/kernels/passes/local.mk

@@ -18,6 +18,8 @@ KERNELS_MAY_INCLUDE = {
     "user": [*SHARED_KERNELS, "sm90"],
     "sm90": [*SHARED_KERNELS, "user/piece.cuh"],
 }
+# The benchmark's peers copy and activate with the library's own inline code, so as to be fair.
+SHARED_WITH_BENCH = {Path("lib/base/stream_copy.h"), Path("lib/kernels/common/epilogue.cuh")}
 
 SUFFIXES = {".c", ".h", ".cu", ".cuh", ".def"}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
@@ -26,6 +28,8 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 def objection(source: Path, header: Path) -> str | None:
     """Why the source may not include the header. Both are relative to the top of the tree."""
     if source.is_relative_to("tools/tune") or header.is_relative_to("include"):
+        return None
+    if source.is_relative_to("tools/bench") and header in SHARED_WITH_BENCH:
         return None
     for client in ("tools", "lib/blas"):
         if source.is_relative_to(client):

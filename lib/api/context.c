@@ -1,7 +1,8 @@
 /* Contexts: the choice of a device, and the log. */
 #include "api/context.h"
 
-#include "device/gpu.h"
+#include "api/gpu.h"
+#include "plan/cache.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -78,9 +79,11 @@ mm67_status mm67_context_create(mm67_context **ctx, int device)
     *ctx = calloc(1, sizeof **ctx);
     if (!*ctx)
         return mm67_fail(MM67_ERROR_MEMORY, "no host memory for a context");
-    const mm67_status status = choose_device(*ctx, device);
+    mm67_status status = choose_device(*ctx, device);
+    if (status == MM67_OK && (*ctx)->gpu && !((*ctx)->plans = mm67_plan_cache_create()))
+        status = mm67_fail(MM67_ERROR_MEMORY, "no host memory for a context");
     if (status != MM67_OK) {
-        free(*ctx);
+        mm67_context_destroy(*ctx);
         *ctx = NULL;
     }
     return status;
@@ -88,8 +91,10 @@ mm67_status mm67_context_create(mm67_context **ctx, int device)
 
 void mm67_context_destroy(mm67_context *ctx)
 {
-    if (ctx && ctx->gpu)
-        mm67_gpu_close(ctx->gpu);
+    if (ctx && ctx->gpu) {
+        mm67_context_close_gpu(ctx);
+        mm67_plan_cache_destroy(ctx->plans);
+    }
     free(ctx);
 }
 

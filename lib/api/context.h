@@ -7,7 +7,8 @@ struct mm67_gpu;
 
 struct mm67_context {
     int device;
-    struct mm67_gpu *gpu; /* NULL on the CPU */
+    struct mm67_gpu *gpu;          /* NULL on the CPU */
+    struct mm67_plan_cache *plans; /* likewise */
     int log_level;
     mm67_log_fn *log;
     void *log_user;

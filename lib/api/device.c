@@ -3,9 +3,10 @@
 #include "base/sized.h"
 #include "cpu/cpu.h"
 #include "device/gpu.h"
-#include "plan/plan.h"
+#include "plan/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 mm67_status mm67_device_count(int *count)
 {
@@ -41,7 +42,7 @@ const char *mm67_kernel_name(const mm67_context *ctx, int index)
         return NULL;
     if (!ctx->gpu)
         return mm67_cpu_kernel_name(index);
-    const struct mm67_kernel *kernel = mm67_plan_kernel(mm67_gpu_target(ctx->gpu), index);
+    const struct mm67_kernel *kernel = mm67_kernel_at(mm67_gpu_target(ctx->gpu), index);
     return kernel ? kernel->name : NULL;
 }
 
@@ -49,12 +50,12 @@ static mm67_status describe_kernel(mm67_context *ctx, const char *name, mm67_ker
 {
     if (!ctx->gpu)
         return mm67_cpu_choose(&name, name);
-    struct mm67_plan plan;
-    MM67_TRY(mm67_plan_find(&plan, mm67_gpu_target(ctx->gpu), name));
-    info->tile_m = plan.kernel->tile_m;
-    info->tile_n = plan.kernel->tile_n;
-    info->tile_k = plan.kernel->tile_k;
-    return mm67_gpu_describe_kernel(ctx->gpu, plan.kernel, info);
+    const struct mm67_kernel *kernel;
+    MM67_TRY(mm67_kernel_find(&kernel, mm67_gpu_target(ctx->gpu), name, strcspn(name, ",")));
+    info->tile_m = kernel->tile_m;
+    info->tile_n = kernel->tile_n;
+    info->tile_k = kernel->tile_k;
+    return mm67_gpu_describe_kernel(ctx->gpu, kernel->entry, info);
 }
 
 mm67_status mm67_kernel_query(mm67_context *ctx, const char *name, mm67_kernel_info *info,

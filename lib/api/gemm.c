@@ -1,10 +1,9 @@
 /* The product's entry points: validate, normalise, then hand over to the device. */
-#include "api/context.h"
+#include "api/gpu.h"
 #include "api/normalise.h"
 #include "api/options.h"
 #include "base/sized.h"
 #include "cpu/cpu.h"
-#include "device/gpu.h"
 #include "module/module.h"
 
 #include <inttypes.h>
@@ -47,7 +46,7 @@ static mm67_status dispatch(mm67_context *ctx, struct mm67_arguments *call,
     mm67_normalise(&problem, call);
     if (!ctx->gpu)
         return on_cpu(&problem, &call->options, mode, info);
-    return mm67_gpu_gemm(ctx->gpu, &problem, &call->options, mode == RUN, info);
+    return mm67_gemm_on_gpu(ctx, &problem, &call->options, mode == RUN, info);
 }
 
 mm67_status mm67_gemm(mm67_context *ctx, double alpha, const mm67_matrix *a, const mm67_matrix *b,

@@ -1,18 +1,19 @@
 library_sources += \
     lib/api/context.c lib/api/context.h \
-    lib/base/convert.c lib/base/convert.h \
     lib/api/device.c \
-    lib/base/error.c lib/base/error.h \
     lib/api/gemm.c \
-    lib/base/hash.h \
-    lib/base/matrix.c \
+    lib/api/gpu.h \
+    lib/api/module.c \
     lib/api/normalise.c lib/api/normalise.h \
     lib/api/options.c lib/api/options.h \
     lib/api/overlap.c lib/api/overlap.h \
-    lib/base/problem.h \
-    lib/base/sized.c lib/base/sized.h \
-    lib/base/stream_copy.h \
     lib/api/validate.c lib/api/validate.h
+
+if HAVE_CUDA
+library_sources += lib/api/gpu.c lib/api/user_epilogue.c
+else
+library_sources += lib/api/no_gpu.c
+endif
 
 EXTRA_DIST += lib/libmm67.map
 if HAVE_VERSION_SCRIPT

@@ -2,8 +2,9 @@
 
 #include "api/overlap.h"
 #include "base/error.h"
+#include "base/types.h"
+#include "base/user.h"
 #include "module/module.h"
-#include "plan/user.h"
 
 #include <inttypes.h>
 
@@ -94,24 +95,6 @@ static mm67_status check_shapes(const mm67_matrix *a, const mm67_matrix *b, cons
     return check_batch("b", b, c);
 }
 
-enum {
-    F32_OR_16_BIT = MM67_TYPE_BIT(MM67_F32) | MM67_TYPE_BIT(MM67_F16) | MM67_TYPE_BIT(MM67_BF16)
-};
-
-/* What C may be, for each type of A and B. */
-static const struct {
-    uint32_t types;
-    const char *in_words;
-} outputs[] = {
-    [MM67_F32] = {MM67_TYPE_BIT(MM67_F32), "f32"},
-    [MM67_F64] = {MM67_TYPE_BIT(MM67_F64), "f64"},
-    [MM67_F16] = {MM67_TYPE_BIT(MM67_F16) | MM67_TYPE_BIT(MM67_F32), "f16 or f32"},
-    [MM67_BF16] = {MM67_TYPE_BIT(MM67_BF16) | MM67_TYPE_BIT(MM67_F32), "bf16 or f32"},
-    [MM67_F8E4M3] = {F32_OR_16_BIT, "f16, bf16 or f32"},
-    [MM67_F8E5M2] = {F32_OR_16_BIT, "f16, bf16 or f32"},
-    [MM67_I8] = {MM67_TYPE_BIT(MM67_I32) | F32_OR_16_BIT, "i32, f16, bf16 or f32"},
-};
-
 static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
 {
     if (a != b)
@@ -119,9 +102,9 @@ static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
                       mm67_type_name(b), mm67_type_name(a));
     if (a == MM67_I32)
         return REFUSE("a.type is i32, which only C may have; multiply in i8 or f64");
-    if (!(outputs[a].types & MM67_TYPE_BIT(c)))
+    if (!(mm67_types[a].outputs & MM67_TYPE_BIT(c)))
         return REFUSE("c.type is %s, but a product of %s gives %s", mm67_type_name(c),
-                      mm67_type_name(a), outputs[a].in_words);
+                      mm67_type_name(a), mm67_types[a].outputs_in_words);
     return MM67_OK;
 }
 

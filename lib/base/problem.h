@@ -17,7 +17,7 @@ struct mm67_operand {
 
 /* The user's own function, which comes last. */
 struct mm67_user_epilogue {
-    const struct mm67_user_kernels *kernels; /* plan/user.h, on the host; NULL for no function */
+    const struct mm67_user_kernels *kernels; /* base/user.h, on the host; NULL for no function */
     void *data;
     int64_t first_batch, first_row, first_col; /* of this problem within the caller's C */
 };

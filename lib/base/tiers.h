@@ -14,11 +14,14 @@
 #define MM67_USUAL(...) __VA_ARGS__
 #endif
 
-/* Nor in a module. */
+/* In every build of the library, so that each kind of kernel is compiled, but not in a module. */
 #ifdef MM67_USER_EPILOGUE
-#define MM67_EXTRA(...)
+#define MM67_SAMPLE(...)
 #else
-#define MM67_EXTRA(...) MM67_USUAL(__VA_ARGS__)
+#define MM67_SAMPLE(...) __VA_ARGS__
 #endif
+
+/* In neither. */
+#define MM67_EXTRA(...) MM67_SAMPLE(MM67_USUAL(__VA_ARGS__))
 
 #endif

@@ -1,7 +1,7 @@
 #include "cpu/finish.h"
 
-#include "api/normalise.h"
 #include "base/convert.h"
+#include "base/transform.h"
 
 #include <math.h>
 

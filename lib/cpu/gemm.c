@@ -2,9 +2,9 @@
  * block by block, which is exact for each type and for sums of I8. */
 #include "cpu/cpu.h"
 
-#include "api/normalise.h"
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/transform.h"
 #include "cpu/finish.h"
 #include "cpu/system_blas.h"
 

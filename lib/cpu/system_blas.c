@@ -1,6 +1,6 @@
 #include "cpu/system_blas.h"
 
-#include "api/normalise.h"
+#include "base/transform.h"
 
 #include <dlfcn.h>
 #include <limits.h>

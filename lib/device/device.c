@@ -2,7 +2,6 @@
 #include "device/scratch.h"
 #include "device/state.h"
 #include "driver/diagnose.h"
-#include "staging/transfer.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,16 +80,16 @@ mm67_status mm67_gpu_describe(int device, mm67_device_info *info)
     return MM67_OK;
 }
 
-mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_kernel *kernel,
+mm67_status mm67_gpu_describe_kernel(struct mm67_gpu *gpu, const struct mm67_entry *entry,
                                      mm67_kernel_info *info)
 {
     CUcontext saved;
     MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
     struct cudaFuncAttributes loaded;
-    const cudaError_t error = cudaFuncGetAttributes(&loaded, kernel->entry->function);
+    const cudaError_t error = cudaFuncGetAttributes(&loaded, entry->function);
     mm67_primary_leave(gpu->primary, saved);
     if (error != cudaSuccess)
-        return mm67_cuda_fail(error, "ask about kernel %s", kernel->name);
+        return mm67_cuda_fail(error, "ask about kernel %s", entry->symbol);
     info->registers = loaded.numRegs;
     info->shared_bytes = loaded.sharedSizeBytes;
     info->local_bytes = loaded.localSizeBytes;
@@ -126,7 +125,7 @@ mm67_status mm67_gpu_open(struct mm67_gpu **gpu, int device)
     return MM67_OK;
 }
 
-void mm67_gpu_close(struct mm67_gpu *gpu)
+void mm67_gpu_close(struct mm67_gpu *gpu, void (*release)(struct mm67_gpu *))
 {
     struct mm67_primary *primary = gpu->primary;
     CUcontext saved;
@@ -136,11 +135,11 @@ void mm67_gpu_close(struct mm67_gpu *gpu)
                mm67_primary_enter(primary, &saved) == MM67_OK) {
         const enum cudaStreamCaptureMode mode = mm67_relax_capture();
         mm67_pool_trim(primary, 0);
-        mm67_copy_engines_destroy(gpu);
+        release(gpu);
         mm67_restore_capture(mode);
         mm67_primary_leave(primary, saved);
     } else {
-        mm67_copy_engines_destroy(gpu); /* which a reset has emptied */
+        release(gpu);
     }
     free(gpu);
 }

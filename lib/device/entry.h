@@ -2,7 +2,7 @@
 #ifndef MM67_DEVICE_ENTRY_H
 #define MM67_DEVICE_ENTRY_H
 
-#include "device/launch.h"
+#include "base/entry.h"
 #include "device/runtime.h"
 
 /* The linker gathers the entry of every MM67_KERNEL between these. */

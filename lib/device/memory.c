@@ -1,7 +1,7 @@
 /* The caller's memory: where it lies, and allocating and copying it. */
 #include "device/memory.h"
 
-#include "api/normalise.h"
+#include "base/transform.h"
 
 static struct cudaPointerAttributes inquire(const void *data)
 {

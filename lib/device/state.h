@@ -5,7 +5,7 @@
 #include "device/gpu.h"
 #include "device/primary.h"
 
-enum { MM67_KNOWN_PARTITIONS = 16 };
+enum { MM67_KNOWN_GREENS = 16 };
 
 struct mm67_gpu {
     struct mm67_primary *primary;
@@ -14,11 +14,11 @@ struct mm67_gpu {
 
     pthread_mutex_t lock; /* for the rest */
     /* The green contexts that were met last. */
-    struct mm67_partition {
+    struct mm67_green_target {
         uint64_t id;
         struct mm67_target target;
-    } partitions[MM67_KNOWN_PARTITIONS];
-    unsigned partitions_met;
+    } greens[MM67_KNOWN_GREENS];
+    unsigned greens_met;
     struct mm67_copy_engine *idle_engines; /* transfer.c's */
 };
 

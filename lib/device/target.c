@@ -49,6 +49,7 @@ mm67_status mm67_target_read(struct mm67_gpu *gpu)
                                  "read the GPU's attributes"));
     target->capability = major * 10 + minor;
     target->l2_bytes = l2_bytes;
+    target->scratch_limit = (int64_t)(gpu->primary->memory_bytes / MM67_SCRATCH_FRACTION);
     target->code_arch = gpu->primary->code.probe.ptxVersion;
     target->sm90a = gpu->primary->code.sm90a;
     count_clusters(target, cudaStreamPerThread);
@@ -56,7 +57,7 @@ mm67_status mm67_target_read(struct mm67_gpu *gpu)
 }
 
 /* The id of the stream's green context, or 0. */
-static uint64_t partition_of(const struct mm67_gpu *gpu, void **stream)
+static uint64_t green_of(const struct mm67_gpu *gpu, void **stream)
 {
     CUcontext context = NULL;
     void *green = NULL;
@@ -75,16 +76,16 @@ static uint64_t partition_of(const struct mm67_gpu *gpu, void **stream)
 
 struct mm67_target mm67_target_of_stream(struct mm67_gpu *gpu, void *stream)
 {
-    const uint64_t id = partition_of(gpu, &stream);
+    const uint64_t id = green_of(gpu, &stream);
     if (!id)
         return gpu->target;
     pthread_mutex_lock(&gpu->lock);
-    struct mm67_partition *known = gpu->partitions, *const end = known + MM67_KNOWN_PARTITIONS;
+    struct mm67_green_target *known = gpu->greens, *const end = known + MM67_KNOWN_GREENS;
     while (known < end && known->id != id)
         known++;
     if (known == end) {
-        known = &gpu->partitions[gpu->partitions_met++ % MM67_KNOWN_PARTITIONS];
-        *known = (struct mm67_partition){id, gpu->target};
+        known = &gpu->greens[gpu->greens_met++ % MM67_KNOWN_GREENS];
+        *known = (struct mm67_green_target){id, gpu->target};
         count_clusters(&known->target, stream);
     }
     const struct mm67_target target = known->target;

@@ -1,9 +1,13 @@
-## A family's own file is listed beside its kernels, in lib/kernels/*/local.mk.
 library_sources += \
-    lib/plan/kernel.h \
+    lib/plan/cache.c lib/plan/cache.h \
+    lib/plan/config.c lib/plan/config.h \
+    lib/plan/placeholder.c lib/plan/placeholder.h \
     lib/plan/plan.c lib/plan/plan.h \
-    lib/plan/recall.c \
-    lib/plan/table.c \
-    lib/staging/steps.c \
-    lib/staging/partition.c lib/staging/partition.h \
-    lib/plan/user.h
+    lib/plan/recipes/emulated_f32.c \
+    lib/plan/recipes/panels.c \
+    lib/plan/recipes/recipes.h \
+    lib/plan/recipes/repack.c \
+    lib/plan/recipes/split_k.c \
+    lib/plan/run.c \
+    lib/plan/select.c lib/plan/select.h \
+    lib/plan/table.c lib/plan/table.h

@@ -1,45 +1,64 @@
-/* The choice of a kernel: a pure function of the problem and the target. */
+/* A plan: the launches that compute a problem, as a value. It is a pure function of the problem and
+ * the target, and holds no address, so it serves every call that looks the same. */
 #ifndef MM67_PLAN_PLAN_H
 #define MM67_PLAN_PLAN_H
 
-#include "plan/kernel.h"
+#include "base/family.h"
+#include "base/partition.h"
 
-/* What a family works out at one launch of a remembered plan, and keeps for the next. */
-struct mm67_notes {
-    const struct mm67_kernel *kernel; /* that they are about; NULL while there are none */
-    unsigned char bytes[192];
+enum { MM67_MAX_STEPS = 8 };
+
+/* One launch. */
+struct mm67_step {
+    struct mm67_config config;
+    struct mm67_problem problem; /* with placeholders; see placeholder.h */
+    uint64_t workspace;          /* its offset in the scratch */
 };
-
-/* False if there are none about that kernel. For both functions `notes` may be NULL. */
-bool mm67_notes_read(const struct mm67_notes *notes, const struct mm67_kernel *kernel, void *value,
-                     size_t size);
-void mm67_notes_write(struct mm67_notes *notes, const struct mm67_kernel *kernel, const void *value,
-                      size_t size);
 
 struct mm67_plan {
-    const struct mm67_family *family;
-    const struct mm67_kernel *kernel;
-    struct mm67_estimate estimate;
-    bool second_pass; /* the kernel leaves sums, and a pass with the user's epilogue finishes C */
-    struct mm67_notes *notes; /* NULL, or valid until this thread next recalls a plan */
+    struct mm67_config config; /* of the kernel that multiplies */
+    double microseconds;
+    uint64_t scratch; /* bytes, a multiple of MM67_WORKSPACE_ALIGN */
+    /* A plan without steps cuts the problem into these panels, which have plans of their own. */
+    struct mm67_partition panels;
+    int count;
+    struct mm67_step steps[MM67_MAX_STEPS];
 };
 
-/* Takes the cheapest kernel that accepts the problem or, if `name` is not NULL, that one. */
-mm67_status mm67_plan_choose(struct mm67_plan *plan, const struct mm67_problem *problem,
-                             const struct mm67_target *target, const char *name);
+struct mm67_planner {
+    struct mm67_target target;
+    struct mm67_plan_cache *cache; /* may be NULL */
+    const char *kernel;            /* options.kernel */
+};
 
-/* The same choice, from this thread's memory of its recent ones where it can. */
-mm67_status mm67_plan_recall(struct mm67_plan *plan, const struct mm67_problem *problem,
-                             const struct mm67_target *target, const char *name);
+/* The cheapest plan that the search finds, or that of the kernel or config that is named. */
+mm67_status mm67_plan(struct mm67_plan *plan, const struct mm67_planner *planner,
+                      const struct mm67_problem *problem);
 
-/* Enqueues the product that was planned. */
-mm67_status mm67_plan_launch(const struct mm67_plan *plan, const struct mm67_call *call);
+/* Starts a kernel, after completing its params. */
+struct mm67_launcher {
+    mm67_status (*launch)(struct mm67_launch *, void *stream);
+    void *stream;
+};
 
-/* Sets the plan's family and kernel to the one of that name, if the target can run it. */
-mm67_status mm67_plan_find(struct mm67_plan *plan, const struct mm67_target *target,
-                           const char *name);
+/* Launches the plan that the planner made for the problem, with plan->scratch bytes of scratch. */
+mm67_status mm67_plan_run(const struct mm67_plan *plan, const struct mm67_planner *planner,
+                          const struct mm67_problem *problem, void *scratch,
+                          const struct mm67_launcher *launcher);
 
-/* The index-th kernel that the target can run, in table order; NULL past the last. */
-const struct mm67_kernel *mm67_plan_kernel(const struct mm67_target *target, int index);
+/* Plans each kind of part, so that none can be refused once C is half written. Gives the most
+ * scratch that one needs, and the first's config and time. `problem_of` returns what a kernel
+ * computes for a located part. */
+mm67_status mm67_plan_parts(struct mm67_plan *summary, const struct mm67_planner *planner,
+                            const struct mm67_problem *whole, const struct mm67_partition *cut,
+                            struct mm67_problem (*problem_of)(const struct mm67_part *,
+                                                              const void *user),
+                            const void *user);
+
+/* Plans and launches one part, a settled problem. If `partials` is not NULL, the parts along k add
+ * up there, and the last finishes C. */
+mm67_status mm67_plan_run_part(const struct mm67_planner *planner, const struct mm67_part *part,
+                               const struct mm67_problem *problem, void *partials, void *scratch,
+                               uint64_t scratch_bytes, const struct mm67_launcher *launcher);
 
 #endif

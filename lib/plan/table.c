@@ -1,25 +1,51 @@
-/* Every kernel family. Under MM67_FLAG_BATCH_INVARIANT the first that accepts a problem serves it,
- * and the general family, which accepts them all, comes last. */
-#include "plan/kernel.h"
+#include "plan/table.h"
 
-extern const struct mm67_family mm67_sm90_family, mm67_sm90_swapped_family,
-    mm67_sm90_shifting_family, mm67_split_family, mm67_hmma_family, mm67_gathering_family,
-    mm67_whole_family, mm67_dmma_family, mm67_dmma_tma_family, mm67_fma_family, mm67_skinny_family,
+#include "base/error.h"
+
+#include <string.h>
+
+extern const struct mm67_family mm67_sm90_family, mm67_multistage_family, mm67_small_batched_family,
     mm67_ladder_family, mm67_general_family;
 
+/* Under MM67_FLAG_BATCH_INVARIANT the first that takes a problem serves it. The last takes all. */
 const struct mm67_family *const mm67_families[] = {
-    &mm67_sm90_family,          /* wgmma: 16-bit, 8-bit and TF32 */
-    &mm67_sm90_swapped_family,  /* wgmma: TF32 that it would have to transpose */
-    &mm67_sm90_shifting_family, /* wgmma: 16-bit rows that are not aligned */
-    &mm67_split_family,         /* wgmma: F32 as three F16 products */
-    &mm67_hmma_family,          /* mma.sync: 16-bit */
-    &mm67_gathering_family,     /* mma.sync: 16-bit rows that are not aligned */
-    &mm67_whole_family,         /* mma.sync: batches of small 16-bit matrices */
-    &mm67_dmma_family,          /* mma.sync: F64 */
-    &mm67_dmma_tma_family,      /* the same, fed by TMA */
-    &mm67_fma_family,           /* F32 and F64 */
-    &mm67_skinny_family,        /* very few rows or columns */
-    &mm67_ladder_family,        /* F32, by name only */
-    &mm67_general_family,       /* everything */
-    NULL,
+    &mm67_sm90_family,   &mm67_multistage_family, &mm67_small_batched_family,
+    &mm67_ladder_family, &mm67_general_family,    NULL,
 };
+
+const char *mm67_kernel_unfit(const struct mm67_kernel *kernel, const struct mm67_target *target)
+{
+    if (kernel->needs_sm90a && !target->sm90a)
+        return "needs a GPU of capability 9.0 and a build for 90";
+    if (kernel->min_arch > target->capability)
+        return "needs a newer GPU";
+    if (kernel->min_arch > target->code_arch)
+        return "needs code for a newer architecture; add this GPU to --with-cuda-arch";
+    return kernel->family->unfit ? kernel->family->unfit(kernel, target) : NULL;
+}
+
+const struct mm67_kernel *mm67_kernel_at(const struct mm67_target *target, int index)
+{
+    for (const struct mm67_family *const *f = mm67_families; *f; f++)
+        for (int i = 0; i < (*f)->count; i++)
+            if (!mm67_kernel_unfit(&(*f)->kernels[i], target) && index-- == 0)
+                return &(*f)->kernels[i];
+    return NULL;
+}
+
+mm67_status mm67_kernel_find(const struct mm67_kernel **kernel, const struct mm67_target *target,
+                             const char *name, size_t length)
+{
+    for (const struct mm67_family *const *f = mm67_families; *f; f++)
+        for (*kernel = (*f)->kernels; *kernel < (*f)->kernels + (*f)->count; ++*kernel) {
+            if (strncmp((*kernel)->name, name, length) != 0 || (*kernel)->name[length])
+                continue;
+            const char *reason = mm67_kernel_unfit(*kernel, target);
+            return reason
+                       ? mm67_fail(MM67_ERROR_UNSUPPORTED, "kernel %s %s", (*kernel)->name, reason)
+                       : MM67_OK;
+        }
+    return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                     "no GPU kernel is named \"%.*s\"; mm67_kernel_name() lists them", (int)length,
+                     name);
+}

@@ -2,7 +2,6 @@
 #include "staging/partition.h"
 
 #include "base/error.h"
-#include "plan/slices.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -23,6 +22,7 @@ enum {
     STREAM_SLOTS = 3,
     /* Each tile of C in flight lets the copying run one step further ahead. */
     MOST_C_SLOTS = 16,
+    LEAST_SCRATCH = 1 << 20,
     BUS_BYTES_PER_MICROSECOND = 50000,
 };
 
@@ -100,9 +100,12 @@ static double staged_size(const struct mm67_operand *x)
 static void choose_edges(int64_t edge[MM67_AXES], const struct mm67_problem *p, uint64_t share,
                          bool may_be_whole)
 {
-    const struct sizing s = {
-        {p->batch, p->m, p->n, p->k},  staged_size(&p->a), staged_size(&p->b), staged_size(&p->c),
-        p->a.type == MM67_F64 ? 8 : 4, (double)share};
+    const struct sizing s = {{p->batch, p->m, p->n, p->k},
+                             staged_size(&p->a),
+                             staged_size(&p->b),
+                             staged_size(&p->c),
+                             mm67_bytes_of(mm67_types[p->a.type].accumulator),
+                             (double)share};
     if (may_be_whole && s.a + s.b + s.c == 0) { /* only a scale or the bias is on the host */
         memcpy(edge, s.whole, sizeof s.whole);
     } else if (p->flags & MM67_FLAG_BATCH_INVARIANT) {
@@ -126,74 +129,54 @@ static void choose_edges(int64_t edge[MM67_AXES], const struct mm67_problem *p, 
 /* Stands for every slot while nothing is allocated: a plan depends on alignment alone. */
 static _Alignas(MM67_WORKSPACE_ALIGN) char any_slot;
 
-static struct mm67_problem imagine(const struct mm67_tiling *tiling, struct mm67_step *step)
+static struct mm67_problem imagine(const struct mm67_staging *staging, const struct mm67_part *part)
 {
     void *const slots[MM67_ROLES] = {&any_slot, &any_slot, &any_slot,
                                      &any_slot, &any_slot, &any_slot};
-    mm67_step_locate(tiling, step);
-    return mm67_tile_problem(tiling, step, slots);
+    return mm67_tile_problem(staging, part, slots);
 }
 
-/* After the first `distinct` tiles of an axis only the last, which may be ragged, is a new kind. */
-static int64_t next_kind(int64_t at, int64_t distinct, int64_t count)
+static struct mm67_problem product_of(const struct mm67_part *part, const void *user)
 {
-    return at + 1 < distinct || at + 1 == count ? at + 1 : count - 1;
+    const struct mm67_staging *staging = user;
+    const struct mm67_problem tile = imagine(staging, part);
+    return mm67_part_product(part, &tile, staging->partials_bytes ? &any_slot : NULL);
 }
 
-/* Plans each kind of step, so that none can be refused once C is half written. */
-static mm67_status plan_steps(struct mm67_tiling *tiling, const struct mm67_target *target,
-                              const char *name)
+static mm67_status plan_steps(struct mm67_staging *staging)
 {
-    /* Matrices of a batch on the device may differ in alignment; later sums have beta 1. */
-    static const int64_t distinct[MM67_AXES] = {16, 1, 1, 2};
-    struct mm67_step step = {.at = {0}};
-    for (int axis = 0; axis >= 0;) {
-        const struct mm67_problem part = imagine(tiling, &step);
-        const struct mm67_problem product = mm67_tile_product(tiling, &step, &part, &any_slot);
-        struct mm67_plan plan;
-        MM67_TRY(mm67_plan_recall(&plan, &product, target, name));
-        if (!tiling->kernel) {
-            tiling->kernel = plan.kernel->name;
-            tiling->step_microseconds = plan.estimate.microseconds;
-        }
-        if (plan.estimate.workspace > tiling->workspace_bytes)
-            tiling->workspace_bytes =
-                (uint64_t)mm67_round_up((int64_t)plan.estimate.workspace, MM67_WORKSPACE_ALIGN);
-        for (axis = MM67_AXES - 1; axis >= 0; axis--) {
-            step.at[axis] = next_kind(step.at[axis], distinct[axis], tiling->count[axis]);
-            if (step.at[axis] < tiling->count[axis])
-                break;
-            step.at[axis] = 0;
-        }
-    }
+    struct mm67_plan all;
+    MM67_TRY(mm67_plan_parts(&all, &staging->planner, staging->problem, &staging->cut, product_of,
+                             staging));
+    staging->kernel = all.config.kernel->name;
+    staging->step_microseconds = all.microseconds;
+    staging->workspace_bytes = all.scratch;
     return MM67_OK;
 }
 
-static void measure(struct mm67_tiling *tiling)
+static void measure(struct mm67_staging *staging)
 {
-    const struct mm67_problem *p = tiling->problem;
-    const int64_t whole[MM67_AXES] = {p->batch, p->m, p->n, p->k};
-    for (int axis = 0; axis < MM67_AXES; axis++)
-        tiling->count[axis] = whole[axis] ? mm67_ceil_div(whole[axis], tiling->edge[axis]) : 1;
-
-    struct mm67_step first = {.at = {0}};
-    const struct mm67_problem part = imagine(tiling, &first);
-    if (tiling->count[MM67_AXIS_K] > 1 && !tiling->halved)
-        tiling->sums_bytes = mm67_slices_estimate(&part, 1).workspace;
+    const struct mm67_problem *p = staging->problem;
+    struct mm67_part first = {.at = {0}};
+    mm67_partition_count(&staging->cut, p);
+    mm67_part_locate(&first, &staging->cut, p);
+    const struct mm67_problem tile = imagine(staging, &first);
+    if (!first.finishes && !staging->halved)
+        staging->partials_bytes = mm67_partials_bytes(&tile, 1);
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         if (mm67_operand_of(p, role)->memory != MM67_MEMORY_HOST)
             continue;
-        const struct mm67_box box = mm67_tile_box(tiling, &first, role);
-        tiling->slot_bytes[role] = (uint64_t)mm67_round_up(
+        const struct mm67_box box = mm67_tile_box(staging, &first, role);
+        staging->slot_bytes[role] = (uint64_t)mm67_round_up(
             box.extent[0] * box.extent[1] * box.pitch * box.element_size, MM67_WORKSPACE_ALIGN);
     }
 }
 
-uint64_t mm67_tiling_bytes(const struct mm67_tiling *tiling)
+uint64_t mm67_staging_bytes(const struct mm67_staging *staging)
 {
-    uint64_t bytes = tiling->sums_bytes + tiling->workspace_bytes;
+    uint64_t bytes = staging->partials_bytes + staging->workspace_bytes;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        bytes += (uint64_t)tiling->slots[role] * tiling->slot_bytes[role];
+        bytes += (uint64_t)staging->slots[role] * staging->slot_bytes[role];
     return bytes;
 }
 
@@ -205,41 +188,41 @@ static enum mm67_axis panel_axis(enum mm67_role role)
 }
 
 /* The different tiles of an operand. */
-static int64_t count_tiles(const struct mm67_tiling *tiling, enum mm67_role role)
+static int64_t count_tiles(const struct mm67_staging *staging, enum mm67_role role)
 {
-    struct mm67_step last = {.finishes = true, .c_tile = -1};
+    struct mm67_staging_step last = {.part.finishes = true, .c_tile = -1};
     for (int axis = 0; axis < MM67_AXES; axis++)
-        last.at[axis] = tiling->count[axis] - 1;
-    last.c_tile +=
-        tiling->count[MM67_AXIS_BATCH] * tiling->count[MM67_AXIS_M] * tiling->count[MM67_AXIS_N];
-    return mm67_tile_id(tiling, &last, role) + 1;
+        last.part.at[axis] = staging->cut.count[axis] - 1;
+    last.c_tile += staging->cut.count[MM67_AXIS_BATCH] * staging->cut.count[MM67_AXIS_M] *
+                   staging->cut.count[MM67_AXIS_N];
+    return mm67_tile_id(staging, &last, role) + 1;
 }
 
 /* Raises an operand's slots towards `wanted` lots of `lot`, as far as the budget allows. Returns
  * how many lots it has room for, and 1 if that is none. */
-static int64_t buy(struct mm67_tiling *tiling, enum mm67_role role, int64_t wanted, int64_t lot,
+static int64_t buy(struct mm67_staging *staging, enum mm67_role role, int64_t wanted, int64_t lot,
                    uint64_t budget)
 {
-    const int64_t tiles = count_tiles(tiling, role);
+    const int64_t tiles = count_tiles(staging, role);
     if (tiles == 0)
         return wanted;
-    const uint64_t used = mm67_tiling_bytes(tiling);
-    const uint64_t spare = budget > used ? (budget - used) / tiling->slot_bytes[role] : 0;
-    const int64_t affordable = tiling->slots[role] + (int64_t)spare;
+    const uint64_t used = mm67_staging_bytes(staging);
+    const uint64_t spare = budget > used ? (budget - used) / staging->slot_bytes[role] : 0;
+    const int64_t affordable = staging->slots[role] + (int64_t)spare;
     const int64_t lots = mm67_min(wanted, affordable / lot);
-    if (mm67_min(lots * lot, tiles) > tiling->slots[role])
-        tiling->slots[role] = mm67_min(lots * lot, tiles);
-    return tiling->slots[role] == tiles ? wanted : lots ? lots : 1;
+    if (mm67_min(lots * lot, tiles) > staging->slots[role])
+        staging->slots[role] = mm67_min(lots * lot, tiles);
+    return staging->slots[role] == tiles ? wanted : lots ? lots : 1;
 }
 
-void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
+void mm67_staging_spend(struct mm67_staging *staging, uint64_t budget)
 {
-    const struct mm67_problem *p = tiling->problem;
-    const int64_t *count = tiling->count;
+    const struct mm67_problem *p = staging->problem;
+    const int64_t *count = staging->cut.count;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        tiling->slots[role] = tiling->slot_bytes[role] > 0;
+        staging->slots[role] = staging->slot_bytes[role] > 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        buy(tiling, role, 2, 1, budget);
+        buy(staging, role, 2, 1, budget);
 
     /* The smaller is kept: it is the likelier to fit whole, and then nothing is sent twice. */
     const bool keep_a =
@@ -249,18 +232,18 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
     const int64_t streamed_count = count[panel_axis(streamed)];
     const bool used_again = streamed_count > 1 || (count[MM67_AXIS_BATCH] > 1 &&
                                                    mm67_operand_of(p, kept)->batch_stride == 0);
-    tiling->kept = kept;
-    tiling->kept_panels = used_again ? buy(tiling, kept, kept_count, depth, budget) : kept_count;
-    const int64_t side = mm67_min(tiling->kept_panels, streamed_count);
-    tiling->streamed_panels =
-        tiling->kept_panels > 1 ? buy(tiling, streamed, side, depth, budget) : 1;
+    staging->kept = kept;
+    staging->kept_panels = used_again ? buy(staging, kept, kept_count, depth, budget) : kept_count;
+    const int64_t side = mm67_min(staging->kept_panels, streamed_count);
+    staging->streamed_panels =
+        staging->kept_panels > 1 ? buy(staging, streamed, side, depth, budget) : 1;
 
-    const int64_t c_tiles = count_tiles(tiling, MM67_C);
-    tiling->open_tiles =
-        tiling->halved && buy(tiling, MM67_C, c_tiles, 1, budget) == c_tiles ? c_tiles : 1;
-    const bool finishes_often = depth == 1 || tiling->halved;
+    const int64_t c_tiles = count_tiles(staging, MM67_C);
+    staging->open_tiles =
+        staging->halved && buy(staging, MM67_C, c_tiles, 1, budget) == c_tiles ? c_tiles : 1;
+    const bool finishes_often = depth == 1 || staging->halved;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        buy(tiling, role, role >= MM67_C && finishes_often ? MOST_C_SLOTS : STREAM_SLOTS, 1,
+        buy(staging, role, role >= MM67_C && finishes_often ? MOST_C_SLOTS : STREAM_SLOTS, 1,
             budget);
 }
 
@@ -269,59 +252,62 @@ void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget)
 static bool c_can_hold_sums(const struct mm67_problem *p)
 {
     return p->c.memory == MM67_MEMORY_HOST && !MM67_IS_FUSED(p) &&
-           p->c.type == mm67_slices_problem(p, NULL).c.type;
+           p->c.type == mm67_types[p->a.type].accumulator;
 }
 
 /* With quicker steps, all of C could not leave in the second half. With slower ones, the wait for
  * the first panels is small beside the rest. */
-static bool gains_by_halves(const struct mm67_tiling *tiling)
+static bool gains_by_halves(const struct mm67_staging *staging)
 {
-    const struct mm67_problem *p = tiling->problem;
-    const int64_t *count = tiling->count;
-    const double download = (double)tiling->slot_bytes[MM67_C] / BUS_BYTES_PER_MICROSECOND;
-    return !(p->flags & MM67_FLAG_BATCH_INVARIANT) && p->batch == 1 && tiling->slots[MM67_A] &&
-           tiling->slots[MM67_B] && count[MM67_AXIS_M] > 2 && count[MM67_AXIS_N] > 2 &&
+    const struct mm67_problem *p = staging->problem;
+    const int64_t *count = staging->cut.count;
+    const double download = (double)staging->slot_bytes[MM67_C] / BUS_BYTES_PER_MICROSECOND;
+    return !(p->flags & MM67_FLAG_BATCH_INVARIANT) && p->batch == 1 && staging->slots[MM67_A] &&
+           staging->slots[MM67_B] && count[MM67_AXIS_M] > 2 && count[MM67_AXIS_N] > 2 &&
            count[MM67_AXIS_K] == 1 && p->k >= 2 * (int64_t)SQUARE_DEPTH &&
-           tiling->step_microseconds > 1.25 * download && tiling->step_microseconds < 4 * download;
+           staging->step_microseconds > 1.25 * download &&
+           staging->step_microseconds < 4 * download;
 }
 
-static void consider_halves(struct mm67_tiling *tiling, const struct mm67_target *target,
-                            const char *kernel, uint64_t budget)
+static void consider_halves(struct mm67_staging *staging, uint64_t budget)
 {
-    if (!c_can_hold_sums(tiling->problem) || !gains_by_halves(tiling))
+    if (!c_can_hold_sums(staging->problem) || !gains_by_halves(staging))
         return;
-    struct mm67_tiling halves = {.problem = tiling->problem, .halved = true};
-    memcpy(halves.edge, tiling->edge, sizeof halves.edge);
-    halves.edge[MM67_AXIS_K] = mm67_round_up(tiling->problem->k, 256) / 2;
+    struct mm67_staging halves = {staging->problem, staging->planner, staging->cut, .halved = true};
+    halves.cut.edge[MM67_AXIS_K] = mm67_round_up(staging->problem->k, 256) / 2;
     measure(&halves);
-    if (plan_steps(&halves, target, kernel) != MM67_OK)
+    if (plan_steps(&halves) != MM67_OK)
         return;
-    mm67_tiling_spend(&halves, budget);
+    mm67_staging_spend(&halves, budget);
     if (halves.open_tiles > 1)
-        *tiling = halves;
+        *staging = halves;
 }
 
-mm67_status mm67_tiling_choose(struct mm67_tiling *tiling, const struct mm67_problem *problem,
-                               const struct mm67_target *target, const char *kernel,
-                               uint64_t budget)
+mm67_status mm67_staging_choose(struct mm67_staging *staging, const struct mm67_problem *problem,
+                                const struct mm67_planner *planner, uint64_t budget)
 {
+    /* So that copying a large operand of the device's does not crowd out the tiles. */
+    struct mm67_planner frugal = *planner;
+    frugal.target.scratch_limit =
+        mm67_min(frugal.target.scratch_limit, mm67_max((int64_t)budget / 2, LEAST_SCRATCH));
+
     /* The kernels' scratch is known only once the tiles are, so they take a falling share until it
      * fits too. That would let it, and through it m, decide the cuts of an invariant product. */
     const bool invariant = problem->flags & MM67_FLAG_BATCH_INVARIANT;
     uint64_t share = invariant ? budget / 8 : budget - budget / 8;
     for (bool first = true; first || (share > 0 && !invariant); first = false, share /= 2) {
-        *tiling = (struct mm67_tiling){.problem = problem};
-        choose_edges(tiling->edge, problem, share, first);
-        measure(tiling);
-        MM67_TRY(plan_steps(tiling, target, kernel));
-        mm67_tiling_spend(tiling, budget);
-        if (mm67_tiling_bytes(tiling) <= budget) {
-            consider_halves(tiling, target, kernel, budget);
+        *staging = (struct mm67_staging){.problem = problem, .planner = frugal};
+        choose_edges(staging->cut.edge, problem, share, first);
+        measure(staging);
+        MM67_TRY(plan_steps(staging));
+        mm67_staging_spend(staging, budget);
+        if (mm67_staging_bytes(staging) <= budget) {
+            consider_halves(staging, budget);
             return MM67_OK;
         }
     }
     return mm67_fail(MM67_ERROR_MEMORY,
                      "options.memory_budget is %" PRIu64 " but this product needs %" PRIu64
                      " bytes; raise it, or use 0 for the default",
-                     budget, mm67_tiling_bytes(tiling));
+                     budget, mm67_staging_bytes(staging));
 }

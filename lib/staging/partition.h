@@ -2,7 +2,7 @@
  * the choice of a kernel, it is a pure function of the problem, the target and the budget.
  *
  * A step multiplies one tile of A by one of B. Usually these span all of k, and the step finishes a
- * tile of C. Where they cannot, steps add up in a buffer of sums, and the last one finishes C.
+ * tile of C. Where they cannot, steps add up in a buffer of partials, and the last one finishes C.
  *
  * The GPU waits while the first panels arrive. Where that is much of the time, k is halved, and the
  * first half is done for all of C before the second: half as much must arrive for work to start.
@@ -14,21 +14,19 @@
 #ifndef MM67_STAGING_PARTITION_H
 #define MM67_STAGING_PARTITION_H
 
-#include "api/normalise.h"
 #include "plan/plan.h"
 
-enum mm67_axis { MM67_AXIS_BATCH, MM67_AXIS_M, MM67_AXIS_N, MM67_AXIS_K, MM67_AXES };
-
-struct mm67_tiling {
+struct mm67_staging {
     const struct mm67_problem *problem;
-    int64_t edge[MM67_AXES], count[MM67_AXES]; /* of a full tile; tiles along the axis */
-    const char *kernel;                        /* of the first step */
-    double step_microseconds;                  /* of that step, on the GPU */
-    bool halved;                               /* k is cut for speed, and not for want of room */
+    struct mm67_planner planner; /* of the steps */
+    struct mm67_partition cut;   /* into tiles */
+    const char *kernel;          /* of the first step */
+    double step_microseconds;    /* of that step, on the GPU */
+    bool halved;                 /* k is cut for speed, and not for want of room */
     /* In bytes, each a multiple of MM67_WORKSPACE_ALIGN. */
-    uint64_t slot_bytes[MM67_ROLES], sums_bytes, workspace_bytes;
+    uint64_t slot_bytes[MM67_ROLES], partials_bytes, workspace_bytes;
 
-    /* The rest is set by mm67_tiling_spend. */
+    /* The rest is set by mm67_staging_spend. */
     int64_t slots[MM67_ROLES]; /* 0 for an operand that is absent or on the device */
     int64_t open_tiles;        /* of C: 1, or all, and k is then the outermost loop */
     enum mm67_role kept;       /* A or B: stays in its slots while the other streams past */
@@ -36,28 +34,26 @@ struct mm67_tiling {
 };
 
 /* Chooses the tiles, checks that a kernel takes each, and spends the budget on slots. */
-mm67_status mm67_tiling_choose(struct mm67_tiling *tiling, const struct mm67_problem *problem,
-                               const struct mm67_target *target, const char *kernel,
-                               uint64_t budget);
+mm67_status mm67_staging_choose(struct mm67_staging *staging, const struct mm67_problem *problem,
+                                const struct mm67_planner *planner, uint64_t budget);
 
 /* Sets the slots to the most that are useful within `budget`, but to one each at least. */
-void mm67_tiling_spend(struct mm67_tiling *tiling, uint64_t budget);
+void mm67_staging_spend(struct mm67_staging *staging, uint64_t budget);
 
 /* The device memory that it needs. */
-uint64_t mm67_tiling_bytes(const struct mm67_tiling *tiling);
+uint64_t mm67_staging_bytes(const struct mm67_staging *staging);
 
-struct mm67_step {
-    int64_t at[MM67_AXES];                     /* the tile's index along each axis */
-    int64_t first[MM67_AXES], size[MM67_AXES]; /* its elements */
-    int64_t c_tile;                            /* counts the tiles of C in the order of the steps */
-    bool finishes;                             /* it is the last step of its tile of C */
+struct mm67_staging_step {
+    struct mm67_part part;
+    int64_t c_tile; /* counts the tiles of C in the order of the steps */
 };
 
 /* Sets *step to the index-th; false past the last. */
-bool mm67_tiling_step(const struct mm67_tiling *tiling, int64_t index, struct mm67_step *step);
+bool mm67_staging_step_at(const struct mm67_staging *staging, int64_t index,
+                          struct mm67_staging_step *step);
 
 /* Equal for two steps that use the same tile of the operand; -1 if the step needs no slot. */
-int64_t mm67_tile_id(const struct mm67_tiling *tiling, const struct mm67_step *step,
+int64_t mm67_tile_id(const struct mm67_staging *staging, const struct mm67_staging_step *step,
                      enum mm67_role role);
 
 /* A tile of a host operand as matrices of lines of elements, and so as a slot holds it: without
@@ -70,19 +66,11 @@ struct mm67_box {
     bool by_columns; /* a line is a column */
 };
 
-struct mm67_box mm67_tile_box(const struct mm67_tiling *tiling, const struct mm67_step *step,
+struct mm67_box mm67_tile_box(const struct mm67_staging *staging, const struct mm67_part *part,
                               enum mm67_role role);
 
 /* The step's part of the problem, with each host operand's tile at slots[role]. */
-struct mm67_problem mm67_tile_problem(const struct mm67_tiling *tiling,
-                                      const struct mm67_step *step, void *const slots[MM67_ROLES]);
-
-/* The product that a kernel computes for that part: itself, or its share of the sums. */
-struct mm67_problem mm67_tile_product(const struct mm67_tiling *tiling,
-                                      const struct mm67_step *step, const struct mm67_problem *part,
-                                      void *sums);
-
-/* Sets the step's `first`, `size` and `finishes` from its `at`. */
-void mm67_step_locate(const struct mm67_tiling *tiling, struct mm67_step *step);
+struct mm67_problem mm67_tile_problem(const struct mm67_staging *staging,
+                                      const struct mm67_part *part, void *const slots[MM67_ROLES]);
 
 #endif

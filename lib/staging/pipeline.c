@@ -1,4 +1,4 @@
-/* A product with host operands, as a pipeline over the steps of its tiling (staging/partition.h).
+/* A product with host operands, as a pipeline over the steps of its staging (staging/partition.h).
  *
  * A step is fetched (its tiles are given slots and their uploads queued), launched when they have
  * arrived, computed (the download of its tile of C is then queued), and retired. The calling thread
@@ -8,7 +8,6 @@
 #include "device/launch.h"
 #include "device/memory.h"
 #include "device/scratch.h"
-#include "plan/slices.h"
 #include "staging/transfer.h"
 
 #include <stdlib.h>
@@ -23,7 +22,7 @@ struct slot {
 };
 
 struct flight {
-    struct mm67_step step;
+    struct mm67_staging_step step;
     void *slots[MM67_ROLES];
     struct mm67_transfer uploads[MM67_ROLES], download;
     cudaEvent_t computed;
@@ -31,12 +30,11 @@ struct flight {
 
 struct pipeline {
     struct mm67_gpu *gpu;
-    const struct mm67_target *target;
     const mm67_options *options;
-    const struct mm67_tiling *tiling;
+    const struct mm67_staging *staging;
     struct mm67_copy_engine *engine;
     bool direct[MM67_ROLES];
-    char *sums, *workspace;
+    char *partials, *workspace;
     struct slot *slots[MM67_ROLES];
     int64_t fetched, launched, computed, retired; /* steps that have passed each stage */
     bool fetched_all;
@@ -55,7 +53,7 @@ static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role 
                    enum mm67_direction direction)
 {
     struct mm67_transfer *t = direction == MM67_UPLOAD ? &flight->uploads[role] : &flight->download;
-    t->box = mm67_tile_box(pipe->tiling, &flight->step, role);
+    t->box = mm67_tile_box(pipe->staging, &flight->step.part, role);
     t->device = flight->slots[role];
     t->direction = direction;
     t->direct = pipe->direct[role];
@@ -66,20 +64,20 @@ static void submit(struct pipeline *pipe, struct flight *flight, enum mm67_role 
 
 static bool fetch(struct pipeline *pipe)
 {
-    struct mm67_step step;
+    struct mm67_staging_step step;
     if (pipe->fetched - pipe->retired == pipe->window)
         return false;
-    pipe->fetched_all = !mm67_tiling_step(pipe->tiling, pipe->fetched, &step);
+    pipe->fetched_all = !mm67_staging_step_at(pipe->staging, pipe->fetched, &step);
     if (pipe->fetched_all)
         return false;
 
     int64_t ids[MM67_ROLES];
     struct slot *slots[MM67_ROLES] = {NULL};
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
-        ids[role] = mm67_tile_id(pipe->tiling, &step, role);
+        ids[role] = mm67_tile_id(pipe->staging, &step, role);
         if (ids[role] < 0)
             continue;
-        slots[role] = &pipe->slots[role][ids[role] % pipe->tiling->slots[role]];
+        slots[role] = &pipe->slots[role][ids[role] % pipe->staging->slots[role]];
         const int64_t done_with = role == MM67_C ? pipe->retired : pipe->computed;
         if (slots[role]->id != ids[role] && slots[role]->last_step >= done_with)
             return false;
@@ -93,7 +91,7 @@ static bool fetch(struct pipeline *pipe)
         flight->slots[role] = slot ? slot->data : NULL;
         if (!slot)
             continue;
-        if (slot->id != ids[role] && (role != MM67_C || pipe->tiling->problem->beta != 0))
+        if (slot->id != ids[role] && (role != MM67_C || pipe->staging->problem->beta != 0))
             submit(pipe, flight, role, MM67_UPLOAD);
         slot->id = ids[role];
         slot->last_step = pipe->fetched;
@@ -112,28 +110,18 @@ static bool can_launch(struct pipeline *pipe)
 
 static mm67_status launch(struct pipeline *pipe)
 {
-    const struct mm67_tiling *tiling = pipe->tiling;
+    const struct mm67_staging *staging = pipe->staging;
     struct flight *flight = flight_of(pipe, pipe->launched++);
-    const struct mm67_problem part = mm67_tile_problem(tiling, &flight->step, flight->slots);
-    const struct mm67_problem product = mm67_tile_product(tiling, &flight->step, &part, pipe->sums);
-    struct mm67_call call = {.problem = &product,
-                             .target = pipe->target,
-                             .gpu = pipe->gpu,
-                             .stream = pipe->options->stream,
-                             .workspace = pipe->workspace};
-    struct mm67_plan plan;
-    MM67_TRY(mm67_plan_recall(&plan, &product, call.target, pipe->options->kernel));
-    if (plan.estimate.workspace > tiling->workspace_bytes)
-        return mm67_fail(MM67_ERROR_MEMORY, "kernel %s wants more scratch than was planned",
-                         plan.kernel->name);
-    MM67_TRY(mm67_plan_launch(&plan, &call));
-    call.problem = &part;
-    if (tiling->sums_bytes > 0 && flight->step.finishes)
-        MM67_TRY(mm67_slices_launch(&call, &part, 1, pipe->sums));
+    const struct mm67_part *part = &flight->step.part;
+    const struct mm67_problem tile = mm67_tile_problem(staging, part, flight->slots);
+    const struct mm67_launcher launcher = {mm67_launch, pipe->options->stream};
+    MM67_TRY(mm67_plan_run_part(&staging->planner, part, &tile,
+                                staging->partials_bytes ? pipe->partials : NULL, pipe->workspace,
+                                staging->workspace_bytes, &launcher));
     if (!flight->computed)
         MM67_TRY(mm67_cuda_check(
             cudaEventCreateWithFlags(&flight->computed, cudaEventDisableTiming), "make an event"));
-    return mm67_cuda_check(cudaEventRecord(flight->computed, call.stream), "record an event");
+    return mm67_cuda_check(cudaEventRecord(flight->computed, launcher.stream), "record an event");
 }
 
 static mm67_status collect_computed(struct pipeline *pipe)
@@ -146,17 +134,17 @@ static mm67_status collect_computed(struct pipeline *pipe)
             break;
         }
         MM67_TRY(mm67_cuda_check(state, "multiply a tile"));
-        if (flight->slots[MM67_C] && flight->step.finishes)
+        if (flight->slots[MM67_C] && flight->step.part.finishes)
             submit(pipe, flight, MM67_C, MM67_DOWNLOAD);
     }
     return MM67_OK;
 }
 
-static struct mm67_block block_of(const struct mm67_step *step)
+static struct mm67_block block_of(const struct mm67_staging_step *step)
 {
-    return (struct mm67_block){step->first[MM67_AXIS_BATCH], step->first[MM67_AXIS_M],
-                               step->first[MM67_AXIS_N],     step->size[MM67_AXIS_BATCH],
-                               step->size[MM67_AXIS_M],      step->size[MM67_AXIS_N]};
+    return (struct mm67_block){step->part.first[MM67_AXIS_BATCH], step->part.first[MM67_AXIS_M],
+                               step->part.first[MM67_AXIS_N],     step->part.size[MM67_AXIS_BATCH],
+                               step->part.size[MM67_AXIS_M],      step->part.size[MM67_AXIS_N]};
 }
 
 static bool retire(struct pipeline *pipe)
@@ -164,8 +152,8 @@ static bool retire(struct pipeline *pipe)
     const struct flight *flight = flight_of(pipe, pipe->retired);
     if (pipe->retired == pipe->computed || !mm67_transfer_is_done(&flight->download))
         return false;
-    if (flight->step.finishes)
-        mm67_report_progress(pipe->tiling->problem, pipe->options, block_of(&flight->step),
+    if (flight->step.part.finishes)
+        mm67_report_progress(pipe->staging->problem, pipe->options, block_of(&flight->step),
                              &pipe->reported);
     pipe->retired++;
     return true;
@@ -203,7 +191,7 @@ static void report_fragments(struct pipeline *pipe)
                                              chunk.box.extent[0],
                                              chunk.box.extent[rows],
                                              chunk.box.extent[cols]};
-            mm67_report_progress(pipe->tiling->problem, pipe->options, block, &pipe->reported);
+            mm67_report_progress(pipe->staging->problem, pipe->options, block, &pipe->reported);
         }
     }
 }
@@ -212,24 +200,24 @@ static void report_fragments(struct pipeline *pipe)
 
 static void lay_out(struct pipeline *pipe, char *memory)
 {
-    const struct mm67_tiling *tiling = pipe->tiling;
+    const struct mm67_staging *staging = pipe->staging;
     pipe->workspace = memory;
-    pipe->sums = memory + tiling->workspace_bytes;
-    memory += tiling->workspace_bytes + tiling->sums_bytes;
+    pipe->partials = memory + staging->workspace_bytes;
+    memory += staging->workspace_bytes + staging->partials_bytes;
     struct slot *slot = pipe->all_slots;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         pipe->slots[role] = slot;
-        for (int64_t i = 0; i < tiling->slots[role]; i++, memory += tiling->slot_bytes[role])
+        for (int64_t i = 0; i < staging->slots[role]; i++, memory += staging->slot_bytes[role])
             *slot++ = (struct slot){memory, -1, -1};
     }
 }
 
 static mm67_status open_engine(struct pipeline *pipe)
 {
-    const struct mm67_problem *p = pipe->tiling->problem;
+    const struct mm67_problem *p = pipe->staging->problem;
     double staged_bytes = 0;
-    struct mm67_step first;
-    mm67_tiling_step(pipe->tiling, 0, &first);
+    struct mm67_staging_step first;
+    mm67_staging_step_at(pipe->staging, 0, &first);
     for (enum mm67_role role = MM67_A; role <= MM67_C; role++) {
         const struct mm67_operand *x = mm67_operand_of(p, role);
         if (x->memory != MM67_MEMORY_HOST)
@@ -237,7 +225,7 @@ static mm67_status open_engine(struct pipeline *pipe)
         const int64_t rows = role == MM67_B ? p->k : p->m, cols = role == MM67_A ? p->k : p->n;
         const size_t size = mm67_type_size(x->type);
         const char *end = (char *)mm67_element(x, p->batch - 1, rows - 1, cols - 1) + size;
-        const struct mm67_box box = mm67_tile_box(pipe->tiling, &first, role);
+        const struct mm67_box box = mm67_tile_box(pipe->staging, &first.part, role);
         /* A fault in the middle of a direct download would change C outside the reported blocks. */
         pipe->direct[role] = !(role == MM67_C && pipe->options->progress) &&
                              mm67_box_suits_engine(&box) &&
@@ -249,17 +237,16 @@ static mm67_status open_engine(struct pipeline *pipe)
     return mm67_copy_engine_open(&pipe->engine, pipe->gpu, staged_bytes);
 }
 
-static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *target,
-                                const struct mm67_tiling *tiling, const mm67_options *options,
-                                void *memory)
+static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_staging *staging,
+                                const mm67_options *options, void *memory)
 {
     MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* for the memory, which other streams fill */
     size_t slots = 0;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
-        slots += (size_t)tiling->slots[role];
+        slots += (size_t)staging->slots[role];
     struct pipeline *pipe = calloc(1, sizeof *pipe + slots * sizeof(struct slot));
     /* The second half's panels should be on their way before C needs the copiers. */
-    const int64_t window = mm67_max(WINDOW, 2 * tiling->open_tiles);
+    const int64_t window = mm67_max(WINDOW, 2 * staging->open_tiles);
     struct flight *flights = calloc((size_t)window, sizeof *flights);
     if (!pipe || !flights) {
         free(pipe);
@@ -269,9 +256,8 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *
     pipe->window = window;
     pipe->flights = flights;
     pipe->gpu = gpu;
-    pipe->target = target;
     pipe->options = options;
-    pipe->tiling = tiling;
+    pipe->staging = staging;
     lay_out(pipe, memory);
 
     mm67_status status = open_engine(pipe);
@@ -294,15 +280,15 @@ static mm67_status run_pipeline(struct mm67_gpu *gpu, const struct mm67_target *
 
 /* Where the device has less than the budget to spare, fewer slots give the same bits. */
 static mm67_status take_memory(struct mm67_allocation *scratch, struct mm67_gpu *gpu,
-                               struct mm67_tiling *tiling, const mm67_options *options)
+                               struct mm67_staging *staging, const mm67_options *options)
 {
     for (;;) {
-        const uint64_t bytes = mm67_tiling_bytes(tiling);
+        const uint64_t bytes = mm67_staging_bytes(staging);
         const mm67_status status = mm67_scratch_take(scratch, gpu, options, bytes);
         if (status != MM67_ERROR_MEMORY)
             return status;
-        mm67_tiling_spend(tiling, bytes / 2);
-        if (mm67_tiling_bytes(tiling) >= bytes)
+        mm67_staging_spend(staging, bytes / 2);
+        if (mm67_staging_bytes(staging) >= bytes)
             return status;
     }
 }
@@ -319,41 +305,40 @@ static mm67_status refuse_capture(void *stream)
 }
 
 /* The buses outlive the call, so they are made in the primary context and not in a green one. */
-static mm67_status run(struct mm67_gpu *gpu, const struct mm67_target *target,
-                       struct mm67_tiling *tiling, const mm67_options *options)
+static mm67_status run(struct mm67_gpu *gpu, struct mm67_staging *staging,
+                       const mm67_options *options)
 {
     struct mm67_allocation scratch;
     CUcontext saved;
     MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* its work may be writing the operands */
     MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
-    mm67_status status = take_memory(&scratch, gpu, tiling, options);
+    mm67_status status = take_memory(&scratch, gpu, staging, options);
     if (status == MM67_OK)
-        status = run_pipeline(gpu, target, tiling, options, scratch.data);
+        status = run_pipeline(gpu, staging, options, scratch.data);
     mm67_pool_free(&scratch);
-    if (mm67_tiling_bytes(tiling) > KEPT_BYTES &&
+    if (mm67_staging_bytes(staging) > KEPT_BYTES &&
         mm67_cuda_succeeds(cudaStreamSynchronize(options->stream)))
         mm67_pool_trim(gpu->primary, KEPT_BYTES);
     mm67_primary_leave(gpu->primary, saved);
     return status;
 }
 
-mm67_status mm67_host_gemm(struct mm67_gpu *gpu, const struct mm67_problem *p,
-                           const struct mm67_target *target, const mm67_options *options, bool runs,
-                           mm67_gemm_info *info)
+mm67_status mm67_staged_gemm(struct mm67_gpu *gpu, const struct mm67_planner *planner,
+                             const struct mm67_problem *p, const mm67_options *options, bool runs,
+                             mm67_gemm_info *info)
 {
     const uint64_t memory = gpu->primary->memory_bytes;
     const uint64_t budget =
         options->memory_budget ? options->memory_budget : memory / DEFAULT_FRACTION;
-    struct mm67_tiling tiling;
-    MM67_TRY(
-        mm67_tiling_choose(&tiling, p, target, options->kernel, budget < memory ? budget : memory));
-    *info = (mm67_gemm_info){tiling.kernel, mm67_workspace_for(mm67_tiling_bytes(&tiling))};
+    struct mm67_staging staging;
+    MM67_TRY(mm67_staging_choose(&staging, p, planner, budget < memory ? budget : memory));
+    *info = (mm67_gemm_info){staging.kernel, mm67_workspace_for(mm67_staging_bytes(&staging))};
     if (!runs)
         return MM67_OK;
 
     MM67_TRY(refuse_capture(options->stream));
     const enum cudaStreamCaptureMode mode = mm67_relax_capture();
-    const mm67_status status = run(gpu, target, &tiling, options);
+    const mm67_status status = run(gpu, &staging, options);
     mm67_restore_capture(mode);
     return status;
 }

@@ -1,7 +1,8 @@
 // How a kernel is declared, and how it orders itself against its neighbours in the stream.
 #pragma once
 
-#include "device/launch.h"
+#include "base/entry.h"
+#include "base/problem.h"
 
 #ifndef MM67_IS_SM90A_UNIT
 #define MM67_IS_SM90A_UNIT false

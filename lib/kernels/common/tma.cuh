@@ -3,7 +3,7 @@
 // clip too, but along x only to the next 16 bytes.
 #pragma once
 
-#include "device/tensor_map.h"
+#include "base/tensor_map.h"
 
 namespace mm67
 {

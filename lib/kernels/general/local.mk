@@ -1,2 +1,7 @@
-library_sources += lib/plan/general.c lib/plan/tiles.h lib/kernels/general/general.h
-cuda_sources += lib/kernels/general/general.cu lib/kernels/general/general.cuh
+library_sources += \
+    lib/kernels/general/bind.c \
+    lib/kernels/general/general.h
+
+cuda_sources += \
+    lib/kernels/general/general.cu \
+    lib/kernels/general/general.cuh

@@ -1,4 +1,4 @@
-library_sources += lib/plan/ladder.c lib/kernels/ladder/ladder.h
+library_sources += lib/kernels/ladder/bind.c lib/kernels/ladder/ladder.h
 cuda_sources += \
     lib/kernels/ladder/direct.cu \
     lib/kernels/ladder/ladder.cuh \

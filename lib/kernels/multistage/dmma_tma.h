@@ -2,7 +2,7 @@
 #ifndef MM67_KERNELS_MULTISTAGE_DMMA_TMA_H
 #define MM67_KERNELS_MULTISTAGE_DMMA_TMA_H
 
-#include "device/tensor_map.h"
+#include "base/tensor_map.h"
 #include "kernels/multistage/params.h"
 
 /* A box is 16 lines of 16 elements. Each stage has two barriers. */

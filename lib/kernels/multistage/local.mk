@@ -1,22 +1,31 @@
+library_sources += \
+    lib/kernels/multistage/bind.c \
+    lib/kernels/multistage/dmma_tma.h \
+    lib/kernels/multistage/params.h \
+    lib/kernels/multistage/policy.h \
+    lib/kernels/multistage/select.c \
+    lib/kernels/multistage/table.c \
+    lib/kernels/multistage/tiles.def
+
 cuda_sources += \
+    lib/kernels/multistage/dmma.cu \
     lib/kernels/multistage/fma.cuh \
     lib/kernels/multistage/fma_f32.cu \
     lib/kernels/multistage/fma_f64.cu \
     lib/kernels/multistage/fma_small.cu \
+    lib/kernels/multistage/hmma_bf16.cu \
+    lib/kernels/multistage/hmma_f16.cu \
+    lib/kernels/multistage/hmma_unaligned.cu \
     lib/kernels/multistage/load.cuh \
-    lib/kernels/multistage/split_k_fixup.cu \
+    lib/kernels/multistage/mma.cuh \
     lib/kernels/multistage/pipeline.cuh \
     lib/kernels/multistage/skinny.cu \
     lib/kernels/multistage/skinny.cuh \
     lib/kernels/multistage/skinny_unaligned.cu \
+    lib/kernels/multistage/split_k_fixup.cu \
     lib/kernels/multistage/store.cuh \
     lib/kernels/multistage/tile.cuh \
     lib/kernels/multistage/work.cuh
 
-library_sources += \
-    lib/kernels/multistage/params.h \
-    lib/plan/fma.c \
-    lib/plan/odd_cost.c lib/plan/odd_cost.h \
-    lib/plan/skinny.c \
-    lib/plan/tiled.c lib/plan/tiled.h \
-    lib/kernels/multistage/tiles.def
+sm90a_sources += \
+    lib/kernels/multistage/dmma_tma.cu

@@ -142,12 +142,12 @@ struct AlongN : SkinnyCore<T, M, N, TN, 32 / (N / TN), WARPS> {
 
 } // namespace mm67
 
-#define ALONG_K(name, T, m, n, depth, warps, blocks)                                               \
+#define ALONG_K(name, T, m, n, depth, warps, blocks, efficiency)                                   \
     MM67_KERNEL(mm67_##name, mm67_multistage_params, 32 * warps, blocks)                           \
     {                                                                                              \
         mm67::multiply_skinny<mm67::AlongK<T, m, n, depth, n / warps>>(params);                    \
     }
-#define ALONG_N(name, T, m, n, depth, warps, blocks)                                               \
+#define ALONG_N(name, T, m, n, depth, warps, blocks, efficiency)                                   \
     MM67_KERNEL(mm67_##name, mm67_multistage_params, 32 * warps, blocks)                           \
     {                                                                                              \
         mm67::multiply_skinny<mm67::AlongN<T, m, n, depth, warps>>(params);                        \

@@ -1,21 +1,15 @@
 library_sources += \
-    lib/device/tensor_map.h \
+    lib/kernels/sm90/bind.c \
+    lib/kernels/sm90/cost.c \
+    lib/kernels/sm90/fitted.c \
+    lib/kernels/sm90/fitted.h \
     lib/kernels/sm90/params.h \
+    lib/kernels/sm90/policy.h \
     lib/kernels/sm90/scheduler/schedule.h \
-    lib/kernels/sm90/tiles.def \
-    lib/plan/sm90.c \
-    lib/plan/sm90.h \
-    lib/plan/sm90_choice.c \
-    lib/plan/sm90_config.c \
-    lib/plan/sm90_cost.c \
-    lib/plan/sm90_fitted.h \
-    lib/plan/sm90_launch.c \
-    lib/plan/sm90_shifting.c \
-    lib/plan/sm90_swapped.c
-
-if HAVE_CUDA
-library_sources += lib/device/tensor_map.c
-endif
+    lib/kernels/sm90/select.c \
+    lib/kernels/sm90/setup.c \
+    lib/kernels/sm90/table.c \
+    lib/kernels/sm90/tiles.def
 
 sm90a_sources += \
     lib/kernels/sm90/consumer/accumulators.cuh \

@@ -3,7 +3,7 @@
 #define MM67_KERNELS_SM90_PARAMS_H
 
 #include "base/problem.h"
-#include "device/tensor_map.h"
+#include "base/tensor_map.h"
 #include "kernels/sm90/scheduler/schedule.h"
 
 enum {

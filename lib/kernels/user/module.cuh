@@ -6,6 +6,7 @@
 
 #define MM67_USER_EPILOGUE 1
 
+#include "base/types.h"
 #include "kernels/passes/reduce.cu"
 #include "kernels/user/stamp.h"
 

@@ -1,0 +1,58 @@
+#include "base/product.h"
+
+static struct mm67_input input_of(const struct mm67_problem *p, const struct mm67_operand *operand,
+                                  int64_t lines, int64_t line_stride, int64_t k_stride)
+{
+    const int32_t size = mm67_bytes_of(operand->type);
+    struct mm67_input x = {.data = operand->data,
+                           .lines = lines,
+                           .k = p->k,
+                           .batch = operand->batch_stride ? p->batch : 1,
+                           .line_stride = line_stride,
+                           .k_stride = k_stride,
+                           .batch_stride = operand->batch_stride,
+                           .element_bytes = size};
+    /* The axis that 16-byte loads can follow, or else that with the smaller stride. */
+    const bool along_k = p->k == 1 || k_stride == 1, along_mn = lines == 1 || line_stride == 1;
+    const bool k_is_nearer = k_stride != 0 && (line_stride == 0 || k_stride <= line_stride);
+    x.mn_major = !(along_k && line_stride * size % MM67_ALIGNMENT == 0) &&
+                 ((along_mn && k_stride * size % MM67_ALIGNMENT == 0) || !k_is_nearer);
+    x.contiguous = x.mn_major ? along_mn : along_k;
+    x.pitch = (x.mn_major ? k_stride : line_stride) * size;
+    x.aligned = x.contiguous && (uintptr_t)x.data % MM67_ALIGNMENT == 0 &&
+                mm67_is_aligned_stride(x.mn_major ? p->k : lines, x.pitch, 1) &&
+                mm67_is_aligned_stride(x.batch, x.batch_stride, size);
+    x.bytes = (double)(x.batch * lines) * (double)p->k * size;
+    return x;
+}
+
+static struct mm67_output output_of(const struct mm67_problem *p)
+{
+    const struct mm67_operand *c = &p->c;
+    const int32_t size = mm67_bytes_of(c->type);
+    const bool by_columns = size == 2 && c->row_stride == 1 && c->col_stride > 1;
+    return (struct mm67_output){
+        .element_bytes = size,
+        .by_columns = by_columns,
+        .aligned = (uintptr_t)c->data % MM67_ALIGNMENT == 0 &&
+                   (by_columns ? mm67_is_aligned_stride(p->n, c->col_stride, size)
+                               : mm67_is_aligned_stride(p->m, c->row_stride, size)) &&
+                   mm67_is_aligned_stride(p->batch, c->batch_stride, size),
+        .bytes = (double)(p->batch * p->m * p->n) * size};
+}
+
+void mm67_classify(struct mm67_product *x, const struct mm67_target *target)
+{
+    const struct mm67_problem *p = &x->problem;
+    x->target = target;
+    x->sms = p->max_sms > 0 && p->max_sms < target->sm_count ? p->max_sms : target->sm_count;
+    x->a = input_of(p, &p->a, p->m, p->a.row_stride, p->a.col_stride);
+    x->b = input_of(p, &p->b, p->n, p->b.col_stride, p->b.row_stride);
+    x->c = output_of(p);
+    x->fused = MM67_IS_FUSED(p);
+    x->has_vectors = p->row_scale.data || p->col_scale.data || p->bias.data;
+    x->traits = (x->a.aligned && x->b.aligned ? 0 : MM67_UNALIGNED) |
+                (x->a.mn_major || x->b.mn_major ? MM67_MN_MAJOR : 0) | (p->k ? 0 : MM67_NO_K) |
+                (p->flags & MM67_FLAG_BATCH_INVARIANT ? MM67_INVARIANT : 0) |
+                (p->user.kernels ? MM67_USER_FUNCTION : 0);
+}

@@ -1,0 +1,74 @@
+/* A problem on a target, classified once for all who choose, price or bind a kernel for it. */
+#ifndef MM67_BASE_PRODUCT_H
+#define MM67_BASE_PRODUCT_H
+
+#include "base/target.h"
+#include "base/transform.h"
+
+/* What TMA and the widest loads ask of addresses and strides. */
+enum { MM67_ALIGNMENT = 16 };
+
+/* A, or B transposed: `lines` lines of k elements. */
+struct mm67_input {
+    void *data;
+    int64_t lines, k, batch;
+    int64_t line_stride, k_stride, batch_stride;
+    int32_t element_bytes;
+    /* Memory is best read in runs along m or n, and not along k. */
+    bool mn_major;
+    bool contiguous; /* those runs have no gaps */
+    bool aligned;    /* and TMA can load them */
+    int64_t pitch;   /* in bytes, from one to the next */
+    double bytes;
+};
+
+struct mm67_output {
+    int32_t element_bytes;
+    bool by_columns; /* it is the 16-bit C of a swapped problem */
+    bool aligned;    /* TMA can store its rows, or those columns */
+    double bytes;
+};
+
+/* What sets a product apart. A kernel takes one only if it accepts all of them. */
+enum {
+    MM67_UNALIGNED = 1 << 0, /* A or B */
+    MM67_MN_MAJOR = 1 << 1,  /* A or B */
+    MM67_NO_K = 1 << 2,
+    /* MM67_FLAG_BATCH_INVARIANT. Whether some kernel of a family takes such a product may not
+     * depend on the caller's m, the batch, strides or addresses, and all that do must give the same
+     * bits. */
+    MM67_INVARIANT = 1 << 3,
+    /* Nothing but the kernel and the reduce pass writes C, so a module's copies can apply it. */
+    MM67_USER_FUNCTION = 1 << 4,
+    MM67_ANY_LAYOUT = MM67_UNALIGNED | MM67_MN_MAJOR,
+};
+
+struct mm67_product {
+    struct mm67_problem problem;
+    const struct mm67_target *target;
+    int32_t sms; /* that a persistent kernel may fill */
+    struct mm67_input a, b;
+    struct mm67_output c;
+    bool fused;       /* MM67_IS_FUSED */
+    bool has_vectors; /* scales or a bias */
+    uint32_t traits;
+};
+
+/* Sets the rest of the product from its problem. */
+void mm67_classify(struct mm67_product *x, const struct mm67_target *target);
+
+/* Whether steps along that axis keep an address aligned, and TMA can take them. */
+static inline bool mm67_is_aligned_stride(int64_t extent, int64_t stride, int32_t element_bytes)
+{
+    const int64_t limit = INT64_C(1) << 40; /* bytes */
+    return extent == 1 || (stride > 0 && stride < limit && stride * element_bytes < limit &&
+                           stride * element_bytes % MM67_ALIGNMENT == 0);
+}
+
+/* The least that it moves to and from memory. */
+static inline double mm67_traffic_bytes(const struct mm67_product *x)
+{
+    return x->a.bytes + x->b.bytes + x->c.bytes * (1 + (x->problem.beta != 0));
+}
+
+#endif

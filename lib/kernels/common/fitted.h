@@ -1,0 +1,52 @@
+/* The constants of every kernel's time but the Hopper kernel's. Times are in microseconds. */
+#ifndef MM67_KERNELS_COMMON_FITTED_H
+#define MM67_KERNELS_COMMON_FITTED_H
+
+/* Kernels of one kind have the same main loop. */
+enum mm67_grid_kind {
+    MM67_GRID_FMA,
+    MM67_GRID_DMMA,
+    MM67_GRID_HMMA,
+    MM67_GRID_UNALIGNED,
+    MM67_GRID_SKINNY,
+    MM67_GRID_SKINNY_UNALIGNED,
+    MM67_GRID_SMALL_BATCHED,
+    MM67_GRID_KINDS
+};
+
+struct mm67_grid_constants {
+    double launch, filling; /* the latter is added once the grid has a block for each SM */
+    double start;           /* from a block's launch to its first operands */
+    double latency;         /* of a k block's loads, which the stages share */
+    double load;            /* the SM's time for a KiB of A or B */
+    double unaligned;       /* the share that each such operand adds to a k block */
+    double starved;         /* the same, if 128 threads have the SM to themselves */
+    double thread;          /* the SM's time to start and end 1024 */
+    double store[2];        /* and for 1024 elements of C: in runs, or one by one */
+    /* A factor on memory's time, and the bytes that each run of the larger operand seems to add. */
+    double memory, run_waste;
+    double overlap; /* how much of the smaller of two equal limits adds to the larger */
+};
+
+struct mm67_pass_constants {
+    double launch, mib; /* the latter for each that it moves */
+    double item;        /* for 1024 of what its threads take: rows, runs or lines */
+};
+
+struct mm67_common_constants {
+    struct mm67_grid_constants grids[MM67_GRID_KINDS];
+    struct mm67_pass_constants repack, reduce, fixup, halving;
+    double small_batched; /* that kernel's efficiency */
+    double transposing;   /* a factor on the bytes of such a repacking */
+    double split;         /* for each part of k that `reduce` or `fixup` adds to an element */
+};
+
+/* Not const, so that tools/tune can vary them. */
+extern struct mm67_common_constants mm67_common_fitted;
+
+static inline double mm67_pass_time(const struct mm67_pass_constants *c, double bytes, double items)
+{
+    return c->launch + bytes * 0x1p-20 * c->mib + items * 0x1p-10 * c->item;
+}
+
+#endif

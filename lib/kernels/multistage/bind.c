@@ -1,0 +1,103 @@
+#include "kernels/multistage/dmma_tma.h"
+#include "kernels/multistage/policy.h"
+
+extern struct mm67_entry mm67_split_k_fixup_f32_entry, mm67_split_k_fixup_f64_entry;
+
+/* Beyond this k, L2 would lose the old C before it was needed, and its wait matters little. */
+enum { MAX_PREFETCH_K = 512 };
+
+static struct mm67_panel panel_of(const struct mm67_input *x)
+{
+    const int64_t size = x->element_bytes;
+    struct mm67_panel panel = {.data = x->data,
+                               .extent = x->lines,
+                               .x_stride = x->line_stride * size,
+                               .k_stride = x->k_stride * size,
+                               .batch_stride = x->batch_stride * size,
+                               .line_stride = x->pitch,
+                               .element_stride =
+                                   (x->mn_major ? x->line_stride : x->k_stride) * size,
+                               .k_major = !x->mn_major,
+                               .dense = mm67_multistage_is_dense(x)};
+    panel.end = panel.data + (x->batch - 1) * panel.batch_stride + (x->lines - 1) * panel.x_stride +
+                (x->k - 1) * panel.k_stride + size;
+    /* Unlike TMA, these loaders take a pitch of 0. */
+    panel.aligned =
+        panel.dense &&
+        ((uintptr_t)x->data | (uint64_t)(x->pitch | panel.batch_stride)) % MM67_VECTOR_BYTES == 0;
+    return panel;
+}
+
+static struct mm67_multistage_params params_of(const struct mm67_config *config,
+                                               const struct mm67_product *x,
+                                               const struct mm67_multistage_cut *cut,
+                                               void *workspace)
+{
+    const struct mm67_kernel *kernel = config->kernel;
+    const struct mm67_problem *p = &x->problem;
+    return (struct mm67_multistage_params){
+        .problem = *p,
+        .a = panel_of(&x->a),
+        .b = panel_of(&x->b),
+        .tile_m = kernel->tile_m,
+        .tile_n = kernel->tile_n,
+        .tiles_m = (uint32_t)mm67_ceil_div(p->m, kernel->tile_m),
+        .tiles_n = (uint32_t)mm67_ceil_div(p->n, kernel->tile_n),
+        .dp_tiles = (uint32_t)(cut->tiles - cut->split_tiles),
+        .split_tiles = (uint32_t)cut->split_tiles,
+        .splits = (uint32_t)cut->splits,
+        .split_k = config->tail_k * kernel->tile_k,
+        .partials = workspace,
+        .one = 1,
+        .prefetches_c = p->beta != 0 && p->k <= MAX_PREFETCH_K && p->c.type == p->a.type,
+        .vector_c = mm67_multistage_stores_runs(x),
+        .roomy = 2 * (cut->tiles + cut->split_tiles * (cut->splits - 1)) <= cut->places,
+    };
+}
+
+/* TMA sees an F64 as two words. */
+static void request_map(struct mm67_launch *launch, struct mm67_tensor_map *map,
+                        const struct mm67_input *x)
+{
+    const struct mm67_tensor words = {.data = x->data,
+                                      .cols = 2 * (x->mn_major ? x->lines : x->k),
+                                      .rows = x->mn_major ? x->k : x->lines,
+                                      .batch = x->batch,
+                                      .row_stride = x->pitch,
+                                      .batch_stride = x->batch_stride * x->element_bytes,
+                                      .element_bytes = 4};
+    mm67_request_map(launch, map, &words, INT64_C(2) * MM67_DMMA_BOX, MM67_DMMA_BOX);
+}
+
+void mm67_multistage_bind(struct mm67_launch *launch, const struct mm67_config *config,
+                          const struct mm67_product *x, void *workspace)
+{
+    const struct mm67_multistage_tile *tile = config->kernel->variant;
+    const struct mm67_multistage_cut cut = mm67_multistage_cut_of(config, x);
+    struct mm67_multistage_params *params = mm67_params_of(launch);
+    if (tile->loaders && !config->fixup) {
+        struct mm67_dmma_tma_params *with_maps = mm67_params_of(launch);
+        request_map(launch, &with_maps->a, &x->a);
+        request_map(launch, &with_maps->b, &x->b);
+        params = &with_maps->tiled;
+    }
+    *params = params_of(config, x, &cut, workspace);
+    if (config->fixup) {
+        const int64_t runs = cut.tile_bytes / MM67_VECTOR_BYTES;
+        launch->entry = MM67_IF_CUDA(x->problem.a.type == MM67_F64 ? &mm67_split_k_fixup_f64_entry
+                                                                   : &mm67_split_k_fixup_f32_entry);
+        launch->geometry = (struct mm67_geometry){
+            .grid = {params->split_tiles, (uint32_t)mm67_ceil_div(runs, MM67_FIXUP_THREADS)},
+            .block = {MM67_FIXUP_THREADS},
+            .overlap = true};
+        return;
+    }
+    const int64_t ctas =
+        mm67_ceil_div(params->dp_tiles + cut.split_tiles * cut.splits, tile->teams);
+    launch->geometry = (struct mm67_geometry){
+        .grid = {(uint32_t)ctas},
+        .block = {(uint32_t)tile->threads},
+        .shared_bytes = mm67_spreading_bytes(
+            x->target, mm67_multistage_shared_bytes(tile, x->target), tile->blocks, ctas),
+        .overlap = true};
+}

@@ -1,0 +1,39 @@
+/* The kernels that recipes put before and after a product. Each is bound like a family's, with the
+ * product that it serves; its workspace is what it makes or adds up. */
+#ifndef MM67_KERNELS_PASSES_PASSES_H
+#define MM67_KERNELS_PASSES_PASSES_H
+
+#include "base/family.h"
+
+/* By whether the copies must be K-major. */
+extern const struct mm67_kernel mm67_repack_passes[2];
+
+struct mm67_repacking {
+    struct mm67_operand a, b; /* afterwards */
+    uint64_t bytes;
+    double microseconds;
+};
+
+/* Returns NULL, or why the pass cannot make them, to follow "kernel NAME ". */
+const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_product *x,
+                              bool k_major, void *workspace);
+
+/* Adds up the config's split_k partials, and finishes C. */
+extern const struct mm67_kernel mm67_reduce_pass;
+
+double mm67_reduce_time(const struct mm67_product *x, int32_t splits);
+
+/* They split F32 inputs into F16 halves, and judge the result. */
+extern const struct mm67_kernel mm67_halving_passes[3];
+
+struct mm67_halving {
+    /* The product of the halves. The word after its gate is that of the FP32 product. */
+    struct mm67_problem halves;
+    uint64_t bytes;
+    double microseconds;
+};
+
+const char *mm67_halving_of(struct mm67_halving *halving, const struct mm67_product *x,
+                            void *workspace);
+
+#endif

@@ -1,0 +1,44 @@
+#include "kernels/common/fitted.h"
+#include "kernels/passes/passes.h"
+#include "kernels/passes/reduce.h"
+
+_Static_assert(MM67_PARTIALS_RUN % MM67_REDUCE_RUN == 0, "rows of partials are whole runs");
+
+extern struct mm67_entry mm67_reduce_entry;
+
+static bool goes_by_runs(const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    const int64_t first = (int64_t)((uintptr_t)p->c.data / (uintptr_t)x->c.element_bytes);
+    return mm67_types[p->a.type].accumulator == MM67_F32 && !x->fused && p->beta == 0 &&
+           p->c.col_stride == 1 &&
+           (first | p->n | p->c.row_stride | p->c.batch_stride) % MM67_REDUCE_RUN == 0;
+}
+
+static int64_t threads_for(const struct mm67_product *x)
+{
+    return x->problem.batch * x->problem.m * x->problem.n / (goes_by_runs(x) ? MM67_REDUCE_RUN : 1);
+}
+
+double mm67_reduce_time(const struct mm67_product *x, int32_t splits)
+{
+    return mm67_pass_time(&mm67_common_fitted.reduce,
+                          (double)mm67_partials_bytes(&x->problem, splits),
+                          (double)threads_for(x)) +
+           splits * mm67_common_fitted.split;
+}
+
+static void bind(struct mm67_launch *launch, const struct mm67_config *config,
+                 const struct mm67_product *x, void *workspace)
+{
+    *(struct mm67_reduce_params *)mm67_params_of(launch) = (struct mm67_reduce_params){
+        x->problem, mm67_partials_of(&x->problem, workspace).c, config->split_k, goes_by_runs(x)};
+    const int64_t blocks = mm67_ceil_div(threads_for(x), MM67_REDUCE_THREADS);
+    launch->geometry = (struct mm67_geometry){.grid = {(uint32_t)mm67_min(blocks, INT32_MAX)},
+                                              .block = {MM67_REDUCE_THREADS},
+                                              .overlap = true};
+}
+
+static const struct mm67_family family = {.bind = bind};
+const struct mm67_kernel mm67_reduce_pass = {"reduce", &family,
+                                             .entry = MM67_IF_CUDA(&mm67_reduce_entry)};

@@ -1,0 +1,249 @@
+/* Which products a Hopper kernel takes, and the search for its configs.
+ *
+ * A product has about a thousand, and the model takes a quarter of a microsecond for each. So a
+ * closed form screens the tiles, the best are priced in the way that it expects of them, and the
+ * best of those in their other ways, one choice at a time. */
+#include "kernels/sm90/policy.h"
+
+#include <math.h>
+
+/* ---- Refusals ---- */
+
+/* The matrices of a batch must be misaligned alike, or else make one tall matrix. */
+static bool can_realign(const struct mm67_input *x)
+{
+    const int64_t rows = x->mn_major ? x->k : x->lines;
+    if ((x->mn_major ? x->line_stride : x->k_stride) != 1 || rows < MM67_SM90_CLASSES ||
+        !mm67_is_aligned_stride(rows, x->pitch, MM67_SM90_CLASSES))
+        return false;
+    return mm67_is_aligned_stride(x->batch, x->batch_stride, x->element_bytes) ||
+           (x->batch_stride * x->element_bytes == rows * x->pitch &&
+            x->batch <= MM67_SM90_MAX_SIZE / rows);
+}
+
+static const char *realign_refusal(const struct mm67_kernel *kernel, const struct mm67_product *x)
+{
+    if (x->a.aligned && x->b.aligned)
+        return "needs A or B to have lines that are not aligned to 16 bytes";
+    if (!x->b.aligned && kernel->tile_n > MM67_SM90_MOST_REALIGNED)
+        return "needs B to have lines that are aligned to 16 bytes";
+    if ((!x->a.aligned && !can_realign(&x->a)) || (!x->b.aligned && !can_realign(&x->b)))
+        return "needs an operand that is not aligned to have 8 or more contiguous lines, and its "
+               "matrices to follow one another or to lie a multiple of 16 bytes apart";
+    return NULL;
+}
+
+const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm67_product *x)
+{
+    const struct mm67_sm90_parts *parts = kernel->variant;
+    const struct mm67_problem *p = &x->problem;
+    if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE)
+        return "needs m, n and k to be at most 2^30";
+    if (parts->consumer != MM67_SM90_REGISTER_A)
+        return parts->loader == MM67_SM90_REALIGN ? realign_refusal(kernel, x) : NULL;
+    if (x->fused)
+        return "takes no scales, bias or activation";
+    if (x->a.mn_major || !x->b.mn_major || p->c.col_stride > 1 || !x->c.aligned)
+        return "needs A, B and C to be in the same order, with C's lines aligned to 16 bytes";
+    return NULL;
+}
+
+/* ---- Configs ---- */
+
+enum {
+    MAX_STREAM_K = 4,   /* more parts are quicker to add up by split-K */
+    LEAST_K_TO_CUT = 8, /* k blocks; fewer take less time than adding up their parts */
+};
+
+static const struct {
+    int32_t m, n;
+} clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
+
+/* How the tiles' k is dealt out. */
+enum cut {
+    WHOLE,
+    SHARED_SM,                         /* the same, with two blocks on an SM */
+    STREAM_K,                          /* and up, by config.stream_k */
+    SPLIT_K = STREAM_K + MAX_STREAM_K, /* as often as fills the card */
+    HALF_SPLIT_K,
+    CLUSTER_K,                               /* and up, by config.cluster_k from 2 */
+    BOTH = CLUSTER_K + MM67_MAX_CLUSTER - 1, /* likewise, with split-K */
+    CUTS = BOTH + MM67_MAX_CLUSTER - 1,
+};
+
+/* A tile in one orientation, and the best that is known of it. */
+struct candidate {
+    const struct mm67_kernel *kernel;
+    bool swap_ab;
+    int cluster, cut;
+    double time;
+};
+
+/* The splits of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
+ * a long k needs them to fill the GPU when m is small, and they cost little when it is not. */
+static int64_t invariant_splits(const struct mm67_problem *p)
+{
+    const int64_t splits = mm67_min(p->k / (16 * mm67_max(p->transposed ? p->m : p->n, 256)), 16);
+    return splits >= 4 ? splits : 0;
+}
+
+/* The kernel stores only contiguous rows, and scales rows before columns; the pass takes anything.
+ */
+static int64_t least_splits(const struct mm67_product *x, bool swap_ab)
+{
+    const struct mm67_problem *p = &x->problem;
+    const bool needs_pass =
+        (p->c.col_stride > 1 && !swap_ab) || p->row_scale.col_stride || p->col_scale.row_stride;
+    return mm67_max(x->traits & MM67_INVARIANT ? invariant_splits(p) : 0, needs_pass);
+}
+
+static bool may_cut_k(const struct mm67_kernel *kernel, const struct mm67_product *x)
+{
+    const struct mm67_sm90_parts *parts = kernel->variant;
+    return !(x->traits & MM67_INVARIANT) && parts->consumer != MM67_SM90_PINGPONG;
+}
+
+/* False if the product has no such config. set_up may still find it impossible. */
+static bool make_config(struct mm67_config *c, const struct candidate *t,
+                        const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    const int32_t m = clusters[t->cluster].m, n = clusters[t->cluster].n,
+                  k = t->cut < CLUSTER_K ? 1 : t->cut - (t->cut < BOTH ? CLUSTER_K : BOTH) + 2;
+    const int64_t rows = (int64_t)m * t->kernel->tile_m, cols = (int64_t)n * t->kernel->tile_n;
+    if (m * n * k > MM67_MAX_CLUSTER || (m > 1 && 2 * p->m <= rows) ||
+        (n > 1 && 2 * p->n <= cols) || (t->cut >= STREAM_K && !may_cut_k(t->kernel, x)))
+        return false;
+    *c = (struct mm67_config){t->kernel, t->swap_ab, m,
+                              n,         k,          .ctas_per_sm = t->cut == SHARED_SM ? 2 : 0};
+    const int64_t k_blocks = mm67_sm90_k_blocks(x);
+    int64_t splits = least_splits(x, t->swap_ab);
+    if (t->cut >= SPLIT_K) {
+        const int64_t tiles = p->batch * mm67_ceil_div(p->m, rows) * mm67_ceil_div(p->n, cols);
+        const int64_t most = mm67_min(mm67_sm90_clusters(x, m * n * k) / tiles, k_blocks / 2 / k);
+        const bool by_pass = t->cut < CLUSTER_K || t->cut >= BOTH;
+        splits = by_pass ? most / (1 + (t->cut == HALF_SPLIT_K)) : splits;
+        /* The pass would write a swapped C across its lines. */
+        if (most == 0 || (by_pass && (splits < 2 || t->swap_ab)))
+            return false;
+    } else if (t->cut >= STREAM_K) {
+        c->stream_k = t->cut - STREAM_K + 1;
+    }
+    if (splits) /* none may be empty */
+        c->split_k = (int32_t)mm67_ceil_div(k_blocks, mm67_ceil_div(k_blocks, splits * k) * k);
+    return t->cut < STREAM_K || k > 1 || (k_blocks >= LEAST_K_TO_CUT && !(c->stream_k && splits));
+}
+
+/* Prices the candidate with that cluster and cut, and takes them if they are better. */
+static bool try(struct candidate *t, int cluster, int cut, struct mm67_search *search)
+{
+    struct candidate other = {t->kernel, t->swap_ab, cluster, cut, INFINITY};
+    struct mm67_config config;
+    if (make_config(&config, &other, search->products[t->swap_ab]))
+        other.time = search->offer(search, &config);
+    const bool better = other.time < t->time;
+    if (better)
+        *t = other;
+    return better;
+}
+
+/* Tiles come in more widths than heights, so a ragged m may waste less as the kernel's n. Swapping
+ * would change the order of the scales, and so the bits. */
+static bool may_run(const struct mm67_kernel *kernel, const struct mm67_product *x, bool swap_ab)
+{
+    const struct mm67_sm90_parts *parts = kernel->variant;
+    const struct mm67_problem *p = &x->problem;
+    if (parts->consumer == MM67_SM90_REGISTER_A || !swap_ab)
+        return swap_ab == (parts->consumer == MM67_SM90_REGISTER_A);
+    return parts->loader == MM67_SM90_TMA && p->m > 1 && p->n % MM67_SM90_ROW_GROUP == 0 &&
+           p->c.col_stride == 1 && x->c.aligned && mm67_sm90_packs(x) && p->beta == 0 &&
+           !p->row_scale.data && !p->col_scale.data &&
+           !(x->traits & (MM67_INVARIANT | MM67_USER_FUNCTION));
+}
+
+/* ---- The search ---- */
+
+float KNOB[32] = {2.5f, 60, 0.02f, 100, 2500, 900, 1, 8, 1500, 3, 3000, 6};
+enum { SCREENED = 10, FINALISTS = 3 };
+
+/* Sets a rough time, in cycles, and the cut that gives it. */
+static void screen(struct candidate *t, const struct mm67_product *x)
+{
+    const struct mm67_kernel *kernel = t->kernel;
+    const struct mm67_sm90_parts *parts = kernel->variant;
+    const struct mm67_problem *p = &x->problem;
+    const float sms = (float)x->sms, k = (float)mm67_sm90_k_blocks(x),
+                tiles = (float)mm67_count_tiles(kernel, p);
+    const float rows = (float)mm67_min(p->m, kernel->tile_m),
+                area = (float)(kernel->tile_m * kernel->tile_n);
+    const float multiply = area / 32, load = KNOB[0] * (rows + (float)kernel->tile_n) + KNOB[1];
+    const float k_block = sqrtf(multiply * multiply + load * load),
+                store = KNOB[2] * rows * (float)kernel->tile_n * (float)x->c.element_bytes;
+    const float gap = parts->consumer == MM67_SM90_PINGPONG   ? KNOB[3]
+                      : parts->consumer == MM67_SM90_BLOCKING ? KNOB[4]
+                                                              : KNOB[5];
+    const float waves = ceilf(tiles / sms);
+    t->time = waves * (k * k_block + gap + store) - gap + store * KNOB[6];
+    if (tiles >= KNOB[7] * sms || k < LEAST_K_TO_CUT || !may_cut_k(kernel, x))
+        return;
+    const float parts_k = fminf(floorf(sms / tiles), k / 2);
+    const float cut = parts_k >= 2 ? k / parts_k * k_block + KNOB[8] + KNOB[9] * store
+                                   : tiles / sms * k * k_block + (waves - 1) * (gap + store) +
+                                         KNOB[10] + KNOB[11] * store;
+    if (cut < t->time) {
+        t->time = cut;
+        t->cut = parts_k < 2                  ? STREAM_K
+                 : parts_k > 8 && !t->swap_ab ? SPLIT_K
+                 : parts_k >= 4               ? CLUSTER_K + 2
+                                              : CLUSTER_K;
+    }
+}
+
+/* Keeps the `most` best in order, and returns how many there are. */
+static int insert(struct candidate *best, int count, int most, struct candidate t)
+{
+    if (count == most && t.time >= best[most - 1].time)
+        return count;
+    int at = count < most ? count++ : most - 1;
+    for (; at > 0 && best[at - 1].time > t.time; at--)
+        best[at] = best[at - 1];
+    best[at] = t;
+    return count;
+}
+
+static void refine(struct candidate *t, struct mm67_search *search)
+{
+    const struct candidate first = *t;
+    for (int cut = WHOLE; cut < CUTS; cut++)
+        if (cut != first.cut)
+            try(t, first.cluster, cut, search);
+    for (int cluster = 0; cluster < MM67_COUNT(clusters); cluster++)
+        if (cluster != first.cluster)
+            try(t, cluster, t->cut, search);
+}
+
+void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count,
+                       struct mm67_search *search)
+{
+    struct candidate screened[SCREENED], finalists[FINALISTS];
+    int screened_count = 0, finalist_count = 0;
+    for (int i = 0; i < 2 * count; i++) {
+        struct candidate t = {kernels[i / 2], i % 2, 0, WHOLE, INFINITY};
+        if (!may_run(t.kernel, search->products[0], t.swap_ab))
+            continue;
+        for (int way = 0; search->exhaustive && way < MM67_COUNT(clusters) * CUTS; way++)
+            try(&t, way / CUTS, way % CUTS, search);
+        if (search->exhaustive)
+            continue;
+        screen(&t, search->products[t.swap_ab]);
+        screened_count = insert(screened, screened_count, SCREENED, t);
+    }
+    for (struct candidate *t = screened; t < screened + screened_count; t++) {
+        t->time = INFINITY;
+        if (!try(t, 0, t->cut, search))
+            try(t, 0, WHOLE, search);
+        finalist_count = insert(finalists, finalist_count, FINALISTS, *t);
+    }
+    for (int i = 0; i < finalist_count; i++)
+        refine(&finalists[i], search);
+}

@@ -1,0 +1,68 @@
+#include "plan/placeholder.h"
+
+#include <limits.h>
+#include <math.h>
+#include <string.h>
+
+enum { SCRATCH = MM67_ROLES, OFFSET_BITS = sizeof(uintptr_t) * CHAR_BIT - 4 };
+
+static void *placeholder(int source, uint64_t offset)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (void *)(((uintptr_t)(source + 1) << OFFSET_BITS) + (uintptr_t)offset);
+}
+
+void *mm67_scratch_placeholder(uint64_t offset)
+{
+    return placeholder(SCRATCH, offset);
+}
+
+static double blank_scalar(double x)
+{
+    return x == 0 ? 0 : x == 1 ? 1 : NAN;
+}
+
+void mm67_placeholders_for(struct mm67_problem *blank, const struct mm67_problem *p)
+{
+    memset(blank, 0, sizeof *blank);
+    blank->m = p->m;
+    blank->n = p->n;
+    blank->k = p->k;
+    blank->batch = p->batch;
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        struct mm67_operand *x = mm67_operand_of(blank, role);
+        *x = *mm67_operand_of(p, role);
+        x->data = x->data ? placeholder(role, (uintptr_t)x->data % MM67_ALIGNMENT) : NULL;
+    }
+    blank->alpha = blank_scalar(p->alpha);
+    blank->beta = blank_scalar(p->beta);
+    blank->activation = p->activation;
+    blank->precision = p->precision;
+    blank->flags = p->flags;
+    blank->max_sms = p->max_sms;
+    blank->transposed = p->transposed;
+    blank->user.kernels = p->user.kernels;
+}
+
+static void *address_of(const void *blank, const struct mm67_problem *p, void *scratch)
+{
+    const int source = (int)((uintptr_t)blank >> OFFSET_BITS) - 1;
+    if (source < 0)
+        return NULL;
+    char *const first = source == SCRATCH ? scratch : mm67_operand_of(p, source)->data;
+    return first - (uintptr_t)first % MM67_ALIGNMENT +
+           ((uintptr_t)blank - (uintptr_t)placeholder(source, 0));
+}
+
+void mm67_placeholders_fill(struct mm67_problem *step, const struct mm67_problem *p, void *scratch)
+{
+    for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
+        struct mm67_operand *x = mm67_operand_of(step, role);
+        x->data = address_of(x->data, p, scratch);
+    }
+    step->gate = address_of(step->gate, p, scratch);
+    step->alpha = isnan(step->alpha) ? p->alpha : step->alpha;
+    step->beta = isnan(step->beta) ? p->beta : step->beta;
+    if (step->user.kernels)
+        step->user = p->user;
+}

@@ -1,0 +1,40 @@
+/* MM67_PRECISION_SPLIT. Three passes split A and B into F16 halves and judge the result. Then both
+ * the product of the halves and an FP32 product are enqueued, and the verdict lets one of them run.
+ * Nothing waits for the device, so the call can be captured. */
+#include "base/error.h"
+#include "plan/placeholder.h"
+#include "plan/recipes/recipes.h"
+#include "plan/select.h"
+
+const char *mm67_add_halving(struct mm67_plan *plan, struct mm67_product *x)
+{
+    struct mm67_halving halving;
+    const char *refusal = mm67_halving_of(&halving, x, mm67_scratch_placeholder(plan->scratch));
+    if (refusal)
+        return refusal;
+    const uint64_t workspace = mm67_plan_carve(plan, halving.bytes);
+    for (int i = 0; i < MM67_COUNT(mm67_halving_passes); i++)
+        mm67_add_step(plan, (struct mm67_config){.kernel = &mm67_halving_passes[i]}, &x->problem,
+                      workspace);
+    plan->microseconds += halving.microseconds;
+    x->problem = halving.halves;
+    mm67_classify(x, x->target);
+    return NULL;
+}
+
+mm67_status mm67_add_emulated_product(struct mm67_plan *plan, const struct mm67_config *config,
+                                      struct mm67_product *x)
+{
+    struct mm67_problem plain = plan->steps[plan->count - 1].problem;
+    plain.precision = MM67_PRECISION_DEFAULT;
+    plain.gate = x->problem.gate + 1;
+
+    /* Only one of the two runs, so they share the rest of the scratch. */
+    const uint64_t shared = plan->scratch;
+    mm67_add_product(plan, config, x);
+    const uint64_t end = plan->scratch;
+    plan->scratch = shared;
+    MM67_TRY(mm67_select(plan, &plain, x->target, &(struct mm67_inquiry){.kernel = NULL}));
+    plan->scratch = plan->scratch > end ? plan->scratch : end;
+    return MM67_OK;
+}
