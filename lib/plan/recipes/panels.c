@@ -47,16 +47,18 @@ static bool halve(int64_t edge[MM67_AXES], const bool may_cut[MM67_AXES])
 }
 
 /* The cuts along k and along the caller's rows decide an invariant product's bits. So they are made
- * from those two sizes alone, as if the operand that has both were always copied. */
+ * from those two sizes alone, as if the operand that has both were always copied, and the
+ * fewest rows of C always went through partials. */
 static void cut_invariant(int64_t edge[MM67_AXES], enum mm67_axis n_axis,
                           const struct mm67_problem *p, int64_t limit)
 {
     int64_t b[MM67_AXES] = {1, 1, edge[n_axis], edge[MM67_AXIS_K]};
     for (bool halved = true; halved;) {
         const double n = (double)b[MM67_AXIS_N], k = (double)b[MM67_AXIS_K];
-        halved =
-            ((n + UNIT) * k * mm67_bytes_of(p->b.type) > (double)limit / 2 || !is_indexable(b)) &&
-            halve(b, (bool[MM67_AXES]){true, true, true, true});
+        const double bytes = (n + UNIT) * k * mm67_bytes_of(p->b.type) +
+                             UNIT * n * mm67_bytes_of(mm67_types[p->a.type].accumulator);
+        halved = (bytes > (double)limit / 2 || !is_indexable(b)) &&
+                 halve(b, (bool[MM67_AXES]){true, true, true, true});
     }
     edge[n_axis] = b[MM67_AXIS_N];
     edge[MM67_AXIS_K] = b[MM67_AXIS_K];
@@ -106,6 +108,17 @@ static mm67_status try_panel(struct mm67_plan *plan, struct mm67_partition *cut,
     return mm67_select(plan, &product, target, &(struct mm67_inquiry){.kernel = NULL});
 }
 
+/* A later one may want more scratch than the first. */
+static mm67_status plan_panels(struct mm67_plan *plan, const struct mm67_planner *planner,
+                               const struct mm67_partition *cut, const struct mm67_problem *p)
+{
+    MM67_TRY(mm67_plan_parts(plan, planner, p, cut, product_of, p));
+    plan->panels = *cut;
+    plan->scratch += partials_bytes(cut, p);
+    plan->microseconds *= count_of(cut, p);
+    return MM67_OK;
+}
+
 mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_planner *planner,
                                     const struct mm67_problem *p)
 {
@@ -123,17 +136,16 @@ mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_pl
     while (!is_indexable(cut.edge) && halve(cut.edge, may_cut))
         continue;
     may_cut[MM67_AXIS_K] = !invariant;
-    do
+    for (;;) {
+        struct mm67_partition finer = cut;
+        const bool finest = !halve(finer.edge, may_cut);
         MM67_TRY(try_panel(plan, &cut, p, &planner->target));
-    while (plan->scratch > (uint64_t)limit && halve(cut.edge, may_cut));
-    if (count_of(&cut, p) == 1)
-        return MM67_OK;
-
-    MM67_TRY(mm67_plan_parts(plan, planner, p, &cut, product_of, p));
-    plan->panels = cut;
-    plan->scratch += partials_bytes(&cut, p);
-    plan->microseconds *= count_of(&cut, p);
-    return MM67_OK;
+        if ((finest || plan->scratch <= (uint64_t)limit) && count_of(&cut, p) > 1)
+            MM67_TRY(plan_panels(plan, planner, &cut, p));
+        if (finest || plan->scratch <= (uint64_t)limit)
+            return MM67_OK;
+        cut = finer;
+    }
 }
 
 mm67_status mm67_run_panels(const struct mm67_plan *plan, const struct mm67_planner *planner,
