@@ -25,8 +25,8 @@ struct mm67_launch {
 
     /* Parts of the params that are filled in at the last moment: a random number, or NULL, and the
      * tensor maps, which only the driver can encode. */
-    uint64_t *nonce;
     int map_count;
+    uint64_t *nonce;
     struct mm67_map_request {
         struct mm67_tensor_map *map;
         struct mm67_tensor tensor;

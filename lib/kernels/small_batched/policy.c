@@ -59,9 +59,15 @@ static struct mm67_small_batched_operand operand_of(struct lines x)
     return o;
 }
 
+/* A vector with gaps is copied across its length, in runs of one element. */
+static bool has_runs(const struct mm67_input *x)
+{
+    return x->contiguous || x->lines == 1 || x->k == 1;
+}
+
 static struct mm67_small_batched_operand input_of(const struct mm67_input *x, int64_t lines)
 {
-    if (!x->mn_major)
+    if (x->contiguous ? !x->mn_major : x->k == 1)
         return operand_of((struct lines){x->data, lines, x->k, x->line_stride, x->batch_stride});
     struct mm67_small_batched_operand o =
         operand_of((struct lines){x->data, x->k, lines, x->k_stride, x->batch_stride});
@@ -179,7 +185,7 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
 {
     const struct mm67_problem *p = &x->problem;
     (void)kernel;
-    if (!x->a.contiguous || !x->b.contiguous)
+    if (!has_runs(&x->a) || !has_runs(&x->b))
         return "needs A and B to have contiguous rows or columns";
     if (p->batch * mm67_max(p->m, p->n) > INT32_MAX)
         return "needs C to have fewer than 2^31 rows and columns in its batch";
@@ -257,7 +263,7 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
     w->by_rows = mm67_divider_of(w->rows);
     w->by_n = mm67_divider_of((uint32_t)x->problem.n);
     struct mm67_small_batched_operand *const operands[] = {&w->a, &w->b, &w->c};
-    for (int i = 0; i < MM67_COUNT(operands); i++) {
+    for (enum mm67_role i = MM67_A; i <= MM67_C; i++) {
         operands[i]->by_runs = mm67_divider_of(operands[i]->runs);
         operands[i]->lanes_log2 = lanes_log2(operands[i], w->matrices, cut.threads);
     }
