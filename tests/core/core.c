@@ -1,7 +1,4 @@
 #include "core.h"
-#include "support/h100.h"
-
-const struct mm67_target test_h100 = TARGET_H100;
 
 void *test_address(int index)
 {
@@ -44,8 +41,7 @@ int main(void)
     add_validate_tests(test_add_tcase(suite, "validate"));
     add_overlap_tests(test_add_tcase(suite, "overlap"));
     add_normalise_tests(test_add_tcase(suite, "normalise"));
-    add_plan_tests(test_add_tcase(suite, "plan"));
-    add_tiling_tests(test_add_tcase(suite, "tiling"));
+    add_staging_tests(test_add_tcase(suite, "staging"));
     add_stream_copy_tests(test_add_tcase(suite, "stream_copy"));
     return test_run(suite);
 }

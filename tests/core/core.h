@@ -3,7 +3,7 @@
 #define MM67_TESTS_CORE_CORE_H
 
 #include "api/normalise.h"
-#include "plan/kernel.h"
+#include "base/transform.h"
 #include "support/data.h"
 #include "support/harness.h"
 
@@ -11,13 +11,9 @@ void add_context_tests(TCase *tcase);
 void add_convert_tests(TCase *tcase);
 void add_normalise_tests(TCase *tcase);
 void add_overlap_tests(TCase *tcase);
-void add_plan_tests(TCase *tcase);
+void add_staging_tests(TCase *tcase);
 void add_stream_copy_tests(TCase *tcase);
-void add_tiling_tests(TCase *tcase);
 void add_validate_tests(TCase *tcase);
-
-/* As an H100 reports itself to a build for 90. */
-extern const struct mm67_target test_h100;
 
 /* A product of dense row-major matrices at addresses that are far apart and never touched. */
 struct test_call {

@@ -8,9 +8,8 @@ tests_core_core_SOURCES = \
     tests/core/core.c tests/core/core.h \
     tests/core/normalise.c \
     tests/core/overlap.c \
-    tests/core/plan.c \
+    tests/core/staging.c \
     tests/core/stream_copy.c \
-    tests/core/tiling.c \
     tests/core/validate.c
 
 if HAVE_CUDA

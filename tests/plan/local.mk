@@ -1,13 +1,17 @@
-check_PROGRAMS += tests/plan/tiled
-TESTS += tests/plan/tiled
-tests_plan_tiled_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_plan_tiled_LDADD = $(TEST_LDADD)
-tests_plan_tiled_LDFLAGS = -Wl,--wrap=mm67_launch
-tests_plan_tiled_SOURCES = tests/plan/tiled.c
-
-check_PROGRAMS += tests/plan/whole
-TESTS += tests/plan/whole
-tests_plan_whole_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_plan_whole_LDADD = $(TEST_LDADD)
-tests_plan_whole_LDFLAGS = -Wl,--wrap=mm67_launch
-tests_plan_whole_SOURCES = tests/plan/whole.c
+check_PROGRAMS += tests/plan/plan
+TESTS += tests/plan/plan
+tests_plan_plan_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_plan_plan_LDADD = $(TEST_LDADD)
+tests_plan_plan_SOURCES = \
+    tests/plan/cache.c \
+    tests/plan/config.c \
+    tests/plan/fixture.c tests/plan/fixture.h \
+    tests/plan/main.c \
+    tests/plan/multistage.c \
+    tests/plan/panels.c \
+    tests/plan/recipes.c \
+    tests/plan/scaling.c \
+    tests/plan/select.c \
+    tests/plan/sm90.c \
+    tests/plan/sm90_launch.c \
+    tests/plan/small_batched.c

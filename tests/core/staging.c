@@ -1,20 +1,23 @@
-/* Tilings of products with host operands, walked step by step without a GPU. */
+/* The staging of products with host operands, walked step by step without a GPU. */
 #include "core.h"
 
 #include "staging/partition.h"
+#include "support/h100.h"
 
 #include <stdlib.h>
 
 enum { GIGABYTE = 1000000000 };
+
+static const struct mm67_planner planner = {.target = TARGET_H100};
 
 static void put_on_host(struct test_call *call)
 {
     call->a.memory = call->b.memory = call->c.memory = MM67_MEMORY_HOST;
 }
 
-static int64_t count_steps(const struct mm67_tiling *t)
+static int64_t count_steps(const struct mm67_staging *t)
 {
-    return t->count[0] * t->count[1] * t->count[2] * t->count[3];
+    return t->cut.count[0] * t->cut.count[1] * t->cut.count[2] * t->cut.count[3];
 }
 
 static int64_t box_bytes(const struct mm67_box *box)
@@ -36,7 +39,7 @@ static bool is_resident(struct mm67_box *held, int64_t *held_id, const struct mm
 
 /* Checks that each step comes once, with its sums in order and its tiles within their slots, and
  * returns the bytes of an operand that cross the bus. */
-static double walk(const struct mm67_tiling *t, enum mm67_role role)
+static double walk(const struct mm67_staging *t, enum mm67_role role)
 {
     const int64_t steps = count_steps(t);
     bool *seen = test_calloc((size_t)steps, sizeof *seen);
@@ -44,23 +47,23 @@ static double walk(const struct mm67_tiling *t, enum mm67_role role)
         struct mm67_box box;
         int64_t id;
     } *slots = test_calloc((size_t)t->slots[role] + 1, sizeof *slots);
-    struct mm67_step step;
+    struct mm67_staging_step step;
     double bytes = 0;
     int64_t index = 0;
-    for (; mm67_tiling_step(t, index, &step); index++) {
+    for (; mm67_staging_step_at(t, index, &step); index++) {
         int64_t place = 0;
         bool valid = true;
         for (int axis = 0; axis < MM67_AXES; axis++) {
-            valid = valid && step.at[axis] < t->count[axis];
-            place = place * t->count[axis] + step.at[axis];
+            valid = valid && step.part.at[axis] < t->cut.count[axis];
+            place = place * t->cut.count[axis] + step.part.at[axis];
         }
-        if (!valid || seen[place] || (step.at[MM67_AXIS_K] > 0 && !seen[place - 1]))
+        if (!valid || seen[place] || (step.part.at[MM67_AXIS_K] > 0 && !seen[place - 1]))
             ck_abort_msg("step %d is out of place", (int)index);
         seen[place] = true;
         const int64_t id = mm67_tile_id(t, &step, role);
         if (id < 0)
             continue;
-        const struct mm67_box box = mm67_tile_box(t, &step, role);
+        const struct mm67_box box = mm67_tile_box(t, &step.part, role);
         if ((uint64_t)box_bytes(&box) > t->slot_bytes[role])
             ck_abort_msg("step %d overflows a slot", (int)index);
         if (!is_resident(&slots[id % t->slots[role]].box, &slots[id % t->slots[role]].id, &box, id))
@@ -72,7 +75,7 @@ static double walk(const struct mm67_tiling *t, enum mm67_role role)
     return bytes;
 }
 
-START_TEST(random_tilings_cover_the_product_within_the_budget)
+START_TEST(random_stagings_cover_the_product_within_the_budget)
 {
     uint64_t state = 5;
     int walked = 0;
@@ -95,11 +98,11 @@ START_TEST(random_tilings_cover_the_product_within_the_budget)
 
         const struct mm67_problem p = test_call_problem(&call);
         const uint64_t budget = UINT64_C(64) << (10 + test_random_below(&state, 17));
-        struct mm67_tiling t;
-        ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, budget));
-        ck_assert_uint_le(mm67_tiling_bytes(&t), budget);
+        struct mm67_staging t;
+        ck_assert_ok(mm67_staging_choose(&t, &p, &planner, budget));
+        ck_assert_uint_le(mm67_staging_bytes(&t), budget);
         if (trial % 3 == 0)
-            mm67_tiling_spend(&t, 0);
+            mm67_staging_spend(&t, 0);
         walked += count_steps(&t) < 5000;
         for (enum mm67_role role = MM67_A; role <= MM67_C && count_steps(&t) < 5000; role++)
             walk(&t, role);
@@ -125,43 +128,54 @@ START_TEST(tiles_are_sent_again_only_for_want_of_room)
     test_call_init(&call, MM67_F64, traffic[_i].m, traffic[_i].n, traffic[_i].k, traffic[_i].batch);
     put_on_host(&call);
     const struct mm67_problem p = test_call_problem(&call);
-    struct mm67_tiling t;
-    ck_assert_ok(
-        mm67_tiling_choose(&t, &p, &test_h100, NULL, (uint64_t)(traffic[_i].budget * GIGABYTE)));
+    struct mm67_staging t;
+    ck_assert_ok(mm67_staging_choose(&t, &p, &planner, (uint64_t)(traffic[_i].budget * GIGABYTE)));
     const double once = 8.0 * (double)(p.batch * (p.m + p.n) * p.k);
     ck_assert_double_le((walk(&t, MM67_A) + walk(&t, MM67_B)) / once, traffic[_i].most_passes);
-    ck_assert_double_le((double)mm67_tiling_bytes(&t) / GIGABYTE, traffic[_i].most_gigabytes);
+    ck_assert_double_le((double)mm67_staging_bytes(&t) / GIGABYTE, traffic[_i].most_gigabytes);
 }
 END_TEST
 
 /* Between a tile's first step and its last, no other tile may use its slot. */
-static void assert_c_is_kept(const struct mm67_tiling *t)
+static void assert_c_is_kept(const struct mm67_staging *t)
 {
     int64_t *owners = test_calloc((size_t)t->slots[MM67_C], sizeof *owners);
-    struct mm67_step step;
-    for (int64_t index = 0; mm67_tiling_step(t, index, &step); index++) {
+    struct mm67_staging_step step;
+    for (int64_t index = 0; mm67_staging_step_at(t, index, &step); index++) {
         const int64_t slot = mm67_tile_id(t, &step, MM67_C) % t->slots[MM67_C];
         const int64_t tile =
-            1 + step.at[MM67_AXIS_M] * t->count[MM67_AXIS_N] + step.at[MM67_AXIS_N];
+            1 + step.part.at[MM67_AXIS_M] * t->cut.count[MM67_AXIS_N] + step.part.at[MM67_AXIS_N];
         ck_assert_int_ge(slot, 0);
-        ck_assert_int_eq(owners[slot], step.at[MM67_AXIS_K] ? tile : 0);
-        owners[slot] = step.finishes ? 0 : tile;
+        ck_assert_int_eq(owners[slot], step.part.at[MM67_AXIS_K] ? tile : 0);
+        owners[slot] = step.part.finishes ? 0 : tile;
     }
     free(owners);
+}
+
+/* Makes an F64 product on the host whose k is halved. Which k that takes is up to the model. */
+static void init_halved(struct test_call *call, int64_t m, int64_t n)
+{
+    struct mm67_staging t = {.halved = false};
+    for (int64_t k = 4097; !t.halved; k += 500) {
+        ck_assert_int_lt(k, 32768);
+        test_call_init(call, MM67_F64, m, n, k, 1);
+        put_on_host(call);
+        const struct mm67_problem p = test_call_problem(call);
+        ck_assert_ok(mm67_staging_choose(&t, &p, &planner, UINT64_C(20) * GIGABYTE));
+    }
 }
 
 START_TEST(halves_of_k_run_in_either_order)
 {
     struct test_call call;
-    test_call_init(&call, MM67_F64, _i ? 7000 : 4100, _i ? 13000 : 4111, 7001, 1);
-    put_on_host(&call);
+    init_halved(&call, _i ? 7000 : 4100, _i ? 13000 : 4111);
     const struct mm67_problem p = test_call_problem(&call);
-    struct mm67_tiling t;
-    ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, UINT64_C(20) * GIGABYTE));
-    ck_assert_int_eq(t.count[MM67_AXIS_K], 2);
+    struct mm67_staging t;
+    ck_assert_ok(mm67_staging_choose(&t, &p, &planner, UINT64_C(20) * GIGABYTE));
+    ck_assert_int_eq(t.cut.count[MM67_AXIS_K], 2);
     if (_i) /* the device has less to spare */
-        mm67_tiling_spend(&t, GIGABYTE / 2);
-    ck_assert_int_eq(t.open_tiles, _i ? 1 : t.count[MM67_AXIS_M] * t.count[MM67_AXIS_N]);
+        mm67_staging_spend(&t, GIGABYTE / 2);
+    ck_assert_int_eq(t.open_tiles, _i ? 1 : t.cut.count[MM67_AXIS_M] * t.cut.count[MM67_AXIS_N]);
     assert_c_is_kept(&t);
     for (enum mm67_role role = MM67_A; role <= MM67_C; role++)
         walk(&t, role);
@@ -172,15 +186,14 @@ END_TEST
 START_TEST(k_is_halved_only_where_a_slot_of_c_can_hold_the_sums)
 {
     struct test_call call;
-    test_call_init(&call, MM67_F64, 4100, 4111, 7001, 1);
-    put_on_host(&call);
+    init_halved(&call, 4100, 4111);
     if (_i)
         call.c.memory = MM67_MEMORY_DEVICE;
     else
         call.arguments.options.activation = MM67_ACTIVATION_RELU;
     const struct mm67_problem p = test_call_problem(&call);
-    struct mm67_tiling t;
-    ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, UINT64_C(20) * GIGABYTE));
+    struct mm67_staging t;
+    ck_assert_ok(mm67_staging_choose(&t, &p, &planner, UINT64_C(20) * GIGABYTE));
     ck_assert(!t.halved);
 }
 END_TEST
@@ -198,10 +211,10 @@ START_TEST(invariant_cuts_do_not_depend_on_the_rows)
         }
         call.arguments.options.flags = MM67_FLAG_BATCH_INVARIANT;
         const struct mm67_problem p = test_call_problem(&call);
-        struct mm67_tiling t;
-        ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, GIGABYTE / (1 + 30 * _i)));
-        const int64_t cuts[2] = {t.edge[p.transposed ? MM67_AXIS_M : MM67_AXIS_N],
-                                 t.edge[MM67_AXIS_K]};
+        struct mm67_staging t;
+        ck_assert_ok(mm67_staging_choose(&t, &p, &planner, GIGABYTE / (1 + 30 * _i)));
+        const int64_t cuts[2] = {t.cut.edge[p.transposed ? MM67_AXIS_M : MM67_AXIS_N],
+                                 t.cut.edge[MM67_AXIS_K]};
         if (m == 1)
             memcpy(first, cuts, sizeof cuts);
         ck_assert(cuts[0] == first[0] && cuts[1] == first[1]);
@@ -217,15 +230,15 @@ START_TEST(a_host_scale_alone_does_not_cut_the_product)
     test_call_init(&call, MM67_F16, 10000, 10000, 10000, 2);
     call.arguments.options.row_scale = &scale;
     const struct mm67_problem p = test_call_problem(&call);
-    struct mm67_tiling t;
-    ck_assert_ok(mm67_tiling_choose(&t, &p, &test_h100, NULL, GIGABYTE));
+    struct mm67_staging t;
+    ck_assert_ok(mm67_staging_choose(&t, &p, &planner, GIGABYTE));
     ck_assert_int_eq(count_steps(&t), 1);
 }
 END_TEST
 
-void add_tiling_tests(TCase *tcase)
+void add_staging_tests(TCase *tcase)
 {
-    tcase_add_test(tcase, random_tilings_cover_the_product_within_the_budget);
+    tcase_add_test(tcase, random_stagings_cover_the_product_within_the_budget);
     tcase_add_loop_test(tcase, tiles_are_sent_again_only_for_want_of_room, 0, TEST_COUNT(traffic));
     tcase_add_loop_test(tcase, halves_of_k_run_in_either_order, 0, 2);
     tcase_add_loop_test(tcase, k_is_halved_only_where_a_slot_of_c_can_hold_the_sums, 0, 2);

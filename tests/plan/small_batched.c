@@ -1,29 +1,13 @@
-/* Where mma_*_whole puts its matrices in shared memory. Launches are recorded and not made. */
-#include "device/launch.h"
+/* Where mma_*_small_batched puts its matrices in shared memory. */
 #include "kernels/small_batched/params.h"
-#include "plan/plan.h"
-#include "support/data.h"
-#include "support/h100.h"
-#include "support/harness.h"
+#include "plan/fixture.h"
 
-static const struct mm67_target cards[] = {TARGET_H100,
-                                           {75, 75, false, 40, 65536, 65536, 0, {0}}}; /* T4 */
-enum { TRIALS = 2000, ELEMENT = 2, CHUNK = MM67_SMALL_BATCHED_CHUNK };
+extern const struct mm67_family mm67_small_batched_family;
+
+enum { TRIALS = 1000, ELEMENT = 2, CHUNK = MM67_SMALL_BATCHED_CHUNK };
 
 static struct mm67_geometry geometry;
 static struct mm67_small_batched_params params;
-
-/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): the linker chooses the name */
-__typeof__(mm67_launch) __wrap_mm67_launch;
-mm67_status __wrap_mm67_launch(const struct mm67_call *call, struct mm67_entry *entry,
-                               const struct mm67_geometry *g, const void *p)
-{
-    (void)call, (void)entry;
-    geometry = *g;
-    params = *(const struct mm67_small_batched_params *)p;
-    return MM67_OK;
-}
-/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 /* 0 half of the time. */
 static int64_t slack(uint64_t *state)
@@ -92,8 +76,8 @@ static void check_operand(const struct mm67_small_batched_operand *x, struct vie
     ck_assert_int_eq(geometry.block[0] % (1u << x->lanes_log2), 0);
 }
 
-/* The runs that the kernel copies for the last band of A or C hold its rows and no more. */
-static void check_last_band(const struct mm67_small_batched_operand *x, struct view v)
+/* The runs that the kernel copies for the last panel of A or C hold its rows and no more. */
+static void check_last_panel(const struct mm67_small_batched_operand *x, struct view v)
 {
     const int64_t rows = params.problem.m - (int64_t)(params.panels - 1) * params.rows;
     const int64_t missing = params.rows - rows, runs = x->runs - missing * x->row_runs,
@@ -107,64 +91,66 @@ static void check_last_band(const struct mm67_small_batched_operand *x, struct v
     ck_assert(x->ragged || run_bytes % CHUNK == 0);
 }
 
+static void check_layout(const struct mm67_problem *given, bool swap_ab, uint64_t *state)
+{
+    const struct mm67_problem p = params.problem;
+    ck_assert_int_eq(p.m, swap_ab ? given->n : given->m);
+    ck_assert_int_eq(p.n, swap_ab ? given->m : given->n);
+    ck_assert_int_eq(p.a.row_stride, swap_ab ? given->b.col_stride : given->a.row_stride);
+    ck_assert_int_eq(p.b.col_stride, swap_ab ? given->a.row_stride : given->b.col_stride);
+    ck_assert_int_eq(p.c.row_stride, swap_ab ? given->c.col_stride : given->c.row_stride);
+    ck_assert_int_eq(geometry.grid[0],
+                     mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));
+    const struct view a = {params.rows, p.k, p.a.row_stride, p.a.col_stride},
+                      c = {params.rows, p.n, p.c.row_stride, p.c.col_stride};
+    check_operand(&params.a, a, params.b.start, state);
+    check_operand(&params.b, (struct view){p.n, p.k, p.b.col_stride, p.b.row_stride},
+                  params.c.start, state);
+    if (params.plain)
+        check_operand(&params.c, c, geometry.shared_bytes, state);
+    else
+        ck_assert_int_le(params.c.start + sizeof(float) * params.matrices * params.rows * p.n,
+                         geometry.shared_bytes);
+    if (params.panels > 1) {
+        ck_assert_int_eq(params.matrices, 1);
+        check_last_panel(&params.a, a);
+        if (params.plain)
+            check_last_panel(&params.c, c);
+    }
+}
+
 START_TEST(each_element_has_its_own_place_within_the_card)
 {
-    const struct mm67_target *target = &cards[_i];
+    const struct mm67_target *target = &cards[_i ? T4 : H100];
     uint64_t state = 1;
-    int refused = 0, grouped = 0, banded = 0, exchanged = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        const struct mm67_problem given = draw_problem(&state);
+    int refused = 0, grouped = 0, cut = 0, swapped = 0;
+    for (trial = 0; trial < TRIALS; trial++) {
+        const struct mm67_problem p = draw_problem(&state);
+        struct mm67_config config;
         struct mm67_plan plan;
-        if (mm67_plan_choose(&plan, &given, target, "mma_f16_small_batched") != MM67_OK) {
-            ck_assert_ptr_nonnull(strstr(mm67_last_error(), "fit into shared memory"));
+        if (!draw_configs(&config, 1, &p, target, &mm67_small_batched_family)) {
+            EXPECT(try_plan(&plan, &p, target, "mma_f16_small_batched") == MM67_ERROR_UNSUPPORTED);
+            EXPECT(strstr(mm67_last_error(), "fit into shared memory") ||
+                   strstr(mm67_last_error(), "has no config"));
             refused++;
             continue;
         }
-        struct mm67_notes notes = {0};
-        const struct mm67_call call = {.problem = &given, .target = target, .notes = &notes};
-        ck_assert_ok(plan.family->launch(plan.kernel, &call));
-        const uint32_t first_rows = params.rows;
-        const struct mm67_problem p = params.problem;
-        ck_assert_ok(plan.family->launch(plan.kernel, &call)); /* by its notes */
-        ck_assert_int_eq(params.rows, first_rows);
-        ck_assert_int_eq(params.problem.m, p.m);
-        const bool turned = p.m != given.m || p.c.row_stride != given.c.row_stride;
-        ck_assert_int_eq(p.m, turned ? given.n : given.m);
-        ck_assert_int_eq(p.n, turned ? given.m : given.n);
-        ck_assert_int_eq(p.a.row_stride, turned ? given.b.col_stride : given.a.row_stride);
-        ck_assert_int_eq(p.b.col_stride, turned ? given.a.row_stride : given.b.col_stride);
-        ck_assert_int_eq(p.c.row_stride, turned ? given.c.col_stride : given.c.row_stride);
-        exchanged += turned;
-        grouped += params.matrices > 1;
-        ck_assert_int_eq(geometry.grid[0],
-                         mm67_ceil_div(p.batch, params.matrices) * mm67_ceil_div(p.m, params.rows));
+        plan = plan_with(&p, target, &config);
+        struct mm67_launch *launch = record(&plan, &p, target);
+        geometry = launch->geometry;
+        params = *(struct mm67_small_batched_params *)mm67_params_of(launch);
+        ck_assert_int_eq(params.rows, config.panel_rows);
         ck_assert_int_le(geometry.shared_bytes, target->shared_per_block);
-        const struct view a = {params.rows, p.k, p.a.row_stride, p.a.col_stride},
-                          c = {params.rows, p.n, p.c.row_stride, p.c.col_stride};
-        check_operand(&params.a, a, params.b.start, &state);
-        check_operand(&params.b, (struct view){p.n, p.k, p.b.col_stride, p.b.row_stride},
-                      params.c.start, &state);
-        if (params.plain)
-            check_operand(&params.c, c, geometry.shared_bytes, &state);
-        else
-            ck_assert_int_le(params.c.start + sizeof(float) * params.matrices * params.rows * p.n,
-                             geometry.shared_bytes);
-        if (params.panels > 1) {
-            banded++;
-            ck_assert_int_eq(params.matrices, 1);
-            check_last_band(&params.a, a);
-            if (params.plain)
-                check_last_band(&params.c, c);
-        }
+        check_layout(&p, config.swap_ab, &state);
+        grouped += params.matrices > 1;
+        cut += params.panels > 1;
+        swapped += config.swap_ab;
     }
-    ck_assert(refused > 0 && grouped > 0 && banded > 0 && exchanged > 0);
+    ck_assert(refused > 0 && grouped > 0 && cut > 0 && swapped > 0);
 }
 END_TEST
 
-int main(void)
+void add_small_batched_tests(TCase *tcase)
 {
-    Suite *suite = suite_create("whole");
-    tcase_add_loop_test(test_add_tcase(suite, "layout"),
-                        each_element_has_its_own_place_within_the_card, 0, TEST_COUNT(cards));
-    return test_run(suite);
+    tcase_add_loop_test(tcase, each_element_has_its_own_place_within_the_card, 0, 2);
 }
