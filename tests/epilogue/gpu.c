@@ -1,6 +1,7 @@
 /* A user's epilogue, from its cubin and from its PTX, behind every kernel. */
 #include "device/runtime.h"
 #include "function.h"
+#include "gpu/planning.h"
 #include "support/harness.h"
 #include "support/product.h"
 
@@ -172,6 +173,29 @@ START_TEST(counts_from_the_callers_c_in_host_tiles)
 }
 END_TEST
 
+/* An invariant product is cut whatever its kernel: with a long k along every axis, and the function
+ * follows the partials; with a short one at least along the caller's rows. */
+START_TEST(counts_from_the_callers_c_in_panels)
+{
+    mm67_module *module = load_function(false);
+    struct test_product p = {.ctx = test_context()};
+    const bool long_k = _i & 1, invariant = _i & 2;
+    const int64_t usual = limit_scratch(p.ctx, 1);
+    for (int i = 0; i < 2 * TEST_COUNT(inputs); i++) {
+        struct test_case spec = product_of(i / 2, 300, 410, long_k ? 600 : 72, 2);
+        spec.flags = invariant ? MM67_FLAG_BATCH_INVARIANT : 0;
+        spec.a.offset = i % 3 != 0;
+        spec.c.col_major = i % 2;
+        check(&p, &spec, module, 0);
+        const unsigned least = !invariant ? 0 : long_k ? CUT_ALL : i % 2 ? CUT_M : CUT_N;
+        ck_assert_uint_eq(cuts_of(&p) & least, least);
+    }
+    limit_scratch(p.ctx, usual);
+    test_product_release(&p);
+    mm67_module_unload(module);
+}
+END_TEST
+
 /* A user's kernel may hold no wait, or load before it. Graphs mark an overlap on their edges, and
  * the old way to list those refuses a marked one. */
 START_TEST(never_overlaps_the_kernel_before)
@@ -253,6 +277,7 @@ int main(void)
     tcase_add_loop_test(tcase, follows_whole_strips_in_both_orders, 0, 2);
     tcase_add_test(tcase, follows_every_plan);
     tcase_add_test(tcase, counts_from_the_callers_c_in_host_tiles);
+    tcase_add_loop_test(tcase, counts_from_the_callers_c_in_panels, 0, 4);
     tcase_add_test(tcase, never_overlaps_the_kernel_before);
     tcase_add_test(tcase, is_refused_after_a_reset);
     tcase_add_test(tcase, refusals);

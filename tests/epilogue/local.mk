@@ -8,7 +8,7 @@ check_DATA += tests/epilogue/function.sm_90a.cubin
 endif
 
 tests_epilogue_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
-tests_epilogue_gpu_LDADD = $(TEST_LDADD)
+tests_epilogue_gpu_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
 tests_epilogue_gpu_SOURCES = tests/epilogue/function.h tests/epilogue/gpu.c
 
 ## PyTorch compiles extensions with these.

@@ -1,10 +1,7 @@
 /* The same call gives the same bits; under MM67_FLAG_BATCH_INVARIANT, so does the same row. */
 #include "gpu/fixture.h"
 
-#include "api/context.h"
-#include "device/gpu.h"
-#include "plan/plan.h"
-
+#include <math.h>
 #include <stdlib.h>
 
 /* Makes `calls` calls back to back, each into its own copy of C, and compares them with `first`. */
@@ -155,27 +152,9 @@ static void assert_invariant(struct test_product *p, struct test_case spec)
     free(whole);
 }
 
-static const struct {
-    mm67_type type, c_type;
-    int32_t precision;
-} kinds[] = {
-    {MM67_BF16, MM67_BF16, 0},
-    {MM67_F16, MM67_F32, 0},
-    {MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT},
-    {MM67_F32, MM67_F32, MM67_PRECISION_SPLIT},
-    {MM67_F32, MM67_F32, MM67_PRECISION_TF32},
-    {MM67_F64, MM67_F64, 0},
-    {MM67_F8E4M3, MM67_F32, 0},
-    {MM67_F8E5M2, MM67_BF16, 0},
-    {MM67_I8, MM67_I32, 0},
-};
-
 static struct test_case of_kind(struct test_case spec, int kind)
 {
-    spec.type = kinds[kind].type;
-    spec.c_type = kinds[kind].c_type;
-    spec.precision = kinds[kind].precision;
-    spec.alpha = 1;
+    spec = with_types(spec, kind);
     spec.data = TEST_NORMAL;
     spec.flags = MM67_FLAG_BATCH_INVARIANT;
     return spec;
@@ -188,11 +167,11 @@ START_TEST(rows_do_not_depend_on_their_company)
         {.m = 640, .n = 512, .k = 4096, .b.col_major = true},
         {.m = 600, .n = 131, .k = 2051, .beta = 1},
         {.m = 608, .n = 24, .k = 32},
-        {.m = 600, .n = 24, .k = 16384, .c.col_major = true}, /* Hopper cuts this k into slices */
+        {.m = 600, .n = 24, .k = 16384, .c.col_major = true}, /* Hopper splits this k */
         {.m = 704, .n = 144, .k = 2048, .a.col_major = true, .c.col_major = true},
     };
     struct test_product p = {.ctx = test_context()};
-    for (int i = 0; i < TEST_COUNT(kinds); i++)
+    for (int i = 0; i < TYPE_SETS; i++)
         for (int j = 0; j < TEST_COUNT(shapes); j++) {
             struct test_case spec = of_kind(shapes[j], i);
             if (j == 0 && spec.type != MM67_I8) {
@@ -209,12 +188,30 @@ START_TEST(rows_do_not_depend_on_their_company)
 }
 END_TEST
 
-static const struct mm67_family *family_of(const struct test_product *p, const char *kernel)
+/* The limit cuts n and k, and the rows too once there are enough of them. */
+START_TEST(rows_keep_their_bits_in_panels)
 {
-    struct mm67_plan plan;
-    ck_assert_ok(mm67_plan_find(&plan, mm67_gpu_target(p->ctx->gpu), kernel));
-    return plan.family;
+    static const struct test_case shapes[] = {
+        {.m = 600, .n = 300, .k = 1100, .b.col_major = true},
+        {.m = 600, .n = 257, .k = 1031, .beta = 1, .c.col_major = true},
+        {.m = 600, .n = 700, .k = 200, .a.offset = 1},
+    };
+    struct test_product p = {.ctx = test_context()};
+    const int64_t usual = limit_scratch(p.ctx, 256 << 10);
+    for (int i = 0; i < TYPE_SETS; i++) {
+        struct test_case spec = of_kind(shapes[_i], i);
+        if (spec.beta != 0 && spec.type != MM67_I8) {
+            spec.row_scale.extent = TEST_SCALAR;
+            spec.col_scale.extent = spec.bias.extent = TEST_PER_COL;
+            spec.activation = MM67_ACTIVATION_SILU;
+        }
+        assert_invariant(&p, spec);
+        ck_assert_uint_ne(cuts_of(&p), 0);
+    }
+    limit_scratch(p.ctx, usual);
+    test_product_release(&p);
 }
+END_TEST
 
 /* Returns how many kernels took the product. */
 static int assert_family_agrees(struct test_product *p, const struct test_case *spec)
@@ -222,12 +219,12 @@ static int assert_family_agrees(struct test_product *p, const struct test_case *
     mm67_gemm_info info;
     int tested = 0;
     run_once(p, spec);
-    ck_assert_ok(test_product_query(p, &info));
-    const struct mm67_family *family = family_of(p, info.kernel);
+    const struct mm67_family *family = plan_of(p).config.kernel->family;
     unsigned char *chosen = test_copy_of_c(p);
     for (int i = 0; i < family->count; i++) {
         p->options.kernel = family->kernels[i].name;
-        if (test_product_query(p, &info) != MM67_OK)
+        /* One that runs only by name has no price. */
+        if (test_product_query(p, &info) != MM67_OK || isinf(plan_of(p).microseconds))
             continue;
         ck_assert_ok(mm67_copy(p->ctx, p->c.device, p->c.before, p->c.bytes, NULL));
         ck_assert_ok(test_product_run(p));
@@ -252,7 +249,7 @@ START_TEST(rows_do_not_depend_on_the_tile)
     };
     struct test_product p = {.ctx = test_context()};
     int others = 0;
-    for (int i = 0; i < TEST_COUNT(kinds); i++)
+    for (int i = 0; i < TYPE_SETS; i++)
         for (int j = 0; j < TEST_COUNT(shapes); j++) {
             struct test_case spec = of_kind(shapes[j], i);
             if (spec.beta != 0 && spec.type != MM67_I8) {
@@ -309,6 +306,7 @@ void add_bits_tests(Suite *suite)
     tcase_add_test(tcase, a_thousand_repeats_agree);
     tcase_add_test(tcase, a_busy_gpu_changes_nothing);
     tcase_add_test(tcase, rows_do_not_depend_on_their_company);
+    tcase_add_loop_test(tcase, rows_keep_their_bits_in_panels, 0, 3);
     tcase_add_test(tcase, rows_do_not_depend_on_the_tile);
     tcase_add_test(tcase, i8_sums_wrap);
 }

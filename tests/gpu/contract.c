@@ -8,6 +8,7 @@ int main(void)
     add_stream_tests(suite);
     add_memory_tests(suite);
     add_bits_tests(suite);
+    add_panel_tests(suite);
     add_split_tests(suite);
     add_window_tests(suite);
     add_green_tests(suite);

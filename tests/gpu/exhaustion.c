@@ -39,7 +39,7 @@ START_TEST(no_memory_is_a_clean_error)
         spec.a.on_host = spec.c.on_host = path == PATH_PLAIN;
         spec.workspace = path == PATH_ODD;
         ck_assert_ok(mm67_context_create(&products[path].ctx, test_device()));
-        test_prepare(&products[path], &spec);
+        prepare_path(&products[path], spec);
     }
     ck_assert_ok(test_product_run(&products[PATH_ODD]));
     ck_assert_ok(test_product_fill(&products[PATH_ODD]));

@@ -1,5 +1,7 @@
 #include "gpu/fixture.h"
 
+#include "plan/config.h"
+
 const char *split_kernel(void)
 {
     struct test_product p = {.ctx = test_context()};
@@ -17,12 +19,22 @@ const char *split_kernel(void)
     return spec.kernel;
 }
 
+/* A name that is in no table is left to fail. */
+static bool has_kernel_of(const char *text)
+{
+    struct mm67_config config;
+    return mm67_config_parse(&config, target_of(test_context()), text) == MM67_OK ||
+           !strstr(mm67_last_error(), " needs ");
+}
+
 struct test_case path_case(int path)
 {
     static const struct test_case cases[PATHS] = {
         [PATH_PLAIN] = {.type = MM67_BF16, .m = 256, .n = 192, .k = 320},
-        [PATH_ODD] = {.type = MM67_F16, .m = 251, .n = 259, .k = 1021},
-        [PATH_DEEP] = {.type = MM67_BF16, .c_type = MM67_F32, .m = 64, .n = 128, .k = 8192},
+        [PATH_ODD] = {"mma_f16_64x64x64", .type = MM67_F16, .m = 251, .n = 259, .k = 1021},
+        [PATH_DEEP] = {"fma_f32_128x128x16,tailk4", .type = MM67_F32, .m = 96, .n = 128, .k = 256},
+        {.type = MM67_F16, .m = 251, .n = 259, .k = 1021},
+        {.type = MM67_BF16, .c_type = MM67_F32, .m = 64, .n = 128, .k = 8192},
         {.type = MM67_BF16, .m = 4, .n = 1024, .k = 2048, .b.col_major = true},
         {.type = MM67_F16,
          .m = 200,
@@ -45,7 +57,43 @@ struct test_case path_case(int path)
         path >= PATH_HOPPER && path < PATH_SPLIT ? hopper_paths[path - PATH_HOPPER] : cases[path];
     spec.alpha = 1;
     spec.seed = (uint64_t)path;
-    spec.kernel = path == PATH_SPLIT ? split_kernel() : NULL;
+    if (path == PATH_SPLIT)
+        spec.kernel = split_kernel();
+    else if (spec.kernel && !has_kernel_of(spec.kernel))
+        spec.kernel = NULL;
+    return spec;
+}
+
+void prepare_path(struct test_product *p, struct test_case spec)
+{
+    mm67_gemm_info info;
+    if (test_product_place(p, &spec) == MM67_ERROR_UNSUPPORTED ||
+        test_product_query(p, &info) == MM67_ERROR_UNSUPPORTED)
+        spec.kernel = NULL;
+    test_prepare(p, &spec);
+}
+
+struct test_case with_types(struct test_case spec, int set)
+{
+    static const struct {
+        mm67_type type, c_type;
+        int32_t precision;
+    } sets[TYPE_SETS] = {
+        {MM67_BF16, MM67_BF16, 0},
+        {MM67_F16, MM67_F32, 0},
+        {MM67_F32, MM67_F32, MM67_PRECISION_DEFAULT},
+        {MM67_F32, MM67_F32, MM67_PRECISION_SPLIT},
+        {MM67_F32, MM67_F32, MM67_PRECISION_TF32},
+        {MM67_F64, MM67_F64, 0},
+        {MM67_F8E4M3, MM67_BF16, 0},
+        {MM67_F8E5M2, MM67_F32, 0},
+        {MM67_I8, MM67_I32, 0},
+        {MM67_I8, MM67_F16, 0},
+    };
+    spec.type = sets[set].type;
+    spec.c_type = sets[set].c_type;
+    spec.precision = sets[set].precision;
+    spec.alpha = 1;
     return spec;
 }
 

@@ -2,6 +2,7 @@
 #ifndef MM67_TESTS_GPU_FIXTURE_H
 #define MM67_TESTS_GPU_FIXTURE_H
 
+#include "gpu/planning.h"
 #include "support/harness.h"
 #include "support/hopper_paths.h"
 #include "support/product.h"
@@ -14,12 +15,21 @@
         ck_assert_msg(error_ == cudaSuccess, "%s: %s", #call, cudaGetErrorString(error_));         \
     } while (0)
 
-/* Products that between them take each way from a call to the device: one launch, repacking, split
- * k, a fused epilogue, each type and precision. Those before PATH_SPLIT can be made without a
- * kernel having been chosen or loaded. */
-enum { PATH_PLAIN, PATH_ODD, PATH_DEEP, PATH_HOPPER = 12 };
+/* Products that between them take each way from a call to the device: one launch, repacking
+ * (PATH_ODD), parts of k in scratch (PATH_DEEP), a fused epilogue, each type and precision. Those
+ * that need a certain config name it, if the GPU has its kernel. Any thread may make those before
+ * PATH_SPLIT, and no kernel is loaded for them. */
+enum { PATH_PLAIN, PATH_ODD, PATH_DEEP, PATH_HOPPER = 14 };
 enum { PATH_SPLIT = PATH_HOPPER + HOPPER_PATHS, PATHS };
 struct test_case path_case(int path);
+
+/* test_prepare for a path that was changed, or whose stream has few SMs. If its config no longer
+ * suits it, the planner chooses. */
+void prepare_path(struct test_product *p, struct test_case spec);
+
+/* Gives a product alpha 1 and one of the sets, which cover every input type and precision. */
+enum { TYPE_SETS = 10 };
+struct test_case with_types(struct test_case spec, int set);
 
 /* A kernel that runs only with MM67_PRECISION_SPLIT, or NULL. */
 const char *split_kernel(void);
@@ -40,6 +50,7 @@ void add_device_tests(Suite *suite);
 void add_stream_tests(Suite *suite);
 void add_memory_tests(Suite *suite);
 void add_bits_tests(Suite *suite);
+void add_panel_tests(Suite *suite);
 void add_split_tests(Suite *suite);
 void add_window_tests(Suite *suite);
 void add_green_tests(Suite *suite);

@@ -34,15 +34,18 @@ static void assert_every_path_runs(void *stream)
     for (int path = 0; path <= PATHS; path++) {
         struct test_case spec = path_case(path % PATHS);
         spec.a.on_host = spec.c.on_host = path == PATHS;
-        test_prepare(&p, &spec);
+        prepare_path(&p, spec);
         ck_assert_ok(test_product_run(&p));
         test_assert_right(&p);
     }
-    /* On a whole H100 this takes clusters of 8. */
-    test_prepare(
-        &p, &(struct test_case){.type = MM67_BF16, .m = 128, .n = 128, .k = 16384, .alpha = 1});
-    ck_assert_ok(test_product_run(&p));
-    test_assert_right(&p);
+    /* Clusters of 8 are best for this on a whole H100. Where none fits they are refused. */
+    struct test_case deep = {.type = MM67_BF16, .m = 64, .n = 64, .k = 16384, .alpha = 1};
+    for (int named = 0; named < 2; named++) {
+        deep.kernel = named ? "sm90_bf16_64x64x64,c1x1x8" : NULL;
+        prepare_path(&p, deep);
+        ck_assert_ok(test_product_run(&p));
+        test_assert_right(&p);
+    }
     test_product_release(&p);
 }
 

@@ -1,4 +1,4 @@
-/* Operands that reach past 2^31 elements. */
+/* Operands that reach past 2^31 elements, and sizes past what a kernel can index. */
 #include "gemm/cases.h"
 #include "gpu/fixture.h"
 
@@ -160,9 +160,103 @@ START_TEST(dense_operands_may_be_huge)
 }
 END_TEST
 
+static const int64_t PAST_LIMIT = (INT64_C(1) << 30) + 5000;
+
+/* Elements of a line of A or B. Sums of 2^30 of their products are exact in FP32. */
+enum { SPARSITY = 4099, PERIOD = 3 * SPARSITY };
+
+static double element_of(bool is_b, int64_t line, int64_t at)
+{
+    return (double)(is_b ? at % SPARSITY == line : 1 + (at + line) % 3);
+}
+
+/* Of A, or of B's transpose, whose rows are contiguous. */
+static void fill_lines(const mm67_matrix *x, bool is_b)
+{
+    static double period[PERIOD], converted[PERIOD];
+    const size_t size = mm67_type_size(x->type);
+    for (int64_t line = 0; line < x->rows; line++) {
+        char *first = test_element(x, 0, line, 0);
+        for (int at = 0; at < PERIOD; at++)
+            period[at] = element_of(is_b, line, at);
+        ck_assert_ok(mm67_convert(converted, x->type, period, MM67_F64, PERIOD));
+        ck_assert_cuda(cudaMemcpy(first, converted, PERIOD * size, cudaMemcpyHostToDevice));
+        repeat(first, PERIOD * size, (size_t)x->cols * size);
+    }
+}
+
+START_TEST(k_may_pass_the_kernels_limit)
+{
+    static const struct {
+        mm67_type type;
+        int64_t side, more_k;
+    } cases[] = {{MM67_F16, 2, 0}, {MM67_F16, 2, 1}, {MM67_F32, 1, 0}};
+    const mm67_type type = cases[_i].type;
+    const int64_t side = cases[_i].side, k = PAST_LIMIT + cases[_i].more_k;
+    const size_t bytes = (size_t)mm67_round_up(side * k * (int64_t)mm67_type_size(type), 256);
+    float result[4];
+    use_test_device();
+    char *memory = try_alloc(2 * bytes + sizeof result);
+    if (!memory)
+        return;
+    const mm67_matrix a = mm67_row_major(memory, type, side, k),
+                      columns = mm67_row_major(memory + bytes, type, side, k),
+                      b = mm67_transposed(columns),
+                      c = mm67_row_major(memory + 2 * bytes, MM67_F32, side, side);
+    fill_lines(&a, false);
+    fill_lines(&columns, true);
+    ck_assert_cuda(cudaMemset(c.data, 0xff, sizeof result));
+    ck_assert_ok(mm67_gemm(test_context(), 1, &a, &b, 0, &c, NULL));
+    ck_assert_cuda(cudaMemcpy(result, c.data, sizeof result, cudaMemcpyDeviceToHost));
+    for (int64_t i = 0; i < side * side; i++) {
+        double sum = 0;
+        for (int64_t at = i % side; at < k; at += SPARSITY)
+            sum += element_of(false, i / side, at);
+        ck_assert_double_eq(result[i], sum);
+    }
+    ck_assert_ok(mm67_free(test_context(), memory));
+}
+END_TEST
+
+/* A periodic column times 2, with every row compared. */
+START_TEST(m_may_pass_the_kernels_limit)
+{
+    enum { CHUNK = 1024 * PERIOD };
+    const size_t bytes = (size_t)mm67_round_up(PAST_LIMIT * (int64_t)sizeof(uint16_t), 256);
+    use_test_device();
+    char *memory = try_alloc(2 * bytes);
+    if (!memory)
+        return;
+    const mm67_matrix row = mm67_row_major(memory, MM67_F16, 1, PAST_LIMIT),
+                      a = mm67_row_major(memory, MM67_F16, PAST_LIMIT, 1),
+                      two = mm67_row_major(test_element(&a, 0, 1, 0), MM67_F16, 1, 1),
+                      c = mm67_row_major(memory + bytes, MM67_F16, PAST_LIMIT, 1);
+    const mm67_options options = {.size = sizeof options,
+                                  .flags = _i ? MM67_FLAG_BATCH_INVARIANT : 0};
+    fill_lines(&row, false);
+    ck_assert_cuda(cudaMemset(c.data, 0xff, bytes));
+    ck_assert_ok(mm67_gemm(test_context(), 1, &a, &two, 0, &c, &options));
+
+    uint16_t *want = test_calloc(2 * (size_t)CHUNK, sizeof *want), *got = want + CHUNK;
+    ck_assert_ok(mm67_convert(want, MM67_F16, (double[]){2, 4, 6}, MM67_F64, 3));
+    for (int i = 3; i < CHUNK; i++)
+        want[i] = want[i - 3];
+    for (int64_t first = 0; first < c.rows; first += CHUNK) {
+        const size_t length = (size_t)mm67_min(CHUNK, c.rows - first) * sizeof *got;
+        ck_assert_cuda(
+            cudaMemcpy(got, test_element(&c, 0, first, 0), length, cudaMemcpyDeviceToHost));
+        ck_assert_msg(memcmp(got, want, length) == 0, "a row from %d on is wrong", (int)first);
+    }
+    free(want);
+    ck_assert_ok(mm67_free(test_context(), memory));
+}
+END_TEST
+
 void add_huge_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "huge");
     tcase_add_test(tcase, every_kernel_reaches_far_elements);
     tcase_add_test(tcase, dense_operands_may_be_huge);
+    tcase_add_loop_test(tcase, k_may_pass_the_kernels_limit, 0, 3);
+    tcase_add_loop_test(tcase, m_may_pass_the_kernels_limit, 0, 2);
 }

@@ -27,7 +27,7 @@ START_TEST(operands_may_be_on_either_side)
         spec.beta = i % 2;
         spec.a.pad = spec.c.pad = i % 3;
         spec.b.skip = spec.c.skip = i % 5 == 0;
-        test_prepare(&p, &spec);
+        prepare_path(&p, spec);
         assert_finishes(&p, side);
     }
 
@@ -141,19 +141,17 @@ static void try_workspaces(struct test_product *p)
 START_TEST(any_workspace_gives_the_same_bits)
 {
     struct test_product p = {.ctx = test_context()};
-    int with_scratch = 0;
     use_test_device();
     for (int path = 0; path < PATHS; path++) {
         struct test_case spec = path_case(path);
         spec.data = TEST_NORMAL;
         spec.workspace = true;
         test_prepare(&p, &spec);
-        if (p.options.workspace_size) {
-            with_scratch++;
+        if (spec.kernel && (path == PATH_ODD || path == PATH_DEEP))
+            ck_assert_uint_gt(p.options.workspace_size, 0);
+        if (p.options.workspace_size)
             try_workspaces(&p);
-        }
     }
-    ck_assert_msg(with_scratch > 0, "no path needs scratch");
     test_product_release(&p);
 }
 END_TEST

@@ -244,6 +244,7 @@ START_TEST(work_outlives_its_context)
     const struct test_case spec = path_case(PATH_DEEP);
     ck_assert_ok(mm67_context_create(&p.ctx, test_device()));
     test_prepare(&p, &spec);
+    ck_assert_cuda(cudaLaunchHostFunc(p.options.stream, linger, NULL));
     for (int call = 0; call < 200; call++)
         ck_assert_ok(test_product_run(&p));
     mm67_context_destroy(p.ctx);
@@ -286,10 +287,6 @@ START_TEST(max_sms_limits_the_grid)
             test_product_query(&p, &info) != MM67_OK)
             continue;
         for (p.options.max_sms = 1; p.options.max_sms <= 4; p.options.max_sms++) {
-            if (p.options.max_sms == 1 && test_product_query(&p, &info) != MM67_OK) {
-                ck_assert_ptr_nonnull(strstr(mm67_last_error(), "needs at least 2 SMs"));
-                continue;
-            }
             cudaGraph_t graph = capture(&p);
             const unsigned blocks = blocks_of_main_kernel(graph);
             ck_assert_msg(blocks >= 1 && blocks <= (unsigned)p.options.max_sms,

@@ -1,34 +1,25 @@
-/* Small row-major products that an H100's planner sends down the Hopper kernels' rarer paths.
- * tests/plan checks that it does, and tests/gpu puts them under stress. */
+/* Small row-major products, each in a config for one of the Hopper kernel's rarer paths, which
+ * tests/gpu puts under stress. Every build for 90 has these tiles. max_sms keeps a config valid
+ * whatever the card's SMs. */
 #ifndef MM67_TESTS_SUPPORT_HOPPER_PATHS_H
 #define MM67_TESTS_SUPPORT_HOPPER_PATHS_H
 
 #include "support/product.h"
 
-enum {
-    HOPPER_SHARED_TILES,
-    HOPPER_LAYERS,
-    HOPPER_SWAPPED,
-    HOPPER_ALTERNATING,
-    HOPPER_FOOT,
-    HOPPER_SEATED,
-    HOPPER_TF32,
-    HOPPER_PATHS
+/* clang-format off */
+static const struct test_case hopper_paths[] = {
+    {"sm90_bf16_128x192x64,streamk1",      128, 1920, 4096, .type = MM67_BF16, .max_sms = 6},
+    {"sm90_bf16_64x64x64,splitk4",          64,  128, 4096, .type = MM67_BF16, .max_sms = 8},
+    {"sm90_bf16_64x64x64,c1x1x4",           64,  128, 4096, .type = MM67_BF16},
+    {"sm90_bf16_128x192x64,swap",          144,  512, 1024, .type = MM67_BF16, .max_sms = 3},
+    {"sm90_bf16_128x128x64_pingpong,c2x1", 512,  512,  256, .type = MM67_BF16, .max_sms = 4},
+    {"sm90_bf16_64x64x64,ctas2",          1152, 1024,  128, .type = MM67_BF16},
+    {"sm90_f16_64x64x64_realign,c1x1",     251,  259,  509, .type = MM67_F16,  .max_sms = 8},
+    {"sm90_tf32_64x128x32_register_a,swap", 256, 256,  512, .type = MM67_F32,  .max_sms = 4,
+     .precision = MM67_PRECISION_TF32},
 };
+/* clang-format on */
 
-static const struct test_case hopper_paths[HOPPER_PATHS] = {
-    [HOPPER_SHARED_TILES] = {.type = MM67_BF16, .m = 128, .n = 896, .k = 9472, .max_sms = 6},
-    [HOPPER_LAYERS] = {.type = MM67_BF16, .m = 64, .n = 256, .k = 4096},
-    [HOPPER_SWAPPED] = {.type = MM67_BF16, .m = 144, .n = 512, .k = 1024, .max_sms = 4},
-    [HOPPER_ALTERNATING] = {.type = MM67_BF16, .m = 512, .n = 512, .k = 256, .max_sms = 4},
-    [HOPPER_FOOT] = {.type = MM67_BF16, .m = 256, .n = 1792, .k = 2304, .max_sms = 5},
-    [HOPPER_SEATED] = {.type = MM67_BF16, .m = 768, .n = 1024, .k = 1024},
-    [HOPPER_TF32] = {.type = MM67_F32,
-                     .m = 256,
-                     .n = 256,
-                     .k = 512,
-                     .precision = MM67_PRECISION_TF32,
-                     .max_sms = 4},
-};
+enum { HOPPER_PATHS = sizeof hopper_paths / sizeof *hopper_paths };
 
 #endif
