@@ -65,10 +65,4 @@ static inline bool mm67_is_aligned_stride(int64_t extent, int64_t stride, int32_
                            stride * element_bytes % MM67_ALIGNMENT == 0);
 }
 
-/* The least that it moves to and from memory. */
-static inline double mm67_traffic_bytes(const struct mm67_product *x)
-{
-    return x->a.bytes + x->b.bytes + x->c.bytes * (1 + (x->problem.beta != 0));
-}
-
 #endif

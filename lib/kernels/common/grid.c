@@ -2,10 +2,10 @@
 
 static const double memory_rate = 24e3; /* bytes a microsecond, for each SM */
 
-static double soft_maximum(const struct mm67_grid *g, double a, double b)
+static double soft_maximum(double overlap, double a, double b)
 {
     const double larger = a > b ? a : b, smaller = a + b - larger;
-    return larger + g->constants->overlap * smaller * smaller / larger;
+    return larger + overlap * smaller * smaller / larger;
 }
 
 int64_t mm67_resident_ctas(const struct mm67_target *t, int64_t shared_bytes, int64_t most)
@@ -29,14 +29,14 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
     struct mm67_grid g = {c, x->target->sm_count,
                           .resident =
                               mm67_resident_ctas(x->target, cta->shared_bytes, cta->most_per_sm)};
-    g.busy = soft_maximum(&g, cta->arithmetic, cta->bytes * 0x1p-10 * c->load) / cta->efficiency *
+    g.busy = soft_maximum(c->overlap[0], cta->arithmetic, cta->bytes * 0x1p-10 * c->load) / cta->efficiency *
              (1 + cta->unaligned * c->unaligned);
-    g.alone = soft_maximum(&g, g.busy * (1 + c->starved * 128 / cta->threads),
+    g.alone = soft_maximum(c->overlap[0], g.busy * (1 + c->starved * 128 / cta->threads),
                            c->latency / (cta->stages - 1));
     g.store = 0x1p-10 * (cta->threads * c->thread +
                          cta->elements * c->store[cta->scattered] * (1 + (x->problem.beta != 0)));
     const double larger = x->a.bytes > x->b.bytes ? x->a.bytes : x->b.bytes;
-    g.memory = (mm67_traffic_bytes(x) * c->memory + larger * c->run_waste / cta->run_bytes) /
+    g.memory = ((x->a.bytes + x->b.bytes + (x->problem.beta != 0) * x->c.bytes) * c->read + x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
                (memory_rate * (double)g.sms);
     return g;
 }
@@ -45,7 +45,7 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
 double mm67_wave_time(const struct mm67_grid *g, int64_t ctas, double k_blocks)
 {
     const double start = g->constants->start;
-    return soft_maximum(g, start / (double)ctas + (double)ctas * (k_blocks * g->busy + g->store),
+    return soft_maximum(g->constants->overlap[0], start / (double)ctas + (double)ctas * (k_blocks * g->busy + g->store),
                         start + k_blocks * g->alone + g->store);
 }
 
@@ -60,5 +60,5 @@ double mm67_ctas_time(const struct mm67_grid *g, int64_t ctas, double k_blocks)
 
 double mm67_grid_time(const struct mm67_grid *g, double ctas_time)
 {
-    return g->constants->launch + soft_maximum(g, ctas_time, g->memory);
+    return g->constants->launch + soft_maximum(g->constants->overlap[1], ctas_time, g->memory);
 }

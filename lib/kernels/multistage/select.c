@@ -77,13 +77,14 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
 {
     const struct mm67_multistage_tile *tile = kernel->variant;
     const struct mm67_problem *p = &x->problem;
-    const double rows = (double)mm67_min(p->m, kernel->tile_m),
-                 cols = (double)mm67_min(p->n, kernel->tile_n);
-    const double depth = (double)tile->teams * kernel->tile_k;
+    /* The means over the tiles, of what lies inside C. */
+    const double rows = (double)p->m / (double)mm67_ceil_div(p->m, kernel->tile_m),
+                 cols = (double)p->n / (double)mm67_ceil_div(p->n, kernel->tile_n);
+    /* A skinny kernel skips what lies beyond k, and finds A in L1, at a cost if it is strided. */
+    const bool skinny = !tile->stage_bytes;
+    const double depth = skinny ? (double)p->k / (double)mm67_ceil_div(p->k, kernel->tile_k) : tile->teams * kernel->tile_k;
     /* A thread of an unaligned kernel works for its elements even beyond the operand's edge. */
-    const double lines = tile->kind == MM67_GRID_UNALIGNED || !tile->stage_bytes
-                             ? kernel->tile_m + kernel->tile_n
-                             : rows + cols;
+    const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * (rows - 1) * mm67_common_fitted.strided_row : tile->kind == MM67_GRID_UNALIGNED ? kernel->tile_m + kernel->tile_n : rows + cols;
     const bool a_is_larger = x->a.bytes > x->b.bytes;
     const struct mm67_input *larger = a_is_larger ? &x->a : &x->b;
     const struct mm67_cta cta = {

@@ -163,40 +163,39 @@ static bool may_run(const struct mm67_kernel *kernel, const struct mm67_product 
 
 /* ---- The search ---- */
 
-float KNOB[32] = {2.5f, 60, 0.02f, 100, 2500, 900, 1, 8, 1500, 3, 3000, 6};
-enum { SCREENED = 10, FINALISTS = 3 };
+float KNOB[32] = {0.901, 0.872, 0.0348, 42.2, 3.86e+03, 1.21e+03, 0.0991, 7.93, 1.75e+03, 9.08, 4.35e+03, 12.4, 1.03, 2.05, 1.59, 5.15, 1.16e+03};
+enum { SCREENED = 9, FINALISTS = 3 };
 
-/* Sets a rough time, in cycles, and the cut that gives it. */
+/* Sets a rough time, in cycles, and the cut and the cluster that it expects. */
 static void screen(struct candidate *t, const struct mm67_product *x)
 {
     const struct mm67_kernel *kernel = t->kernel;
     const struct mm67_sm90_parts *parts = kernel->variant;
     const struct mm67_problem *p = &x->problem;
-    const float sms = (float)x->sms, k = (float)mm67_sm90_k_blocks(x),
-                tiles = (float)mm67_count_tiles(kernel, p);
-    const float rows = (float)mm67_min(p->m, kernel->tile_m),
-                area = (float)(kernel->tile_m * kernel->tile_n);
-    const float multiply = area / 32, load = KNOB[0] * (rows + (float)kernel->tile_n) + KNOB[1];
-    const float k_block = sqrtf(multiply * multiply + load * load),
-                store = KNOB[2] * rows * (float)kernel->tile_n * (float)x->c.element_bytes;
-    const float gap = parts->consumer == MM67_SM90_PINGPONG   ? KNOB[3]
-                      : parts->consumer == MM67_SM90_BLOCKING ? KNOB[4]
-                                                              : KNOB[5];
-    const float waves = ceilf(tiles / sms);
-    t->time = waves * (k * k_block + gap + store) - gap + store * KNOB[6];
-    if (tiles >= KNOB[7] * sms || k < LEAST_K_TO_CUT || !may_cut_k(kernel, x))
-        return;
-    const float parts_k = fminf(floorf(sms / tiles), k / 2);
-    const float cut = parts_k >= 2 ? k / parts_k * k_block + KNOB[8] + KNOB[9] * store
-                                   : tiles / sms * k * k_block + (waves - 1) * (gap + store) +
-                                         KNOB[10] + KNOB[11] * store;
-    if (cut < t->time) {
+    const int64_t tiles_m = mm67_ceil_div(p->m, kernel->tile_m), tiles_n = mm67_ceil_div(p->n, kernel->tile_n);
+    const int64_t tiles = tiles_m * tiles_n * p->batch, k = mm67_sm90_k_blocks(x);
+    const double rows = (double)mm67_min(p->m, kernel->tile_m), waves = (double)mm67_ceil_div(tiles, x->sms);
+    const double multiply = kernel->tile_m * kernel->tile_n / 32.0, load = KNOB[0] * (rows + kernel->tile_n) + KNOB[1];
+    const double k_block = sqrt(multiply * multiply + load * load), loop = (double)k * k_block;
+    const double store = KNOB[2] * rows * kernel->tile_n * x->c.element_bytes;
+    const double gap = parts->consumer == MM67_SM90_PINGPONG ? KNOB[3] : parts->consumer == MM67_SM90_BLOCKING ? KNOB[4] : KNOB[5];
+    t->time = waves * (loop + gap + store) - gap + store * KNOB[6] + (parts->consumer == MM67_SM90_PINGPONG) * KNOB[16];
+    int64_t parts_k = mm67_min(x->sms / tiles, k / 2);
+    const double cut = parts_k >= 2 ? loop / (double)parts_k + KNOB[8] + KNOB[9] * store
+                                    : (double)tiles / x->sms * loop + (waves - 1) * (gap + store) + KNOB[10] + KNOB[11] * store;
+    if (cut < t->time && waves <= KNOB[7] && k >= LEAST_K_TO_CUT && may_cut_k(kernel, x)) {
         t->time = cut;
-        t->cut = parts_k < 2                  ? STREAM_K
-                 : parts_k > 8 && !t->swap_ab ? SPLIT_K
-                 : parts_k >= 4               ? CLUSTER_K + 2
-                                              : CLUSTER_K;
+        t->cut = parts_k < 2 ? STREAM_K : parts_k > KNOB[15] && !t->swap_ab ? SPLIT_K : parts_k >= 4 ? CLUSTER_K + 2 : CLUSTER_K;
+    } else {
+        parts_k = 1;
+        t->cut = kernel->tile_m == MM67_SM90_GROUP_ROWS && waves > 2 ? SHARED_SM : WHOLE;
     }
+    t->time *= t->swap_ab ? KNOB[12] : 1;
+    /* Multicast where it leaves no SM idle that would have had a tile. */
+    const bool along_m = tiles_m > 1 && (tiles_m % 2 == 0 || waves > 2), along_n = tiles_n > 1 && (tiles_n % 2 == 0 || waves > 2);
+    const bool fours = tiles * parts_k <= INT64_C(4) * mm67_sm90_clusters(x, 4);
+    if (k >= LEAST_K_TO_CUT && (t->cut <= SPLIT_K || fours))
+        t->cluster = along_m && along_n && fours && t->cut <= CLUSTER_K ? 3 : along_m ? 1 : 2 * along_n;
 }
 
 /* Keeps the `most` best in order, and returns how many there are. */
@@ -211,19 +210,26 @@ static int insert(struct candidate *best, int count, int most, struct candidate 
     return count;
 }
 
-static void refine(struct candidate *t, struct mm67_search *search)
+static void try_clusters(struct candidate *t, struct mm67_search *search)
 {
-    const struct candidate first = *t;
-    for (int cut = WHOLE; cut < CUTS; cut++)
-        if (cut != first.cut)
-            try(t, first.cluster, cut, search);
-    for (int cluster = 0; cluster < MM67_COUNT(clusters); cluster++)
-        if (cluster != first.cluster)
+    for (int cluster = 0, first = t->cluster; cluster < MM67_COUNT(clusters); cluster++)
+        if (cluster != first)
             try(t, cluster, t->cut, search);
 }
 
-void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count,
-                       struct mm67_search *search)
+/* Of the cuts by clusters, only every other one beyond 4. */
+static bool try_cuts(struct candidate *t, struct mm67_search *search)
+{
+    static const int likely[] = {WHOLE, SHARED_SM, STREAM_K, STREAM_K + 1, STREAM_K + 2, STREAM_K + 3, SPLIT_K, HALF_SPLIT_K,
+                                 CLUSTER_K, CLUSTER_K + 1, CLUSTER_K + 2, CLUSTER_K + 4, CLUSTER_K + 6, BOTH, BOTH + 2};
+    const int first = t->cut;
+    for (int i = 0; i < MM67_COUNT(likely); i++)
+        if (likely[i] != first)
+            try(t, t->cluster, likely[i], search);
+    return t->cut != first;
+}
+
+void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *search)
 {
     struct candidate screened[SCREENED], finalists[FINALISTS];
     int screened_count = 0, finalist_count = 0;
@@ -238,12 +244,16 @@ void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count,
         screen(&t, search->products[t.swap_ab]);
         screened_count = insert(screened, screened_count, SCREENED, t);
     }
-    for (struct candidate *t = screened; t < screened + screened_count; t++) {
-        t->time = INFINITY;
-        if (!try(t, 0, t->cut, search))
-            try(t, 0, WHOLE, search);
-        finalist_count = insert(finalists, finalist_count, FINALISTS, *t);
+    for (int i = 0; i < screened_count && screened[i].time <= KNOB[13] * screened->time; i++) {
+        struct candidate t = screened[i];
+        t.time = INFINITY;
+        if (!try(&t, t.cluster, t.cut, search) && !try(&t, 0, t.cut, search))
+            try(&t, 0, WHOLE, search);
+        finalist_count = insert(finalists, finalist_count, FINALISTS, t);
     }
-    for (int i = 0; i < finalist_count; i++)
-        refine(&finalists[i], search);
+    for (struct candidate *t = finalists; t < finalists + finalist_count && t->time <= KNOB[14] * search->bound; t++) {
+        try_clusters(t, search);
+        if (try_cuts(t, search))
+            try_clusters(t, search);
+    }
 }
