@@ -224,7 +224,7 @@ static cudaError_t allocate(struct mm67_allocation *x, struct mm67_primary *prim
     if (x->pooled)
         return cudaMallocFromPoolAsync(&x->data, bytes, cuda, x->stream);
 
-    struct mm67_pool_block *block;
+    struct mm67_pool_block *block = NULL;
     unsigned long long id = 0;
     if (error == cudaSuccess && !captured)
         error = cudaStreamGetId(x->stream, &id);

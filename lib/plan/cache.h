@@ -13,6 +13,7 @@ struct mm67_plan_key {
     struct mm67_problem problem; /* with placeholders */
     struct mm67_target target;
     uint64_t user_serial;
+    struct mm67_config named; /* zero, or only a kernel, unless options.kernel gives more */
 };
 
 /* NULL without memory. */

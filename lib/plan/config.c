@@ -46,14 +46,14 @@ static bool accept(const char **text, const char *key, bool flag, int32_t *value
         return false;
     *value = flag ? 1 : (int32_t)mm67_min(strtoll(end, &end, 10), INT32_MAX);
     *text = end;
-    return true;
+    return *value > 0;
 }
 
 static bool accept_field(const char **text, struct mm67_config *c)
 {
     for (const struct field *f = fields; f < fields + MM67_COUNT(fields); f++)
-        if (accept(text, f->key, f->flag, value_of(c, f)))
-            return true;
+        if (strncmp(*text, f->key, strlen(f->key)) == 0)
+            return accept(text, f->key, f->flag, value_of(c, f));
     return accept(text, "c", false, &c->cluster_m) && accept(text, "x", false, &c->cluster_n) &&
            (**text != 'x' || accept(text, "x", false, &c->cluster_k));
 }
@@ -62,7 +62,8 @@ mm67_status mm67_config_parse(struct mm67_config *config, const struct mm67_targ
                               const char *text)
 {
     const char *rest = text + strcspn(text, ",");
-    *config = (struct mm67_config){.cluster_m = 1, .cluster_n = 1, .cluster_k = 1};
+    const bool one = *rest;
+    *config = (struct mm67_config){.cluster_m = one, .cluster_n = one, .cluster_k = one};
     MM67_TRY(mm67_kernel_find(&config->kernel, target, text, (size_t)(rest - text)));
     while (*rest) {
         const char *const field = ++rest;
@@ -70,7 +71,7 @@ mm67_status mm67_config_parse(struct mm67_config *config, const struct mm67_targ
             return mm67_fail(
                 MM67_ERROR_ARGUMENT,
                 "options.kernel has \"%.*s\" after a comma; use cMxN, cMxNxK, swap, ctasN, "
-                "splitkN, streamkN, tailkN or rowsN",
+                "splitkN, streamkN, tailkN or rowsN, with numbers from 1",
                 (int)strcspn(field, ","), field);
     }
     return MM67_OK;

@@ -10,7 +10,8 @@ enum { MM67_CONFIG_TEXT = 160 }; /* bytes that hold any */
 
 void mm67_config_print(char text[MM67_CONFIG_TEXT], const struct mm67_config *config);
 
-/* The fields may come in any order. Whether they suit a product is for the planner to say. */
+/* The fields may come in any order, and a name alone leaves them all 0. Whether they suit a product
+ * is for the planner to say. */
 mm67_status mm67_config_parse(struct mm67_config *config, const struct mm67_target *target,
                               const char *text);
 

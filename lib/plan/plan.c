@@ -8,8 +8,6 @@
 #include "plan/recipes/recipes.h"
 #include "plan/select.h"
 
-#include <string.h>
-
 struct sought {
     struct mm67_config config;
     bool found;
@@ -24,13 +22,14 @@ static void compare(void *user, const struct mm67_config *config, double microse
 }
 
 /* A config is valid if its family would propose it, so no second set of rules is needed. */
-static mm67_status plan_named(struct mm67_plan *plan, const struct mm67_problem *p,
-                              const struct mm67_target *target, const char *text)
+static mm67_status plan_named(struct mm67_plan *plan, const struct mm67_plan_key *key,
+                              const char *text)
 {
-    struct sought sought = {.found = false};
-    MM67_TRY(mm67_config_parse(&sought.config, target, text));
-    const struct mm67_kernel *kernel = sought.config.kernel;
-    const bool exact = strchr(text, ',');
+    const struct mm67_problem *p = &key->problem;
+    const struct mm67_target *target = &key->target;
+    const struct mm67_kernel *kernel = key->named.kernel;
+    const bool exact = key->named.cluster_m;
+    struct sought sought = {key->named, false};
     MM67_TRY(
         mm67_select(plan, p, target,
                     &(struct mm67_inquiry){kernel, exact, .observe = compare, .user = &sought}));
@@ -54,12 +53,14 @@ mm67_status mm67_plan(struct mm67_plan *plan, const struct mm67_planner *planner
     mm67_placeholders_for(&key.problem, problem);
     key.target = planner->target;
     key.user_serial = problem->user.kernels ? problem->user.kernels->serial : 0;
-    mm67_plan_clear(plan);
+    key.named = (struct mm67_config){.kernel = NULL};
     if (planner->kernel)
-        return plan_named(plan, &key.problem, &planner->target, planner->kernel);
+        MM67_TRY(mm67_config_parse(&key.named, &planner->target, planner->kernel));
     if (planner->cache && mm67_plan_cache_find(planner->cache, &key, plan))
         return MM67_OK;
-    MM67_TRY(mm67_plan_within_limits(plan, planner, &key.problem));
+    mm67_plan_clear(plan);
+    MM67_TRY(planner->kernel ? plan_named(plan, &key, planner->kernel)
+                             : mm67_plan_within_limits(plan, planner, &key.problem));
     if (planner->cache)
         mm67_plan_cache_add(planner->cache, &key, plan);
     return MM67_OK;

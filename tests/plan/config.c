@@ -112,7 +112,7 @@ START_TEST(a_named_kernel_runs_or_says_why_not)
     ck_assert_fails(try_plan(&plan, &p, h100, "general_f"), no, "\"general_f\"");
     ck_assert_fails(try_plan(&plan, &p, h100, "general_f64"), no, "type");
     ck_assert_fails(try_plan(&plan, &p, &cards[H100_FOR_75], TILE), no, "a build for 90");
-    ck_assert_fails(try_plan(&plan, &p, h100, TILE "_realign"), no, "not aligned");
+    ck_assert_fails(try_plan(&plan, &p, h100, "sm90_bf16_64x128x64_realign"), no, "not aligned");
     p.alpha = 0;
     p.k = 0;
     ck_assert_fails(try_plan(&plan, &p, h100, TILE), no, "alpha");

@@ -84,7 +84,7 @@ END_TEST
 START_TEST(the_kernels_for_a_few_rows_read_an_odd_b_where_it_lies)
 {
     static const char *const kernels[] = {"skinny_f16_1x8_along_k", "mma_f16_8x32x64_unaligned",
-                                          "sm90_f16_64x64x64_realign"};
+                                          "sm90_f16_64x128x64_realign"};
     struct mm67_problem p = k_major_problem(MM67_F16, 1, 50257, 4097);
     p.b.col_stride = p.k;
     const struct mm67_plan plan = plan_for(&p, &cards[H100], kernels[_i]);

@@ -7,6 +7,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+static double traffic_of(const struct mm67_product *x)
+{
+    return x->a.bytes + x->b.bytes + x->c.bytes * (1 + (x->problem.beta != 0));
+}
+
 /* One element more may start a second wave, or halve the panels. */
 static const double most_time = 3, most_count = 2;
 
@@ -70,7 +75,7 @@ static void compare_plans(struct mm67_problem p, enum mm67_axis axis)
     struct mm67_product x = {.problem = p};
     mm67_classify(&x, &planner.target);
     const double tiles = 2.0 * planner.target.sm_count * sizeof(float[256][256]);
-    const double panels = 1 + 8 * mm67_traffic_bytes(&x) / (double)planner.target.scratch_limit;
+    const double panels = 1 + 8 * traffic_of(&x) / (double)planner.target.scratch_limit;
     struct measures larger = measure(&p);
     for (int i = 0; i < 2; i++) {
         --*extent_of(&p, axis);
@@ -153,7 +158,7 @@ START_TEST(no_staging_jumps)
         struct mm67_product x = {.problem = p};
         mm67_classify(&x, &planner.target);
         expect_near("steps", count_steps(&p, budget), steps, 4 * most_count,
-                    mm67_traffic_bytes(&x) / (8 << 20), &p);
+                    traffic_of(&x) / (8 << 20), &p);
     }
 }
 END_TEST

@@ -53,7 +53,7 @@ static struct search search(const struct mm67_problem *p, const struct mm67_targ
 /* Pricing is most of the host's time for a new shape. */
 START_TEST(few_configs_are_priced)
 {
-    enum { MEAN = 80, MOST = 250 };
+    enum { MEAN = 45, MOST = 160 };
     int all = 0, most = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(0, 0);
@@ -68,7 +68,7 @@ END_TEST
 
 START_TEST(the_search_loses_little_to_an_exhaustive_one)
 {
-    const double mean_limit = 1.03, worst_limit = 2;
+    const double mean_limit = 1.01, worst_limit = 1.6;
     double sum = 0, worst = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         const struct mm67_problem p = random_problem(0, 0);

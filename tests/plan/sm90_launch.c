@@ -101,7 +101,7 @@ START_TEST(a_realigned_operand_is_read_where_it_lies)
     for (trial = 0; trial < TRIALS; trial++) {
         struct mm67_product x = {.problem = random_problem(5, 0)};
         struct mm67_plan plan;
-        if (try_plan(&plan, &x.problem, &cards[H100], "sm90_f16_64x64x64_realign") != MM67_OK)
+        if (try_plan(&plan, &x.problem, &cards[H100], "sm90_f16_64x128x64_realign") != MM67_OK)
             continue;
         mm67_classify(&x, &cards[H100]);
         EXPECT(!is_repacking(plan.steps));

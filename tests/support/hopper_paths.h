@@ -14,7 +14,7 @@ static const struct test_case hopper_paths[] = {
     {"sm90_bf16_128x192x64,swap",          144,  512, 1024, .type = MM67_BF16, .max_sms = 3},
     {"sm90_bf16_128x128x64_pingpong,c2x1", 512,  512,  256, .type = MM67_BF16, .max_sms = 4},
     {"sm90_bf16_64x64x64,ctas2",          1152, 1024,  128, .type = MM67_BF16},
-    {"sm90_f16_64x64x64_realign,c1x1",     251,  259,  509, .type = MM67_F16,  .max_sms = 8},
+    {"sm90_f16_64x128x64_realign,c1x1",     251,  259,  509, .type = MM67_F16,  .max_sms = 8},
     {"sm90_tf32_64x128x32_register_a,swap", 256, 256,  512, .type = MM67_F32,  .max_sms = 4,
      .precision = MM67_PRECISION_TF32},
 };

@@ -22,14 +22,15 @@ SOURCES = {
     "lib/kernels/multistage/tiles.def": LAST_COLUMN,
 }
 
-LEVEL = 0.6  # the weight of an error that a shape's configs share, which changes no choice
+LEVEL = 0.8  # the weight of an error that a shape's configs share, which changes no choice
 OUTLIER = 0.05  # beyond this, an error counts by its size and not by its square
-NEAR = 0.15  # a config counts half if it is this much slower than the best
+NEAR = 0.5  # a config counts half if it is this much slower than the best
 # Configs that are predicted to lie this close may be chosen for one another. It falls from pass to
 # pass, so that a choice that is far from right still pulls at the constants.
 DOUBTS = (0.03, 0.01)
 SEVERE = 0.05  # a loss of this size counts twice, and a larger one more often still
-REGRET = 0.5  # the weight of the time that the choice loses
+REGRET = 0.15  # the weight of the time that the choice loses
+SIZE = 0.25  # the power of its time, from 7 to 150 us, by which a shape counts
 ABSURD = 1e9  # microseconds, for a time that constants out of their range make negative or NaN
 NUDGE = 1e-3  # of a constant's logarithm, to find its effect
 
@@ -68,6 +69,8 @@ class Timings:
         self.cells = [(rows[i][0], rows[i][1]) for i in kept]
         self.logs = np.log(times[self.offered])
         self.lag = self.behind(self.logs)
+        fastest = np.minimum.reduceat(times[self.offered], self.starts)
+        self.importance = (np.clip(fastest, 7, 150) / 20) ** SIZE
 
     def behind(self, logs: Vector) -> Vector:
         return logs - np.minimum.reduceat(logs, self.starts)[self.race]
@@ -84,7 +87,8 @@ class Timings:
         regret = self.mean(harm, np.exp(-self.behind(logs) / doubt))
         spread = np.concatenate([(errors - level[self.race]) * weights, LEVEL * level])
         tamed = spread / (1 + (spread / OUTLIER) ** 2) ** 0.25
-        return np.concatenate([tamed, np.sqrt(REGRET * (regret + doubt))])
+        weight = np.concatenate([self.importance[self.race], self.importance, self.importance])
+        return weight * np.concatenate([tamed, np.sqrt(REGRET * (regret + doubt))])
 
     def describe(self, predicted: Vector) -> str:
         logs = np.log(predicted[self.offered])
@@ -125,7 +129,9 @@ def refit(model: Model, args: argparse.Namespace) -> None:
     sources = [(args.top / name, pattern) for name, pattern in SOURCES.items()]
     written = [float(x) for path, p in sources for x in p.findall(path.read_text(encoding="utf-8"))]
     if not args.score and written != list(model.built_in):
-        raise ValueError(f"{args.top} does not hold {args.tune}'s constants; run make, with all tiles")
+        raise ValueError(
+            f"{args.top} does not hold {args.tune}'s constants; run make, with all tiles"
+        )
     timings = Timings(args.timings, model)
     print(
         f"{len(timings.logs)} timings of {len(timings.starts)} shapes, "
@@ -148,7 +154,9 @@ def main() -> None:
     parser.add_argument("timings", type=Path)
     parser.add_argument("top", type=Path, help="the source tree, whose constants are rewritten")
     parser.add_argument("--score", action="store_true", help="only judge the present constants")
-    parser.add_argument("--inertia", type=float, default=0.2, help="the weight of a change's logarithm (0.2)")
+    parser.add_argument(
+        "--inertia", type=float, default=0.2, help="the weight of a change's logarithm (0.2)"
+    )
     parser.add_argument("--rounds", type=int, default=6, help="steps in each of two passes (6)")
     args = parser.parse_args()
     try:

@@ -67,52 +67,41 @@ __device__ __forceinline__ uint4 chunk_across(uint4 low, uint4 high, uint32_t sh
     return {w[0], w[1], w[2], w[3]};
 }
 
-// Writes to global memory without a branch, of which the compiler would make one for each store.
-// It is not ordered against the thread's plain loads and stores.
+// An instruction under the predicate %0, where the compiler would make a branch for each.
+#define MM67_PREDICATED(instruction) "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p " instruction "; }"
+
+// Writes to global memory. It is not ordered against the thread's plain loads and stores.
 __device__ __forceinline__ void store_if(bool wanted, void *to, uint16_t x)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u16 [%1], %2; }" ::"r"(
-                     uint32_t(wanted)),
-                 "l"(to), "h"(x));
+    asm volatile(MM67_PREDICATED("st.global.u16 [%1], %2")::"r"(+wanted), "l"(to), "h"(x));
 }
 
 __device__ __forceinline__ void store_if(bool wanted, void *to, uint32_t x)
 {
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.u32 [%1], %2; }" ::"r"(
-                     uint32_t(wanted)),
-                 "l"(to), "r"(x));
+    asm volatile(MM67_PREDICATED("st.global.u32 [%1], %2")::"r"(+wanted), "l"(to), "r"(x));
 }
 
 __device__ __forceinline__ void store_if(bool wanted, void *to, uint4 x)
 {
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v4.u32 [%1], {%2, %3, %4, %5}; }" ::"r"(
-            uint32_t(wanted)),
-        "l"(to), "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
+    asm volatile(MM67_PREDICATED("st.global.v4.u32 [%1], {%2, %3, %4, %5}")::"r"(+wanted), "l"(to),
+                 "r"(x.x), "r"(x.y), "r"(x.z), "r"(x.w));
 }
 
-// Reads 16 bytes of global memory, and has L2 fetch the rest of their line.
+// Reads 16 bytes of global memory, and has L2 fetch the rest of their line. ONCE keeps them out of
+// L1, for what this SM will not need again.
+template <bool ONCE = false>
 __device__ __forceinline__ uint4 load_chunk(const void *from)
 {
 #if __CUDA_ARCH__ >= 750
     uint4 r;
-    asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
-                 : "l"(from));
-    return r;
-#else
-    return as<uint4>(from);
-#endif
-}
-
-// Reads 16 bytes of global memory that this SM will not need again, and keeps them out of L1.
-__device__ __forceinline__ uint4 load_once(const void *from)
-{
-#if __CUDA_ARCH__ >= 750
-    uint4 r;
-    asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
-                 : "l"(from));
+    if constexpr (ONCE)
+        asm volatile("ld.global.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                     : "l"(from));
+    else
+        asm volatile("ld.global.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(r.x), "=r"(r.y), "=r"(r.z), "=r"(r.w)
+                     : "l"(from));
     return r;
 #else
     return as<uint4>(from);
@@ -130,15 +119,15 @@ __device__ __forceinline__ void copy_async_if(bool wanted, void *to, const void 
 {
     const uint32_t address = __cvta_generic_to_shared(to);
     if constexpr (BYTES == 16)
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
-                     "@p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(address),
-                     "l"(from), "r"(uint32_t(wanted))
-                     : "memory");
+        asm volatile(
+            MM67_PREDICATED("cp.async.cg.shared.global.L2::128B [%1], [%2], 16")::"r"(+wanted),
+            "r"(address), "l"(from)
+            : "memory");
     else
-        asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0;\n"
-                     "@p cp.async.ca.shared.global.L2::128B [%0], [%1], %3; }" ::"r"(address),
-                     "l"(from), "r"(uint32_t(wanted)), "n"(BYTES)
-                     : "memory");
+        asm volatile(
+            MM67_PREDICATED("cp.async.ca.shared.global.L2::128B [%1], [%2], %3")::"r"(+wanted),
+            "r"(address), "l"(from), "n"(BYTES)
+            : "memory");
 }
 
 // The same, reading only the first `valid` bytes and writing zeros for the rest.
@@ -174,18 +163,15 @@ __device__ __forceinline__ void wait_for_copies()
 
 // Stores 16 bits or a float at an address in shared memory, without a branch.
 template <typename V>
-__device__ __forceinline__ void store_shared_if(bool condition, uint32_t address, V value)
+__device__ __forceinline__ void store_shared_if(bool wanted, uint32_t to, V x)
 {
     if constexpr (sizeof(V) == 2)
-        asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.b16 [%0], %1; }" ::"r"(address),
-            "h"(as<uint16_t>(&value)), "r"(uint32_t(condition))
-            : "memory");
+        asm volatile(MM67_PREDICATED("st.shared.b16 [%1], %2")::"r"(+wanted), "r"(to),
+                     "h"(as<uint16_t>(&x))
+                     : "memory");
     else
-        asm volatile(
-            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.shared.f32 [%0], %1; }" ::"r"(address),
-            "f"(value), "r"(uint32_t(condition))
-            : "memory");
+        asm volatile(MM67_PREDICATED("st.shared.f32 [%1], %2")::"r"(+wanted), "r"(to), "f"(x)
+                     : "memory");
 }
 
 } // namespace mm67

@@ -23,8 +23,8 @@ struct mm67_grid_constants {
     double starved;         /* the same, if 128 threads have the SM to themselves */
     double thread;          /* the SM's time to start and end 1024 */
     double store[2];        /* and for 1024 elements of C: in runs, or one by one */
-    /* Factors on memory's time to read and to write, and the bytes that each run of the larger operand
-     * seems to add. */
+    /* Factors on memory's time to read and to write, and the bytes that each run of the larger
+     * operand seems to add. */
     double read, write, run_waste;
     /* How much of the smaller of two equal limits adds to the larger: within an SM, and between the
      * SMs and memory. */
@@ -39,10 +39,10 @@ struct mm67_pass_constants {
 struct mm67_common_constants {
     struct mm67_grid_constants grids[MM67_GRID_KINDS];
     struct mm67_pass_constants repack, reduce, fixup, halving;
-    double small_batched; /* that kernel's efficiency */
-    double strided_row;   /* of a skinny kernel's A, in lines of B */
-    double transposing;   /* a factor on the bytes of such a repacking */
-    double split;         /* for each part of k that `reduce` or `fixup` adds to an element */
+    double small_batched;   /* that kernel's efficiency */
+    double strided_row;     /* of a skinny kernel's A, in lines of B */
+    double transposed_tile; /* what each adds to `repack` */
+    double split;           /* for each part of k that `reduce` or `fixup` adds to an element */
 };
 
 /* Not const, so that tools/tune can vary them. */

@@ -29,14 +29,15 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
     struct mm67_grid g = {c, x->target->sm_count,
                           .resident =
                               mm67_resident_ctas(x->target, cta->shared_bytes, cta->most_per_sm)};
-    g.busy = soft_maximum(c->overlap[0], cta->arithmetic, cta->bytes * 0x1p-10 * c->load) / cta->efficiency *
-             (1 + cta->unaligned * c->unaligned);
+    g.busy = soft_maximum(c->overlap[0], cta->arithmetic, cta->bytes * 0x1p-10 * c->load) /
+             cta->efficiency * (1 + cta->unaligned * c->unaligned);
     g.alone = soft_maximum(c->overlap[0], g.busy * (1 + c->starved * 128 / cta->threads),
                            c->latency / (cta->stages - 1));
     g.store = 0x1p-10 * (cta->threads * c->thread +
                          cta->elements * c->store[cta->scattered] * (1 + (x->problem.beta != 0)));
     const double larger = x->a.bytes > x->b.bytes ? x->a.bytes : x->b.bytes;
-    g.memory = ((x->a.bytes + x->b.bytes + (x->problem.beta != 0) * x->c.bytes) * c->read + x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
+    g.memory = ((x->a.bytes + x->b.bytes + (x->problem.beta != 0) * x->c.bytes) * c->read +
+                x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
                (memory_rate * (double)g.sms);
     return g;
 }
@@ -45,7 +46,8 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
 double mm67_wave_time(const struct mm67_grid *g, int64_t ctas, double k_blocks)
 {
     const double start = g->constants->start;
-    return soft_maximum(g->constants->overlap[0], start / (double)ctas + (double)ctas * (k_blocks * g->busy + g->store),
+    return soft_maximum(g->constants->overlap[0],
+                        start / (double)ctas + (double)ctas * (k_blocks * g->busy + g->store),
                         start + k_blocks * g->alone + g->store);
 }
 

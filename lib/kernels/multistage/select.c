@@ -82,9 +82,13 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
                  cols = (double)p->n / (double)mm67_ceil_div(p->n, kernel->tile_n);
     /* A skinny kernel skips what lies beyond k, and finds A in L1, at a cost if it is strided. */
     const bool skinny = !tile->stage_bytes;
-    const double depth = skinny ? (double)p->k / (double)mm67_ceil_div(p->k, kernel->tile_k) : tile->teams * kernel->tile_k;
+    const double depth = skinny ? (double)p->k / (double)mm67_ceil_div(p->k, kernel->tile_k)
+                                : tile->teams * kernel->tile_k;
     /* A thread of an unaligned kernel works for its elements even beyond the operand's edge. */
-    const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * (rows - 1) * mm67_common_fitted.strided_row : tile->kind == MM67_GRID_UNALIGNED ? kernel->tile_m + kernel->tile_n : rows + cols;
+    const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * (rows - 1) *
+                                                       mm67_common_fitted.strided_row
+                         : tile->kind == MM67_GRID_UNALIGNED ? kernel->tile_m + kernel->tile_n
+                                                             : rows + cols;
     const bool a_is_larger = x->a.bytes > x->b.bytes;
     const struct mm67_input *larger = a_is_larger ? &x->a : &x->b;
     const struct mm67_cta cta = {
@@ -186,8 +190,12 @@ void mm67_multistage_propose(const struct mm67_kernel *const *kernels, int count
                              struct mm67_search *search)
 {
     const struct mm67_problem *p = &search->products[0]->problem;
+    /* Where it can store C, it beats mma.sync in 99.9% of timed shapes: surer than the models. */
+    const bool wgmma = search->products[0]->target->sm90a && p->c.col_stride <= 1;
     for (int i = 0; i < count; i++) {
         const struct mm67_multistage_tile *tile = kernels[i]->variant;
+        if (tile->kind == MM67_GRID_HMMA && wgmma && !search->exhaustive && !isinf(search->bound))
+            continue;
         const struct mm67_config config = {kernels[i], .swap_ab = tile->short_side && p->n < p->m};
         const struct mm67_product *x = search->products[config.swap_ab];
         const struct mm67_multistage_cut cut = mm67_multistage_cut_of(&config, x);

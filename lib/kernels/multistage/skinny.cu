@@ -13,7 +13,7 @@ __device__ __forceinline__ Vector<T> stream(const char *from)
 {
     if constexpr (!ALIGNED)
         return gather<T>(from, sizeof(T), MM67_VECTOR_BYTES / sizeof(T));
-    const uint4 chunk = load_once(from);
+    const uint4 chunk = load_chunk<true>(from);
     return as<Vector<T>>(&chunk);
 }
 

@@ -67,23 +67,6 @@ static int lay_out(struct mm67_repack_params *params, struct mm67_repacking *res
     return count;
 }
 
-const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_product *x,
-                              bool k_major, void *workspace)
-{
-    struct mm67_repack_params params;
-    double bytes = 0, rows = 0;
-    for (int i = lay_out(&params, copies, x, k_major, workspace); i-- > 0;) {
-        const struct mm67_repack_copy *c = &params.copies[i];
-        if (c->element_bytes == 8 && c->col_stride != 1)
-            return "needs A and B to have contiguous rows or columns, aligned to 16 bytes if short";
-        bytes +=
-            2 * (double)bytes_of(c) * (c->col_stride == 1 ? 1 : mm67_common_fitted.transposing);
-        rows += (double)c->batch * (double)c->rows;
-    }
-    copies->microseconds = mm67_pass_time(&mm67_common_fitted.repack, bytes, rows);
-    return NULL;
-}
-
 static int64_t blocks_for(const struct mm67_repack_copy *c)
 {
     if (c->col_stride != 1)
@@ -91,6 +74,26 @@ static int64_t blocks_for(const struct mm67_repack_copy *c)
                mm67_ceil_div(c->cols, MM67_REPACK_TILE);
     return mm67_ceil_div((int64_t)bytes_of(c),
                          (int64_t)MM67_REPACK_DEPTH * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
+}
+
+const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_product *x,
+                              bool k_major, void *workspace)
+{
+    struct mm67_repack_params params;
+    double bytes = 0, rows = 0, tiles = 0;
+    for (int i = lay_out(&params, copies, x, k_major, workspace); i-- > 0;) {
+        const struct mm67_repack_copy *c = &params.copies[i];
+        if (c->element_bytes == 8 && c->col_stride != 1)
+            return "needs A and B to have contiguous rows or columns, aligned to 16 bytes if short";
+        bytes += 2 * (double)bytes_of(c);
+        if (c->col_stride == 1)
+            rows += (double)c->batch * (double)c->rows;
+        else
+            tiles += (double)blocks_for(c);
+    }
+    copies->microseconds = mm67_pass_time(&mm67_common_fitted.repack, bytes, rows) +
+                           tiles * mm67_common_fitted.transposed_tile;
+    return NULL;
 }
 
 static void bind(struct mm67_launch *launch, const struct mm67_config *config,

@@ -34,6 +34,7 @@ struct run {
     double own_k_blocks, all_k_blocks; /* of the busiest SM, and of all */
     double idle;                       /* the share of the SMs' time that the last wave leaves */
     double c_early;                    /* the bytes of C that leave before the last wave */
+    double k_filled;                   /* the share of the k blocks' k that the product has */
     int64_t c_pitch;                   /* in bytes */
     struct operand a, b;
 };
@@ -75,9 +76,11 @@ static double epilogue_cycles(const struct run *r)
     const bool smooth = p->user.kernels || (p->activation && p->activation != MM67_ACTIVATION_RELU);
     const bool spills = p->user.kernels && r->u->parts->consumer == MM67_SM90_BLOCKING;
     if (r->u->parts->consumer == MM67_SM90_REGISTER_A)
-        return h100->from_registers + (p->beta != 0) * h100->beta;
-    return x->c.by_columns * h100->by_columns[r->pingpong] +
-           !x->c.aligned * h100->unaligned[r->pingpong + mm67_sm90_buffers_fit_strips(r->u)] +
+        return (p->beta != 0) * h100->beta;
+    const double unaligned =
+        x->c.element_bytes == 4 ? h100->unaligned_wide[r->pingpong]
+                                : h100->unaligned[r->pingpong + mm67_sm90_buffers_fit_strips(r->u)];
+    return x->c.by_columns * h100->by_columns[r->pingpong] + !x->c.aligned * unaligned +
            x->has_vectors * h100->vectors + (smooth + spills) * h100->smooth +
            (p->beta != 0) * (packs ? h100->beta : h100->beta_by_pieces) +
            (!r->pingpong && x->c.element_bytes == 4) * h100->wide_c +
@@ -90,7 +93,7 @@ static double gap_factor(const struct run *r)
         return h100->blocking_gap;
     if (r->realigns)
         return h100->realign_gap;
-    return r->u->ctas_per_sm > 1 ? h100->shared_sm_gap : r->u->stagger ? h100->staggered_gap : 1;
+    return r->u->ctas_per_sm > 1 ? h100->shared_sm_gap : 1;
 }
 
 /* The tensor cores do a k block of 32 accumulators in a cycle. Realigning warps compete with them
@@ -102,7 +105,9 @@ static double k_block_cycles(const struct run *r, double accumulators)
                           : kernel->a_types & MM67_TYPE_BIT(MM67_F8E4M3)  ? h100->fp8
                           : r->u->parts->consumer == MM67_SM90_REGISTER_A ? h100->register_a
                                                                           : 1;
-    const double cycles = larger(factor * accumulators / 32, h100->least_k_block_cycles);
+    const double cycles =
+        larger(factor * accumulators / 32 + h100->k_block_cycles[r->u->parts->consumer],
+               h100->least_k_block_cycles);
     const int a = !r->x->a.aligned * r->a.tile, b = !r->x->b.aligned * r->b.tile;
     return !r->realigns ? cycles
                         : cycles + h100->realign_cycles[a && b] + a * h100->realign_line_cycles[0] +
@@ -114,12 +119,12 @@ static double own_cycles(const struct run *r)
     const struct mm67_schedule *s = r->s;
     const double accumulators = r->a.tile * r->b.tile, tiles = r->waves + (s->stream_k_share > 0);
     const double k_block = k_block_cycles(r, accumulators);
-    const double epilogue = r->c->split_k ? 0 : accumulators * epilogue_cycles(r);
+    const double stored = accumulators * r->a.filled * r->b.filled;
+    const double epilogue = r->c->split_k ? 0 : stored * epilogue_cycles(r);
     if (r->pingpong) {
         /* A group has as long as the other's main loop takes for its epilogue. */
         const double loop = s->k_blocks * k_block, work = h100->pingpong_factor * epilogue;
-        const double stores =
-            accumulators * h100->pingpong_store[mm67_sm90_buffers_fit_strips(r->u)];
+        const double stores = stored * h100->pingpong_store[mm67_sm90_buffers_fit_strips(r->u)];
         const double period = larger(loop + h100->pingpong_gap_cycles,
                                      (loop + stores + work) / 2 + h100->turn_cycles);
         return (tiles - 1) * period + loop + epilogue;
@@ -128,14 +133,11 @@ static double own_cycles(const struct run *r)
     const double pauses = (double)s->k_blocks / MM67_SM90_PAUSE_INTERVAL;
     const double unhidden = larger(r->b.tile / (double)MM67_SM90_SLAB - pauses, 0);
     const double gap =
-        (h100->gap_cycles + accumulators * h100->gap_accumulator_cycles) * gap_factor(r) +
-        unhidden * h100->piece_cycles[r->u->ctas_per_sm > 1];
+        h100->gap_cycles * gap_factor(r) + unhidden * h100->piece_cycles[r->u->ctas_per_sm > 1];
     const bool copies_last = !r->c->split_k && !r->x->c.aligned && mm67_sm90_packs(r->x);
     const double last =
-        epilogue + copies_last * accumulators * (h100->unaligned_last - h100->unaligned[0]);
-    const double cycles =
-        (r->own_k_blocks + r->uneven * s->stream_k_share * h100->uneven_k_block) * k_block +
-        (tiles - 1) * (gap + epilogue) + last;
+        epilogue + copies_last * stored * (h100->unaligned_last - h100->unaligned[0]);
+    const double cycles = r->own_k_blocks * k_block + (tiles - 1) * (gap + epilogue) + last;
     return larger(cycles, (tiles - 1) * h100->least_tile_cycles[!r->x->c.aligned]);
 }
 
@@ -146,26 +148,32 @@ static double own_time(const struct run *r)
         r->u->cluster_size > 2 ? larger(r->waves - 1, 0) * h100->meeting_cycles : 0;
     const double time = (own_cycles(r) + meetings) / h100->cycles_per_us,
                  busy = r->sms / r->x->target->sm_count;
-    return time * (1 + h100->throttling * busy * busy * time / (time + h100->half_throttled));
+    const double power =
+        1 + h100->l2_power * (64.0 / r->a.cluster_lines + 64.0 / r->b.cluster_lines);
+    return time *
+           (1 + h100->throttling * power * busy * busy * time / (time + h100->half_throttled));
 }
 
 /* ---- Its loads ---- */
 
-static double straddling_rows(const struct operand *o)
+static double requested_bytes(const struct run *r, const struct operand *o)
 {
-    return o->x->aligned ? o->straddles * h100->straddling_rows : h100->realigned_rows;
+    const double slabs = (o->x->mn_major && o->tile % MM67_SM90_SLAB) * h100->straddling_slabs;
+    const double rows = o->x->aligned ? o->straddles * h100->straddling_rows : h100->realigned_rows;
+    return o->block_bytes / o->sharers * larger(1 - (1 - o->filled) * h100->edge_requests, 0) *
+           (1 + larger(slabs, rows) + (1 - r->k_filled) * h100->short_rows);
 }
 
 static double load_time(const struct run *r)
 {
     const struct operand *a = &r->a, *b = &r->b;
-    const double slabs = (b->x->mn_major && b->tile % MM67_SM90_SLAB) * h100->straddling_slabs;
-    const double requested = a->block_bytes / a->sharers * (1 + straddling_rows(a)) +
-                             b->block_bytes / b->sharers * (1 + larger(slabs, straddling_rows(b)));
+    const double requested = requested_bytes(r, a) + requested_bytes(r, b);
     const double read = a->tile * (MM67_TMA_ROW_BYTES + b->block_bytes / MM67_SM90_GROUP_ROWS);
     const double k_block = requested * h100->request + read * h100->operand;
-    return r->own_k_blocks * (k_block * (r->crowded ? 1 : h100->unshared) +
-                              h100->latency / (r->u->stages * r->u->ctas_per_sm)) +
+    return r->own_k_blocks *
+               (k_block * (r->crowded ? 1 : h100->unshared) +
+                h100->latency * (1 + (a->sharers * b->sharers - 1) * h100->multicast_latency) /
+                    (r->u->stages * r->u->ctas_per_sm)) +
            r->c_early / r->sms * h100->sent;
 }
 
@@ -189,17 +197,13 @@ static double l2_time(const struct run *r)
     const bool drifts = r->waves > MM67_SM90_FEW_WAVES, cuts_k = r->c->cluster_k > 1,
                a_is_near = !drifts && r->s->raster_group == 1 && mm67_sm90_neighbours_share_a(r->u),
                both_split = r->u->cluster_size == 1 && r->a.splits_sectors && r->b.splits_sectors;
-    const double near = r->u->in_squares ? h100->squares[cuts_k] : h100->near[drifts],
-                 far = r->u->in_squares
-                           ? near
-                           : h100->far[drifts] * (x->a.element_bytes == 1 ? h100->far_8_bits : 1);
-    const double slowdown = (r->pingpong ? h100->pingpong_l2[drifts] : 1) *
-                            (cuts_k ? h100->cluster_k_l2 : 1) * (r->uneven ? h100->uneven_l2 : 1) *
-                            (both_split ? h100->both_split : 1) *
-                            (x->a.mn_major && x->b.mn_major ? h100->both_mn_major : 1);
+    const int age = (r->waves > 1 || r->uneven) + drifts;
+    const double near = r->u->in_squares ? h100->squares[cuts_k ? 2 : age > 0] : h100->near[age],
+                 far = r->u->in_squares ? near : h100->far[age];
+    const double slowdown = (cuts_k ? h100->cluster_k_l2 : 1) * (both_split ? h100->both_split : 1);
     const double k_block =
         l2_bytes(&r->a, a_is_near ? near : far) + l2_bytes(&r->b, a_is_near ? far : near);
-    return (r->all_k_blocks * k_block * slowdown +
+    return (r->all_k_blocks * r->k_filled * k_block * slowdown +
             x->c.bytes * h100->store[x->c.by_columns][r->c_pitch % SECTOR_BYTES != 0]) /
            h100->l2;
 }
@@ -212,7 +216,7 @@ static double requests_a_row(int64_t starts)
     return starts % SECTOR_BYTES ? 2.375 : starts % 64 ? 1.75 : starts % 128 ? 1.5 : 1;
 }
 
-static double requests_of(const struct operand *o)
+static double requests_of(const struct run *r, const struct operand *o)
 {
     const struct mm67_input *x = o->x;
     if (!x->aligned)
@@ -220,7 +224,11 @@ static double requests_of(const struct operand *o)
     const double boxes = x->mn_major ? (double)mm67_round_up(o->tile, MM67_SM90_SLAB) / o->tile : 1;
     const int64_t starts = x->pitch | (x->mn_major && o->tile < x->lines ? 2 * o->tile : 0);
     const int raggedness = (starts % MM67_TMA_ROW_BYTES != 0) + (starts % SECTOR_BYTES != 0);
-    const double merging = o->sharers > 1 ? 1.0 / o->sharers : h100->merged_requests[raggedness];
+    const double in_step = r->waves > 1 || r->uneven
+                               ? 1
+                               : h100->one_wave_merging[0] + h100->one_wave_merging[1] / o->across;
+    const double merging =
+        o->sharers > 1 ? 1.0 / o->sharers : h100->merged_requests[raggedness] * in_step;
     return o->block_bytes / MM67_TMA_ROW_BYTES * o->filled * boxes * merging *
            requests_a_row(starts);
 }
@@ -233,7 +241,7 @@ static double request_time(const struct run *r)
                                           : h100->copied_requests;
     const double others = x->c.bytes * stores * h100->store_requests +
                           (x->a.bytes + x->b.bytes) * h100->fill_requests;
-    return (r->all_k_blocks * (requests_of(&r->a) + requests_of(&r->b)) *
+    return (r->all_k_blocks * r->k_filled * (requests_of(r, &r->a) + requests_of(r, &r->b)) *
                 (1 + r->idle * h100->idle_requests) +
             others / MM67_TMA_ROW_BYTES) /
            h100->requests;
@@ -259,7 +267,7 @@ static double reread_bytes(const struct run *r)
     const struct mm67_schedule *s = r->s;
     const struct mm67_product *x = r->x;
     if (x->problem.batch > 1)
-        return (x->a.bytes + x->b.bytes) * h100->batch_tiles * log((double)s->tiles_m * s->tiles_n);
+        return 0;
     const double waves = larger(r->waves / r->u->ctas_per_sm + (s->stream_k_share > 0), 1);
     const double passes =
         (double)mm67_min(mm67_ceil_div(s->tiles_m, s->raster_group), (int64_t)waves);
@@ -279,7 +287,7 @@ static double dram_time(const struct run *r)
                          written * ((splits_lines ? h100->split_lines : 1) + split_sectors);
     const double slowdown =
         h100->idle_sms * (1 - r->sms / r->x->target->sm_count) + h100->idle_tail * r->idle;
-    return bytes / h100->dram * (1 + slowdown) * (r->u->ctas_per_sm > 1 ? h100->shared_sm_dram : 1);
+    return bytes / h100->dram * (1 + slowdown);
 }
 
 /* ---- The whole ---- */
@@ -288,9 +296,7 @@ static double fixup_time(const struct run *r, double accumulators)
 {
     const struct mm67_schedule *s = r->s;
     const int32_t parts = r->c->cluster_k;
-    double time = r->c->split_k ? accumulators / parts * h100->split_k_accumulator +
-                                      r->realigns * h100->realign_split
-                                : 0;
+    double time = (r->c->split_k && r->realigns) * h100->realign_split;
     if (parts > 1)
         time += h100->fixup + (parts - 1) * (accumulators / parts * h100->cluster_k_accumulator +
                                              r->b.tile * h100->cluster_k_col);
@@ -311,11 +317,10 @@ static double exposed_time(const struct run *r)
         (double)(mm67_min(r->a.tile, mm67_round_up(x->problem.m, MM67_SM90_WARP_ROWS)) * r->b.tile);
     const bool wide = !r->c->split_k && x->c.element_bytes == 4; /* the pass counts its own */
     const double last = h100->last[r->pingpong] * (r->u->stagger ? h100->staggered_last : 1);
-    return h100->launch - !r->crowded * h100->spare_sms + (cluster > 1) * h100->cluster +
-           (cluster == 8) * h100->cluster_of_8 +
+    return h100->launch + (cluster > 1 ? h100->cluster[(cluster > 2) + (cluster > 4)] : 0) +
            r->realigns * (h100->realign_start + r->sms * h100->realign_start_by_sm) +
            accumulators / r->c->cluster_k * (1 + wide) * (last + r->sms * h100->last_by_sm) +
-           accumulators * x->c.by_columns * h100->last_by_columns +
+
            r->pingpong * ((r->waves < 2) * h100->one_turn + wide * h100->wide_last_turn) +
            fixup_time(r, accumulators);
 }
@@ -364,6 +369,8 @@ struct mm67_cost mm67_sm90_cost(const struct mm67_config *config, const struct m
     r.all_k_blocks = ((double)s->dp_tiles * s->k_blocks + s->stream_k_blocks) * size;
     r.idle = 1 - r.all_k_blocks / (r.own_k_blocks * r.sms);
     r.c_early = x->c.bytes * (1 - 1 / larger(r.waves, 1));
+    r.k_filled = (double)(x->problem.k * x->a.element_bytes) /
+                 ((double)s->k_blocks * s->splits * config->cluster_k * MM67_TMA_ROW_BYTES);
     r.c_pitch = mm67_max(x->problem.c.row_stride, x->problem.c.col_stride) * x->c.element_bytes;
     r.a = operand_of(&r, true);
     r.b = operand_of(&r, false);

@@ -55,6 +55,7 @@ enum {
     LEAST_K_TO_CUT = 8, /* k blocks; fewer take less time than adding up their parts */
 };
 
+enum { ALONE, TWO_ALONG_M, TWO_ALONG_N, SQUARE }; /* the first of these */
 static const struct {
     int32_t m, n;
 } clusters[] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}};
@@ -77,6 +78,7 @@ struct candidate {
     bool swap_ab;
     int cluster, cut;
     double time;
+    int64_t work_tiles; /* as the screen expects */
 };
 
 /* The splits of a batch-invariant product may depend on the caller's n and k alone. A narrow C with
@@ -87,8 +89,7 @@ static int64_t invariant_splits(const struct mm67_problem *p)
     return splits >= 4 ? splits : 0;
 }
 
-/* The kernel stores only contiguous rows, and scales rows before columns; the pass takes anything.
- */
+/* The kernel stores only contiguous rows, and scales rows before columns. The pass takes all. */
 static int64_t least_splits(const struct mm67_product *x, bool swap_ab)
 {
     const struct mm67_problem *p = &x->problem;
@@ -114,8 +115,8 @@ static bool make_config(struct mm67_config *c, const struct candidate *t,
     if (m * n * k > MM67_MAX_CLUSTER || (m > 1 && 2 * p->m <= rows) ||
         (n > 1 && 2 * p->n <= cols) || (t->cut >= STREAM_K && !may_cut_k(t->kernel, x)))
         return false;
-    *c = (struct mm67_config){t->kernel, t->swap_ab, m,
-                              n,         k,          .ctas_per_sm = t->cut == SHARED_SM ? 2 : 0};
+    const int32_t ctas_per_sm = t->cut == SHARED_SM ? 2 : 0;
+    *c = (struct mm67_config){t->kernel, t->swap_ab, m, n, k, .ctas_per_sm = ctas_per_sm};
     const int64_t k_blocks = mm67_sm90_k_blocks(x);
     int64_t splits = least_splits(x, t->swap_ab);
     if (t->cut >= SPLIT_K) {
@@ -137,7 +138,7 @@ static bool make_config(struct mm67_config *c, const struct candidate *t,
 /* Prices the candidate with that cluster and cut, and takes them if they are better. */
 static bool try(struct candidate *t, int cluster, int cut, struct mm67_search *search)
 {
-    struct candidate other = {t->kernel, t->swap_ab, cluster, cut, INFINITY};
+    struct candidate other = {t->kernel, t->swap_ab, cluster, cut, .time = INFINITY};
     struct mm67_config config;
     if (make_config(&config, &other, search->products[t->swap_ab]))
         other.time = search->offer(search, &config);
@@ -163,39 +164,70 @@ static bool may_run(const struct mm67_kernel *kernel, const struct mm67_product 
 
 /* ---- The search ---- */
 
-float KNOB[32] = {0.901, 0.872, 0.0348, 42.2, 3.86e+03, 1.21e+03, 0.0991, 7.93, 1.75e+03, 9.08, 4.35e+03, 12.4, 1.03, 2.05, 1.59, 5.15, 1.16e+03};
+/* The screen only has to keep the model's choice among those it passes on, and tests/plan/select.c
+ * bounds what it loses. Its constants are tuned against the exhaustive search on an H100. */
 enum { SCREENED = 9, FINALISTS = 3 };
+static const double SCREENED_WITHIN = 2.1, FINALISTS_WITHIN = 1.3; /* times the best */
+static const double SWAP_PENALTY = 1.05;
 
-/* Sets a rough time, in cycles, and the cut and the cluster that it expects. */
-static void screen(struct candidate *t, const struct mm67_product *x)
+/* In cycles. */
+static const double LOAD_LINE = 0.9;     /* of one k block */
+static const double STORE_BYTE = 0.0367; /* of C */
+static const double PINGPONG_START = 146;
+/* Between two tiles of a block, unless its consumers take turns. */
+static const double GAP = 2150, SHARED_SM_GAP = 703, BLOCKING_GAP = 17400;
+/* Adding up the parts of k: a latency, and a multiple of a tile's store. */
+static const double SPLIT_LATENCY = 1200, SPLIT_STORES = 8.81;
+static const double STREAM_K_LATENCY = 19600, STREAM_K_STORES = 5.84;
+
+/* Multicast where it leaves no SM idle that would have had a tile. */
+static int likely_cluster(const struct candidate *t, const struct mm67_product *x, int64_t blocks)
+{
+    const bool many = blocks > INT64_C(2) * x->sms;
+    const bool fours = blocks <= INT64_C(4) * mm67_sm90_clusters(x, 4);
+    const int64_t tiles_m = mm67_ceil_div(x->problem.m, t->kernel->tile_m),
+                  tiles_n = mm67_ceil_div(x->problem.n, t->kernel->tile_n);
+    const bool along_m = tiles_m > 1 && (tiles_m % 2 == 0 || many),
+               along_n = tiles_n > 1 && (tiles_n % 2 == 0 || many);
+    if (mm67_sm90_k_blocks(x) < LEAST_K_TO_CUT || (t->cut > SPLIT_K && !fours))
+        return ALONE;
+    if (along_m && along_n && fours && t->cut <= CLUSTER_K)
+        return SQUARE;
+    return along_m ? TWO_ALONG_M : along_n ? TWO_ALONG_N : ALONE;
+}
+
+/* Sets a rough time, in cycles, and the cut that gives it. Returns the grid's work tiles. */
+static int64_t screen(struct candidate *t, const struct mm67_product *x)
 {
     const struct mm67_kernel *kernel = t->kernel;
     const struct mm67_sm90_parts *parts = kernel->variant;
-    const struct mm67_problem *p = &x->problem;
-    const int64_t tiles_m = mm67_ceil_div(p->m, kernel->tile_m), tiles_n = mm67_ceil_div(p->n, kernel->tile_n);
-    const int64_t tiles = tiles_m * tiles_n * p->batch, k = mm67_sm90_k_blocks(x);
-    const double rows = (double)mm67_min(p->m, kernel->tile_m), waves = (double)mm67_ceil_div(tiles, x->sms);
-    const double multiply = kernel->tile_m * kernel->tile_n / 32.0, load = KNOB[0] * (rows + kernel->tile_n) + KNOB[1];
-    const double k_block = sqrt(multiply * multiply + load * load), loop = (double)k * k_block;
-    const double store = KNOB[2] * rows * kernel->tile_n * x->c.element_bytes;
-    const double gap = parts->consumer == MM67_SM90_PINGPONG ? KNOB[3] : parts->consumer == MM67_SM90_BLOCKING ? KNOB[4] : KNOB[5];
-    t->time = waves * (loop + gap + store) - gap + store * KNOB[6] + (parts->consumer == MM67_SM90_PINGPONG) * KNOB[16];
-    int64_t parts_k = mm67_min(x->sms / tiles, k / 2);
-    const double cut = parts_k >= 2 ? loop / (double)parts_k + KNOB[8] + KNOB[9] * store
-                                    : (double)tiles / x->sms * loop + (waves - 1) * (gap + store) + KNOB[10] + KNOB[11] * store;
-    if (cut < t->time && waves <= KNOB[7] && k >= LEAST_K_TO_CUT && may_cut_k(kernel, x)) {
-        t->time = cut;
-        t->cut = parts_k < 2 ? STREAM_K : parts_k > KNOB[15] && !t->swap_ab ? SPLIT_K : parts_k >= 4 ? CLUSTER_K + 2 : CLUSTER_K;
-    } else {
-        parts_k = 1;
-        t->cut = kernel->tile_m == MM67_SM90_GROUP_ROWS && waves > 2 ? SHARED_SM : WHOLE;
-    }
-    t->time *= t->swap_ab ? KNOB[12] : 1;
-    /* Multicast where it leaves no SM idle that would have had a tile. */
-    const bool along_m = tiles_m > 1 && (tiles_m % 2 == 0 || waves > 2), along_n = tiles_n > 1 && (tiles_n % 2 == 0 || waves > 2);
-    const bool fours = tiles * parts_k <= INT64_C(4) * mm67_sm90_clusters(x, 4);
-    if (k >= LEAST_K_TO_CUT && (t->cut <= SPLIT_K || fours))
-        t->cluster = along_m && along_n && fours && t->cut <= CLUSTER_K ? 3 : along_m ? 1 : 2 * along_n;
+    const int64_t tiles = mm67_count_tiles(kernel, &x->problem), k = mm67_sm90_k_blocks(x);
+    const double rows = (double)mm67_min(x->problem.m, kernel->tile_m),
+                 waves = (double)mm67_ceil_div(tiles, x->sms);
+    const double multiply = kernel->tile_m * kernel->tile_n / 32.0,
+                 load = LOAD_LINE * (rows + kernel->tile_n);
+    const double loop = (double)k * sqrt(multiply * multiply + load * load);
+    const double store = STORE_BYTE * rows * kernel->tile_n * x->c.element_bytes;
+    const bool pingpong = parts->consumer == MM67_SM90_PINGPONG,
+               shares = kernel->tile_m == MM67_SM90_GROUP_ROWS && waves > 2;
+    const bool blocks = parts->consumer == MM67_SM90_BLOCKING;
+    const double gap = blocks ? BLOCKING_GAP : shares ? SHARED_SM_GAP : GAP;
+    const double ends = (waves - 1) * (!pingpong * gap + store);
+    t->time = waves * loop + ends + store + pingpong * PINGPONG_START;
+    t->cut = shares ? SHARED_SM : WHOLE;
+
+    const int64_t splits = mm67_min(x->sms / tiles, k / 2);
+    const double cut = splits >= 2 ? loop / (double)splits + SPLIT_LATENCY + SPLIT_STORES * store
+                                   : (double)tiles / x->sms * loop + ends + STREAM_K_LATENCY +
+                                         STREAM_K_STORES * store;
+    if (cut >= t->time || k < LEAST_K_TO_CUT || !may_cut_k(kernel, x))
+        return tiles;
+    t->time = cut;
+    if (splits > MM67_MAX_CLUSTER && !t->swap_ab)
+        t->cut = SPLIT_K;
+    else
+        t->cut = splits >= 4 ? CLUSTER_K + 2 : splits >= 2 ? CLUSTER_K : STREAM_K;
+    return tiles * mm67_max(splits, 1);
 }
 
 /* Keeps the `most` best in order, and returns how many there are. */
@@ -217,41 +249,46 @@ static void try_clusters(struct candidate *t, struct mm67_search *search)
             try(t, cluster, t->cut, search);
 }
 
-/* Of the cuts by clusters, only every other one beyond 4. */
+/* Leaves out the sizes of cluster that seldom win. */
 static bool try_cuts(struct candidate *t, struct mm67_search *search)
 {
-    static const int likely[] = {WHOLE, SHARED_SM, STREAM_K, STREAM_K + 1, STREAM_K + 2, STREAM_K + 3, SPLIT_K, HALF_SPLIT_K,
-                                 CLUSTER_K, CLUSTER_K + 1, CLUSTER_K + 2, CLUSTER_K + 4, CLUSTER_K + 6, BOTH, BOTH + 2};
     const int first = t->cut;
-    for (int i = 0; i < MM67_COUNT(likely); i++)
-        if (likely[i] != first)
-            try(t, t->cluster, likely[i], search);
+    for (int cut = 0; cut <= BOTH + 2; cut++)
+        if (cut != first && cut != CLUSTER_K + 3 && cut != CLUSTER_K + 5 && cut != BOTH + 1)
+            try(t, t->cluster, cut, search);
     return t->cut != first;
 }
 
-void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *search)
+void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count,
+                       struct mm67_search *search)
 {
     struct candidate screened[SCREENED], finalists[FINALISTS];
     int screened_count = 0, finalist_count = 0;
     for (int i = 0; i < 2 * count; i++) {
-        struct candidate t = {kernels[i / 2], i % 2, 0, WHOLE, INFINITY};
+        struct candidate t = {kernels[i / 2], i % 2, ALONE, WHOLE, .time = INFINITY};
         if (!may_run(t.kernel, search->products[0], t.swap_ab))
             continue;
-        for (int way = 0; search->exhaustive && way < MM67_COUNT(clusters) * CUTS; way++)
-            try(&t, way / CUTS, way % CUTS, search);
-        if (search->exhaustive)
+        if (search->exhaustive) {
+            for (int way = 0; way < MM67_COUNT(clusters) * CUTS; way++)
+                try(&t, way / CUTS, way % CUTS, search);
             continue;
-        screen(&t, search->products[t.swap_ab]);
+        }
+        t.work_tiles = screen(&t, search->products[t.swap_ab]);
+        t.time *= t.swap_ab ? SWAP_PENALTY : 1;
         screened_count = insert(screened, screened_count, SCREENED, t);
     }
-    for (int i = 0; i < screened_count && screened[i].time <= KNOB[13] * screened->time; i++) {
+    for (int i = 0; i < screened_count; i++) {
         struct candidate t = screened[i];
+        if (t.time > SCREENED_WITHIN * screened->time)
+            break;
+        const int cluster = likely_cluster(&t, search->products[t.swap_ab], t.work_tiles);
         t.time = INFINITY;
-        if (!try(&t, t.cluster, t.cut, search) && !try(&t, 0, t.cut, search))
-            try(&t, 0, WHOLE, search);
+        if (!try(&t, cluster, t.cut, search) && !try(&t, ALONE, t.cut, search))
+            try(&t, ALONE, WHOLE, search);
         finalist_count = insert(finalists, finalist_count, FINALISTS, t);
     }
-    for (struct candidate *t = finalists; t < finalists + finalist_count && t->time <= KNOB[14] * search->bound; t++) {
+    for (struct candidate *t = finalists;
+         t < finalists + finalist_count && t->time <= FINALISTS_WITHIN * search->bound; t++) {
         try_clusters(t, search);
         if (try_cuts(t, search))
             try_clusters(t, search);
