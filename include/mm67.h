@@ -100,7 +100,7 @@ MM67_API mm67_matrix mm67_batched(mm67_matrix matrix, int64_t batch, int64_t bat
 
 /* ---- Contexts and devices ---- */
 
-/* One device. It serves many threads and streams at once. */
+/* One device. It serves many threads and streams at once, and keeps up to 8,192 of their plans. */
 typedef struct mm67_context mm67_context;
 
 enum {
@@ -201,7 +201,8 @@ struct mm67_module;
 typedef struct mm67_options {
     uint64_t size; /* sizeof(mm67_options) as the caller compiled it */
     void *stream;  /* a cudaStream_t; NULL is the legacy default stream */
-    /* Device scratch, with any contents. If it is too small the context's pool serves. */
+    /* Device scratch, with any contents. If it is too small the context's pool serves. A product
+     * that would need over 1/32 of the GPU's memory runs in panels, unless it names a kernel. */
     void *workspace;
     uint64_t workspace_size;
     int32_t precision; /* MM67_PRECISION_* */
@@ -210,7 +211,9 @@ typedef struct mm67_options {
     /* C = activation(alpha * row_scale[i] * col_scale[j] * (A B) + beta * C + bias), computed in
      * FP32 (FP64 for F64) and rounded once. */
     int32_t activation; /* MM67_ACTIVATION_* */
-    const char *kernel; /* run this kernel, or fail if it does not apply */
+    /* Run this kernel, or fail if it does not apply. On a GPU a config may follow the name, as in
+     * "sm90_bf16_128x256x64,c2x1"; api.md lists the fields. */
+    const char *kernel;
     /* Each has that arithmetic's type or C's, and batch 1 or C's; 1 x 1 serves every element. */
     const mm67_matrix *row_scale; /* m x 1 */
     const mm67_matrix *col_scale; /* 1 x n */
@@ -244,7 +247,7 @@ MM67_API mm67_status mm67_gemm(mm67_context *ctx, double alpha, const mm67_matri
                                const mm67_options *options);
 
 typedef struct mm67_gemm_info {
-    const char *kernel;      /* lives as long as the library */
+    const char *kernel;      /* its name alone; lives as long as the library */
     uint64_t workspace_size; /* with this much, at any address, the call needs no pool */
 } mm67_gemm_info;
 
