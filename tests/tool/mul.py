@@ -39,7 +39,7 @@ class MulTest(CommandTest):
             shutil.copy(TOP / "examples" / "data" / name, self.dir)
         self.write_sparse("column.mtx", 200, 1)
         self.write_sparse("row.mtx", 1, 200)
-        self.old = self.dir / "out" / "old.npy"
+        self.old = self.dir / "out" / "old"
         self.old.parent.mkdir()
         self.old.write_text("precious")
 
@@ -150,6 +150,52 @@ class MulTest(CommandTest):
             self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-o", name, *options)
             self.assertEqual((self.dir / name).read_text(), WRITTEN)
 
+    def test_format_overrules_neither_compression_nor_our_own_endings(self) -> None:
+        for name, chosen, cause in (
+            ("c.mtx.gz", "mtx", "through the compressor"),
+            ("c.npy.ZST", "npy", "through the compressor"),
+            ("c.zip", "npy", "through the compressor"),
+            ("c.npy", "mtx", "promises npy, but --format is mtx"),
+            ("c.mtx", "npy", "promises mtx, but --format is npy"),
+            ("c.MM", "npy", "promises mtx, but --format is npy"),
+        ):
+            done = self.mm67("mul", "a.mtx", "b.mtx", f"--format={chosen}", "-o", name, code=2)
+            self.assertIn(cause, done.stderr)
+            self.assertFalse((self.dir / name).exists())
+        self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "--format=mtx", "-o", "c.mtx")
+        self.assertEqual((self.dir / "c.mtx").read_text(), WRITTEN)
+
+    def test_an_inherited_descriptor_is_written_through(self) -> None:
+        (self.dir / "three").symlink_to("/dev/fd/3")
+        (self.dir / "out" / "link").symlink_to("../three")
+        log = self.dir / "log"
+        for script in (
+            "mul /dev/stdout >>log",
+            "mul /dev/stderr 2>>log",
+            "mul /dev/fd/3 3>>log",
+            "mul /dev/fd/4 3<>log 4>>log",
+            "mul /proc/self/fd/3 3>>log",
+            "mul out/link 3>>log",
+            "{ echo old >&3; mul /dev/fd/3; } 3>log",
+        ):
+            with self.subTest(script):
+                log.write_text("old\n")
+                define = 'mul() { "$0" mul -qdcpu a.mtx b.mtx -o "$1"; }; '
+                subprocess.run(["sh", "-c", define + script, MM67], cwd=self.dir, check=True)
+                self.assertEqual(log.read_text(), "old\n" + WRITTEN)
+
+    def test_a_descriptor_for_reading_is_refused(self) -> None:
+        with self.old.open() as old:
+            done = self.mm67("mul", "a.mtx", "b.mtx", "-o", "/dev/stdin", stdin=old, code=2)
+        self.assertIn("descriptor 0 is not open for writing", done.stderr)
+        self.assert_old_output_is_intact()
+
+    def test_a_link_to_a_file_that_is_open_names_no_descriptor(self) -> None:
+        (self.dir / "1").symlink_to(self.old)
+        with self.old.open("a") as appended:
+            self.mm67("mul", "-dcpu", "a.mtx", "b.mtx", "-o", "1", stdout=appended)
+        self.assertEqual(self.old.read_text(), WRITTEN)
+
     def test_names_a_safetensors_file(self) -> None:
         header = b'{"w":{"dtype":"F32","shape":[1],"data_offsets":[0,4]}}'
         (self.dir / "w").write_bytes(struct.pack("<Q", len(header)) + header + bytes(4))
@@ -188,7 +234,8 @@ class MulTest(CommandTest):
         }
         for args, cause in cases.items():
             with self.subTest(args):
-                done = self.mm67("mul", "-dcpu", "-o", str(self.old), *args.split(), code=2)
+                output = ("--format=npy", "-o", str(self.old))
+                done = self.mm67("mul", "-dcpu", *output, *args.split(), code=2)
                 self.assertIn(cause, done.stderr)
                 self.assert_old_output_is_intact()
 
@@ -209,7 +256,7 @@ class MulTest(CommandTest):
             resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
         for option in ("--format=npy", "--format=mtx", "--type=bf16"):
-            args = ("-dcpu", "column.mtx", "row.mtx", option, "-o", str(self.old))
+            args = ("-dcpu", "column.mtx", "row.mtx", "--format=npy", option, "-o", str(self.old))
             done = self.mm67("mul", *args, code=1, preexec_fn=limit)
             self.assertIn("File too large", done.stderr)
             self.assert_old_output_is_intact()
@@ -222,7 +269,9 @@ class MulTest(CommandTest):
     def start_slow_product(self, stderr: int) -> "subprocess.Popen[bytes]":
         self.write_sparse("slow.mtx", 4000, 4000)
         args = ("-dcpu", "--kernel=cpu_loops", "slow.mtx", "slow.mtx", "-o", str(self.old))
-        process = subprocess.Popen([MM67, "mul", *args], cwd=self.dir, stderr=stderr)
+        process = subprocess.Popen(
+            [MM67, "mul", "--format=npy", *args], cwd=self.dir, stderr=stderr
+        )
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
         return process

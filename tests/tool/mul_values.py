@@ -66,12 +66,36 @@ class Types(ValueTest):
 class Overflow(ValueTest):
     def test_on_the_way_in(self) -> None:
         x = one(1, "f4")
-        self.refuse("is 1e+400", np.array([["1e400"]]).astype("g"), x)
+        for cause in ("is 1e+400", "scale it down"):
+            self.refuse(cause, np.array([["1e400"]]).astype("g"), x)
         self.refuse("f32 holds only", x, x, bias=one(1e39, "f8"))
         self.refuse("range of f64", x, x, "--alpha=1e-400")
         for option in ("--alpha=1e39", "--alpha=1e-46", "--beta=-1e39"):
             self.refuse("--out-type=f64", x, x, option, addend=x)
         self.assert_same(self.mul(x, x, "--alpha=1e39", "--out-type=f64"), one(1e39, "f8"))
+
+    def test_an_input_that_does_not_fit_names_options_that_serve(self) -> None:
+        for name, value, options, remedy in (
+            ("a", 1e30, "-tf16", "--type=f32"),
+            ("b", 1e60, "-tf16", "--type=f64"),
+            ("a", 0.5, "-ti8", "--type=f32"),
+            ("a", np.inf, "-te4m3", "--type=f32"),
+            ("a", 1e30, "-te4m3 --out-type=bf16", "--type=f32 --out-type=f32"),
+            ("b", 1e60, "-tf16 --out-type=f32", "--type=f64 --out-type=f64"),
+            ("a", 1e60, "-tf32 --precision=tf32", "--type=f64 --out-type=f64 --precision=default"),
+            ("addend", 1e30, "-tf16 --out-type=f16", "--out-type=f32"),
+            ("addend", 1e60, "-tf16 --out-type=f16", "--out-type=f64"),
+            ("addend", 0.5, "-ti8 --out-type=i32", "--out-type=f64"),
+            ("bias", 1e60, "-tf32", "--out-type=f64"),
+            ("row_scale", 1e60, "-tf16", "--out-type=f64"),
+            ("col_scale", 1e60, "-ti8", "--out-type=f64"),
+        ):
+            with self.subTest(name=name, value=value, options=options):
+                x = {"a": one(1, "f4"), "b": one(1, "f4"), name: one(value, "f8")}
+                a, b = x.pop("a"), x.pop("b")
+                self.refuse(f"; give {remedy}\n", a, b, *options.split(), **x)
+                c = self.mul(a, b, *options.split(), *remedy.split(), **x)
+                np.testing.assert_allclose(c, value + (name in ("addend", "bias")), rtol=2**-24)
 
     def test_in_the_result(self) -> None:
         a = np.full((2, 2), 300, "f2")
@@ -111,6 +135,29 @@ class Overflow(ValueTest):
                 self.assert_same(self.mul(**x), expected + x["addend"] + x["bias"], "f2")
                 x["b"][0, 2] = 300
                 self.refuse("at matrix 0, row 0, column 2", **x)
+
+
+class Underflow(ValueTest):
+    def test_a_scale_keeps_its_digits_or_is_refused(self) -> None:
+        a = np.full((2, 1), 2.0**63, "f4")
+        cases = ((1e-50, 1), (-1.2345e-44, 1), (1e-44, 2.0**40), (1e-30, 2.0**-100))
+        for name, (value, alpha) in itertools.product(("row_scale", "col_scale"), cases):
+            with self.subTest(name=name, value=value, alpha=alpha):
+                x = {name: np.array([0, value])}
+                self.refuse("give --out-type=f64", a, a.T, f"--alpha={alpha}", **x)
+                c = self.mul(a, a.T, f"--alpha={alpha}", "--out-type=f64", **x)
+                self.assertEqual(c[1, 1], value * alpha * 2.0**126)
+
+    def test_zero_normal_and_unread_scales_pass(self) -> None:
+        a = np.full((2, 1), 2.0**63, "f4")
+        c = self.mul(a, a.T, row_scale=np.array([0, 2.0**-126]))
+        self.assert_same(c, np.array([[0, 0], [1, 1]]), "f4")
+        c = self.mul(a, a.T, "--alpha=0", row_scale=one(1e-50, "f8"))
+        self.assert_same(c, np.zeros((2, 2)), "f4")
+
+    def test_a_scale_too_small_for_f64(self) -> None:
+        a = one(1e150, "f8")
+        self.refuse("into A or B", a, a, col_scale=np.array([["1e-400"]]).astype("g"))
 
 
 class Integers(ValueTest):

@@ -43,6 +43,7 @@ struct array {
 struct array_job {
     uint64_t memory_left; /* bytes that may still be allocated */
     bool exact_integers;  /* a conversion refuses an integer that it would round */
+    long double misfit;   /* the value that a conversion refused as outside its type, or 0 */
     char error[400];
 };
 
@@ -100,6 +101,8 @@ bool array_is_native(const struct array *array, mm67_type type);
 /* Reads up to ARRAY_CHUNK elements, `stride` apart. Not for ARRAY_RAW. */
 void array_load(double *values, const struct array *array, size_t first, size_t stride,
                 size_t count);
+/* One element as the file has it, which a double may not hold. Not for ARRAY_RAW. */
+long double array_element(const struct array *array, size_t index);
 
 /* The narrowest type to compute in: a float's own, and F64 for integers. 0 for ARRAY_RAW. */
 mm67_type array_natural_type(const struct array *array);

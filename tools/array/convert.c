@@ -142,6 +142,13 @@ static long double unrounded(const struct array *array, size_t index, double loa
                                        : (long double)chunk.u64[0];
 }
 
+long double array_element(const struct array *array, size_t index)
+{
+    double loaded;
+    array_load(&loaded, array, index, 1, 1);
+    return unrounded(array, index, loaded);
+}
+
 struct conversion {
     void *to;
     mm67_type type;
@@ -182,14 +189,13 @@ static void store_part(void *user, size_t part, size_t first, size_t end)
 
 static bool refuse_value(const struct conversion *c, size_t index, struct array_job *job)
 {
-    double value;
-    array_load(&value, c->from, index, 1, 1);
-    long double original = unrounded(c->from, index, value);
+    long double original = array_element(c->from, index);
     struct array_place_text place = array_place_text(c->from, (int64_t)index);
     const char *type = mm67_type_name(c->type);
-    if (c->exact && array_type_fits(c->type, value))
+    if (c->exact && array_type_fits(c->type, (double)original))
         return array_fail(job, "%s is %.0Lf, which %s would round; give --type=f64 to allow that",
                           place.text, original, type);
+    job->misfit = original;
     return array_fail(job, "%s is %.15Lg, but %s holds only %s", place.text, original, type,
                       ranges[c->type].text);
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -98,11 +100,52 @@ static bool open_staged(struct output *output, const char *path, bool exists, st
     return output->stream || cannot(job, "open it");
 }
 
-static bool is_standard_output(const struct stat *file)
+static bool is_open_as(int fd, const char *path)
 {
-    struct stat out;
-    return fstat(STDOUT_FILENO, &out) == 0 && out.st_dev == file->st_dev &&
-           out.st_ino == file->st_ino;
+    struct stat named;
+    struct stat opened;
+    return stat(path, &named) == 0 && fstat(fd, &opened) == 0 && opened.st_dev == named.st_dev &&
+           opened.st_ino == named.st_ino;
+}
+
+/* The descriptor that a path such as /dev/stderr or /dev/fd/3 stands for, or -1. All such paths
+ * lead to a link in /proc that has its number for a name. */
+static int named_descriptor(const char *path)
+{
+    enum { MAX_LINKS = 40 }; /* as in Linux */
+    char link[PATH_MAX];
+    snprintf(link, sizeof link, "%s", path);
+    for (int i = 0; i < MAX_LINKS; i++) {
+        char target[PATH_MAX] = "";
+        if (readlink(link, target, sizeof target - 1) < 0)
+            break;
+        char *slash = strrchr(link, '/');
+        char *name = slash ? slash + 1 : link;
+        int fd = (int)strtol(name, NULL, 10);
+
+        struct statfs directory;
+        *name = '\0';
+        if (statfs(slash ? link : ".", &directory) == 0 && directory.f_type == PROC_SUPER_MAGIC)
+            return is_open_as(fd, path) ? fd : -1;
+        size_t kept = *target == '/' ? 0 : strlen(link);
+        if (snprintf(link + kept, sizeof link - kept, "%s", target) >= (int)(sizeof link - kept))
+            break;
+    }
+    return -1;
+}
+
+/* Opening its file anew would lose the descriptor's position and O_APPEND. */
+static bool open_inherited(struct output *output, int fd, struct array_job *job)
+{
+    if (fd == STDOUT_FILENO) {
+        output->stream = stdout;
+        return true;
+    }
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return array_fail(job, "descriptor %d is not open for writing", fd);
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0); /* output_close() must leave standard error open */
+    output->stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    return output->stream || cannot(job, "write to it");
 }
 
 bool output_open(struct output *output, const char *path, struct array_job *job)
@@ -111,15 +154,14 @@ bool output_open(struct output *output, const char *path, struct array_job *job)
     *output = (struct output){0};
     catch_signals();
 
+    int inherited = strcmp(path, "-") == 0 ? STDOUT_FILENO : named_descriptor(path);
+    if (inherited >= 0)
+        return open_inherited(output, inherited, job);
+
     bool exists = lstat(path, &old) == 0;
-    bool linked = exists && S_ISLNK(old.st_mode); /* as /dev/stdout is */
-    if (strcmp(path, "-") == 0 || (linked && stat(path, &old) == 0 && is_standard_output(&old))) {
-        output->stream = stdout;
-        return true;
-    }
     if (!exists && (errno != ENOENT || !*path || path[strlen(path) - 1] == '/'))
         return cannot(job, "create it");
-    if (exists && S_ISLNK(old.st_mode)) /* stat() failed */
+    if (exists && S_ISLNK(old.st_mode) && stat(path, &old) != 0)
         return cannot(job, "follow this link");
     if (!exists || S_ISREG(old.st_mode))
         return open_staged(output, path, exists, job);

@@ -1,6 +1,6 @@
 /* A file that appears whole or not at all: it is written beside its path, then renamed over it, or
- * copied into an old file that a new one cannot stand in for. Pipes and devices are written
- * directly. One output may be open at a time. */
+ * copied into an old file that a new one cannot stand in for. Pipes, devices and inherited
+ * descriptors are written directly. One output may be open at a time. */
 #ifndef MM67_TOOLS_MUL_OUTPUT_H
 #define MM67_TOOLS_MUL_OUTPUT_H
 

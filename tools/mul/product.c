@@ -7,7 +7,11 @@
 
 static int refuse_input(const struct mul_product *product, enum mul_operand operand)
 {
-    return cli_fail(CLI_EXIT_USAGE, "%s: %s", product->inputs[operand].name, product->job.error);
+    const char *name = product->inputs[operand].name;
+    if (product->job.misfit != 0)
+        return cli_fail(CLI_EXIT_USAGE, "%s: %s; %s", name, product->job.error,
+                        mul_misfit_remedy(product, operand));
+    return cli_fail(CLI_EXIT_USAGE, "%s: %s", name, product->job.error);
 }
 
 /* ---- Shapes ---- */

@@ -152,13 +152,15 @@ static void apply_option(struct mul_request *request, int id, const char *value)
 
 /* Endings that promise a format which we do not write. Others, such as .tmp, promise none. */
 static const struct {
+    bool compressed; /* readers unpack such a file by its name, so --format cannot overrule it */
     const char *endings, *remedy;
 } foreign_names[] = {
-    {"gz gzip bgz bz2 bzip2 xz lzma lz lz4 lzo z zst zstd br sz",
+    {true, "gz gzip bgz bz2 bzip2 xz lzma lz lz4 lzo z zst zstd br sz zip 7z rar tgz tbz tbz2 txz",
      "give -o - and pipe the result through the compressor"},
-    {"csv tsv tab psv ssv txt text asc prn",
+    {false, "csv tsv tab psv ssv txt text asc prn",
      "write a .mtx file, or a .npy file for numpy.savetxt()"},
-    {"npz zip 7z rar tar tgz tbz tbz2 txz safetensors pt pth ckpt gguf onnx pb keras pkl pickle "
+    {false,
+     "npz tar safetensors pt pth ckpt gguf onnx pb keras pkl pickle "
      "joblib h5 hdf hdf4 hdf5 he5 h5ad loom nc nc4 cdf zarr mat m jld jld2 rds rda rdata dta sav "
      "parquet pq feather arrow ipc orc avro arff svm libsvm db sqlite sqlite3 xls xlsx xlsm xlsb "
      "ods json jsonl ndjson yaml yml toml xml html htm md tex pdf msgpack cbor bson fits fit nii "
@@ -182,14 +184,20 @@ static void choose_format(struct mul_request *request)
     if (request->format_chosen && !request->output)
         request->output = "-";
     const char *dot = request->output ? strrchr(request->output, '.') : NULL;
-    if (!dot || request->format_chosen)
+    if (!dot)
         return;
-    for (size_t i = 0; !request->format_chosen && i < CLI_COUNT(endings); i++) {
-        request->format = (enum array_format)i;
-        request->format_chosen = is_listed(dot + 1, endings[i]);
+    for (enum array_format named = ARRAY_NPY; named < CLI_COUNT(endings); named++) {
+        if (!is_listed(dot + 1, endings[named]))
+            continue;
+        if (request->format_chosen && request->format != named)
+            cli_usage_error("%s: the name promises %s, but --format is %s; change one of them",
+                            request->output, format_names[named], format_names[request->format]);
+        request->format = named;
+        request->format_chosen = true;
     }
     for (size_t i = 0; i < CLI_COUNT(foreign_names); i++) {
-        if (is_listed(dot + 1, foreign_names[i].endings))
+        if (is_listed(dot + 1, foreign_names[i].endings) &&
+            (foreign_names[i].compressed || !request->format_chosen))
             cli_usage_error("%s: cannot write the %s format; %s", request->output, dot,
                             foreign_names[i].remedy);
     }

@@ -1,5 +1,6 @@
 #include "types.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "cli.h"
@@ -95,6 +96,31 @@ static int check_factor(const struct mul_product *product, const char *option, d
     return CLI_EXIT_OK;
 }
 
+/* Below the normal range a factor loses digits, which large sums would show. Kernels multiply a
+ * scale by alpha first, so that product must be normal too. */
+static int check_scale(const struct mul_product *product, enum mul_operand operand)
+{
+    if (!mul_product_reads(product, operand))
+        return CLI_EXIT_OK;
+    const struct input *scale = &product->inputs[operand];
+    mm67_type type = mul_epilogue_type(product);
+    double least = type == MM67_F32 ? FLT_MIN : DBL_MIN;
+    double shrink = fmin(1, fabs(product->request->alpha));
+    for (int64_t i = 0; i < array_count(&scale->array); i++) {
+        long double value = array_element(&scale->array, (size_t)i);
+        long double applied = fabsl(value) * shrink;
+        if (value != 0 && applied < least)
+            return cli_fail(CLI_EXIT_USAGE,
+                            "%s: %s is %Lg, %sbelow the normal range of %s, in which it is "
+                            "applied; %s",
+                            scale->name, array_place_text(&scale->array, i).text, value,
+                            fabsl(value) < least ? "" : "and times --alpha ", mm67_type_name(type),
+                            applied < DBL_MIN ? "move part of the factor into A or B"
+                                              : "give --out-type=f64");
+    }
+    return CLI_EXIT_OK;
+}
+
 int mul_choose_types(struct mul_product *product)
 {
     const struct mul_request *request = product->request;
@@ -117,7 +143,11 @@ int mul_choose_types(struct mul_product *product)
     product->type = product->result.type == MM67_F64 ? MM67_F64 : product->input_type;
     product->result.integers = is_integer_product(product);
     code = check_factor(product, "--alpha", request->alpha);
-    return code == CLI_EXIT_OK ? check_factor(product, "--beta", request->beta) : code;
+    if (code == CLI_EXIT_OK)
+        code = check_factor(product, "--beta", request->beta);
+    if (code == CLI_EXIT_OK)
+        code = check_scale(product, MUL_ROW_SCALE);
+    return code == CLI_EXIT_OK ? check_scale(product, MUL_COL_SCALE) : code;
 }
 
 mm67_type mul_epilogue_type(const struct mul_product *product)
@@ -133,4 +163,29 @@ bool mul_keeps_integers(const struct mul_product *product, enum mul_operand oper
     if (operand == MUL_ADDEND)
         return !request->out_type && request->type != MM67_F64;
     return !request->type && product->type == MM67_F64;
+}
+
+static bool fits_f32(const struct mul_product *product, enum mul_operand operand)
+{
+    return array_type_fits(MM67_F32, array_survey(&product->inputs[operand].array).largest);
+}
+
+const char *mul_misfit_remedy(const struct mul_product *product, enum mul_operand operand)
+{
+    const struct mul_request *request = product->request;
+    if (isfinite(product->job.misfit) && !isfinite((double)product->job.misfit))
+        return "scale it down";
+    if (operand == MUL_ADDEND && product->result.type == MM67_F16 && fits_f32(product, operand))
+        return "give --out-type=f32";
+    if (operand > MUL_B)
+        return "give --out-type=f64";
+
+    /* The user's other options must suit the wider type. */
+    bool narrow_c = request->out_type && request->out_type != MM67_F64;
+    if (fits_f32(product, MUL_A) && fits_f32(product, MUL_B))
+        return narrow_c && request->out_type != MM67_F32 ? "give --type=f32 --out-type=f32"
+                                                         : "give --type=f32";
+    if (request->options.precision != MM67_PRECISION_DEFAULT)
+        return "give --type=f64 --out-type=f64 --precision=default";
+    return narrow_c ? "give --type=f64 --out-type=f64" : "give --type=f64";
 }

@@ -10,5 +10,7 @@ int mul_choose_types(struct mul_product *product);
 mm67_type mul_epilogue_type(const struct mul_product *product);
 /* Whether to refuse an integer of this operand that its conversion would round. */
 bool mul_keeps_integers(const struct mul_product *product, enum mul_operand operand);
+/* What would let the value of this operand through that its conversion refused, `job.misfit`. */
+const char *mul_misfit_remedy(const struct mul_product *product, enum mul_operand operand);
 
 #endif
