@@ -58,26 +58,29 @@ static cudaError_t create_pool(struct mm67_primary *primary)
     return cudaSuccess;
 }
 
-static void release(const struct mm67_pool *pool, struct mm67_pool_block *block)
+static void release(struct mm67_primary *primary, struct mm67_pool_block *block)
 {
-    mm67_cuda_succeeds(pool->cuda ? cudaFreeAsync(block->data, pool->stream)
-                                  : cudaFree(block->data));
-    if (pool->cuda)
-        mm67_cuda_succeeds(cudaStreamSynchronize(pool->stream));
+    const struct mm67_pool *pool = primary->pool;
+    void *data = block->data;
     block->data = NULL;
     block->bytes = 0;
+    if (pool->cuda) {
+        mm67_cuda_succeeds(cudaFreeAsync(data, pool->stream));
+        mm67_cuda_succeeds(cudaStreamSynchronize(pool->stream));
+        return;
+    }
+    pthread_mutex_unlock(&primary->lock); /* other threads must not wait for the GPU too */
+    mm67_cuda_succeeds(cudaFree(data));
+    pthread_mutex_lock(&primary->lock);
 }
 
-/* What the pool keeps must outlive a green context that is current. */
 static cudaError_t create_in_primary(const struct mm67_primary *primary, cudaStream_t *stream,
                                      cudaEvent_t *event)
 {
-    CUcontext saved = NULL;
-    mm67_cuda.get_current(&saved);
-    mm67_cuda.set_current(primary->context);
+    CUcontext saved = mm67_primary_replace_green(primary);
     const cudaError_t error = stream ? cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking)
                                      : cudaEventCreateWithFlags(event, cudaEventDisableTiming);
-    mm67_cuda.set_current(saved);
+    mm67_primary_leave(primary, saved);
     return error;
 }
 
@@ -95,7 +98,7 @@ static cudaError_t open_pool(struct mm67_primary *primary)
         struct mm67_pool_block *old = pool->blocks;
         pool->blocks = old->next;
         if (old->data && pool->cuda)
-            release(pool, old);
+            release(primary, old);
         if (!old->taken) /* else a graph may still give it back */
             free(old);
     }
@@ -107,13 +110,13 @@ static bool is_idle(const struct mm67_pool_block *block)
     return !block->taken && mm67_cuda_succeeds(cudaEventQuery(block->finished));
 }
 
-static void release_idle_blocks(const struct mm67_pool *pool, uint64_t kept)
+static void release_idle_blocks(struct mm67_primary *primary, uint64_t kept)
 {
-    for (struct mm67_pool_block *block = pool->blocks; block; block = block->next) {
+    for (struct mm67_pool_block *block = primary->pool->blocks; block; block = block->next) {
         if (block->bytes <= kept)
             kept -= block->bytes;
         else if (is_idle(block))
-            release(pool, block);
+            release(primary, block);
     }
 }
 
@@ -133,12 +136,13 @@ static cudaError_t obtain(const struct mm67_pool *pool, struct mm67_pool_block *
 }
 
 /* With room to spare, so that growing products leave few smaller blocks behind. */
-static cudaError_t fill(const struct mm67_pool *pool, struct mm67_pool_block *block, uint64_t bytes)
+static cudaError_t fill(struct mm67_primary *primary, struct mm67_pool_block *block, uint64_t bytes)
 {
+    const struct mm67_pool *pool = primary->pool;
     const uint64_t power_of_2 = UINT64_C(2) << (63 - __builtin_clzll((bytes - 1) | 1));
     if ((!pool->cuda || power_of_2 <= pool->kept) && obtain(pool, block, power_of_2) == cudaSuccess)
         return cudaSuccess;
-    release_idle_blocks(pool, 0);
+    release_idle_blocks(primary, 0);
     return obtain(pool, block, bytes);
 }
 
@@ -148,7 +152,7 @@ static struct mm67_pool_block *find_block(const struct mm67_pool *pool, uint64_t
 {
     struct mm67_pool_block *best = NULL, *empty = NULL;
     for (struct mm67_pool_block *block = pool->blocks; block; block = block->next) {
-        if (!block->data)
+        if (!block->data && !block->taken)
             empty = block;
         else if (block->bytes >= bytes && (!best || block->bytes < best->bytes) &&
                  (user && block->user == user ? !block->taken : is_idle(block)))
@@ -173,11 +177,12 @@ static cudaError_t take_block(struct mm67_pool_block **taken, struct mm67_primar
         block->next = pool->blocks;
         pool->blocks = block;
     }
-    const cudaError_t error = block->data ? cudaSuccess : fill(pool, block, bytes);
+    block->taken = true; /* filling it may let go of the lock */
+    const cudaError_t error = block->data ? cudaSuccess : fill(primary, block, bytes);
     block->user = user;
     block->taken = error == cudaSuccess;
     if (pool->cuda)
-        release_idle_blocks(pool, pool->kept);
+        release_idle_blocks(primary, pool->kept);
     *taken = block;
     return error;
 }
@@ -267,7 +272,7 @@ void mm67_pool_trim(struct mm67_primary *primary, uint64_t kept)
     pthread_mutex_lock(&primary->lock);
     const struct mm67_pool *pool = primary->pool;
     if (pool && open_pool(primary) == cudaSuccess) {
-        release_idle_blocks(pool, kept);
+        release_idle_blocks(primary, kept);
         if (pool->cuda)
             mm67_cuda_succeeds(cudaMemPoolTrimTo(pool->cuda, kept));
     }

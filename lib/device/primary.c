@@ -1,6 +1,7 @@
 #include "device/primary.h"
 
 #include "device/gpu.h"
+#include "driver/driver.h"
 
 #include <stdlib.h>
 
@@ -83,16 +84,6 @@ static mm67_status start_if_new(struct mm67_primary *primary)
     return status;
 }
 
-/* Asking about the legacy stream would spoil a capture. */
-static bool current_is_green(const struct mm67_primary *primary)
-{
-    void *green = NULL;
-    CUdevice handle;
-    return mm67_cuda.green_of_stream &&
-           mm67_cuda.green_of_stream(CU_STREAM_PER_THREAD, &green) == cudaSuccess && green &&
-           mm67_cuda.context_device(&handle) == cudaSuccess && handle == primary->handle;
-}
-
 static mm67_status enter(struct mm67_primary *primary, CUcontext *saved, bool keeps_green)
 {
     MM67_TRY(mm67_check_fork());
@@ -100,7 +91,7 @@ static mm67_status enter(struct mm67_primary *primary, CUcontext *saved, bool ke
     CUcontext current = NULL;
     cudaError_t error = mm67_cuda.get_current(&current);
     if (error == cudaSuccess && current != primary->context &&
-        !(current && keeps_green && current_is_green(primary)))
+        !(current && keeps_green && mm67_driver_green_is_current(primary->handle)))
         error = mm67_cuda.set_current(primary->context);
     /* A thread without a context is on device 0 already, and need not switch on every call. */
     *saved = !current && primary->device == 0 ? primary->context : current;
@@ -121,6 +112,14 @@ void mm67_primary_leave(const struct mm67_primary *primary, CUcontext saved)
 {
     if (saved != primary->context)
         mm67_cuda.set_current(saved);
+}
+
+CUcontext mm67_primary_replace_green(const struct mm67_primary *primary)
+{
+    CUcontext saved = NULL;
+    mm67_cuda.get_current(&saved);
+    mm67_cuda.set_current(primary->context);
+    return saved;
 }
 
 /* Once the runtime has worked in a primary context it holds on to it, so a GPU that nothing uses is

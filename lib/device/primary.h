@@ -37,6 +37,9 @@ void mm67_primary_leave(const struct mm67_primary *primary, CUcontext saved);
  * streams are then its own. */
 mm67_status mm67_primary_enter_for_stream(struct mm67_primary *primary, CUcontext *saved);
 
+/* Within those, for making what must outlive a green context. Ends in mm67_primary_leave. */
+CUcontext mm67_primary_replace_green(const struct mm67_primary *primary);
+
 /* Calls `visit` in a context of the GPU, and leaves none behind that was not there before. */
 mm67_status mm67_primary_visit(struct mm67_primary *primary,
                                mm67_status (*visit)(int device, void *user), void *user);

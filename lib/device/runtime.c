@@ -84,7 +84,6 @@ static void start_once(void)
     *(void **)&mm67_cuda.create_context = mm67_driver_function("cuCtxCreate", 12000);
     *(void **)&mm67_cuda.destroy_context = mm67_driver_function("cuCtxDestroy", 12000);
     *(void **)&mm67_cuda.context_id = mm67_driver_function("cuCtxGetId", 12000);
-    *(void **)&mm67_cuda.context_device = mm67_driver_function("cuCtxGetDevice", 12000);
     *(void **)&mm67_cuda.get_current = mm67_driver_function("cuCtxGetCurrent", 12000);
     *(void **)&mm67_cuda.set_current = mm67_driver_function("cuCtxSetCurrent", 12000);
     *(void **)&mm67_cuda.pointer_attribute = mm67_driver_function("cuPointerGetAttribute", 12000);

@@ -22,7 +22,6 @@ extern struct mm67_cuda_functions {
                                   CUdevice);
     cudaError_t (*destroy_context)(CUcontext);
     cudaError_t (*context_id)(CUcontext, unsigned long long *);
-    cudaError_t (*context_device)(CUdevice *);
     cudaError_t (*get_current)(CUcontext *);
     cudaError_t (*set_current)(CUcontext);
     cudaError_t (*pointer_attribute)(void *, CUpointer_attribute, CUdeviceptr);

@@ -62,6 +62,15 @@ mm67_status mm67_driver_open(const struct mm67_driver **driver)
     return MM67_OK;
 }
 
+bool mm67_driver_green_is_current(int device)
+{
+    /* CU_STREAM_PER_THREAD. Asking about the legacy stream would spoil a capture. */
+    void *const stream = (void *)2, *green = NULL; /* NOLINT(performance-no-int-to-ptr) */
+    int current;
+    return MM67_CU(&the_driver, cuStreamGetGreenCtx, stream, &green) == 0 && green &&
+           MM67_CU(&the_driver, cuCtxGetDevice, &current) == 0 && current == device;
+}
+
 static mm67_status status_of(int result)
 {
     switch (result) {

@@ -5,6 +5,7 @@
 #define MM67_DRIVER_DRIVER_H
 
 #include <mm67.h>
+#include <stdbool.h>
 
 /* Name, the suffix of its symbol, and parameters. Each returns a CUresult; handles are void *. */
 #define MM67_DRIVER_FUNCTIONS(X)                                                                   \
@@ -21,6 +22,8 @@
     X(cuDevicePrimaryCtxRetain, "", void **context, int device)                                    \
     X(cuDevicePrimaryCtxRelease, "_v2", int device)                                                \
     X(cuCtxGetId, "", void *context, unsigned long long *id)                                       \
+    X(cuCtxGetDevice, "", int *device)                                                             \
+    X(cuStreamGetGreenCtx, "", void *stream, void **green)                                         \
     X(cuCtxPushCurrent, "_v2", void *context)                                                      \
     X(cuCtxPopCurrent, "_v2", void **context)                                                      \
     X(cuLinkCreate, "_v2", unsigned count, int *options, void **values, void **link)               \
@@ -79,6 +82,10 @@ mm67_status mm67_driver_open(const struct mm67_driver **driver);
 
 /* MM67_OK for result 0. Otherwise fails with "<doing> failed: <the driver's words>". */
 mm67_status mm67_driver_check(const struct mm67_driver *driver, int result, const char *doing);
+
+/* Whether this thread's context is a green one of that CUdevice. The default streams are then its
+ * own, so it must stay current for work on a stream. */
+bool mm67_driver_green_is_current(int device);
 
 /* Questions about one GPU, of which the first to fail silences the rest. */
 struct mm67_asker {

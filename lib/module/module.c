@@ -203,11 +203,13 @@ mm67_status mm67_module_launch(const mm67_module *module, mm67_function *functio
         o.block[i] += o.block[i] == 0;
     }
 
-    MM67_TRY(enter(module));
+    const bool green = mm67_driver_green_is_current(module->device);
+    MM67_TRY(green ? mm67_module_check(module) : enter(module));
     int result = MM67_CU(module->driver, cuLaunchKernel, function, o.grid[0], o.grid[1], o.grid[2],
                          o.block[0], o.block[1], o.block[2], (unsigned)o.shared_bytes, o.stream,
                          arguments, NULL);
-    leave(module);
+    if (!green)
+        leave(module);
     if (result == MM67_CUDA_INVALID_VALUE)
         return mm67_fail(
             MM67_ERROR_ARGUMENT,

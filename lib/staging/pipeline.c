@@ -304,14 +304,11 @@ static mm67_status refuse_capture(void *stream)
     return MM67_OK;
 }
 
-/* The buses outlive the call, so they are made in the primary context and not in a green one. */
 static mm67_status run(struct mm67_gpu *gpu, struct mm67_staging *staging,
                        const mm67_options *options)
 {
     struct mm67_allocation scratch;
-    CUcontext saved;
     MM67_TRY(mm67_gpu_wait(gpu, options->stream)); /* its work may be writing the operands */
-    MM67_TRY(mm67_primary_enter(gpu->primary, &saved));
     mm67_status status = take_memory(&scratch, gpu, staging, options);
     if (status == MM67_OK)
         status = run_pipeline(gpu, staging, options, scratch.data);
@@ -319,7 +316,6 @@ static mm67_status run(struct mm67_gpu *gpu, struct mm67_staging *staging,
     if (mm67_staging_bytes(staging) > KEPT_BYTES &&
         mm67_cuda_succeeds(cudaStreamSynchronize(options->stream)))
         mm67_pool_trim(gpu->primary, KEPT_BYTES);
-    mm67_primary_leave(gpu->primary, saved);
     return status;
 }
 

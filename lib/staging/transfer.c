@@ -24,6 +24,7 @@ struct staging_buffer {
 
 /* One direction. */
 struct way {
+    const struct mm67_primary *primary;
     cudaStream_t stream;
     struct staging_buffer buffers[MM67_STAGING_BUFFERS];
     int made, most;                     /* buffers, which are made when first needed */
@@ -45,14 +46,15 @@ struct mm67_copy_engine {
 static cudaError_t make_buffer(struct way *way)
 {
     struct staging_buffer *buffer = &way->buffers[way->made];
+    CUcontext saved = mm67_primary_replace_green(way->primary);
     cudaError_t error = cudaMallocHost(&buffer->data, BUFFER_BYTES);
-    if (error != cudaSuccess)
-        return error;
-    error = cudaEventCreateWithFlags(&buffer->arrival, cudaEventDisableTiming);
-    if (error == cudaSuccess)
-        way->made++;
-    else
-        cudaFreeHost(buffer->data);
+    if (error == cudaSuccess) {
+        error = cudaEventCreateWithFlags(&buffer->arrival, cudaEventDisableTiming);
+        if (error != cudaSuccess)
+            cudaFreeHost(buffer->data);
+    }
+    mm67_primary_leave(way->primary, saved);
+    way->made += error == cudaSuccess;
     return error;
 }
 
@@ -78,11 +80,14 @@ static cudaError_t make_engine(struct mm67_copy_engine **made, const struct mm67
         return cudaErrorMemoryAllocation;
     engine->context_id = primary->id;
     cudaError_t error = cudaSuccess;
+    CUcontext saved = mm67_primary_replace_green(primary);
     for (int i = 0; i < MM67_DIRECTIONS && error == cudaSuccess; i++) {
+        engine->ways[i].primary = primary;
         error = cudaStreamCreateWithFlags(&engine->ways[i].stream, cudaStreamNonBlocking);
         if (error == cudaSuccess)
             error = make_buffer(&engine->ways[i]);
     }
+    mm67_primary_leave(primary, saved);
     if (error == cudaSuccess)
         *made = engine;
     else

@@ -49,6 +49,51 @@ static void assert_every_path_runs(void *stream)
     test_product_release(&p);
 }
 
+static void note_context(void *user, const mm67_progress *progress)
+{
+    (void)progress;
+    ck_assert_cuda(mm67_cuda.get_current(user));
+}
+
+/* In another context, the default streams would be other ones, with all of the GPU's SMs. */
+static void assert_a_host_product_stays_in(CUcontext context)
+{
+    CUcontext during = NULL;
+    struct test_product p = {.ctx = test_context()};
+    struct test_case spec = path_case(PATH_PLAIN);
+    spec.a.on_host = spec.c.on_host = true;
+    prepare_path(&p, spec);
+    p.options.progress = note_context;
+    p.options.progress_user = &during;
+    ck_assert_ok(test_product_run(&p));
+    test_assert_right(&p);
+    ck_assert_ptr_eq(during, context);
+    test_product_release(&p);
+}
+
+static void assert_a_module_launches_on_the_default_stream(void)
+{
+    mm67_module *module;
+    mm67_function *reverse;
+    void *values = NULL;
+    int count = 0;
+    const mm67_launch_options options = {sizeof options, cudaStreamPerThread};
+    ck_assert_ok(mm67_module_load(test_context(), &module, "tests/module/kernels", NULL));
+    ck_assert_ok(mm67_module_function(module, "reverse", &reverse));
+    ck_assert_ok(mm67_module_launch(module, reverse, (void *[]){&values, &count}, &options));
+    ck_assert_ok(mm67_wait(test_context(), cudaStreamPerThread));
+
+    cudaGraph_t graph;
+    size_t nodes;
+    ck_assert_cuda(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
+    ck_assert_ok(mm67_module_launch(module, reverse, (void *[]){&values, &count}, &options));
+    ck_assert_cuda(cudaStreamEndCapture(cudaStreamPerThread, &graph));
+    ck_assert_cuda(cudaGraphGetNodes(graph, NULL, &nodes));
+    ck_assert_int_eq(nodes, 1);
+    ck_assert_cuda(cudaGraphDestroy(graph));
+    mm67_module_unload(module);
+}
+
 START_TEST(products_run_in_green_contexts)
 {
     CUstream stream;
@@ -65,6 +110,8 @@ START_TEST(products_run_in_green_contexts)
     ck_assert_cuda(mm67_cuda.set_current(context));
     assert_every_path_runs(NULL);
     assert_every_path_runs(cudaStreamPerThread);
+    assert_a_host_product_stays_in(context);
+    assert_a_module_launches_on_the_default_stream();
     ck_assert_cuda(mm67_cuda.get_current(&after));
     ck_assert_ptr_eq(after, context);
 
