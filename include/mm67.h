@@ -202,7 +202,7 @@ typedef struct mm67_options {
     uint64_t size; /* sizeof(mm67_options) as the caller compiled it */
     void *stream;  /* a cudaStream_t; NULL is the legacy default stream */
     /* Device scratch, with any contents. If it is too small the context's pool serves. A product
-     * that would need over 1/32 of the GPU's memory runs in panels, unless it names a kernel. */
+     * that would need over 1/32 of the GPU's memory runs in panels, unless it names a config. */
     void *workspace;
     uint64_t workspace_size;
     int32_t precision; /* MM67_PRECISION_* */

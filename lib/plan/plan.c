@@ -22,19 +22,13 @@ static void compare(void *user, const struct mm67_config *config, double microse
 }
 
 /* A config is valid if its family would propose it, so no second set of rules is needed. */
-static mm67_status plan_named(struct mm67_plan *plan, const struct mm67_plan_key *key,
-                              const char *text)
+static mm67_status plan_config(struct mm67_plan *plan, const struct mm67_plan_key *key,
+                               const char *text)
 {
-    const struct mm67_problem *p = &key->problem;
-    const struct mm67_target *target = &key->target;
     const struct mm67_kernel *kernel = key->named.kernel;
-    const bool exact = key->named.cluster_m;
     struct sought sought = {key->named, false};
-    MM67_TRY(
-        mm67_select(plan, p, target,
-                    &(struct mm67_inquiry){kernel, exact, .observe = compare, .user = &sought}));
-    if (!exact)
-        return MM67_OK;
+    const struct mm67_inquiry all = {kernel, true, .observe = compare, .user = &sought};
+    MM67_TRY(mm67_select(plan, &key->problem, &key->target, &all));
     if (!sought.found) {
         char best[MM67_CONFIG_TEXT];
         mm67_config_print(best, &plan->config);
@@ -42,7 +36,7 @@ static mm67_status plan_named(struct mm67_plan *plan, const struct mm67_plan_key
                          text, best);
     }
     mm67_plan_clear(plan);
-    return mm67_select(plan, p, target,
+    return mm67_select(plan, &key->problem, &key->target,
                        &(struct mm67_inquiry){kernel, .configs = &sought.config, .count = 1});
 }
 
@@ -59,8 +53,9 @@ mm67_status mm67_plan(struct mm67_plan *plan, const struct mm67_planner *planner
     if (planner->cache && mm67_plan_cache_find(planner->cache, &key, plan))
         return MM67_OK;
     mm67_plan_clear(plan);
-    MM67_TRY(planner->kernel ? plan_named(plan, &key, planner->kernel)
-                             : mm67_plan_within_limits(plan, planner, &key.problem));
+    MM67_TRY(key.named.cluster_m
+                 ? plan_config(plan, &key, planner->kernel)
+                 : mm67_plan_within_limits(plan, planner, &key.problem, key.named.kernel));
     if (planner->cache)
         mm67_plan_cache_add(planner->cache, &key, plan);
     return MM67_OK;

@@ -32,7 +32,8 @@ enum {
 struct sizing {
     int64_t whole[MM67_AXES];
     double a, b, c, sum;
-    double share; /* of the budget */
+    double vectors; /* scales and bias, of a row and of a column alike */
+    double share;   /* of the budget */
 };
 
 static double input_bytes(const struct sizing *s, const int64_t edge[MM67_AXES])
@@ -49,7 +50,11 @@ static double c_elements(const int64_t edge[MM67_AXES])
 static bool fits(const struct sizing *s, const int64_t edge[MM67_AXES])
 {
     const double sum = edge[MM67_AXIS_K] < s->whole[MM67_AXIS_K] ? s->sum : 0;
-    return STREAM_SLOTS * input_bytes(s, edge) + (2 * s->c + sum) * c_elements(edge) <= s->share;
+    const double lines =
+        (double)edge[MM67_AXIS_BATCH] * ((double)edge[MM67_AXIS_M] + (double)edge[MM67_AXIS_N]);
+    return STREAM_SLOTS * input_bytes(s, edge) + 2 * s->vectors * lines +
+               (2 * s->c + sum) * c_elements(edge) <=
+           s->share;
 }
 
 static void set_edges(int64_t edge[MM67_AXES], const struct sizing *s, int64_t side, int64_t depth)
@@ -105,6 +110,8 @@ static void choose_edges(int64_t edge[MM67_AXES], const struct mm67_problem *p, 
                              staged_size(&p->b),
                              staged_size(&p->c),
                              mm67_bytes_of(mm67_types[p->a.type].accumulator),
+                             staged_size(&p->row_scale) + staged_size(&p->col_scale) +
+                                 staged_size(&p->bias),
                              (double)share};
     if (may_be_whole && s.a + s.b + s.c == 0) { /* only a scale or the bias is on the host */
         memcpy(edge, s.whole, sizeof s.whole);
@@ -286,14 +293,15 @@ static void consider_halves(struct mm67_staging *staging, uint64_t budget)
 mm67_status mm67_staging_choose(struct mm67_staging *staging, const struct mm67_problem *problem,
                                 const struct mm67_planner *planner, uint64_t budget)
 {
-    /* So that copying a large operand of the device's does not crowd out the tiles. */
-    struct mm67_planner frugal = *planner;
-    frugal.target.scratch_limit =
-        mm67_min(frugal.target.scratch_limit, mm67_max((int64_t)budget / 2, LEAST_SCRATCH));
-
-    /* The kernels' scratch is known only once the tiles are, so they take a falling share until it
-     * fits too. That would let it, and through it m, decide the cuts of an invariant product. */
+    /* The kernels' scratch is known only once the tiles are. So it is limited, lest a copy of a
+     * large operand of the device's crowd them out, and they take a falling share until it fits
+     * too. An invariant product has neither: the limit would cut it as if it needed copies, and the
+     * share would let m decide its cuts. */
     const bool invariant = problem->flags & MM67_FLAG_BATCH_INVARIANT;
+    struct mm67_planner frugal = *planner;
+    if (!invariant)
+        frugal.target.scratch_limit =
+            mm67_min(frugal.target.scratch_limit, mm67_max((int64_t)budget / 2, LEAST_SCRATCH));
     uint64_t share = invariant ? budget / 8 : budget - budget / 8;
     for (bool first = true; first || (share > 0 && !invariant); first = false, share /= 2) {
         *staging = (struct mm67_staging){.problem = problem, .planner = frugal};

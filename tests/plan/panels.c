@@ -30,7 +30,20 @@ START_TEST(a_product_that_fills_the_card_keeps_within_the_limit)
     for (trial = 0; trial < 2 * TEST_COUNT(problems); trial++) {
         struct mm67_problem *p = &problems[trial / 2];
         p->flags = trial % 2 ? MM67_FLAG_BATCH_INVARIANT : 0;
-        EXPECT((int64_t)plan_for(p, &cards[_i], NULL).scratch <= cards[_i].scratch_limit);
+        const struct mm67_plan plan = plan_for(p, &cards[_i], NULL),
+                               named = plan_for(p, &cards[_i], plan.config.kernel->name);
+        EXPECT((int64_t)plan.scratch <= cards[_i].scratch_limit);
+        EXPECT((int64_t)named.scratch <= cards[_i].scratch_limit);
+    }
+}
+END_TEST
+
+START_TEST(invariance_takes_no_scratch_where_nothing_is_copied)
+{
+    for (trial = 0; trial < 2; trial++) {
+        struct mm67_problem p = k_major_problem(trial ? MM67_F64 : MM67_F32, 64, 1024, 400000);
+        p.flags = MM67_FLAG_BATCH_INVARIANT;
+        EXPECT(plan_for(&p, &cards[_i], NULL).scratch == 0);
     }
 }
 END_TEST
@@ -222,7 +235,7 @@ START_TEST(invariant_bits_depend_on_the_type_n_and_k_alone)
         cut += first.k_edge < p.k;
         split += first.splits > 1;
     }
-    ck_assert(cut > 0 && (split > 0) == cards[_i].sm90a);
+    ck_assert(cards[_i].sm90a ? cut > 0 && split > 0 : split == 0);
 }
 END_TEST
 
@@ -243,6 +256,7 @@ END_TEST
 void add_panels_tests(TCase *tcase)
 {
     tcase_add_loop_test(tcase, a_product_that_fills_the_card_keeps_within_the_limit, 0, CARDS);
+    tcase_add_loop_test(tcase, invariance_takes_no_scratch_where_nothing_is_copied, 0, CARDS);
     tcase_add_loop_test(tcase, so_does_any_product_and_each_of_its_panels, H100, RTX_3090 + 1);
     tcase_add_loop_test(tcase, panels_compute_each_element_once_with_all_of_k, 0,
                         2 * TEST_COUNT(shapes));

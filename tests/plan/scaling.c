@@ -116,6 +116,26 @@ START_TEST(no_plan_jumps)
 }
 END_TEST
 
+/* Each panel of the batch would copy it again. */
+START_TEST(nor_where_the_copy_of_a_shared_operand_outgrows_the_limit)
+{
+    planner.target = cards[_i];
+    const int64_t k = 12287, lines = planner.target.scratch_limit / k;
+    for (trial = 0; trial < 2; trial++) {
+        double before = 0;
+        for (int64_t size = lines - lines / 8; size < 3 * lines; size += size / 8) {
+            struct mm67_problem p =
+                padded_problem(MM67_I8, trial ? size : 16, trial ? 16 : size, k, 256, 1);
+            p.a.batch_stride += MM67_ALIGNMENT; /* or the batch would fold into m */
+            (trial ? &p.a : &p.b)->batch_stride = 0;
+            const double time = measure(&p).microseconds;
+            expect_near("microseconds", time, before ? before : time, 1.5, 0, &p);
+            before = time;
+        }
+    }
+}
+END_TEST
+
 START_TEST(nor_at_the_limits_of_the_kernels_indices)
 {
     planner.target = cards[_i];
@@ -181,10 +201,29 @@ START_TEST(a_large_odd_b_on_the_device_does_not_multiply_the_steps)
 }
 END_TEST
 
+START_TEST(a_vector_on_the_host_passes_in_tiles_too)
+{
+    planner.target = cards[H100];
+    struct mm67_problem p = dense_problem(MM67_BF16, 1 << 24, 8, 8);
+    p.row_scale = (struct mm67_operand){
+        .data = address(SCRATCH), .type = MM67_F32, .row_stride = 1, .memory = MM67_MEMORY_HOST};
+    EXPECT(count_steps(&p, 32 << 20) <= 16);
+
+    p = k_major_problem(MM67_BF16, 8192, 8192, 8192);
+    p.bias = (struct mm67_operand){
+        .data = address(SCRATCH), .type = MM67_F32, .col_stride = 1, .memory = MM67_MEMORY_HOST};
+    p.flags = MM67_FLAG_BATCH_INVARIANT;
+    EXPECT(count_steps(&p, 1 << 20) == 1);
+}
+END_TEST
+
 void add_scaling_tests(TCase *tcase)
 {
     tcase_add_checked_fixture(tcase, set_up, tear_down);
     tcase_add_loop_test(tcase, no_plan_jumps, H100, RTX_3090 + 1);
+    tcase_add_loop_test(tcase, nor_where_the_copy_of_a_shared_operand_outgrows_the_limit, H100,
+                        RTX_3090 + 1);
+    tcase_add_test(tcase, a_vector_on_the_host_passes_in_tiles_too);
     tcase_add_loop_test(tcase, nor_at_the_limits_of_the_kernels_indices, H100, RTX_3090 + 1);
     tcase_add_loop_test(tcase, no_staging_jumps, H100, RTX_3090 + 1);
     tcase_add_loop_test(tcase, a_large_odd_b_on_the_device_does_not_multiply_the_steps, H100,

@@ -4,6 +4,7 @@
 #include "plan/placeholder.h"
 #include "plan/recipes/recipes.h"
 #include "plan/select.h"
+#include "plan/table.h"
 
 enum {
     /* Within these, every family takes a product. The last counts 64 x 32 elements of C. */
@@ -26,17 +27,24 @@ static int64_t half_of(int64_t edge)
     return edge > UNIT ? mm67_round_up(mm67_ceil_div(edge, 2), UNIT) : edge;
 }
 
-/* Halves the batch, or else the longest of the axes that may be cut. False if there is none. */
-static bool halve(int64_t edge[MM67_AXES], const bool may_cut[MM67_AXES])
+enum {
+    BATCH = 1 << MM67_AXIS_BATCH,
+    M = 1 << MM67_AXIS_M,
+    N = 1 << MM67_AXIS_N,
+    K = 1 << MM67_AXIS_K
+};
+
+/* Of those axes, halves the batch or else the longest. False if none can be. */
+static bool halve(int64_t edge[MM67_AXES], unsigned axes)
 {
-    if (edge[MM67_AXIS_BATCH] > 1) {
+    if (axes & BATCH && edge[MM67_AXIS_BATCH] > 1) {
         edge[MM67_AXIS_BATCH] = mm67_ceil_div(edge[MM67_AXIS_BATCH], 2);
         return true;
     }
     int64_t *longest = NULL, most = 0;
     for (enum mm67_axis axis = MM67_AXIS_M; axis < MM67_AXES; axis++) {
         const int64_t length = edge[axis] / (axis == MM67_AXIS_K ? DEPTH : 1);
-        if (may_cut[axis] && edge[axis] > UNIT && length > most) {
+        if (axes >> axis & 1 && edge[axis] > UNIT && length > most) {
             longest = &edge[axis];
             most = length;
         }
@@ -46,19 +54,31 @@ static bool halve(int64_t edge[MM67_AXES], const bool may_cut[MM67_AXES])
     return longest;
 }
 
-/* The cuts along k and along the caller's rows decide an invariant product's bits. So they are made
- * from those two sizes alone, as if the operand that has both were always copied, and the
- * fewest rows of C always went through partials. */
-static void cut_invariant(int64_t edge[MM67_AXES], enum mm67_axis n_axis,
-                          const struct mm67_problem *p, int64_t limit)
+/* Whether the kernels that serve an invariant product of this type need some operands copied. */
+static bool invariance_copies(const struct mm67_problem *p, const struct mm67_target *target)
 {
+    for (const struct mm67_family *const *f = mm67_families; *f; f++)
+        for (const struct mm67_kernel *k = (*f)->kernels; k < (*f)->kernels + (*f)->count; k++)
+            if (k->accepts & MM67_INVARIANT && k->b_types & MM67_TYPE_BIT(p->b.type) &&
+                (!k->precision || k->precision == p->precision) && !mm67_kernel_unfit(k, target))
+                return ~k->accepts & MM67_ANY_LAYOUT;
+    return false;
+}
+
+/* The cuts along k and along the caller's rows decide an invariant product's bits. So they are made
+ * from those two sizes alone, as if the operand that has both were copied wherever it may be, and
+ * the fewest rows of C always went through partials. */
+static void cut_invariant(int64_t edge[MM67_AXES], enum mm67_axis n_axis,
+                          const struct mm67_problem *p, const struct mm67_target *target)
+{
+    const int32_t copied = invariance_copies(p, target) * mm67_bytes_of(p->b.type);
     int64_t b[MM67_AXES] = {1, 1, edge[n_axis], edge[MM67_AXIS_K]};
     for (bool halved = true; halved;) {
         const double n = (double)b[MM67_AXIS_N], k = (double)b[MM67_AXIS_K];
-        const double bytes = (n + UNIT) * k * mm67_bytes_of(p->b.type) +
-                             UNIT * n * mm67_bytes_of(mm67_types[p->a.type].accumulator);
-        halved = (bytes > (double)limit / 2 || !is_indexable(b)) &&
-                 halve(b, (bool[MM67_AXES]){true, true, true, true});
+        const double bytes =
+            (n + UNIT) * k * copied + UNIT * n * mm67_bytes_of(mm67_types[p->a.type].accumulator);
+        halved = (bytes > (double)target->scratch_limit / 2 || !is_indexable(b)) &&
+                 (halve(b, N) || (copied && halve(b, K)));
     }
     edge[n_axis] = b[MM67_AXIS_N];
     edge[MM67_AXIS_K] = b[MM67_AXIS_K];
@@ -97,7 +117,8 @@ static double count_of(const struct mm67_partition *cut, const struct mm67_probl
 
 /* Plans the first panel as it is, so as to see what scratch it wants. */
 static mm67_status try_panel(struct mm67_plan *plan, struct mm67_partition *cut,
-                             const struct mm67_problem *p, const struct mm67_target *target)
+                             const struct mm67_problem *p, const struct mm67_target *target,
+                             const struct mm67_kernel *kernel)
 {
     struct mm67_part first = {.at = {0}};
     mm67_partition_count(cut, p);
@@ -105,7 +126,7 @@ static mm67_status try_panel(struct mm67_plan *plan, struct mm67_partition *cut,
     const struct mm67_problem product = count_of(cut, p) > 1 ? product_of(&first, p) : *p;
     mm67_plan_clear(plan);
     plan->scratch = partials_bytes(cut, p);
-    return mm67_select(plan, &product, target, &(struct mm67_inquiry){.kernel = NULL});
+    return mm67_select(plan, &product, target, &(struct mm67_inquiry){.kernel = kernel});
 }
 
 /* A later one may want more scratch than the first. */
@@ -120,31 +141,32 @@ static mm67_status plan_panels(struct mm67_plan *plan, const struct mm67_planner
 }
 
 mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_planner *planner,
-                                    const struct mm67_problem *p)
+                                    const struct mm67_problem *p, const struct mm67_kernel *kernel)
 {
-    const int64_t limit = planner->target.scratch_limit;
+    const uint64_t limit = (uint64_t)planner->target.scratch_limit;
     struct mm67_partition cut = {.edge = {p->batch, p->m, p->n, p->k}};
-    bool may_cut[MM67_AXES] = {true, true, true, false};
+    unsigned axes = BATCH | M | N | K;
     while (cut.edge[MM67_AXIS_K] > MOST_EXTENT)
-        cut.edge[MM67_AXIS_K] = half_of(cut.edge[MM67_AXIS_K]);
-    const bool invariant = p->flags & MM67_FLAG_BATCH_INVARIANT;
-    if (invariant) {
-        const enum mm67_axis n_axis = p->transposed ? MM67_AXIS_M : MM67_AXIS_N;
-        cut_invariant(cut.edge, n_axis, p, limit);
-        may_cut[n_axis] = false;
+        halve(cut.edge, K);
+    if (p->flags & MM67_FLAG_BATCH_INVARIANT) {
+        cut_invariant(cut.edge, p->transposed ? MM67_AXIS_M : MM67_AXIS_N, p, &planner->target);
+        axes = BATCH | (p->transposed ? N : M);
     }
-    while (!is_indexable(cut.edge) && halve(cut.edge, may_cut))
+    while (!is_indexable(cut.edge) && halve(cut.edge, axes & ~K))
         continue;
-    may_cut[MM67_AXIS_K] = !invariant;
     for (;;) {
+        MM67_TRY(try_panel(plan, &cut, p, &planner->target, kernel));
         struct mm67_partition finer = cut;
-        const bool finest = !halve(finer.edge, may_cut);
-        MM67_TRY(try_panel(plan, &cut, p, &planner->target));
-        if ((finest || plan->scratch <= (uint64_t)limit) && count_of(&cut, p) > 1)
+        const bool finest = !halve(finer.edge, axes);
+        if ((finest || plan->scratch <= limit) && count_of(&cut, p) > 1)
             MM67_TRY(plan_panels(plan, planner, &cut, p));
-        if (finest || plan->scratch <= (uint64_t)limit)
+        if (finest || plan->scratch <= limit)
             return MM67_OK;
-        cut = finer;
+        /* Halving the batch frees no copy of an operand that it shares, and makes that twice. */
+        const uint64_t before = plan->scratch;
+        MM67_TRY(try_panel(plan, &finer, p, &planner->target, kernel));
+        if (plan->scratch < before - before / 8 || !halve(cut.edge, axes & ~BATCH))
+            cut = finer;
     }
 }
 

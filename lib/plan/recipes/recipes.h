@@ -53,9 +53,10 @@ void mm67_add_reduce(struct mm67_plan *plan, const struct mm67_problem *problem,
 /* ---- Around it ---- */
 
 /* The plan of the whole problem, or of its panels if it is too large for the kernels' indices or
- * for the target's scratch. */
+ * for the target's scratch. `kernel` is the one that the planner names, or NULL. */
 mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_planner *planner,
-                                    const struct mm67_problem *problem);
+                                    const struct mm67_problem *problem,
+                                    const struct mm67_kernel *kernel);
 
 mm67_status mm67_run_panels(const struct mm67_plan *plan, const struct mm67_planner *planner,
                             const struct mm67_problem *problem, void *scratch,
