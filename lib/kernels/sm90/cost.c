@@ -148,10 +148,7 @@ static double own_time(const struct run *r)
         r->u->cluster_size > 2 ? larger(r->waves - 1, 0) * h100->meeting_cycles : 0;
     const double time = (own_cycles(r) + meetings) / h100->cycles_per_us,
                  busy = r->sms / r->x->target->sm_count;
-    const double power =
-        1 + h100->l2_power * (64.0 / r->a.cluster_lines + 64.0 / r->b.cluster_lines);
-    return time *
-           (1 + h100->throttling * power * busy * busy * time / (time + h100->half_throttled));
+    return time * (1 + h100->throttling * busy * busy * time / (time + h100->half_throttled));
 }
 
 /* ---- Its loads ---- */
@@ -170,11 +167,7 @@ static double load_time(const struct run *r)
     const double requested = requested_bytes(r, a) + requested_bytes(r, b);
     const double read = a->tile * (MM67_TMA_ROW_BYTES + b->block_bytes / MM67_SM90_GROUP_ROWS);
     const double k_block = requested * h100->request + read * h100->operand;
-    return r->own_k_blocks *
-               (k_block * (r->crowded ? 1 : h100->unshared) +
-                h100->latency * (1 + (a->sharers * b->sharers - 1) * h100->multicast_latency) /
-                    (r->u->stages * r->u->ctas_per_sm)) +
-           r->c_early / r->sms * h100->sent;
+    return r->own_k_blocks * k_block * (r->crowded ? 1 : h100->unshared);
 }
 
 /* ---- L2 ---- */
@@ -318,7 +311,7 @@ static double exposed_time(const struct run *r)
     const bool wide = !r->c->split_k && x->c.element_bytes == 4; /* the pass counts its own */
     const double last = h100->last[r->pingpong] * (r->u->stagger ? h100->staggered_last : 1);
     return h100->launch + (cluster > 1 ? h100->cluster[(cluster > 2) + (cluster > 4)] : 0) +
-           r->realigns * (h100->realign_start + r->sms * h100->realign_start_by_sm) +
+           r->realigns * r->sms * h100->realign_start +
            accumulators / r->c->cluster_k * (1 + wide) * (last + r->sms * h100->last_by_sm) +
 
            r->pingpong * ((r->waves < 2) * h100->one_turn + wide * h100->wide_last_turn) +
@@ -343,10 +336,9 @@ static double soft_maximum(const struct run *r, double own)
         h100->hardness + h100->hardness_by_k[r->u->cluster_size > 1] *
                              log(1 + (double)r->x->problem.k / r->u->kernel->tile_k);
     const double waits[] = {load_time(r), l2_time(r), request_time(r), dram_time(r)};
-    const double scale = (1 + h100->one_stage / r->u->stages) / own;
     double sum = 1;
     for (int i = 0; i < MM67_COUNT(waits); i++)
-        sum += pow(larger(waits[i], 0) * scale, exponent);
+        sum += pow(larger(waits[i], 0) / own, exponent);
     return own * pow(sum, 1 / exponent);
 }
 

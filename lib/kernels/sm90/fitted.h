@@ -10,8 +10,7 @@ struct mm67_sm90_constants {
     double k_block_cycles[4];          /* that each adds, by consumer */
     double fp8, emulated, register_a;  /* factors on a k block */
     double throttling, half_throttled; /* the slowdown at its worst, and a time with half of it */
-    double l2_power; /* the share of that which a tile of 128 x 128 adds by what it loads */
-    double least_tile_cycles[2]; /* index 1 if C is not aligned */
+    double least_tile_cycles[2];       /* index 1 if C is not aligned */
     /* What realigning adds to a k block (index 1 for both operands), and for a line of A or B. */
     double realign_cycles[2], realign_line_cycles[2];
     /* The gap between two tiles, and its factors. */
@@ -34,9 +33,6 @@ struct mm67_sm90_constants {
     /* For each that wgmma reads; and the factor for both if it has the way to L2, which two SMs
      * share, to itself. */
     double operand, unshared;
-    double sent;              /* for each byte of C, which takes the same way */
-    double latency;           /* of a load, which the stages share */
-    double multicast_latency; /* the share that each further block of a cluster adds to it */
 
     /* L2's work for each byte that reaches a block. It merges requests best if they come from
      * neighbouring clusters, if many clusters want the same tile, and before they drift apart: the
@@ -73,7 +69,6 @@ struct mm67_sm90_constants {
      * sectors (index 1 if it is not aligned). */
     double split_lines, split_sectors[2];
 
-    double one_stage; /* the slowdown of loads, L2 and memory, which is divided by the stages */
     double hardness, hardness_by_k[2]; /* see soft_maximum; index 1 in clusters */
 
     /* To store an accumulator of the last tile (index 1 for ping-pong); the factor with a stagger;
@@ -81,8 +76,8 @@ struct mm67_sm90_constants {
     double last[2], staggered_last, last_by_sm;
     double one_turn;       /* if ping-pong's second group has nothing to do */
     double wide_last_turn; /* if one group stores the last tile in 32 bits */
-    /* What realigning adds to a launch, for each SM, and where split-K follows. */
-    double realign_start, realign_start_by_sm, realign_split;
+    /* What realigning adds to a launch for each SM, and where split-K follows. */
+    double realign_start, realign_split;
     /* For each cluster that wants the same first tile (index 1 if its rows straddle lines, or are
      * realigned and short); and the factor if that is a few rows of A. */
     double queue[2], realigned_queue[2], queue_for_rows;
