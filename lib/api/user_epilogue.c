@@ -4,6 +4,7 @@
 #include "api/gpu.h"
 #include "base/user.h"
 #include "device/entry.h"
+#include "device/state.h"
 #include "kernels/user/stamp.h"
 #include "module/module.h"
 
@@ -54,7 +55,12 @@ mm67_status mm67_read_epilogue(struct mm67_gpu *gpu, mm67_module *module)
     if (mm67_module_global(module, "mm67_epilogue_stamp", &address, &size) != MM67_OK ||
         size != sizeof stamp)
         return MM67_OK;
-    MM67_TRY(mm67_gpu_copy(gpu, &stamp, address, sizeof stamp, cudaStreamPerThread));
+    CUcontext saved;
+    MM67_TRY(mm67_primary_enter(gpu->primary, &saved)); /* a green context may lack that stream */
+    const mm67_status copied =
+        mm67_gpu_copy(gpu, &stamp, address, sizeof stamp, cudaStreamPerThread);
+    mm67_primary_leave(gpu->primary, saved);
+    MM67_TRY(copied);
     const struct mm67_stamp ours = MM67_STAMP(stamp.types);
     if (memcmp(&stamp, &ours, sizeof stamp) != 0)
         return refuse_release(module, &stamp);

@@ -63,8 +63,7 @@ static uint64_t green_of(const struct mm67_gpu *gpu, void **stream)
     void *green = NULL;
     unsigned long long id;
     if (!*stream || *stream == cudaStreamLegacy || *stream == cudaStreamPerThread) {
-        /* They belong to the current context. Asking about the legacy one would spoil a capture. */
-        *stream = cudaStreamPerThread;
+        *stream = NULL; /* they belong to the current context, which may lack the last */
         mm67_cuda.get_current(&context);
     } else if (mm67_cuda.green_of_stream &&
                mm67_cuda.green_of_stream(*stream, &green) == cudaSuccess && green) {

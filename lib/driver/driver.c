@@ -64,10 +64,9 @@ mm67_status mm67_driver_open(const struct mm67_driver **driver)
 
 bool mm67_driver_green_is_current(int device)
 {
-    /* CU_STREAM_PER_THREAD. Asking about the legacy stream would spoil a capture. */
-    void *const stream = (void *)2, *green = NULL; /* NOLINT(performance-no-int-to-ptr) */
+    void *green = NULL;
     int current;
-    return MM67_CU(&the_driver, cuStreamGetGreenCtx, stream, &green) == 0 && green &&
+    return MM67_CU(&the_driver, cuStreamGetGreenCtx, NULL, &green) == 0 && green &&
            MM67_CU(&the_driver, cuCtxGetDevice, &current) == 0 && current == device;
 }
 

@@ -15,7 +15,7 @@ tests_epilogue_gpu_SOURCES = tests/epilogue/function.h tests/epilogue/gpu.c
 no_conversions = $(foreach what,HALF_OPERATORS HALF2_OPERATORS HALF_CONVERSIONS \
     BFLOAT16_CONVERSIONS,-D__CUDA_NO_$(what)__)
 
-## Not in CUDA_MODULES, which `make` builds: the cubin takes minutes.
+## Not in CUDA_MODULES, which `make` builds: the cubin is slow to compile.
 compile_epilogue = $(MKDIR_P) .cuda $(@D) && $(NVCC) $(CUDA_CCBIN) $(nvcc_werror) $(no_conversions) \
     -I$(srcdir)/include -I$(srcdir)/lib -MMD -MP -MT $@ -MF .cuda/epilogue-$(@F).d -o $@
 tests/epilogue/function.ptx: tests/epilogue/function.cu

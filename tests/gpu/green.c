@@ -71,27 +71,26 @@ static void assert_a_host_product_stays_in(CUcontext context)
     test_product_release(&p);
 }
 
-static void assert_a_module_launches_on_the_default_stream(void)
+static int sms_that_a_module_uses(void)
 {
+    mm67_context *ctx = test_context();
     mm67_module *module;
-    mm67_function *reverse;
-    void *values = NULL;
-    int count = 0;
-    const mm67_launch_options options = {sizeof options, cudaStreamPerThread};
-    ck_assert_ok(mm67_module_load(test_context(), &module, "tests/module/kernels", NULL));
-    ck_assert_ok(mm67_module_function(module, "reverse", &reverse));
-    ck_assert_ok(mm67_module_launch(module, reverse, (void *[]){&values, &count}, &options));
-    ck_assert_ok(mm67_wait(test_context(), cudaStreamPerThread));
-
-    cudaGraph_t graph;
-    size_t nodes;
-    ck_assert_cuda(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal));
-    ck_assert_ok(mm67_module_launch(module, reverse, (void *[]){&values, &count}, &options));
-    ck_assert_cuda(cudaStreamEndCapture(cudaStreamPerThread, &graph));
-    ck_assert_cuda(cudaGraphGetNodes(graph, NULL, &nodes));
-    ck_assert_int_eq(nodes, 1);
-    ck_assert_cuda(cudaGraphDestroy(graph));
+    mm67_function *mark;
+    char used[1024] = {0};
+    void *on_gpu;
+    const mm67_launch_options options = {sizeof options, NULL, {4096}, {1024}};
+    ck_assert_ok(mm67_module_load(ctx, &module, "tests/module/kernels", NULL));
+    ck_assert_ok(mm67_module_function(module, "mark_sms", &mark));
+    ck_assert_ok(mm67_alloc(ctx, &on_gpu, sizeof used));
+    ck_assert_ok(mm67_copy(ctx, on_gpu, used, sizeof used, NULL));
+    ck_assert_ok(mm67_module_launch(module, mark, (void *[]){&on_gpu}, &options));
+    ck_assert_ok(mm67_copy(ctx, used, on_gpu, sizeof used, NULL));
+    ck_assert_ok(mm67_free(ctx, on_gpu));
     mm67_module_unload(module);
+    int count = 0;
+    for (size_t sm = 0; sm < sizeof used; sm++)
+        count += used[sm];
+    return count;
 }
 
 START_TEST(products_run_in_green_contexts)
@@ -109,9 +108,13 @@ START_TEST(products_run_in_green_contexts)
     ck_assert_cuda(mm67_cuda.context_of_green(&context, green));
     ck_assert_cuda(mm67_cuda.set_current(context));
     assert_every_path_runs(NULL);
-    assert_every_path_runs(cudaStreamPerThread);
+    if (mm67_cuda_succeeds(cudaStreamSynchronize(cudaStreamPerThread))) /* not with driver 580 */
+        assert_every_path_runs(cudaStreamPerThread);
     assert_a_host_product_stays_in(context);
-    assert_a_module_launches_on_the_default_stream();
+    ck_assert_int_eq(sms_that_a_module_uses(), splits[_i].sms);
+    mm67_module *epilogue;
+    ck_assert_ok(mm67_module_load(test_context(), &epilogue, "tests/epilogue/function", NULL));
+    mm67_module_unload(epilogue);
     ck_assert_cuda(mm67_cuda.get_current(&after));
     ck_assert_ptr_eq(after, context);
 

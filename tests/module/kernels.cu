@@ -1,4 +1,4 @@
-// What gpu.c loads.
+// What gpu.c and ../gpu/green.c load.
 
 __device__ int answer = 42;
 
@@ -12,4 +12,12 @@ extern "C" __global__ void reverse(int *values, int count)
     __syncthreads();
     for (int i = threadIdx.x; i < count; i += blockDim.x)
         values[i] = staged[count - 1 - i] + answer;
+}
+
+// Marks the SM that each block runs on.
+extern "C" __global__ void mark_sms(char *used)
+{
+    unsigned sm;
+    asm("mov.u32 %0, %%smid;" : "=r"(sm));
+    used[sm] = 1;
 }
