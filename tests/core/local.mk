@@ -27,5 +27,6 @@ tests_core_transfer_LDFLAGS = \
     -Wl,--wrap=cudaMallocHost,--wrap=cudaFreeHost,--wrap=cudaMemcpyAsync,--wrap=cudaMemcpy2DAsync \
     -Wl,--wrap=cudaStreamCreateWithFlags,--wrap=cudaStreamSynchronize,--wrap=cudaStreamDestroy \
     -Wl,--wrap=cudaEventCreateWithFlags,--wrap=cudaEventRecord,--wrap=cudaEventQuery \
-    -Wl,--wrap=cudaEventDestroy,--wrap=cudaGetLastError,--wrap=mm67_primary_is
+    -Wl,--wrap=cudaEventDestroy,--wrap=cudaGetLastError,--wrap=mm67_primary_is \
+    -Wl,--wrap=mm67_primary_replace_green
 tests_core_transfer_SOURCES = tests/core/transfer.c

@@ -141,6 +141,11 @@ bool __wrap_mm67_primary_is(const struct mm67_primary *which, uint64_t id)
 {
     return which->id == id;
 }
+
+CUcontext __wrap_mm67_primary_replace_green(const struct mm67_primary *which)
+{
+    return which->context;
+}
 /* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 /* ---- Transfers ---- */

@@ -173,8 +173,7 @@ START_TEST(counts_from_the_callers_c_in_host_tiles)
 }
 END_TEST
 
-/* An invariant product is cut whatever its kernel: with a long k along every axis, and the function
- * follows the partials; with a short one at least along the caller's rows. */
+/* Where k is cut, the function follows the partials. */
 START_TEST(counts_from_the_callers_c_in_panels)
 {
     mm67_module *module = load_function(false);
@@ -187,7 +186,7 @@ START_TEST(counts_from_the_callers_c_in_panels)
         spec.a.offset = i % 3 != 0;
         spec.c.col_major = i % 2;
         check(&p, &spec, module, 0);
-        const unsigned least = !invariant ? 0 : long_k ? CUT_ALL : i % 2 ? CUT_M : CUT_N;
+        const unsigned least = invariant ? invariant_cuts(&p, long_k) : 0;
         ck_assert_uint_eq(cuts_of(&p) & least, least);
     }
     limit_scratch(p.ctx, usual);

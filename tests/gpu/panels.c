@@ -70,8 +70,6 @@ static void run_as_graph(const struct test_product *p)
     ck_assert_cuda(cudaGraphDestroy(graph));
 }
 
-/* An invariant product is cut along k whatever its kernel. Its partials then need scratch, which
- * cuts the other axes. */
 START_TEST(panels_take_a_workspace_and_a_capture)
 {
     struct test_product p = {.ctx = test_context(), .options.stream = new_stream()};
@@ -81,7 +79,7 @@ START_TEST(panels_take_a_workspace_and_a_capture)
         spec.flags = MM67_FLAG_BATCH_INVARIANT;
         spec.workspace = _i & 1;
         test_prepare(&p, &spec);
-        ck_assert_uint_eq(cuts_of(&p), CUT_ALL);
+        ck_assert_uint_eq(cuts_of(&p), invariant_cuts(&p, true));
         if (_i & 2)
             run_as_graph(&p);
         else

@@ -47,3 +47,9 @@ unsigned cuts_of(const struct test_product *p)
         cuts |= (unsigned)(plan.panels.count[axis] > 1) << axis;
     return cuts;
 }
+
+unsigned invariant_cuts(const struct test_product *p, bool long_k)
+{
+    const bool copies = ~plan_of(p).config.kernel->accepts & MM67_ANY_LAYOUT;
+    return long_k && copies ? CUT_ALL : p->spec.c.col_major ? CUT_M : CUT_N;
+}

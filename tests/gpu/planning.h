@@ -26,4 +26,8 @@ enum {
 /* The axes along which that plan has several panels. m and n are those of a row-major C. */
 unsigned cuts_of(const struct test_product *p);
 
+/* Those that an invariant product has at least, if it may take no scratch: along the caller's rows,
+ * and along a long k if its kernel may need copies. The partials then cut the other axes. */
+unsigned invariant_cuts(const struct test_product *p, bool long_k);
+
 #endif
