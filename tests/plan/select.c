@@ -145,9 +145,12 @@ void add_select_tests(TCase *tcase)
 {
     tcase_add_loop_test(tcase, every_problem_gets_a_kernel_that_may_run, 0, CARDS);
     tcase_add_loop_test(tcase, few_configs_are_priced, H100, RTX_3090 + 1);
-    tcase_add_loop_test(tcase, the_search_loses_little_to_an_exhaustive_one, H100, RTX_3090 + 1);
-    tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0,
-                        TEST_COUNT(units));
+    if (!MM67_FEW_TILES) { /* which makes no promise of speed */
+        tcase_add_loop_test(tcase, the_search_loses_little_to_an_exhaustive_one, H100,
+                            RTX_3090 + 1);
+        tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0,
+                            TEST_COUNT(units));
+    }
     tcase_add_loop_test(tcase, max_sms_keeps_a_large_product_on_the_kernels_that_obey_it, 0, 2);
     tcase_add_loop_test(tcase, each_kernel_that_a_card_lists_takes_a_product, HOPPERS, CARDS);
 }
