@@ -74,7 +74,7 @@ mm67_status mm67_gpu_describe(int device, mm67_device_info *info)
     int count;
     MM67_TRY(find(&primary, device, &count));
     MM67_TRY(mm67_driver_query_device(device, info, sizeof *info));
-    if (!primary->id)
+    if (!primary->id) /* NOLINT(clang-analyzer-core.NullDereference): mm67_fail is never OK */
         return mm67_primary_visit(primary, describe, info);
     describe_code(info, &primary->code); /* without waiting for the caller's kernels */
     return MM67_OK;

@@ -13,11 +13,11 @@ struct mm67_allocation {
     cudaStream_t stream;
 };
 
-cudaError_t mm67_pool_allocate(struct mm67_allocation *allocation, struct mm67_primary *primary,
+cudaError_t mm67_pool_allocate(struct mm67_allocation *x, struct mm67_primary *primary,
                                uint64_t bytes, cudaStream_t stream);
 
 /* After the work that is now on its stream. A failure is a fault, which the stream reports. */
-void mm67_pool_free(const struct mm67_allocation *allocation);
+void mm67_pool_free(const struct mm67_allocation *x);
 
 /* Gives idle memory beyond `kept` bytes back to the device. Memory is idle once the host has waited
  * for the stream on which it was freed. */

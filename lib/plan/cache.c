@@ -52,8 +52,7 @@ static const struct entry *look_up(const struct set *set, uint32_t hash,
                                    const struct mm67_plan_key *key)
 {
     for (int way = 0; way < WAYS && set->entries[way]; way++)
-        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): see the
-         * key */
+        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal keys are equal as bytes */
         if (set->hashes[way] == hash && memcmp(&set->entries[way]->key, key, sizeof *key) == 0)
             return set->entries[way];
     return NULL;

@@ -137,7 +137,7 @@ static void search_route(struct search *s, int route, const struct mm67_kernel *
     mm67_classify(&swapped, x.target);
     s->proposals.products[0] = &x;
     s->proposals.products[1] = &swapped;
-    propose(s, kernels, takers);
+    propose(s, kernels, takers); /* NOLINT(*.StackAddressEscape): each route sets them anew */
 }
 
 static void search_family(struct search *s, const struct mm67_family *family)

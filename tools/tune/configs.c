@@ -117,9 +117,10 @@ bool tune_race_enter(struct tune_race *race, const struct mm67_target *target, u
              i++)
             enter(race, &all.items[i], rules[r].alike);
     }
-    while (all.items[all.count - 1].us > 1.4 * all.items->us)
+    while (all.count > 1 && all.items[all.count - 1].us > 1.4 * all.items->us)
         all.count--;
     for (int draw = 0; draw < 2 * TUNE_MOST_CONFIGS && race->count < TUNE_MOST_CONFIGS; draw++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the planner's choice is among them */
         const size_t among = 1 + bench_random(&seed) % all.count; /* which favours the quicker */
         enter(race, &all.items[bench_random(&seed) % among], mm67_config_equals);
     }

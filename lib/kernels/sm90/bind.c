@@ -185,6 +185,7 @@ static void map_output(struct mm67_launch *launch, const struct mm67_sm90_setup 
         .element_bytes = bytes,
         .swizzle = by_columns ? MM67_SWIZZLE_SHORT_ROWS : MM67_SWIZZLE_ROWS};
     for (int narrow = 0; narrow < 2; narrow++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no element is wider than a row */
         const int32_t width = narrow ? u->kernel->tile_n % cols : cols;
         if (width)
             use_map(launch, narrow ? MM67_SM90_C_NARROW : MM67_SM90_C, &tensor,
