@@ -1,4 +1,4 @@
-/* The four exported functions. They read a call only where they know the width of its integers, and
+/* The exported functions. They read a call only where they know the width of its integers, and
  * leave whatever is not plain BLAS to the caller's own library. */
 #include "blas/gemm.h"
 
@@ -59,12 +59,12 @@ static int first_bad_size(const struct mm67_blas_gemm *g)
 }
 
 /* Finds the next BLAS, and returns whether the call is still to be dealt with. */
-static bool begin(struct mm67_blas_gemm *g, bool cblas, const union mm67_blas_arguments *given,
-                  const void *caller)
+static bool begin(struct mm67_blas_gemm *g, struct mm67_blas_symbol symbol,
+                  const union mm67_blas_arguments *given, const void *caller)
 {
     /* A call from within the next BLAS may be a tail call, which returns to us. */
     const void *within = mm67_blas_forwarding_to();
-    g->next = mm67_blas_next(g->type, cblas, within && mm67_blas_is_ours(caller) ? within : caller);
+    g->next = mm67_blas_next(symbol, within && mm67_blas_is_ours(caller) ? within : caller);
     g->given = g->next.callers_own ? given : NULL;
     if (g->given && within)
         mm67_blas_forward(g);
@@ -122,11 +122,12 @@ static int64_t read_integer(const struct mm67_blas_gemm *g, const void *at)
     return g->next.integer_bits == 64 ? *(const int64_t *)at : *(const int32_t *)at;
 }
 
-static void from_fortran(mm67_type type, const union mm67_blas_arguments *given, const void *caller)
+static void from_fortran(enum mm67_blas_naming naming, mm67_type type,
+                         const union mm67_blas_arguments *given, const void *caller)
 {
     const struct mm67_blas_fortran *x = &given->fortran;
     struct mm67_blas_gemm g = {.type = type, .a = x->a, .b = x->b, .c = x->c};
-    if (!begin(&g, false, given, caller))
+    if (!begin(&g, (struct mm67_blas_symbol){naming, type, false}, given, caller))
         return;
     const int trans_a = read_letter(*x->trans_a), trans_b = read_letter(*x->trans_b);
     g.trans_a = transposes(trans_a);
@@ -156,11 +157,12 @@ static int64_t narrow(const struct mm67_blas_gemm *g, long slot)
     return g->next.integer_bits == 64 ? slot : (int32_t)slot;
 }
 
-static void from_cblas(mm67_type type, const union mm67_blas_arguments *given, const void *caller)
+static void from_cblas(enum mm67_blas_naming naming, mm67_type type,
+                       const union mm67_blas_arguments *given, const void *caller)
 {
     const struct mm67_blas_cblas *x = &given->cblas;
     struct mm67_blas_gemm g = {.type = type, .c = x->c};
-    if (!begin(&g, true, given, caller))
+    if (!begin(&g, (struct mm67_blas_symbol){naming, type, true}, given, caller))
         return;
     const int layout = (int)x->layout, trans_a = (int)x->trans_a, trans_b = (int)x->trans_b;
     const bool by_rows = layout == CBLAS_ROW_MAJOR;
@@ -193,66 +195,34 @@ static void from_cblas(mm67_type type, const union mm67_blas_arguments *given, c
 
 /* ---- Exports ---- */
 
-/* NOLINTBEGIN(readability-non-const-parameter) */
-MM67_API void sgemm_(const char *trans_a, const char *trans_b, const void *m, const void *n,
-                     const void *k, const float *alpha, const float *a, const void *lda,
-                     const float *b, const void *ldb, const float *beta, float *c, const void *ldc,
-                     size_t length_a, size_t length_b)
-{
-    const union mm67_blas_arguments given = {.fortran = {trans_a, trans_b, m, n, k, alpha, a, lda,
-                                                         b, ldb, beta, c, ldc, length_a, length_b}};
-    from_fortran(MM67_F32, &given, __builtin_return_address(0));
-}
+/* NOLINTBEGIN(readability-non-const-parameter,bugprone-macro-parentheses) */
+#define FORTRAN_GEMM(name, naming, T, type)                                                        \
+    MM67_API void name(const char *trans_a, const char *trans_b, const void *m, const void *n,     \
+                       const void *k, const T *alpha, const T *a, const void *lda, const T *b,     \
+                       const void *ldb, const T *beta, T *c, const void *ldc, size_t length_a,     \
+                       size_t length_b)                                                            \
+    {                                                                                              \
+        const struct mm67_blas_fortran x = {                                                       \
+            trans_a, trans_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, length_a, length_b};   \
+        from_fortran(naming, type, &(union mm67_blas_arguments){.fortran = x},                     \
+                     __builtin_return_address(0));                                                 \
+    }
 
-MM67_API void dgemm_(const char *trans_a, const char *trans_b, const void *m, const void *n,
-                     const void *k, const double *alpha, const double *a, const void *lda,
-                     const double *b, const void *ldb, const double *beta, double *c,
-                     const void *ldc, size_t length_a, size_t length_b)
-{
-    const union mm67_blas_arguments given = {.fortran = {trans_a, trans_b, m, n, k, alpha, a, lda,
-                                                         b, ldb, beta, c, ldc, length_a, length_b}};
-    from_fortran(MM67_F64, &given, __builtin_return_address(0));
-}
+#define C_GEMM(name, naming, T, type, field)                                                       \
+    MM67_API void name(long layout, long trans_a, long trans_b, long m, long n, long k, T alpha,   \
+                       const T *a, long lda, const T *b, long ldb, T beta, T *c, long ldc)         \
+    {                                                                                              \
+        const union mm67_blas_scalar s = {.field = alpha}, t = {.field = beta};                    \
+        const struct mm67_blas_cblas x = {layout, trans_a, trans_b, m, n, k, lda,                  \
+                                          ldb,    ldc,     s,       t, a, b, c};                   \
+        from_cblas(naming, type, &(union mm67_blas_arguments){.cblas = x},                         \
+                   __builtin_return_address(0));                                                   \
+    }
 
-MM67_API void cblas_sgemm(long layout, long trans_a, long trans_b, long m, long n, long k,
-                          float alpha, const float *a, long lda, const float *b, long ldb,
-                          float beta, float *c, long ldc)
-{
-    const union mm67_blas_arguments given = {.cblas = {layout,
-                                                       trans_a,
-                                                       trans_b,
-                                                       m,
-                                                       n,
-                                                       k,
-                                                       lda,
-                                                       ldb,
-                                                       ldc,
-                                                       {.f32 = alpha},
-                                                       {.f32 = beta},
-                                                       a,
-                                                       b,
-                                                       c}};
-    from_cblas(MM67_F32, &given, __builtin_return_address(0));
-}
-
-MM67_API void cblas_dgemm(long layout, long trans_a, long trans_b, long m, long n, long k,
-                          double alpha, const double *a, long lda, const double *b, long ldb,
-                          double beta, double *c, long ldc)
-{
-    const union mm67_blas_arguments given = {.cblas = {layout,
-                                                       trans_a,
-                                                       trans_b,
-                                                       m,
-                                                       n,
-                                                       k,
-                                                       lda,
-                                                       ldb,
-                                                       ldc,
-                                                       {.f64 = alpha},
-                                                       {.f64 = beta},
-                                                       a,
-                                                       b,
-                                                       c}};
-    from_cblas(MM67_F64, &given, __builtin_return_address(0));
-}
-/* NOLINTEND(readability-non-const-parameter) */
+#define EXPORT(prefix, suffix, bits)                                                               \
+    FORTRAN_GEMM(prefix##sgemm_##suffix, MM67_BLAS_##prefix##NAMES##suffix, float, MM67_F32)       \
+    FORTRAN_GEMM(prefix##dgemm_##suffix, MM67_BLAS_##prefix##NAMES##suffix, double, MM67_F64)      \
+    C_GEMM(prefix##cblas_sgemm##suffix, MM67_BLAS_##prefix##NAMES##suffix, float, MM67_F32, f32)   \
+    C_GEMM(prefix##cblas_dgemm##suffix, MM67_BLAS_##prefix##NAMES##suffix, double, MM67_F64, f64)
+MM67_BLAS_NAMINGS(EXPORT)
+/* NOLINTEND(readability-non-const-parameter,bugprone-macro-parentheses) */

@@ -18,6 +18,6 @@ blas_wrapped = \
     -Wl,--wrap=mm67_col_major,--wrap=mm67_context_create,--wrap=mm67_context_device \
     -Wl,--wrap=mm67_device_count,--wrap=mm67_device_query,--wrap=mm67_gemm \
     -Wl,--wrap=mm67_last_error,--wrap=mm67_type_size
-## Its four functions never change. They carry no symbol version, so that they can stand in for any
+## Its functions are the BLAS's. They carry no symbol version, so that they can stand in for any
 ## other BLAS's.
 libmm67_blas_la_LDFLAGS = -version-info 0:0:0 -no-undefined $(blas_wrapped)

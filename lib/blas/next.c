@@ -12,7 +12,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const names[2][2] = {{"sgemm_", "cblas_sgemm"}, {"dgemm_", "cblas_dgemm"}};
+#define NAMES(prefix, letter, suffix)                                                              \
+    {                                                                                              \
+#prefix letter "gemm_" #suffix, #prefix "cblas_" letter "gemm" #suffix                     \
+    }
+#define NAMING(prefix, suffix, bits)                                                               \
+    {{NAMES(prefix, "s", suffix), NAMES(prefix, "d", suffix)}, bits},
+static const struct {
+    const char *names[2][2]; /* by type, then by interface */
+    int integer_bits;
+} namings[] = {MM67_BLAS_NAMINGS(NAMING)};
+
+static const char *name_of(struct mm67_blas_symbol symbol)
+{
+    return namings[symbol.naming].names[symbol.type == MM67_F64][symbol.cblas];
+}
 
 /* ---- Scopes ---- */
 
@@ -32,7 +46,7 @@ static struct mm67_blas_object ours;
 
 static void find_ours(void)
 {
-    ours = mm67_blas_object_at(names, NULL);
+    ours = mm67_blas_object_at(namings, NULL);
 }
 
 bool mm67_blas_is_ours(const void *address)
@@ -139,22 +153,25 @@ static int integer_bits(const void *gemm, bool cblas)
 
 /* ---- The search ---- */
 
-static struct mm67_blas_next callers_own(void *gemm, bool cblas)
+static struct mm67_blas_next callers_own(void *gemm, struct mm67_blas_symbol symbol)
 {
-    return (struct mm67_blas_next){gemm, cblas, gemm != NULL, gemm ? integer_bits(gemm, cblas) : 0};
+    const int implied = namings[symbol.naming].integer_bits;
+    const int bits = !gemm ? 0 : implied ? implied : integer_bits(gemm, symbol.cblas);
+    return (struct mm67_blas_next){gemm, symbol.cblas, gemm != NULL, bits};
 }
 
 /* After a tail call or a call through a pointer, the return address is not in the object that named
  * the function. Of those that may have, one with 32-bit integers is preferred, since its BLAS also
  * reads the others' rightly. */
-static struct mm67_blas_next of_any_importer(const char *name, bool cblas)
+static struct mm67_blas_next of_any_importer(struct mm67_blas_symbol symbol)
 {
+    const char *name = name_of(symbol);
     struct mm67_blas_next best = {.gemm = NULL};
     int position = 0;
     for (const void *at;
          best.integer_bits != 32 && (at = mm67_blas_next_importer(name, &position));) {
         struct mm67_blas_object importer = mm67_blas_object_at(at, name);
-        const struct mm67_blas_next next = callers_own(bound_to(&importer, name), cblas);
+        const struct mm67_blas_next next = callers_own(bound_to(&importer, name), symbol);
         mm67_blas_object_free(&importer);
         if (next.gemm && (!best.gemm || next.integer_bits != 64))
             best = next;
@@ -163,15 +180,19 @@ static struct mm67_blas_next of_any_importer(const char *name, bool cblas)
 }
 
 /* For a caller that has only us: its Fortran BLAS if it lacks just CBLAS, else the system's. */
-static struct mm67_blas_next substitute(const struct mm67_blas_object *caller, const char *name)
+static struct mm67_blas_next substitute(const struct mm67_blas_object *caller,
+                                        struct mm67_blas_symbol symbol)
 {
+    symbol.cblas = false;
+    const char *name = name_of(symbol);
+    const int implied = namings[symbol.naming].integer_bits;
     void *gemm = bound_to(caller, name);
     char files[] = MM67_BLAS_LIBRARIES, *rest = NULL;
     for (const char *file = strtok_r(files, ":", &rest); file && !gemm;
          file = strtok_r(NULL, ":", &rest))
         if (dlopen(file, RTLD_LAZY | RTLD_LOCAL))
             gemm = look_in(file, name, NULL, 0);
-    return (struct mm67_blas_next){.gemm = gemm, .integer_bits = 32};
+    return (struct mm67_blas_next){.gemm = gemm, .integer_bits = implied ? implied : 32};
 }
 
 /* ---- What has been found ---- */
@@ -184,15 +205,15 @@ struct binding {
     struct binding *replaced; /* never freed: another thread may be reading it */
 };
 
-static void search(struct binding *b, const char *const name[2], bool cblas, const void *caller)
+static void search(struct binding *b, struct mm67_blas_symbol symbol, const void *caller)
 {
-    b->caller = mm67_blas_object_at(caller, name[cblas]);
-    b->next = callers_own(bound_to(&b->caller, name[cblas]), cblas);
+    b->caller = mm67_blas_object_at(caller, name_of(symbol));
+    b->next = callers_own(bound_to(&b->caller, name_of(symbol)), symbol);
     const bool guessed = !b->next.gemm && !b->caller.imports;
     if (guessed)
-        b->next = of_any_importer(name[cblas], cblas);
+        b->next = of_any_importer(symbol);
     if (!b->next.gemm)
-        b->next = substitute(&b->caller, name[false]);
+        b->next = substitute(&b->caller, symbol);
     b->blas = mm67_blas_object_at(b->next.gemm ? b->next.gemm : caller, NULL);
     b->holds = guessed || !b->caller.address   ? WHILE_NOTHING_CHANGES
                : came_with_program(&b->caller) ? FOR_EVER
@@ -213,10 +234,11 @@ static bool still_holds(const struct binding *b)
 
 /* No lock is held over the search, since a constructor may call us under the dynamic linker's.
  * Threads may race to search, and find the same. */
-struct mm67_blas_next mm67_blas_next(mm67_type type, bool cblas, const void *caller)
+struct mm67_blas_next mm67_blas_next(struct mm67_blas_symbol symbol, const void *caller)
 {
-    static struct binding *_Atomic bindings[2][2];
-    struct binding *_Atomic *link = &bindings[type == MM67_F64][cblas], *old;
+    static struct binding *_Atomic bindings[MM67_BLAS_NAMING_COUNT][2][2];
+    struct binding *_Atomic *link = &bindings[symbol.naming][symbol.type == MM67_F64][symbol.cblas],
+                            *old;
     while ((old = *link) && !contains(&old->caller, caller))
         link = &old->later;
     if (old && still_holds(old))
@@ -224,7 +246,7 @@ struct mm67_blas_next mm67_blas_next(mm67_type type, bool cblas, const void *cal
 
     const int error = errno;
     struct binding found = {.replaced = old, .later = old ? old->later : NULL};
-    search(&found, names[type == MM67_F64], cblas, caller);
+    search(&found, symbol, caller);
     struct binding *kept = malloc(sizeof *kept);
     if (kept)
         memcpy(kept, &found, sizeof found);

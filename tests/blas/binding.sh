@@ -71,3 +71,24 @@ done
 prints '5 5 1 1 mm67=2 forwarded=0' preloaded ./host now ./i64.so wide
 preloaded ./host now ./any.so products 2>&1 | grep -qx 'mm67=0 forwarded=4' ||
     fail "a call of unknown width was taken"
+
+# Names with a prefix or a suffix, which give the width. Each keeps its own BLAS beside the others.
+for name in 64_ scipy_ scipy_64_; do
+    prefix=${name%64_} suffix=${name#scipy_}
+    set -- -DGEMM_ONLY ${suffix:+-DINT=long}
+    for function in sgemm_ dgemm_ cblas_sgemm cblas_dgemm; do
+        set -- "$@" "-D$function=$prefix$function$suffix"
+    done
+    blas "$name" "$@"
+    # shellcheck disable=SC2086 # $all is a list
+    unchanged "$name got" ./host now ./one.so products now "./$name.so" $all wide now ./one.so products
+    unchanged "$name got" ./host now ./libone.so now "./$name.so" wrapper
+    prints "$right $right $right $right mm67=4 forwarded=0" preloaded ./host now "./$name.so" products
+    test -n "$suffix" || continue
+    prints '5 5 1 1 mm67=2 forwarded=0' preloaded ./host now "./$name.so" wide
+
+    # With only us, a forwarded call must not reach a BLAS that reads half of each integer.
+    build bare.so caller.c "$@" -lm
+    prints '5 5 1 1 mm67=0 forwarded=2' \
+        env MM67_BLAS_THRESHOLD=100 LD_PRELOAD="$preload" ./host global ./libone.so now ./bare.so wide
+done

@@ -20,7 +20,8 @@ unchanged 'echo got' ./host now ./caller.so thread products thread large
 
 # Each name that it exports hides a name of the program's libraries. A sanitizer adds its own.
 exports=$(nm -D --defined-only "$library" | awk '$2 != "A" && $3 !~ /^__/ { print $3 }' | sort)
-prints 'cblas_dgemm cblas_sgemm dgemm_ sgemm_' echo "$exports"
+names=$(printf '%s\n' cblas_dgemm cblas_sgemm dgemm_ sgemm_ | sed 'p; s/$/64_/' | sed 'p; s/^/scipy_/' | sort | xargs)
+prints "$names" echo "$exports"
 
 # The child of a fork can call, whatever another thread was doing. A sanitizer's locks are not so.
 if [ -z "${preload% *}" ]; then
