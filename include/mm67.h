@@ -61,12 +61,16 @@ enum {
     /* Complex: the real part, then the imaginary. An address need only be aligned for a part. */
     MM67_CF32 = 9,
     MM67_CF64 = 10,
+    /* The formats of 4-bit weights, which only a B from mm67_pack has. */
+    MM67_U4 = 11,    /* (code - zero) * scale */
+    MM67_MXFP4 = 12, /* E2M1 codes with E8M0 scales */
+    MM67_U8 = 13,    /* their codes, zeros and E8M0 scales, as mm67_pack takes them */
 };
 
-/* Bytes in one element; 0 for an unknown type. */
+/* Bytes in one element; 0 for a 4-bit or unknown type. */
 MM67_API size_t mm67_type_size(mm67_type type);
-/* "f32", "f64", "f16", "bf16", "e4m3", "e5m2", "i8", "i32", "cf32" or "cf64"; NULL for an unknown
- * type. */
+/* "f32", "f64", "f16", "bf16", "e4m3", "e5m2", "i8", "i32", "cf32", "cf64", "u4", "mxfp4" or "u8";
+ * NULL for an unknown type. */
 MM67_API const char *mm67_type_name(mm67_type type);
 
 /* Converts `count` contiguous host elements, rounding once to nearest even. Overflow gives Inf, or
@@ -84,6 +88,7 @@ enum {
      * address of each matrix of the batch, and batch_stride counts addresses. Only the kernels read
      * it, so earlier work on the stream may still write it. */
     MM67_MEMORY_POINTERS = 3,
+    MM67_MEMORY_PACKED = 4, /* only in a view that mm67_pack made */
 };
 
 /* A view of memory that the caller owns: element (i, j) of matrix b is
@@ -181,11 +186,12 @@ MM67_API mm67_status mm67_wait(mm67_context *ctx, void *stream);
 
 /* ---- Products ---- */
 
-/* What the library may do with F32 inputs. It is permission, never a silent downgrade. */
+/* What the library may do with F32 or F64 inputs. It is permission, never a silent downgrade. */
 enum {
-    MM67_PRECISION_DEFAULT = 0, /* IEEE multiply-adds, in FP32 or wider */
-    MM67_PRECISION_SPLIT = 1,   /* tensor cores on operands split to 22 bits */
-    MM67_PRECISION_TF32 = 2,    /* TF32 products */
+    MM67_PRECISION_DEFAULT = 0,  /* IEEE multiply-adds, in the inputs' precision or wider */
+    MM67_PRECISION_SPLIT = 1,    /* F32: tensor cores on operands split to 22 bits */
+    MM67_PRECISION_TF32 = 2,     /* F32: TF32 products */
+    MM67_PRECISION_EMULATED = 3, /* F64: integer tensor cores, within the default's bound */
 };
 
 enum {
@@ -193,6 +199,9 @@ enum {
     MM67_FLAG_BATCH_INVARIANT = 1 << 0,
     /* Scratch comes from `workspace` or the call fails. */
     MM67_FLAG_NO_ALLOC = 1 << 1,
+    /* C has half of B's columns: activation(left half) * right half, where the halves are those of
+     * alpha * row_scale * col_scale * (A B) + bias. Beta must be 0. */
+    MM67_FLAG_GATED = 1 << 2,
 };
 
 enum {
@@ -272,13 +281,23 @@ typedef struct mm67_options {
     uint32_t a_structure, b_structure, c_structure; /* MM67_LOWER and so on */
     uint32_t reserved;
     /* In device memory, or NULL. The product adds to it the real multiply-adds that the GPU takes
-     * from SPLIT and does in FP32, because of the data. */
+     * from SPLIT or EMULATED and does natively, because of the data. */
     uint64_t *fallbacks;
+    /* Block scales of FP8 operands, in F32, with any strides; either may be NULL. Each multiplies
+     * the elements of its block, and has batch 1 or its operand's. */
+    const mm67_matrix *a_scale; /* m x ceil(k / 128) */
+    const mm67_matrix *b_scale; /* ceil(k / 128) x ceil(n / 128) */
+    /* A grouped product: rows from group_ends[g - 1] (0 for the first) up to group_ends[g] of A and
+     * C go with matrix g of B, b_scale, col_scale and a 1 x n bias. There are b->batch ends, in the
+     * memory of the context's device, and they are read when the product runs. An end counts as at
+     * least the one before and at most m. Rows of C past the last are left alone. */
+    const int32_t *group_ends;
 } mm67_options;
 
 /* clang-format off */
 #define MM67_OPTIONS_INIT \
-    {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+    {sizeof(mm67_options), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, \
+     0, 0, 0}
 /* clang-format on */
 MM67_API void mm67_options_init(mm67_options *options, size_t size);
 
@@ -319,6 +338,19 @@ MM67_API mm67_status mm67_trmm_query(mm67_context *ctx, double alpha, const mm67
 MM67_API mm67_status mm67_trsm_query(mm67_context *ctx, double alpha, const mm67_matrix *a,
                                      const mm67_matrix *b, const mm67_options *options,
                                      mm67_gemm_info *info, size_t size);
+
+/* ---- 4-bit weights ---- */
+
+/* Packs weights for the context's device, where they serve as the B of an F16 or BF16 A. `format`
+ * is MM67_U4 or MM67_MXFP4. `codes` is k x n of MM67_U8, a code in each, and may be a batch.
+ * `scale` and `zero` are k / g x n, for groups of g = 32, 64 or 128 rows, or 1 x n; a NULL zero
+ * is 8. They may lie anywhere, with any strides, and are read after the work on `stream` and before
+ * it returns. *packed is to be used as it is, and is no file format. */
+MM67_API mm67_status mm67_pack(mm67_context *ctx, mm67_matrix *packed, mm67_type format,
+                               const mm67_matrix *codes, const mm67_matrix *scale,
+                               const mm67_matrix *zero, void *stream);
+/* Frees them once the work already enqueued has completed, and clears the view. */
+MM67_API mm67_status mm67_packed_free(mm67_context *ctx, mm67_matrix *packed);
 
 /* ---- Kernels ---- */
 

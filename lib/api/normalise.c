@@ -24,6 +24,12 @@ static uint8_t structure_from(uint32_t given, mm67_type type)
                      (given & MM67_MIRRORED ? MM67_SYMMETRIC : 0));
 }
 
+static int32_t precision_for(int32_t permitted, mm67_type type)
+{
+    const mm67_type concerned = permitted == MM67_PRECISION_EMULATED ? MM67_F64 : MM67_F32;
+    return mm67_real_type(type) == concerned ? permitted : MM67_PRECISION_DEFAULT;
+}
+
 static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
 {
     const mm67_options *o = &call->options;
@@ -46,8 +52,7 @@ static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
         .device_alpha = multiplies ? o->device_alpha : NULL,
         .device_beta = o->device_beta,
         .activation = o->activation,
-        .precision =
-            mm67_real_type(call->a->type) == MM67_F32 ? o->precision : MM67_PRECISION_DEFAULT,
+        .precision = precision_for(o->precision, call->a->type),
         .flags = o->flags,
         .max_sms = o->max_sms,
         .fallbacks = o->fallbacks,

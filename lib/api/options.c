@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-_Static_assert(sizeof(void *) != 8 || sizeof(mm67_options) == 184, "no implicit padding");
+_Static_assert(sizeof(void *) != 8 || sizeof(mm67_options) == 208, "no implicit padding");
 
 enum { KNOWN_FLAGS = MM67_FLAG_BATCH_INVARIANT | MM67_FLAG_NO_ALLOC };
 
@@ -18,7 +18,7 @@ void mm67_options_init(mm67_options *options, size_t size)
 
 static mm67_status check_fields(const mm67_options *o)
 {
-    if (o->precision < MM67_PRECISION_DEFAULT || o->precision > MM67_PRECISION_TF32)
+    if (o->precision < MM67_PRECISION_DEFAULT || o->precision > MM67_PRECISION_EMULATED)
         return mm67_fail(MM67_ERROR_ARGUMENT,
                          "options.precision is %d; use one of MM67_PRECISION_*", o->precision);
     if (o->activation < MM67_ACTIVATION_NONE || o->activation > MM67_ACTIVATION_SILU)

@@ -77,5 +77,7 @@ void mm67_classify(struct mm67_product *x, const struct mm67_target *target)
                 (x->a.mn_major || x->b.mn_major ? MM67_MN_MAJOR : 0) | (p->k ? 0 : MM67_NO_K) |
                 (p->flags & MM67_FLAG_BATCH_INVARIANT ? MM67_INVARIANT : 0) |
                 (x->a.has_pointers || x->b.has_pointers ? MM67_INPUT_POINTERS : 0) |
+                (p->a_scale.data || p->b_scale.data ? MM67_BLOCK_SCALES : 0) |
+                (p->flags & MM67_FLAG_GATED ? MM67_GATED : 0) | (p->group_ends ? MM67_GROUPED : 0) |
                 traits_of_output(x);
 }

@@ -53,6 +53,9 @@ enum {
     MM67_C_TRIANGLE = 1 << 8,
     /* A and B are MM67_PAIRED; see base/structure.h. A kernel that accepts it takes both types. */
     MM67_COMPLEX_INPUTS = 1 << 9,
+    MM67_BLOCK_SCALES = 1 << 10, /* of A, B or both */
+    MM67_GATED = 1 << 11,
+    MM67_GROUPED = 1 << 12,
     MM67_ANY_LAYOUT = MM67_UNALIGNED | MM67_MN_MAJOR,
     /* What finish_and_store of kernels/common/epilogue.cuh serves. */
     MM67_ANY_OUTPUT = MM67_OUTPUT_POINTERS | MM67_UNLIKE_ADDEND,

@@ -187,6 +187,13 @@ __device__ __forceinline__ Real activate(int32_t activation, Real x)
     }
 }
 
+// An element of a gated C, from its two finished sums.
+template <typename Real>
+__device__ __forceinline__ Real gated(int32_t activation, Real gate, Real up)
+{
+    return multiply(activate(activation, gate), up);
+}
+
 #ifdef MM67_USER_EPILOGUE
 // The user's function, which counts as the caller does. `transposed` is p.transposed.
 template <typename Real>
@@ -202,6 +209,19 @@ __device__ __forceinline__ Real call_user(const mm67_problem &p, bool transposed
 }
 #endif
 
+// A sum with alpha, the scales and the bias.
+template <typename Real>
+__device__ __forceinline__ Real scaled(const mm67_problem &p, Real sum, int64_t batch, int64_t row,
+                                       int64_t col)
+{
+    const auto element_or = [&](const mm67_operand &x, Real neutral) {
+        return x.data ? load_element<Real>(x, offset_of(x, batch, row, col)) : neutral;
+    };
+    const Real alpha = alpha_of<Real>(p), bias = element_or(p.bias, -Real(0));
+    const Real x = multiply(sum, multiply(alpha, element_or(p.row_scale, 1)));
+    return alpha == 0 ? add(Real(0), bias) : fma(x, element_or(p.col_scale, 1), bias);
+}
+
 // The value of C's element (row, col), not yet rounded to C's type. Real is double for F64 and
 // float otherwise. With MM67_IS_LINEAR this is times_alpha, then fma(beta, c, that) if
 // beta is not 0; a kernel's vectorised path must do exactly that.
@@ -209,13 +229,8 @@ template <typename Real>
 __device__ __forceinline__ Real finish(const mm67_problem &p, Real sum, int64_t batch, int64_t row,
                                        int64_t col)
 {
-    const auto element_or = [&](const mm67_operand &x, Real neutral) {
-        return x.data ? load_element<Real>(x, offset_of(x, batch, row, col)) : neutral;
-    };
-    const Real alpha = alpha_of<Real>(p), beta = beta_of<Real>(p),
-               bias = element_or(p.bias, -Real(0));
-    Real x = multiply(sum, multiply(alpha, element_or(p.row_scale, 1)));
-    x = alpha == 0 ? add(Real(0), bias) : fma(x, element_or(p.col_scale, 1), bias);
+    const Real beta = beta_of<Real>(p);
+    Real x = scaled(p, sum, batch, row, col);
     if (beta != 0) {
         const mm67_operand old = one_of<Real>(addend_of(p), batch);
         x = fma(beta, load_element<Real>(old, offset_of(old, 0, row, col)), x);
