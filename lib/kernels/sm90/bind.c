@@ -53,7 +53,7 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
 {
     struct mm67_sm90_realign_params *params = mm67_params_of(launch);
     struct mm67_sm90_input *input = &params->common.inputs[source->operand];
-    struct mm67_sm90_rows *rows = &params->rows[source->operand];
+    struct mm67_sm90_rows *rows = &params->common.rows[source->operand];
     struct mm67_tensor x = source->tensor;
     const int32_t depth = params->common.block_k;
     const int64_t box_rows =
@@ -61,7 +61,7 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
     const int64_t box_cols = (input->mn_major ? lines : depth) + MM67_TMA_ALIGN / x.element_bytes;
     input->inner.bytes = (uint32_t)(MM67_SM90_CLASSES * box_rows * box_cols * x.element_bytes);
     input->edge = input->inner;
-    params->realigned |= 1u << source->operand;
+    params->common.realigned |= 1u << source->operand;
     *rows = (struct mm67_sm90_rows){.first = (uint32_t)(uintptr_t)x.data,
                                     .pitch = (uint32_t)x.row_stride};
     if (!mm67_is_aligned_stride(x.batch, x.batch_stride, 1)) {
@@ -252,10 +252,7 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
     const uint32_t threads = u.parts->loader == MM67_SM90_REALIGN
                                  ? MM67_SM90_REALIGN_THREADS(kernel->tile_m, kernel->tile_n)
                                  : MM67_SM90_THREADS(kernel->tile_m);
-    struct mm67_sm90_realign_params *all =
-        mm67_params_of(launch); /* others take its first member */
-    struct mm67_sm90_params *params = &all->common;
-    all->realigned = 0;
+    struct mm67_sm90_params *params = mm67_params_of(launch); /* each kernel's first member */
     *params = (struct mm67_sm90_params){
         .cluster_m_log2 = __builtin_ctz(config->cluster_m),
         .cluster_n_log2 = __builtin_ctz(config->cluster_n),

@@ -71,6 +71,12 @@ struct mm67_sm90_input {
     struct mm67_sm90_boxes inner, edge;
 };
 
+/* The rows of a realigned operand. */
+struct mm67_sm90_rows {
+    uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
+    uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
+};
+
 /* The constant cache starts cold, and each line of it that a block needs before its first load
  * delays the grid. So the barriers' fields lie in the first line, and the producers' in four. */
 struct mm67_sm90_params {
@@ -112,6 +118,9 @@ struct mm67_sm90_params {
     uint64_t *arrivals;
     /* c.col_stride is at most 1, except with swap_ab. Beta always has an addend. */
     struct mm67_problem problem;
+    /* A realigning kernel's, which has no other room for them. */
+    uint32_t realigned; /* the operands, as a mask */
+    struct mm67_sm90_rows rows[2];
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 
@@ -128,17 +137,9 @@ struct mm67_sm90_tma_params {
     struct mm67_sm90_first_work first_work[MM67_SM90_LISTED_BLOCKS];
 };
 
-/* The rows of a realigned operand. */
-struct mm67_sm90_rows {
-    uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
-    uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
-};
-
 /* Those of a realigning kernel. */
 struct mm67_sm90_realign_params {
     struct mm67_sm90_params common;
-    uint32_t realigned; /* the operands, as a mask */
-    struct mm67_sm90_rows rows[2];
     struct mm67_tensor_map classes[2][MM67_SM90_CLASSES];
 };
 

@@ -21,12 +21,12 @@ namespace mm67::sm90
 
 __device__ __forceinline__ bool realigns(const mm67_sm90_realign_params &params, uint32_t operand)
 {
-    return params.realigned >> operand & 1;
+    return params.common.realigned >> operand & 1;
 }
 
 __device__ __forceinline__ bool realigns_both(const mm67_sm90_realign_params &params)
 {
-    return params.realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
+    return params.common.realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
 }
 
 // For the block's realigned tile of that number. A's comes before B's.
@@ -48,7 +48,7 @@ struct ClassShare : Share {
     __device__ __forceinline__ void seek(const Work &work)
     {
         Share::seek(work, false);
-        y += work.product * all.rows[!is_a].of_matrix;
+        y += work.product * p.rows[!is_a].of_matrix;
     }
 
     __device__ __forceinline__ uint32_t next_barrier(const Stage &)
@@ -81,7 +81,7 @@ class Realigner
     // into different banks, and from different places in those boxes.
     __device__ __forceinline__ Realigner(const mm67_sm90_realign_params &params, uint32_t operand,
                                          uint32_t lines, uint32_t thread)
-        : p(params.common), rows(params.rows[operand]), mn_major(p.inputs[operand].mn_major),
+        : p(params.common), rows(params.common.rows[operand]), mn_major(p.inputs[operand].mn_major),
           row((thread / 8 + thread) % 8 * MM67_SM90_CLASSES + thread % MM67_SM90_CLASSES)
     {
         const uint32_t box = row % MM67_SM90_CLASSES, in_box = row / MM67_SM90_CLASSES,
