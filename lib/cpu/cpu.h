@@ -22,8 +22,8 @@ void mm67_cpu_gemm(const struct mm67_problem *p, const mm67_options *options, co
                    void *scratch);
 
 /* The passes of kernels/passes/pack.h and substitute.h, and mm67_swap_rows. */
-struct mm67_pack;
-void mm67_cpu_pack(const struct mm67_pack *pack);
+struct mm67_pack_step;
+void mm67_cpu_pack(const struct mm67_pack_step *pack);
 void mm67_cpu_substitute(const struct mm67_problem *p);
 void mm67_cpu_swap_rows(const struct mm67_problem *p, const int64_t *pivots, int64_t count);
 

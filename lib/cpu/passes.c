@@ -67,7 +67,7 @@ static void store(void *to, mm67_type type, struct number x)
     mm67_store_doubles(to, mm67_real_type(type), 1, (double[]){x.re, x.im}, parts_of(type));
 }
 
-static void pack_element(const struct mm67_pack *p, int64_t batch, int64_t row, int64_t col)
+static void pack_element(const struct mm67_pack_step *p, int64_t batch, int64_t row, int64_t col)
 {
     const struct mm67_source place = mm67_source_of(p->to_structure, row, col);
     if (!place.stored)
@@ -99,9 +99,9 @@ static void copy_line(char *to, int64_t to_stride, const char *from, int64_t fro
         memcpy(to + i * to_stride * size, from + i * from_stride * size, (size_t)(run * size));
 }
 
-void mm67_cpu_pack(const struct mm67_pack *pack)
+void mm67_cpu_pack(const struct mm67_pack_step *pack)
 {
-    const struct mm67_pack p = mm67_pack_by_rows(pack);
+    const struct mm67_pack_step p = mm67_pack_by_rows(pack);
     const bool copies = equals(p.alpha, 0) && equals(p.beta, 1) && !p.to_structure;
     for (int64_t batch = 0; batch < p.batch; batch++)
         for (int64_t row = 0; row < p.rows; row++)

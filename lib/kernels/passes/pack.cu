@@ -11,7 +11,7 @@ __device__ __forceinline__ void pack_box(const mm67_pack_params &params, N alpha
                                          int64_t first_batch, int64_t first_row, int64_t first_col)
 {
     using Real = typename N::Real;
-    const mm67_pack &p = params.pack;
+    const mm67_pack_step &p = params.pack;
     const auto for_each = [&](auto f) {
 #pragma unroll
         for (int i = 0; i < MM67_PACK_DEPTH; i++) {
@@ -54,7 +54,7 @@ template <typename N>
 __device__ __forceinline__ void pack(const mm67_pack_params &params)
 {
     constexpr int BOX = MM67_PACK_THREADS * MM67_PACK_DEPTH;
-    const mm67_pack &p = params.pack;
+    const mm67_pack_step &p = params.pack;
     const int64_t cols = 1 << params.col_bits, rows = 1 << params.row_bits,
                   matrices = BOX >> params.col_bits >> params.row_bits;
     release_next_grid();

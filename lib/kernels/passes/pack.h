@@ -14,7 +14,7 @@
 
 /* A term whose factor is 0 is not read, and a real factor multiplies each part alone. So a lone
  * factor of 1 copies the bits, and only that is done for types other than F32, F64 and complex. */
-struct mm67_pack {
+struct mm67_pack_step {
     int64_t rows, cols, batch;
     struct mm67_operand to, from, old;      /* of one type */
     double alpha[2], beta[2];               /* real and imaginary */
@@ -49,7 +49,7 @@ enum { MM67_PACK_THREADS = 256, MM67_PACK_DEPTH = 4 }; /* the latter: elements f
 
 /* A block takes boxes of 2^col_bits columns, 2^row_bits rows, and as many matrices as fill it. */
 struct mm67_pack_params {
-    struct mm67_pack pack;
+    struct mm67_pack_step pack;
     int32_t col_bits, row_bits;
 };
 

@@ -5,9 +5,9 @@
 extern struct mm67_entry mm67_pack_8_entry, mm67_pack_16_entry, mm67_pack_f32_entry,
     mm67_pack_f64_entry, mm67_pack_cf32_entry, mm67_pack_cf64_entry;
 
-struct mm67_pack mm67_pack_by_rows(const struct mm67_pack *pack)
+struct mm67_pack_step mm67_pack_by_rows(const struct mm67_pack_step *pack)
 {
-    struct mm67_pack p = *pack;
+    struct mm67_pack_step p = *pack;
     if (p.expansion || p.rows == 1 || (p.cols > 1 && p.to.col_stride < p.to.row_stride))
         return p;
     p.rows = pack->cols;
@@ -34,7 +34,7 @@ static bool is_read_down_columns(const struct mm67_operand *x, uint8_t structure
     return structure & MM67_MIRRORED || (x->row_stride && x->row_stride < x->col_stride);
 }
 
-void mm67_bind_pack(struct mm67_launch *launch, const struct mm67_pack *pack)
+void mm67_bind_pack(struct mm67_launch *launch, const struct mm67_pack_step *pack)
 {
     enum { BOX_BITS = 10, NARROW_BITS = 4, WIDE_BITS = 8 };
     _Static_assert(1 << BOX_BITS == MM67_PACK_THREADS * MM67_PACK_DEPTH, "a box fills a block");
@@ -46,7 +46,7 @@ void mm67_bind_pack(struct mm67_launch *launch, const struct mm67_pack *pack)
         {[8] = MM67_IF_CUDA(&mm67_pack_cf32_entry), [16] = MM67_IF_CUDA(&mm67_pack_cf64_entry)}};
 
     struct mm67_pack_params *params = mm67_params_of(launch);
-    const struct mm67_pack *p = &params->pack;
+    const struct mm67_pack_step *p = &params->pack;
     params->pack = mm67_pack_by_rows(pack);
     const bool narrow =
         is_read_down_columns(&p->from, p->from_structure) || is_read_down_columns(&p->old, 0);

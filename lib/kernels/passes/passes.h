@@ -46,14 +46,14 @@ const char *mm67_halving_of(struct mm67_halving *halving, const struct mm67_prod
 
 /* ---- Those of plan/level3, which are bound without a config ---- */
 
-struct mm67_pack;
+struct mm67_pack_step;
 
 /* The same pass, transposed if that makes it write along rows. */
-struct mm67_pack mm67_pack_by_rows(const struct mm67_pack *pack);
+struct mm67_pack_step mm67_pack_by_rows(const struct mm67_pack_step *pack);
 
 enum { MM67_MOST_GRID_YZ = 65535 };
 
-void mm67_bind_pack(struct mm67_launch *launch, const struct mm67_pack *pack);
+void mm67_bind_pack(struct mm67_launch *launch, const struct mm67_pack_step *pack);
 void mm67_bind_substitution(struct mm67_launch *launch, const struct mm67_problem *p);
 /* Takes as many as it can of mm67_swap_rows's swaps after the first `done`, and returns how many
  * are done then. */

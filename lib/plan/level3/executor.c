@@ -75,7 +75,7 @@ mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_prob
     return x->runs ? mm67_plan_run(&plan, where->planner, &p, scratch, x->launcher) : MM67_OK;
 }
 
-mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack *pack)
+mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack_step *pack)
 {
     if (x->runs && !x->where.planner)
         mm67_cpu_pack(pack);

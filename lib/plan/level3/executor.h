@@ -25,7 +25,7 @@ bool mm67_kernels_take_complex(const struct mm67_executor *x, const struct mm67_
 
 /* A real product of general operands. */
 mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_problem *given);
-mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack *pack);
+mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack_step *pack);
 mm67_status mm67_execute_substitution(struct mm67_executor *x, const struct mm67_problem *p);
 
 /* ---- The recipes. Their problems need not be settled. ---- */

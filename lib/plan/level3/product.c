@@ -146,13 +146,13 @@ static struct mm67_operand take_copy(struct mm67_executor *x, const struct mm67_
 static mm67_status pack_input(struct mm67_executor *x, struct mm67_problem *p, enum mm67_role role,
                               enum method method)
 {
-    struct mm67_pack pack = {rows_of(p, role),
-                             cols_of(p, role),
-                             batch_of(p, role),
-                             .to = take_copy(x, p, role, method),
-                             .from = *mm67_operand_of(p, role),
-                             .alpha = {1, 0},
-                             .from_structure = p->structure[role]};
+    struct mm67_pack_step pack = {rows_of(p, role),
+                                  cols_of(p, role),
+                                  batch_of(p, role),
+                                  .to = take_copy(x, p, role, method),
+                                  .from = *mm67_operand_of(p, role),
+                                  .alpha = {1, 0},
+                                  .from_structure = p->structure[role]};
     if (expansion_of(method, role) > 1)
         pack.expansion = p->structure[MM67_A] & MM67_CONJUGATE ? -1 : 1;
     if (pack.expansion && p->alpha_imag != 0) {
@@ -170,14 +170,14 @@ static mm67_status pack_input(struct mm67_executor *x, struct mm67_problem *p, e
 static mm67_status finish(struct mm67_executor *x, const struct mm67_problem *p,
                           const struct mm67_operand *product, uint8_t conjugation)
 {
-    struct mm67_pack pack = {p->m,
-                             p->n,
-                             p->batch,
-                             .to = p->c,
-                             .old = p->addend.data ? p->addend : p->c,
-                             .beta = {p->beta, p->beta_imag},
-                             .device_beta = p->device_beta,
-                             .to_structure = p->structure[MM67_C]};
+    struct mm67_pack_step pack = {p->m,
+                                  p->n,
+                                  p->batch,
+                                  .to = p->c,
+                                  .old = p->addend.data ? p->addend : p->c,
+                                  .beta = {p->beta, p->beta_imag},
+                                  .device_beta = p->device_beta,
+                                  .to_structure = p->structure[MM67_C]};
     if (product) {
         pack.from = *product;
         pack.from_structure = conjugation;
@@ -223,7 +223,7 @@ static mm67_status multiply_packed(struct mm67_executor *x, struct mm67_problem 
 static mm67_status clear_imaginary_diagonal(struct mm67_executor *x, const struct mm67_problem *p)
 {
     const struct mm67_operand c = as_real(p->c, false);
-    struct mm67_pack pack = {1, p->m, p->batch, .to = mm67_operand_from(&c, 0, 0, 1)};
+    struct mm67_pack_step pack = {1, p->m, p->batch, .to = mm67_operand_from(&c, 0, 0, 1)};
     pack.to.col_stride = 2 * (p->c.row_stride + p->c.col_stride);
     pack.to.row_stride = 0;
     return mm67_execute_pack(x, &pack);
@@ -256,14 +256,14 @@ static mm67_status multiply_through_copy(struct mm67_executor *x, const struct m
         return finish(x, p, &product.c, 0);
     /* A conj(B) is the conjugate of Re(A) B - i Im(A) B. */
     const uint8_t conjugation = p->structure[MM67_B];
-    struct mm67_pack sum = {p->m,
-                            p->n,
-                            p->batch,
-                            product.c,
-                            product.c,
-                            product.c,
-                            .alpha = {0, conjugation ? -1 : 1},
-                            .beta = {1, 0}};
+    struct mm67_pack_step sum = {p->m,
+                                 p->n,
+                                 p->batch,
+                                 product.c,
+                                 product.c,
+                                 product.c,
+                                 .alpha = {0, conjugation ? -1 : 1},
+                                 .beta = {1, 0}};
     sum.from.data = (char *)sum.from.data + sum.from.row_stride / 2 * mm67_bytes_of(p->c.type);
     MM67_TRY(mm67_execute_pack(x, &sum));
     return finish(x, p, &product.c, conjugation);

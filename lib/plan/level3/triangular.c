@@ -11,9 +11,9 @@ mm67_status mm67_triangular_recipe(struct mm67_executor *x, const struct mm67_pr
         struct mm67_problem q = *p;
         q.device_alpha = NULL;
         MM67_TRY(mm67_triangular_recipe(x, &q));
-        return mm67_execute_pack(x,
-                                 &(struct mm67_pack){p->m, p->n, p->batch, .to = p->c, .old = p->c,
-                                                     .device_beta = p->device_alpha});
+        return mm67_execute_pack(x, &(struct mm67_pack_step){p->m, p->n, p->batch, .to = p->c,
+                                                             .old = p->c,
+                                                             .device_beta = p->device_alpha});
     }
     if (p->m <= MM67_SUBSTITUTE_ROWS)
         return mm67_execute_substitution(x, p);
