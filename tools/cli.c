@@ -16,6 +16,7 @@ static const char *const precision_names[] = {
     [MM67_PRECISION_DEFAULT] = "default",
     [MM67_PRECISION_SPLIT] = "split",
     [MM67_PRECISION_TF32] = "tf32",
+    [MM67_PRECISION_EMULATED] = "emulated",
 };
 
 static const char *const activation_names[] = {

@@ -65,7 +65,7 @@ uint64_t cli_parse_bytes(const char *option, const char *text);
 int cli_parse_choice(const char *option, const char *text, const char *const *names, size_t count);
 /* One of mm67_type_name()'s names. */
 mm67_type cli_parse_type(const char *option, const char *text);
-/* "default", "split" or "tf32". */
+/* "default", "split", "tf32" or "emulated". */
 int32_t cli_parse_precision(const char *option, const char *text);
 /* "none", "relu", "gelu", "gelu-tanh" or "silu". */
 int32_t cli_parse_activation(const char *option, const char *text);

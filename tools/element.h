@@ -22,4 +22,10 @@ static inline mm67_type element_real_type(mm67_type type)
     return type == MM67_CF32 ? MM67_F32 : type == MM67_CF64 ? MM67_F64 : type;
 }
 
+/* The real type whose products a precision other than the default concerns. */
+static inline mm67_type element_type_for(int32_t precision)
+{
+    return precision == MM67_PRECISION_EMULATED ? MM67_F64 : MM67_F32;
+}
+
 #endif

@@ -22,11 +22,11 @@ static const struct shape_class {
     {"deep", {16, 600}, {4, 600}, {20000, 200000}, {1, 1}},
     {"batch", {6, 120}, {6, 120}, {6, 120}, {500, 8000}},
 };
-static const char *const types[] = {"bf16", "f32",  "f64",  "tf32",   "e4m3",
-                                    "i8",   "cf32", "cf64", "csplit", "ctf32"};
+static const char *const types[] = {"bf16", "f32",  "f64",    "tf32",  "e4m3",     "i8",
+                                    "cf32", "cf64", "csplit", "ctf32", "emulated", "cemulated"};
 
 enum { CLASSES = sizeof classes / sizeof *classes, TYPES = sizeof types / sizeof *types };
-enum { REAL_TYPES = 6 };
+enum { USUAL_TYPES = 6 };
 
 /* Scales instead of taking a remainder, since the generator's high bits are its best. */
 static int64_t below(int64_t count, unsigned short state[3])
@@ -62,9 +62,9 @@ static void draw_shape(struct bench_shape *s, const struct shape_class *from, bo
     bench_parse_trans(bytes ? "nt" : layouts[below(3, state)], s);
 }
 
-void bench_draw(struct bench_shapes *list, uint32_t seed, int count, bool with_complex)
+void bench_draw(struct bench_shapes *list, uint32_t seed, int count, bool all_types)
 {
-    for (int t = 0; t < (with_complex ? TYPES : REAL_TYPES); t++) {
+    for (int t = 0; t < (all_types ? TYPES : USUAL_TYPES); t++) {
         for (int c = 0; c < CLASSES; c++) {
             /* Each cell has its own sequence. The odd factor moves neighbours far apart. */
             uint64_t start = ((uint64_t)seed << 8 | (uint64_t)(t * CLASSES + c)) * 0x9E3779B97F4BU;

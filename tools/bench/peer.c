@@ -18,7 +18,7 @@ static int cuda_type(mm67_type type)
     return types[type];
 }
 
-/* The split precision is as accurate as plain FP32, so that is its peer. */
+/* SPLIT and EMULATED are as accurate as plain FP32 and FP64, so those are their peers. */
 struct bench_arithmetic bench_arithmetic_of(const struct bench_type *type)
 {
     static const _Alignas(8) float f32[] = {1, 0, 0, 0}; /* serves as complex 1 and 0 too */

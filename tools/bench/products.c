@@ -124,15 +124,15 @@ static void fail_shape(struct session *s, const char *who, const char *what)
                        x->type->name, x->m, x->n, x->k, bench_trans_name(x), who, what);
 }
 
-/* The share of the multiply-adds that the data sent from SPLIT to FP32, in one more call. NaN for
- * other precisions, or after a failure. */
+/* The share of the multiply-adds that the data sent to the native arithmetic, in one more call.
+ * NaN for a precision that never does, or after a failure. */
 static double share_fallen_back(struct session *s, const struct bench_contender *c)
 {
     const struct bench_rig *rig = s->rig;
     mm67_options options = options_for(s, c);
     uint64_t count = 0;
 
-    if (options.precision != MM67_PRECISION_SPLIT)
+    if (!bench_may_fall_back(s->shape->type))
         return NAN;
     bool ok = bench_reserve(rig, &s->counter, sizeof count) &&
               bench_ok(mm67_copy(rig->ctx, s->counter.data, &count, sizeof count, rig->stream));
@@ -214,6 +214,7 @@ static void run(struct session *s, const struct bench_shapes *shapes)
                                       .seed = s->settings->draw_count ? &s->settings->seed : NULL,
                                       .resources = s->settings->ladder,
                                       .rivals = s->settings->kernels.count > 0,
+                                      .type_width = (int)strlen("type"),
                                       .kernel_width = (int)strlen("kernel")};
     for (; (name = mm67_kernel_name(s->rig->ctx, kernels)); kernels++)
         if ((int)strlen(name) > s->report.kernel_width)

@@ -100,7 +100,8 @@ void bench_report_choose_columns(struct bench_report *r, const struct bench_shap
     for (const struct bench_shape *s = shapes->items; s < shapes->items + shapes->count; s++) {
         r->operation |= s->operation != BENCH_GEMM;
         r->data |= s->data[0] != BENCH_NORMAL || s->data[1] != BENCH_NORMAL;
-        r->split |= s->type->precision == MM67_PRECISION_SPLIT;
+        r->fallback |= bench_may_fall_back(s->type);
+        r->type_width = (int)fmax(r->type_width, (double)strlen(s->type->name));
         r->pointers |= s->pointers;
     }
 }
@@ -127,14 +128,15 @@ void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
     printf("# medians of %d rounds of %g ms%s%s\n", method->rounds, method->graph_us / 1e3,
            r->peer ? "; ratio = cuBLAS time / ours" : "",
            r->rivals ? "; * is the planner's choice" : "");
-    printf("%-8s %-6s %6s %6s %6s %-5s %5s", "group", "type", "m", "n", "k", "trans", "batch");
+    printf("%-8s %-*s %6s %6s %6s %-5s %5s", "group", r->type_width, "type", "m", "n", "k", "trans",
+           "batch");
     if (r->operation)
         printf(" %-9s", "operation");
     if (r->data)
         printf(" %-10s %-10s", "A", "B");
     printf("  %-*s %9s %8s %5s %8s %7s", r->kernel_width + 1, "kernel", "us", "TFLOP/s", "TB/s",
            "scratch", "error");
-    if (r->split)
+    if (r->fallback)
         printf(" %8s", "fallback");
     if (r->resources)
         printf(" %4s %6s %5s", "regs", "shared", "local");
@@ -202,8 +204,8 @@ static void print_table_row(const struct bench_report *r, const struct bench_row
     snprintf(kernel, sizeof kernel, "%s%s", ours->name, r->rivals && row->planned ? "*" : "");
     if (ours->workspace > 0)
         snprintf(scratch, sizeof scratch, "%" PRIu64 "K", (ours->workspace + 1023) / 1024);
-    printf("%-8s %-6s %6" PRId64 " %6" PRId64 " %6" PRId64 " %-5s %5" PRId64, s->group,
-           s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+    printf("%-8s %-*s %6" PRId64 " %6" PRId64 " %6" PRId64 " %-5s %5" PRId64, s->group,
+           r->type_width, s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
     if (r->operation)
         printf(" %-9s", bench_operation_names[s->operation]);
     if (r->data)
@@ -212,7 +214,7 @@ static void print_table_row(const struct bench_report *r, const struct bench_row
            speed < 10 ? 3 : 1, speed, terabytes_a_second(row), scratch, ours->verdict.error);
     if (!isnan(row->fell_back))
         printf(" %7.3g%%", 100 * row->fell_back);
-    else if (r->split)
+    else if (r->fallback)
         printf(" %8s", "-");
     if (row->resources)
         printf(" %4d %6" PRIu64 " %5" PRIu64, row->resources->registers,

@@ -12,7 +12,7 @@ struct bench_row {
     const struct bench_contender *plain; /* ours without the epilogue; NULL if there is none */
     bool planned;                        /* the planner's choice, which the means count */
     const mm67_kernel_info *resources;   /* NULL if not wanted */
-    double fell_back;                    /* the share that SPLIT left to FP32; NaN without SPLIT */
+    double fell_back;                    /* the share that was done natively; NaN if none can be */
 };
 
 struct bench_group;
@@ -23,10 +23,10 @@ struct bench_report {
     uint32_t flags;
     const uint32_t *seed;        /* of a draw, which ends in a table by group and type; else NULL */
     bool peer, resources, fused; /* which columns the table has */
-    bool operation, data, split;
+    bool operation, data, fallback;
     bool pointers;
     bool rivals; /* there are other rows than the planner's */
-    int kernel_width;
+    int type_width, kernel_width;
 
     size_t rows;
     struct bench_group *groups;

@@ -21,6 +21,7 @@ static const struct bench_type types[] = {
     {"split", MM67_F32, MM67_F32, MM67_PRECISION_SPLIT, 0x1p-21, 0x1p-24},
     {"tf32", MM67_F32, MM67_F32, MM67_PRECISION_TF32, 0x1p-10, 0x1p-24},
     {"f64", MM67_F64, MM67_F64, MM67_PRECISION_DEFAULT, 0, 0x1p-53},
+    {"emulated", MM67_F64, MM67_F64, MM67_PRECISION_EMULATED, 0, 0x1p-53},
     {"e4m3", MM67_F8E4M3, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
     {"e5m2", MM67_F8E5M2, MM67_BF16, MM67_PRECISION_DEFAULT, 0x1p-11, 0x1p-24},
     {"i8", MM67_I8, MM67_I32, MM67_PRECISION_DEFAULT, 0, 0},
@@ -28,6 +29,7 @@ static const struct bench_type types[] = {
     {"csplit", MM67_CF32, MM67_CF32, MM67_PRECISION_SPLIT, 0x1p-21, 0x1p-23},
     {"ctf32", MM67_CF32, MM67_CF32, MM67_PRECISION_TF32, 0x1p-10, 0x1p-23},
     {"cf64", MM67_CF64, MM67_CF64, MM67_PRECISION_DEFAULT, 0, 0x1p-52},
+    {"cemulated", MM67_CF64, MM67_CF64, MM67_PRECISION_EMULATED, 0, 0x1p-52},
 };
 
 const char *const bench_operation_names[] = {"gemm", "syrk", "herk", "trsm"};
@@ -45,7 +47,8 @@ const char *bench_parse_type(const char *text, struct bench_shape *shape)
             return NULL;
         }
     }
-    return "bf16, f16, f32, split, tf32, f64, e4m3, e5m2, i8, cf32, csplit, ctf32 or cf64";
+    return "bf16, f16, f32, split, tf32, f64, emulated, e4m3, e5m2, i8, cf32, csplit, ctf32, cf64 "
+           "or cemulated";
 }
 
 const char *bench_parse_trans(const char *text, struct bench_shape *shape)

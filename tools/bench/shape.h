@@ -16,6 +16,12 @@ struct bench_type {
     double sum_error;     /* the accumulator's unit roundoff */
 };
 
+/* Whether the data can send a part of its products to the native arithmetic. */
+static inline bool bench_may_fall_back(const struct bench_type *type)
+{
+    return type->precision == MM67_PRECISION_SPLIT || type->precision == MM67_PRECISION_EMULATED;
+}
+
 enum bench_operation { BENCH_GEMM, BENCH_SYRK, BENCH_HERK, BENCH_TRSM, BENCH_OPERATIONS };
 extern const char *const bench_operation_names[BENCH_OPERATIONS];
 

@@ -107,10 +107,12 @@ static mm67_status call(const struct trial *t, void **arrays, mm67_gemm_info *in
 /* Tries each precision and each order of A and B, with `odd` of the two not aligned. */
 static mm67_status choose_form(struct trial *t, mm67_type type, int odd, char *memory)
 {
-    const int forms = element_real_type(type) == MM67_F32 ? 4 * (MM67_PRECISION_TF32 + 1) : 4;
+    const int forms = 4 * (MM67_PRECISION_EMULATED + 1);
     mm67_status status = MM67_ERROR_UNSUPPORTED;
     for (int form = 0; form < forms && status == MM67_ERROR_UNSUPPORTED; form++) {
         mm67_gemm_info info;
+        if (form >= 4 && element_type_for(form / 4) != element_real_type(type))
+            continue;
         t->a = padded(type, t->m, t->k, form & 1, odd > 0);
         t->b = padded(type, t->k, t->n, form & 2, odd > 1);
         t->c = padded(output_type(type), t->m, t->n, false, false);

@@ -201,7 +201,8 @@ void mul_product_call(const struct mul_product *product, struct mul_call *call)
     call->options.bias = present[MUL_BIAS];
     call->options.row_scale = present[MUL_ROW_SCALE];
     call->options.col_scale = present[MUL_COL_SCALE];
-    if (element_real_type(product->type) != MM67_F32) /* an F64 result has widened the product */
+    /* An F64 result may have widened the product. */
+    if (element_real_type(product->type) != element_type_for(call->options.precision))
         call->options.precision = MM67_PRECISION_DEFAULT;
 }
 

@@ -171,10 +171,13 @@ int mul_choose_types(struct mul_product *product)
         return code;
 
     product->input_type = choose_input_type(product);
-    if (request->options.precision != MM67_PRECISION_DEFAULT && product->input_type != MM67_F32)
+    const int32_t precision = request->options.precision;
+    const mm67_type concerned = element_type_for(precision);
+    if (precision != MM67_PRECISION_DEFAULT && product->input_type != concerned)
         return cli_fail(CLI_EXIT_USAGE,
-                        "--precision is for f32, but the type is %s; add --type=f32",
-                        mm67_type_name(product->input_type));
+                        "--precision=%s is for %s, but the type is %s; add --type=%s",
+                        cli_precision_name(precision), mm67_type_name(concerned),
+                        mm67_type_name(product->input_type), mm67_type_name(concerned));
     if (addend->array.kind == ARRAY_LONG_DOUBLE && !request->out_type)
         return cli_fail(CLI_EXIT_USAGE,
                         "%s holds long doubles, which C cannot; give --out-type=f64 to round them",
