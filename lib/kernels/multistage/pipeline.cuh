@@ -152,7 +152,8 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     Core core(t, thread);
     Pipeline<Core> pipeline(t, work, core, shared, thread);
     wait_for_prior_grids();
-    if (sizeof(typename Core::Element) == 4 && gate_closed(t.problem))
+    using T = typename Core::Element; // only these types stand behind SPLIT's or EMULATED's gate
+    if ((sizeof(T) >= 4 || std::is_integral_v<T>) && gate_closed(t.problem))
         return;
     pipeline.run(t, work, thread);
     release_next_grid();
