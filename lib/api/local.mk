@@ -10,6 +10,7 @@ library_sources += \
     lib/api/options.c lib/api/options.h \
     lib/api/overlap.c lib/api/overlap.h \
     lib/api/validate.c lib/api/validate.h \
+    lib/api/validate_models.c \
     lib/api/validate_structure.c \
     lib/api/view.c lib/api/view.h
 

@@ -37,9 +37,9 @@ static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
     const mm67_matrix *result = mm67_result_of(call);
     *p = (struct mm67_problem){
         .m = call->c->rows,
-        .n = call->c->cols,
+        .n = call->b->cols,
         .k = multiplies ? call->a->cols : 0,
-        .batch = result->batch,
+        .batch = o->group_ends ? call->b->batch : result->batch,
         .a = operand_from(multiplies ? call->a : NULL),
         .b = operand_from(multiplies ? call->b : NULL),
         .c = operand_from(result),
@@ -62,6 +62,9 @@ static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
         .alpha_imag = multiplies ? o->alpha_imag : 0,
         .beta_imag = o->beta_imag,
         .user = {.kernels = o->epilogue ? o->epilogue->epilogue : NULL, .data = o->epilogue_data},
+        .a_scale = operand_from(multiplies ? o->a_scale : NULL),
+        .b_scale = operand_from(multiplies ? o->b_scale : NULL),
+        .group_ends = o->group_ends,
     };
     p->a.type = p->b.type = call->a->type;
 }

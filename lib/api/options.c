@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(void *) != 8 || sizeof(mm67_options) == 208, "no implicit padding");
 
-enum { KNOWN_FLAGS = MM67_FLAG_BATCH_INVARIANT | MM67_FLAG_NO_ALLOC };
+enum { KNOWN_FLAGS = MM67_FLAG_BATCH_INVARIANT | MM67_FLAG_NO_ALLOC | MM67_FLAG_GATED };
 
 void mm67_options_init(mm67_options *options, size_t size)
 {

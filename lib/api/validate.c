@@ -12,9 +12,12 @@ static const char *result_name(const struct mm67_arguments *call)
     return call->options.output ? "options.output" : "c";
 }
 
+/* `per_group`: if the product is grouped, each group may have a matrix of its own. */
 static mm67_status check_batch(const char *name, const mm67_matrix *x,
-                               const struct mm67_arguments *call)
+                               const struct mm67_arguments *call, bool per_group)
 {
+    if (call->options.group_ends)
+        return mm67_check_group_batch(name, x, call, per_group);
     const int64_t batch = mm67_result_of(call)->batch;
     if (x->batch != 1 && x->batch != batch)
         return MM67_REFUSE("%s.batch is %" PRId64 " but %s.batch is %" PRId64
@@ -41,10 +44,14 @@ static mm67_status check_shapes(const struct mm67_arguments *call)
         MM67_TRY(check_output(call->options.output, c));
     MM67_TRY(mm67_check_equal("b.rows", b->rows, "a.cols", a->cols));
     MM67_TRY(mm67_check_equal("c.rows", c->rows, "a.rows", a->rows));
-    MM67_TRY(mm67_check_equal("c.cols", c->cols, "b.cols", b->cols));
-    MM67_TRY(check_batch("a", a, call));
-    MM67_TRY(check_batch("b", b, call));
-    return check_batch("c", c, call);
+    MM67_TRY(call->options.flags & MM67_FLAG_GATED
+                 ? mm67_check_gating(call)
+                 : mm67_check_equal("c.cols", c->cols, "b.cols", b->cols));
+    if (call->options.group_ends)
+        MM67_TRY(mm67_check_groups(call));
+    MM67_TRY(check_batch("a", a, call, false));
+    MM67_TRY(check_batch("b", b, call, true));
+    return check_batch("c", c, call, false);
 }
 
 static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
@@ -54,6 +61,8 @@ static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
                            mm67_type_name(b), mm67_type_name(a));
     if (a == MM67_I32)
         return MM67_REFUSE("a.type is i32, which only C may have; multiply in i8 or f64");
+    if (a == MM67_U8)
+        return MM67_REFUSE("a.type is u8, which only mm67_pack takes; multiply in i8");
     if (!(mm67_types[a].outputs & MM67_TYPE_BIT(c)))
         return MM67_REFUSE("c.type is %s, but a product of %s gives %s", mm67_type_name(c),
                            mm67_type_name(a), mm67_types[a].outputs_in_words);
@@ -72,9 +81,10 @@ static mm67_status check_exact_product(const struct mm67_arguments *call)
     if (call->beta != 0 && call->beta != 1)
         return MM67_REFUSE(
             "beta is %g, but an i32 C takes only 0 or 1; a floating-point C takes any", call->beta);
-    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue)
-        return MM67_REFUSE("c.type is i32, which takes no scale, bias, activation or epilogue; "
-                           "make it f32, f16 or bf16");
+    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue ||
+        o->flags & MM67_FLAG_GATED)
+        return MM67_REFUSE("c.type is i32, which takes no scale, bias, activation, gating or "
+                           "epilogue; make it f32, f16 or bf16");
     return MM67_OK;
 }
 
@@ -101,26 +111,21 @@ static mm67_status check_vector(const char *name, const mm67_matrix *x,
     const mm67_matrix *c = call->c;
     if (!x)
         return MM67_OK;
-    MM67_TRY(mm67_check_fields(name, x));
-    if (x->memory == MM67_MEMORY_POINTERS)
-        return MM67_REFUSE(
-            "%s.memory is MM67_MEMORY_POINTERS, which a scale or a bias may not be; use "
-            "batch_stride",
-            name);
+    MM67_TRY(mm67_check_strided(name, x));
     const mm67_type real = c->type == MM67_F64 ? MM67_F64 : MM67_F32;
     if (x->type != real && x->type != c->type)
         return MM67_REFUSE("%s.type is %s; it must be the arithmetic's (%s) or C's (%s)", name,
                            mm67_type_name(x->type), mm67_type_name(real), mm67_type_name(c->type));
     const bool scalar = x->rows == 1 && x->cols == 1;
     const bool per_row = (forms & PER_ROW) && x->rows == c->rows && x->cols == 1;
-    const bool per_column = (forms & PER_COLUMN) && x->rows == 1 && x->cols == c->cols;
+    const bool per_column = (forms & PER_COLUMN) && x->rows == 1 && x->cols == call->b->cols;
     if (!scalar && !per_row && !per_column)
-        return MM67_REFUSE("%s is %" PRId64 " x %" PRId64 "; for an m x n C of %" PRId64
+        return MM67_REFUSE("%s is %" PRId64 " x %" PRId64 "; for an m x n %s of %" PRId64
                            " x %" PRId64 " it must be %s%s1 x 1",
-                           name, x->rows, x->cols, c->rows, c->cols,
-                           forms & PER_ROW ? "m x 1 or " : "",
+                           name, x->rows, x->cols, c->cols == call->b->cols ? "C" : "A B", c->rows,
+                           call->b->cols, forms & PER_ROW ? "m x 1 or " : "",
                            forms & PER_COLUMN ? "1 x n or " : "");
-    return check_batch(name, x, call);
+    return check_batch(name, x, call, (forms & PER_COLUMN) && x->rows == 1);
 }
 
 /* An input that the call reads, if it is present. */
@@ -136,6 +141,13 @@ static mm67_status check_scalar(const char *name, const void *scalar, mm67_type 
     if ((uintptr_t)scalar % size)
         return MM67_REFUSE("%s is %p, but must be aligned to %zu bytes", name, scalar, size);
     return MM67_OK;
+}
+
+static mm67_status check_group_ends(const struct mm67_arguments *call)
+{
+    const mm67_matrix ends = mm67_row_major(call->options.group_ends, MM67_I32, 1, call->b->batch);
+    MM67_TRY(check_scalar("options.group_ends", ends.data, MM67_I32));
+    return check_input("options.group_ends", ends.data ? &ends : NULL, call);
 }
 
 const mm67_matrix *mm67_addend_of(const struct mm67_arguments *call)
@@ -157,12 +169,15 @@ static mm67_status check_memory(const struct mm67_arguments *call)
     MM67_TRY(mm67_check_writable(result_name(call), c));
     MM67_TRY(check_scalar("options.device_alpha", call->options.device_alpha, c->type));
     MM67_TRY(check_scalar("options.device_beta", call->options.device_beta, c->type));
+    MM67_TRY(check_group_ends(call));
     MM67_TRY(check_input("c", mm67_addend_of(call), call));
     if (mm67_multiplies(call)) {
         MM67_TRY(check_input("a", call->a, call));
         MM67_TRY(check_input("b", call->b, call));
         MM67_TRY(check_input("options.row_scale", call->options.row_scale, call));
         MM67_TRY(check_input("options.col_scale", call->options.col_scale, call));
+        MM67_TRY(check_input("options.a_scale", call->options.a_scale, call));
+        MM67_TRY(check_input("options.b_scale", call->options.b_scale, call));
     }
     return check_input("options.bias", call->options.bias, call);
 }
@@ -183,6 +198,7 @@ mm67_status mm67_validate(const struct mm67_arguments *call)
     MM67_TRY(check_vector("options.row_scale", call->options.row_scale, call, PER_ROW));
     MM67_TRY(check_vector("options.col_scale", call->options.col_scale, call, PER_COLUMN));
     MM67_TRY(check_vector("options.bias", call->options.bias, call, PER_ROW | PER_COLUMN));
+    MM67_TRY(mm67_check_block_scales(call));
     return mm67_is_empty(call) ? MM67_OK : check_memory(call);
 }
 

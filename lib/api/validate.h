@@ -20,6 +20,13 @@ mm67_status mm67_validate_triangular(const struct mm67_arguments *call);
 /* The part of that which concerns structures and complex numbers, for views that agree. */
 mm67_status mm67_check_structures(const struct mm67_arguments *call);
 
+/* The parts that concern block scales, gating and groups, for A, B and C with valid fields. */
+mm67_status mm67_check_block_scales(const struct mm67_arguments *call);
+mm67_status mm67_check_gating(const struct mm67_arguments *call);
+mm67_status mm67_check_groups(const struct mm67_arguments *call);
+mm67_status mm67_check_group_batch(const char *name, const mm67_matrix *x,
+                                   const struct mm67_arguments *call, bool per_group);
+
 /* Whether a valid call has nothing to write. */
 static inline bool mm67_is_empty(const struct mm67_arguments *call)
 {

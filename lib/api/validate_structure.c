@@ -61,10 +61,10 @@ mm67_status mm67_check_structures(const struct mm67_arguments *call)
         return mm67_fail(MM67_ERROR_UNSUPPORTED,
                          "a.type is %s, but only f32, f64, cf32 and cf64 may have a triangle",
                          mm67_type_name(type));
-    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue ||
-        o->flags & MM67_FLAG_BATCH_INVARIANT)
+    if (o->row_scale || o->col_scale || o->bias || o->activation || o->epilogue || o->a_scale ||
+        o->b_scale || o->group_ends || o->flags & (MM67_FLAG_BATCH_INVARIANT | MM67_FLAG_GATED))
         return mm67_fail(MM67_ERROR_UNSUPPORTED,
                          "a complex product, or one with a triangle, takes no scale, bias, "
-                         "activation, epilogue or MM67_FLAG_BATCH_INVARIANT");
+                         "activation, epilogue, groups, gating or MM67_FLAG_BATCH_INVARIANT");
     return MM67_OK;
 }

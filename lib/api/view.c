@@ -1,6 +1,7 @@
 #include "api/view.h"
 
 #include "api/overlap.h"
+#include "base/problem.h"
 #include "base/types.h"
 
 #include <inttypes.h>
@@ -9,6 +10,9 @@ mm67_status mm67_check_fields(const char *name, const mm67_matrix *x)
 {
     if (!x)
         return MM67_REFUSE("%s is NULL", name);
+    if (MM67_IS_PACKED(x->type))
+        return MM67_REFUSE("%s.type is %s, which only the B of mm67_gemm may have", name,
+                           mm67_type_name(x->type));
     if (mm67_type_size(x->type) == 0)
         return MM67_REFUSE("%s.type is %d, which is no mm67_type", name, x->type);
     if (x->memory < MM67_MEMORY_AUTO || x->memory > MM67_MEMORY_POINTERS)
@@ -22,6 +26,17 @@ mm67_status mm67_check_fields(const char *name, const mm67_matrix *x)
         if (values[i] < 0)
             return MM67_REFUSE("%s.%s is %" PRId64 "; it may not be negative", name, fields[i],
                                values[i]);
+    return MM67_OK;
+}
+
+mm67_status mm67_check_strided(const char *name, const mm67_matrix *x)
+{
+    MM67_TRY(mm67_check_fields(name, x));
+    if (x->memory == MM67_MEMORY_POINTERS)
+        return MM67_REFUSE(
+            "%s.memory is MM67_MEMORY_POINTERS, which a scale or a bias may not be; use "
+            "batch_stride",
+            name);
     return MM67_OK;
 }
 

@@ -7,6 +7,8 @@
 #define MM67_REFUSE(...) mm67_fail(MM67_ERROR_ARGUMENT, __VA_ARGS__)
 
 mm67_status mm67_check_fields(const char *name, const mm67_matrix *x);
+/* The same for a scale or a bias. */
+mm67_status mm67_check_strided(const char *name, const mm67_matrix *x);
 mm67_status mm67_check_equal(const char *name, int64_t value, const char *other, int64_t expected);
 
 /* For views with valid fields and some elements: one that the call writes, and one that it reads

@@ -113,6 +113,8 @@ void mm67_load_doubles(double *to, const void *from, mm67_type type, int64_t str
         LOAD(uint8_t, decode(e5m2, x));
     case MM67_I8:
         LOAD(int8_t, x);
+    case MM67_U8:
+        LOAD(uint8_t, x);
     default:
         LOAD(int32_t, x);
     }
@@ -143,6 +145,8 @@ void mm67_store_doubles(void *to, mm67_type type, int64_t stride, const double *
         STORE(uint8_t, encode(e5m2, x));
     case MM67_I8:
         STORE(int8_t, saturate(x, INT8_MIN, INT8_MAX));
+    case MM67_U8:
+        STORE(uint8_t, saturate(x, 0, UINT8_MAX));
     default:
         STORE(int32_t, saturate(x, INT32_MIN, INT32_MAX));
     }
@@ -152,6 +156,9 @@ void mm67_store_doubles(void *to, mm67_type type, int64_t stride, const double *
 static mm67_status check_array(const char *name, const void *data, mm67_type type, size_t count)
 {
     const size_t size = mm67_type_size(type);
+    if (size == 0 && mm67_type_name(type))
+        return mm67_fail(MM67_ERROR_ARGUMENT, "%s_type is %s, which only mm67_pack makes", name,
+                         mm67_type_name(type));
     if (size == 0)
         return mm67_fail(MM67_ERROR_ARGUMENT, "%s_type is %d, which is no mm67_type", name, type);
     if (count > PTRDIFF_MAX / size)

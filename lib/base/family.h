@@ -81,13 +81,22 @@ static inline int64_t mm67_stair_of(const struct mm67_kernel *kernel, const stru
            (p->structure[MM67_C] & MM67_PAIRED ? 2 : 1);
 }
 
-/* The kernel's tiles in all of C, or in its triangle. No more than C has elements, so it cannot
- * overflow. */
+/* The most rows of tiles that any routing gives a grouped product. Each group starts a new one. */
+static inline int64_t mm67_most_tile_rows(const struct mm67_problem *p, int64_t tile_m)
+{
+    const int64_t groups = mm67_min(p->batch, p->m);
+    return groups + (p->m - groups) / tile_m;
+}
+
+/* The kernel's tiles in all of C, or in its triangle; with groups, the most that there may be. No
+ * more than C has elements, so it cannot overflow. */
 static inline int64_t mm67_count_tiles(const struct mm67_kernel *kernel,
                                        const struct mm67_problem *p)
 {
     const int64_t rows = mm67_ceil_div(p->m, kernel->tile_m);
     const int64_t cols = mm67_ceil_div(p->n, kernel->tile_n);
+    if (p->group_ends)
+        return mm67_most_tile_rows(p, kernel->tile_m) * cols;
     if (!p->structure[MM67_C])
         return rows * cols * p->batch;
     const int64_t below = rows * (rows - 1) / 2 * mm67_stair_of(kernel, p);

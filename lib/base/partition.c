@@ -38,7 +38,7 @@ static struct mm67_operand share_of(const struct mm67_part *part, const struct m
                                     enum mm67_role role)
 {
     return mm67_operand_from(mm67_operand_of(p, role), part->first[MM67_AXIS_BATCH],
-                             part->first[mm67_row_axis(role)], part->first[mm67_col_axis(role)]);
+                             mm67_rows_in(part->first, role), mm67_cols_in(part->first, role, p));
 }
 
 void *mm67_part_origin(const struct mm67_part *part, const struct mm67_problem *p,

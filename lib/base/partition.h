@@ -19,12 +19,45 @@ struct mm67_part {
 /* The axes along an operand's rows and columns. */
 static inline enum mm67_axis mm67_row_axis(enum mm67_role role)
 {
-    return role == MM67_B ? MM67_AXIS_K : MM67_AXIS_M;
+    return role == MM67_B || role == MM67_B_SCALE ? MM67_AXIS_K : MM67_AXIS_M;
 }
 
 static inline enum mm67_axis mm67_col_axis(enum mm67_role role)
 {
-    return role == MM67_A ? MM67_AXIS_K : MM67_AXIS_N;
+    return role == MM67_A || role == MM67_A_SCALE ? MM67_AXIS_K : MM67_AXIS_N;
+}
+
+/* An operand's rows and columns in so much of each axis. */
+static inline int64_t mm67_rows_in(const int64_t along[MM67_AXES], enum mm67_role role)
+{
+    const int64_t rows = along[mm67_row_axis(role)];
+    return role == MM67_B_SCALE ? mm67_ceil_div(rows, MM67_SCALE_BLOCK) : rows;
+}
+
+static inline int64_t mm67_cols_in(const int64_t along[MM67_AXES], enum mm67_role role,
+                                   const struct mm67_problem *p)
+{
+    const int64_t cols = along[mm67_col_axis(role)];
+    if (role == MM67_A_SCALE || role == MM67_B_SCALE)
+        return mm67_ceil_div(cols, MM67_SCALE_BLOCK);
+    return role == MM67_C && p->flags & MM67_FLAG_GATED ? cols / 2 : cols;
+}
+
+/* Sets of axes. */
+enum {
+    MM67_ALONG_BATCH = 1 << MM67_AXIS_BATCH,
+    MM67_ALONG_M = 1 << MM67_AXIS_M,
+    MM67_ALONG_N = 1 << MM67_AXIS_N,
+    MM67_ALONG_K = 1 << MM67_AXIS_K,
+};
+
+/* Those along which a problem stays whole: only the device knows a group's rows, and a part has no
+ * way to say where the second half of a gated B starts. With block scales, the edges along n and k
+ * are multiples of MM67_SCALE_BLOCK. */
+static inline unsigned mm67_whole_axes(const struct mm67_problem *p)
+{
+    return (p->group_ends ? MM67_ALONG_BATCH | MM67_ALONG_M : 0) |
+           (p->flags & MM67_FLAG_GATED ? MM67_ALONG_N : 0);
 }
 
 static inline int64_t mm67_extent_of(const struct mm67_problem *p, enum mm67_axis axis)

@@ -24,7 +24,8 @@ static struct mm67_input input_of(const struct mm67_problem *p, const struct mm6
     x.aligned = x.contiguous && !x.has_pointers && (uintptr_t)x.data % MM67_ALIGNMENT == 0 &&
                 mm67_is_aligned_stride(x.mn_major ? p->k : lines, x.pitch, 1) &&
                 mm67_is_aligned_stride(x.batch, x.batch_stride, size);
-    x.bytes = (double)(x.batch * lines) * (double)p->k * size;
+    const int64_t used = p->group_ends ? mm67_min(x.batch, p->m) : x.batch;
+    x.bytes = (double)(used * lines) * (double)p->k * mm67_types[operand->type].bits / 8;
     return x;
 }
 
@@ -36,10 +37,10 @@ static struct mm67_output output_of(const struct mm67_problem *p, const struct m
         .element_bytes = size,
         .by_columns = by_columns,
         .aligned = !mm67_has_pointers(c) && (uintptr_t)c->data % MM67_ALIGNMENT == 0 &&
-                   (by_columns ? mm67_is_aligned_stride(p->n, c->col_stride, size)
+                   (by_columns ? mm67_is_aligned_stride(mm67_c_cols(p), c->col_stride, size)
                                : mm67_is_aligned_stride(p->m, c->row_stride, size)) &&
-                   mm67_is_aligned_stride(p->batch, c->batch_stride, size),
-        .bytes = (double)(p->batch * p->m * p->n) * size};
+                   mm67_is_aligned_stride(mm67_c_batch(p), c->batch_stride, size),
+        .bytes = (double)mm67_c_elements(p) * size};
 }
 
 static bool lies_parallel(const struct mm67_operand *x, const struct mm67_operand *y)
@@ -58,6 +59,7 @@ static uint32_t traits_of_output(const struct mm67_product *x)
     return (mm67_has_pointers(&p->c) || mm67_has_pointers(&p->addend) ? MM67_OUTPUT_POINTERS : 0) |
            (unlike ? MM67_UNLIKE_ADDEND : 0) | (p->structure[MM67_C] ? MM67_C_TRIANGLE : 0) |
            (p->structure[MM67_A] ? MM67_COMPLEX_INPUTS : 0) |
+           (MM67_IS_ONE_SIDED(p) && p->c.col_stride > 1 ? MM67_STRIDED_OUTPUT : 0) |
            (p->user.kernels ? MM67_USER_FUNCTION : 0);
 }
 

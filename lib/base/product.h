@@ -8,6 +8,9 @@
 /* What TMA and the widest loads ask of addresses and strides. */
 enum { MM67_ALIGNMENT = 16 };
 
+/* The limits of a grouped product, which panels cannot cut along these axes. */
+enum { MM67_MOST_GROUPS = 1 << 16, MM67_MOST_GROUPED_ROWS = 1 << 28 };
+
 /* A, or B transposed: `lines` lines of k elements. */
 struct mm67_input {
     void *data;
@@ -22,7 +25,7 @@ struct mm67_input {
     bool has_pointers;
     int64_t offset;
     int64_t pitch; /* in bytes, from one to the next */
-    double bytes;
+    double bytes;  /* that the product may read */
 };
 
 struct mm67_output {
@@ -56,9 +59,11 @@ enum {
     MM67_BLOCK_SCALES = 1 << 10, /* of A, B or both */
     MM67_GATED = 1 << 11,
     MM67_GROUPED = 1 << 12,
+    /* The problem is MM67_IS_ONE_SIDED, and C's col_stride exceeds 1. */
+    MM67_STRIDED_OUTPUT = 1 << 13,
     MM67_ANY_LAYOUT = MM67_UNALIGNED | MM67_MN_MAJOR,
     /* What finish_and_store of kernels/common/epilogue.cuh serves. */
-    MM67_ANY_OUTPUT = MM67_OUTPUT_POINTERS | MM67_UNLIKE_ADDEND,
+    MM67_ANY_OUTPUT = MM67_OUTPUT_POINTERS | MM67_UNLIKE_ADDEND | MM67_STRIDED_OUTPUT,
 };
 
 struct mm67_product {

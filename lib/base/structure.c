@@ -33,7 +33,8 @@ void mm67_drop_product(struct mm67_problem *p)
     }
     p->k = 0;
     p->a = p->b = (struct mm67_operand){.type = p->a.type, .memory = MM67_MEMORY_DEVICE};
-    p->row_scale = p->col_scale = (struct mm67_operand){.memory = MM67_MEMORY_DEVICE};
+    p->row_scale = p->col_scale = p->a_scale = p->b_scale =
+        (struct mm67_operand){.memory = MM67_MEMORY_DEVICE};
     p->structure[MM67_A] = p->structure[MM67_B] = 0;
     set_scalar(&p->alpha, &p->alpha_imag, 0);
     p->device_alpha = NULL;

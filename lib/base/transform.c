@@ -20,7 +20,8 @@ static bool scales_keep_order(const struct mm67_problem *p)
 const char *mm67_role_name(const struct mm67_problem *p, enum mm67_role role)
 {
     static const char *const names[2][MM67_ROLES] = {
-        {"a", "b", "c", "options.row_scale", "options.col_scale", "options.bias", "c"},
+        {"a", "b", "c", "options.row_scale", "options.col_scale", "options.bias", "c",
+         "options.a_scale", "options.b_scale"},
         {"b", "a", "c", "options.col_scale", "options.row_scale", "options.bias", "c"},
     };
     if (p->operation == MM67_COPY)
@@ -37,6 +38,7 @@ void mm67_swap_ab(struct mm67_problem *p)
 {
     SWAP(int64_t, p->m, p->n);
     SWAP(struct mm67_operand, p->a, p->b);
+    SWAP(struct mm67_operand, p->a_scale, p->b_scale);
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         *mm67_operand_of(p, role) = mm67_transposed_operand(*mm67_operand_of(p, role));
     SWAP(uint8_t, p->structure[MM67_A], p->structure[MM67_B]);
@@ -54,17 +56,19 @@ static void transpose(struct mm67_problem *p)
 
 void mm67_orient(struct mm67_problem *p)
 {
-    if (p->m > 1 && p->n > 1 && p->c.col_stride > p->c.row_stride && p->operation == MM67_GEMM)
+    if (p->m > 1 && p->n > 1 && p->c.col_stride > p->c.row_stride && p->operation == MM67_GEMM &&
+        !MM67_IS_ONE_SIDED(p))
         transpose(p);
 }
 
 void mm67_settle(struct mm67_problem *p)
 {
+    const int64_t whole[MM67_AXES] = {p->batch, p->m, p->n, p->k};
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         struct mm67_operand *x = mm67_operand_of(p, role);
-        if ((role == MM67_B ? p->k : p->m) == 1)
+        if (mm67_rows_in(whole, role) == 1)
             x->row_stride = 0;
-        if ((role == MM67_A ? p->k : p->n) == 1)
+        if (mm67_cols_in(whole, role, p) == 1)
             x->col_stride = 0;
         if (p->batch == 1)
             x->batch_stride = 0;
@@ -74,7 +78,8 @@ void mm67_settle(struct mm67_problem *p)
 
 static bool can_fold(const struct mm67_problem *p)
 {
-    if (p->batch == 1 || p->b.batch_stride != 0 || p->user.kernels)
+    if (p->batch == 1 || p->b.batch_stride != 0 || p->b_scale.batch_stride != 0 ||
+        p->user.kernels || p->group_ends)
         return false;
     if ((p->structure[MM67_A] | p->structure[MM67_B] | p->structure[MM67_C]) & ~MM67_CONJUGATE)
         return false;
@@ -88,7 +93,7 @@ static bool can_fold(const struct mm67_problem *p)
         const struct mm67_operand *x = mm67_operand_of(p, role);
         const bool follows =
             p->m == 1 || (uint64_t)x->batch_stride == (uint64_t)x->row_stride * (uint64_t)p->m;
-        if (role != MM67_B && (!follows || mm67_has_pointers(x)))
+        if (mm67_row_axis(role) == MM67_AXIS_M && (!follows || mm67_has_pointers(x)))
             return false;
     }
     return true;
@@ -100,7 +105,7 @@ void mm67_fold_batch(struct mm67_problem *p)
         return;
     for (enum mm67_role role = 0; role < MM67_ROLES && p->m == 1; role++) {
         struct mm67_operand *x = mm67_operand_of(p, role);
-        if (role != MM67_B)
+        if (mm67_row_axis(role) == MM67_AXIS_M)
             x->row_stride = x->batch_stride;
     }
     p->m *= p->batch;
@@ -118,7 +123,7 @@ void mm67_report_progress(const struct mm67_problem *p, const mm67_options *opti
         SWAP(int64_t, block.first_row, block.first_col);
         SWAP(int64_t, block.rows, block.cols);
     }
-    const mm67_progress progress = {.fraction = (double)*done / (double)(p->batch * p->m * p->n),
+    const mm67_progress progress = {.fraction = (double)*done / (double)mm67_c_elements(p),
                                     .first_batch = block.first_batch,
                                     .first_row = block.first_row,
                                     .first_col = block.first_col,
@@ -135,13 +140,14 @@ struct mm67_problem mm67_partials_of(const struct mm67_problem *p, void *partial
     first.c = (struct mm67_operand){.data = partials,
                                     .row_stride = row_stride,
                                     .col_stride = 1,
-                                    .batch_stride = p->m * row_stride,
+                                    .batch_stride = p->group_ends ? 0 : p->m * row_stride,
                                     .type = mm67_types[p->a.type].accumulator,
                                     .memory = MM67_MEMORY_DEVICE};
     first.row_scale = first.col_scale = first.bias = first.addend =
         (struct mm67_operand){.memory = MM67_MEMORY_DEVICE};
     first.user = (struct mm67_user_epilogue){0};
     first.device_alpha = first.device_beta = NULL;
+    first.flags &= ~(uint32_t)MM67_FLAG_GATED;
     first.alpha = 1;
     first.beta = 0;
     first.activation = MM67_ACTIVATION_NONE;
@@ -150,6 +156,7 @@ struct mm67_problem mm67_partials_of(const struct mm67_problem *p, void *partial
 
 uint64_t mm67_partials_bytes(const struct mm67_problem *p, int64_t splits)
 {
-    return mm67_scratch_bytes(p->batch * splits, p->m, mm67_round_up(p->n, MM67_PARTIALS_RUN),
+    return mm67_scratch_bytes(mm67_c_batch(p) * splits, p->m,
+                              mm67_round_up(p->n, MM67_PARTIALS_RUN),
                               mm67_bytes_of(mm67_types[p->a.type].accumulator));
 }

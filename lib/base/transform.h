@@ -15,6 +15,8 @@ enum mm67_role {
     MM67_COL_SCALE,
     MM67_BIAS,
     MM67_ADDEND,
+    MM67_A_SCALE,
+    MM67_B_SCALE,
     MM67_ROLES
 };
 
@@ -22,8 +24,25 @@ static inline struct mm67_operand *mm67_operand_of(const struct mm67_problem *p,
                                                    enum mm67_role role)
 {
     const struct mm67_operand *const operands[MM67_ROLES] = {
-        &p->a, &p->b, &p->c, &p->row_scale, &p->col_scale, &p->bias, &p->addend};
+        &p->a,    &p->b,      &p->c,       &p->row_scale, &p->col_scale,
+        &p->bias, &p->addend, &p->a_scale, &p->b_scale};
     return (struct mm67_operand *)operands[role];
+}
+
+/* C's own extents: groups share one matrix, and gating halves the columns. */
+static inline int64_t mm67_c_batch(const struct mm67_problem *p)
+{
+    return p->group_ends ? 1 : p->batch;
+}
+
+static inline int64_t mm67_c_cols(const struct mm67_problem *p)
+{
+    return p->flags & MM67_FLAG_GATED ? p->n / 2 : p->n;
+}
+
+static inline int64_t mm67_c_elements(const struct mm67_problem *p)
+{
+    return mm67_c_batch(p) * p->m * mm67_c_cols(p);
 }
 
 /* The operand's name as the caller knows it: "a" may be p->b. */
@@ -67,7 +86,7 @@ static inline void *mm67_element(const struct mm67_operand *x, int64_t batch, in
                                 : rest.data;
 }
 
-/* Makes C row-major, by computing C' = B' A' if need be. */
+/* Makes C row-major, by computing C' = B' A' if need be, unless the problem is one-sided. */
 void mm67_orient(struct mm67_problem *p);
 
 /* Restores all that struct mm67_problem promises about strides, after a change of extents or
@@ -75,7 +94,8 @@ void mm67_orient(struct mm67_problem *p);
 void mm67_settle(struct mm67_problem *p);
 
 /* C' = B' A' for a kernel's own use, whatever C's order. The scales keep their places, and so the
- * order in which they multiply. */
+ * order in which they multiply. Block scales follow their operands; nothing in the problem says
+ * that its groups or gating now lie along the other axis. */
 void mm67_swap_ab(struct mm67_problem *p);
 
 /* Turns a batch into one tall product, if B is shared and the other rows are evenly spaced. */
@@ -95,12 +115,13 @@ static inline uint64_t mm67_scratch_bytes(int64_t a, int64_t b, int64_t c, int64
 enum { MM67_PARTIALS_RUN = 4 };
 
 /* The problem of leaving the accumulators in scratch, for the reduce pass to finish: alpha 1, no
- * epilogue, and a C of their type whose rows are whole runs. Where k is split, split s of product b
- * goes to matrix b * splits + s of that C. */
+ * epilogue or gating, and a C of their type whose rows are whole runs. Where k is split, split s of
+ * product b starts (b * splits + s) * m rows into that C. Groups share their rows: b counts as 0.
+ */
 struct mm67_problem mm67_partials_of(const struct mm67_problem *p, void *partials);
 uint64_t mm67_partials_bytes(const struct mm67_problem *p, int64_t splits);
 
-/* A part of C, in the problem's orientation. */
+/* A part of C, in the problem's orientation but with C's own columns and batch. */
 struct mm67_block {
     int64_t first_batch, first_row, first_col;
     int64_t batch, rows, cols;

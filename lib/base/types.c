@@ -18,14 +18,22 @@ const struct mm67_type_facts mm67_types[] = {
     [MM67_I32] = {.name = "i32", .bits = 32},
     [MM67_CF32] = {"cf32", 64, MM67_CF32, MM67_TYPE_BIT(MM67_CF32), "cf32"},
     [MM67_CF64] = {"cf64", 128, MM67_CF64, MM67_TYPE_BIT(MM67_CF64), "cf64"},
+    [MM67_U4] = {.name = "u4", .bits = 4},
+    [MM67_MXFP4] = {.name = "mxfp4", .bits = 4},
+    [MM67_U8] = {.name = "u8", .bits = 8},
 };
+
+static bool is_known(mm67_type type)
+{
+    return (size_t)type < sizeof mm67_types / sizeof *mm67_types;
+}
 
 size_t mm67_type_size(mm67_type type)
 {
-    return (size_t)type < sizeof mm67_types / sizeof *mm67_types ? (size_t)mm67_bytes_of(type) : 0;
+    return is_known(type) ? (size_t)mm67_bytes_of(type) : 0;
 }
 
 const char *mm67_type_name(mm67_type type)
 {
-    return mm67_type_size(type) ? mm67_types[type].name : NULL;
+    return is_known(type) ? mm67_types[type].name : NULL;
 }

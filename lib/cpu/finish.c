@@ -28,8 +28,9 @@ static double wrap(double x)
     return (int32_t)(uint32_t)(int64_t)x;
 }
 
-void mm67_cpu_finish(const struct mm67_problem *p, int64_t batch, int64_t row, int64_t col,
-                     int64_t count, double *sums, double *scratch)
+/* All that comes before the activation. */
+static void scale_and_add(const struct mm67_problem *p, int64_t batch, int64_t row, int64_t col,
+                          int64_t count, double *sums, double *scratch)
 {
     const bool is_double = p->c.type == MM67_F64;
     const double alpha = is_double ? p->alpha : (float)p->alpha;
@@ -49,9 +50,19 @@ void mm67_cpu_finish(const struct mm67_problem *p, int64_t batch, int64_t row, i
         for (int64_t j = 0; j < count; j++)
             sums[j] = scales ? sums[j] * scratch[j] : sums[j] + weight * scratch[j];
     }
+}
 
+void mm67_cpu_finish(const struct mm67_problem *p, int64_t batch, int64_t row, int64_t col,
+                     int64_t count, double *sums, double *up, double *scratch)
+{
+    scale_and_add(p, batch, row, col, count, sums, scratch);
     for (int64_t j = 0; j < count; j++)
         sums[j] = p->c.type == MM67_I32 ? wrap(sums[j]) : activate(p->activation, sums[j]);
+    if (up) {
+        scale_and_add(p, batch, row, p->n / 2 + col, count, up, scratch);
+        for (int64_t j = 0; j < count; j++)
+            sums[j] *= up[j];
+    }
     mm67_store_doubles(mm67_element(&p->c, batch, row, col), p->c.type, p->c.col_stride, sums,
                        count);
 }

@@ -40,27 +40,9 @@ mm67_status mm67_cpu_choose(const char **kernel, const char *name)
                      "no CPU kernel is named \"%s\"; mm67_kernel_name() lists them", name);
 }
 
-static int64_t least(int64_t x, int64_t y)
-{
-    return x < y ? x : y;
-}
-
-static void multiply_in_place(const struct mm67_problem *p, const mm67_options *options)
-{
-    const int64_t step = options->progress ? PANEL_ROWS : p->m;
-    int64_t done = 0;
-    for (int64_t batch = 0; batch < p->batch; batch++)
-        for (int64_t row = 0; row < p->m; row += step) {
-            const struct mm67_block panel = {batch, row, 0, 1, least(step, p->m - row), p->n};
-            mm67_system_blas_gemm(p, batch, row, panel.rows);
-            mm67_report_progress(p, options, panel, &done);
-        }
-}
-
 struct widened {
     bool use_blas;
-    int64_t edge;
-    double *a, *b, *sums, *scratch; /* dense blocks, by rows; one row */
+    double *a, *b, *sums, *up, *scratch; /* dense blocks, by rows; one row */
 };
 
 static void widen(double *to, const struct mm67_operand *x, struct mm67_block from)
@@ -71,6 +53,18 @@ static void widen(double *to, const struct mm67_operand *x, struct mm67_block fr
                           x->type, x->col_stride, from.cols);
 }
 
+/* Applies the scales, if any, of blocks of `block_rows` x MM67_SCALE_BLOCK. That too is exact. */
+static void apply_scales(double *block, const struct mm67_operand *scales, int64_t block_rows,
+                         struct mm67_block at)
+{
+    for (int64_t i = 0; scales->data && i < at.rows; i++) {
+        const float *row = mm67_element(scales, at.first_batch, (at.first_row + i) / block_rows, 0);
+        for (int64_t j = 0; j < at.cols; j++)
+            block[i * at.cols + j] *=
+                row[(at.first_col + j) / MM67_SCALE_BLOCK * scales->col_stride];
+    }
+}
+
 static void add_scaled(double *restrict y, double scale, const double *restrict x, int64_t count)
 {
     for (int64_t j = 0; j < count; j++)
@@ -78,7 +72,7 @@ static void add_scaled(double *restrict y, double scale, const double *restrict 
 }
 
 /* sums += a b */
-static void accumulate(const struct widened *w, int64_t m, int64_t n, int64_t k)
+static void accumulate(double *sums, const struct widened *w, int64_t m, int64_t n, int64_t k)
 {
     if (w->use_blas) {
         const struct mm67_problem product = {.m = m,
@@ -86,7 +80,7 @@ static void accumulate(const struct widened *w, int64_t m, int64_t n, int64_t k)
                                              .k = k,
                                              .a = {w->a, k, 1, .type = MM67_F64},
                                              .b = {w->b, n, 1, .type = MM67_F64},
-                                             .c = {w->sums, n, 1, .type = MM67_F64},
+                                             .c = {sums, n, 1, .type = MM67_F64},
                                              .alpha = 1,
                                              .beta = 1};
         mm67_system_blas_gemm(&product, 0, 0, m);
@@ -94,27 +88,37 @@ static void accumulate(const struct widened *w, int64_t m, int64_t n, int64_t k)
     }
     for (int64_t i = 0; i < m; i++)
         for (int64_t l = 0; l < k; l++)
-            add_scaled(w->sums + i * n, w->a[i * k + l], w->b + l * n, n);
+            add_scaled(sums + i * n, w->a[i * k + l], w->b + l * n, n);
+}
+
+static int64_t edge_of(bool use_blas)
+{
+    return use_blas ? BLAS_EDGE : LOOPS_EDGE;
 }
 
 static void multiply_block(const struct mm67_problem *p, const struct widened *w,
                            struct mm67_block c)
 {
-    memset(w->sums, 0, (size_t)(c.rows * c.cols) * sizeof *w->sums);
-    for (int64_t first = 0; first < p->k; first += w->edge) {
-        const int64_t k = least(w->edge, p->k - first);
-        widen(w->a, &p->a, (struct mm67_block){c.first_batch, c.first_row, first, 1, c.rows, k});
-        widen(w->b, &p->b, (struct mm67_block){c.first_batch, first, c.first_col, 1, k, c.cols});
-        accumulate(w, c.rows, c.cols, k);
+    const int64_t edge = edge_of(w->use_blas);
+    double *const halves[] = {w->sums, w->up, NULL};
+    for (int half = 0; halves[half]; half++)
+        memset(halves[half], 0, (size_t)(c.rows * c.cols) * sizeof(double));
+    for (int64_t first = 0; first < p->k; first += edge) {
+        const int64_t k = mm67_min(edge, p->k - first);
+        const struct mm67_block a = {c.first_batch, c.first_row, first, 1, c.rows, k};
+        widen(w->a, &p->a, a);
+        apply_scales(w->a, &p->a_scale, 1, a);
+        for (int half = 0; halves[half]; half++) {
+            const struct mm67_block b = {c.first_batch, first, half * p->n / 2 + c.first_col, 1, k,
+                                         c.cols};
+            widen(w->b, &p->b, b);
+            apply_scales(w->b, &p->b_scale, MM67_SCALE_BLOCK, b);
+            accumulate(halves[half], w, c.rows, c.cols, k);
+        }
     }
     for (int64_t i = 0; i < c.rows; i++)
         mm67_cpu_finish(p, c.first_batch, c.first_row + i, c.first_col, c.cols,
-                        w->sums + i * c.cols, w->scratch);
-}
-
-static int64_t edge_of(const char *kernel)
-{
-    return kernel == blas_name ? BLAS_EDGE : LOOPS_EDGE;
+                        w->sums + i * c.cols, w->up ? w->up + i * c.cols : NULL, w->scratch);
 }
 
 static bool goes_straight(const struct mm67_problem *p, const char *kernel)
@@ -122,24 +126,23 @@ static bool goes_straight(const struct mm67_problem *p, const char *kernel)
     return kernel == blas_name && mm67_system_blas_takes(p);
 }
 
-static void multiply_widened(const struct mm67_problem *p, const mm67_options *options,
-                             const char *kernel, double *scratch)
+/* Places the blocks in the scratch, if that is not NULL, and returns their elements. */
+static int64_t lay_out(struct widened *w, const struct mm67_problem *p, const char *kernel,
+                       double *scratch)
 {
-    struct widened w = {.use_blas = kernel == blas_name, .edge = edge_of(kernel)};
-    const int64_t m = least(w.edge, p->m), n = least(w.edge, p->n), k = least(w.edge, p->k);
-    w.a = scratch;
-    w.b = w.a + m * k;
-    w.sums = w.b + k * n;
-    w.scratch = w.sums + m * n;
-    int64_t done = 0;
-    for (int64_t batch = 0; batch < p->batch; batch++)
-        for (int64_t row = 0; row < p->m; row += m)
-            for (int64_t col = 0; col < p->n; col += n) {
-                const struct mm67_block block = {
-                    batch, row, col, 1, least(m, p->m - row), least(n, p->n - col)};
-                multiply_block(p, &w, block);
-                mm67_report_progress(p, options, block, &done);
-            }
+    *w = (struct widened){.use_blas = kernel == blas_name};
+    const int64_t edge = edge_of(w->use_blas);
+    const int64_t m = mm67_min(edge, p->m), n = mm67_min(edge, mm67_c_cols(p)),
+                  k = mm67_min(edge, p->k);
+    const int64_t up = p->flags & MM67_FLAG_GATED ? m * n : 0;
+    if (scratch) {
+        w->a = scratch;
+        w->b = w->a + m * k;
+        w->sums = w->b + k * n;
+        w->scratch = w->sums + m * n;
+        w->up = up ? w->scratch + n : NULL;
+    }
+    return m * k + k * n + m * n + n + up;
 }
 
 static void read_scalar(const void **device, mm67_type c_type, double *real, double *imag)
@@ -163,18 +166,37 @@ void mm67_cpu_read_scalars(struct mm67_problem *p)
 
 uint64_t mm67_cpu_scratch(const struct mm67_problem *p, const char *kernel)
 {
-    const int64_t edge = edge_of(kernel);
-    const int64_t m = least(edge, p->m), n = least(edge, p->n), k = least(edge, p->k);
+    struct widened w;
     return goes_straight(p, kernel)
                ? 0
-               : mm67_scratch_bytes(m * k + k * n + m * n + n, sizeof(double), 1, 1);
+               : mm67_scratch_bytes(lay_out(&w, p, kernel, NULL), sizeof(double), 1, 1);
 }
 
 void mm67_cpu_gemm(const struct mm67_problem *p, const mm67_options *options, const char *kernel,
                    void *scratch)
 {
-    if (goes_straight(p, kernel))
-        multiply_in_place(p, options);
-    else
-        multiply_widened(p, options, kernel, scratch);
+    const bool straight = goes_straight(p, kernel);
+    struct widened w;
+    lay_out(&w, p, kernel, straight ? NULL : scratch);
+    const int64_t n = mm67_c_cols(p);
+    const int64_t rows = !straight ? edge_of(w.use_blas) : options->progress ? PANEL_ROWS : p->m;
+    const int64_t cols = straight ? n : rows;
+    int64_t done = 0, end = 0;
+    for (int64_t batch = 0; batch < p->batch; batch++) {
+        const int64_t begin = p->group_ends ? end : 0;
+        end = p->group_ends ? mm67_min(mm67_max(p->group_ends[batch], begin), p->m) : p->m;
+        for (int64_t row = begin; row < end; row += rows)
+            for (int64_t col = 0; col < n; col += cols) {
+                struct mm67_block block = {
+                    batch, row, col, 1, mm67_min(rows, end - row), mm67_min(cols, n - col)};
+                if (straight)
+                    mm67_system_blas_gemm(p, batch, row, block.rows);
+                else
+                    multiply_block(p, &w, block);
+                block.first_batch = p->group_ends ? 0 : batch;
+                mm67_report_progress(p, options, block, &done);
+            }
+    }
+    if (end < p->m) /* the rows past the last group are final too */
+        mm67_report_progress(p, options, (struct mm67_block){0, end, 0, 1, p->m - end, n}, &done);
 }

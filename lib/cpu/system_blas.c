@@ -61,7 +61,8 @@ static struct layout layout_of(const struct mm67_operand *x, int64_t rows, int64
 
 bool mm67_system_blas_takes(const struct mm67_problem *p)
 {
-    if ((p->a.type != MM67_F32 && p->a.type != MM67_F64) || p->k == 0 || MM67_IS_FUSED(p))
+    if ((p->a.type != MM67_F32 && p->a.type != MM67_F64) || p->k == 0 || MM67_IS_FUSED(p) ||
+        p->flags & MM67_FLAG_GATED)
         return false;
     return layout_of(&p->a, p->m, p->k).leading && layout_of(&p->b, p->k, p->n).leading &&
            layout_of(&p->c, p->m, p->n).trans == 'N';

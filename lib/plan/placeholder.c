@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Where an address may come from, beside the operands. */
-enum { SCRATCH = MM67_ROLES, SCALAR, OFFSET_BITS = sizeof(uintptr_t) * CHAR_BIT - 4 };
+enum { SCRATCH = MM67_ROLES, SCALAR, ENDS, OFFSET_BITS = sizeof(uintptr_t) * CHAR_BIT - 4 };
 
 static void *placeholder(int source, uint64_t offset)
 {
@@ -46,6 +46,8 @@ void mm67_placeholders_for(struct mm67_problem *blank, const struct mm67_problem
     blank->transposed = p->transposed;
     memcpy(blank->structure, p->structure, sizeof p->structure);
     blank->user.kernels = p->user.kernels;
+    blank->group_ends = p->group_ends ? placeholder(ENDS, 0) : NULL;
+    blank->packing = p->packing;
 }
 
 static void *address_of(const void *blank, const struct mm67_problem *p, void *scratch)
@@ -70,6 +72,7 @@ void mm67_placeholders_fill(struct mm67_problem *step, const struct mm67_problem
     step->beta = isnan(step->beta) ? p->beta : step->beta;
     step->device_alpha = step->device_alpha ? p->device_alpha : NULL;
     step->device_beta = step->device_beta ? p->device_beta : NULL;
+    step->group_ends = step->group_ends ? p->group_ends : NULL;
     step->fallbacks = p->fallbacks;
     if (step->user.kernels)
         step->user = p->user;

@@ -22,7 +22,7 @@ static int route_to(const struct mm67_kernel *kernel, const struct mm67_product 
                                : kernel->accepts & MM67_MN_MAJOR                    ? REPACKED
                                                                  : REPACKED_K_MAJOR;
     const bool by_pass =
-        lacks & (MM67_ANY_OUTPUT | MM67_USER_FUNCTION) ||
+        lacks & (MM67_ANY_OUTPUT | MM67_USER_FUNCTION | MM67_GATED) ||
         (x->traits & MM67_USER_FUNCTION && !mm67_user_function(&x->problem, kernel->entry));
     return (int)inputs + by_pass * THROUGH_PARTIALS;
 }
@@ -56,6 +56,10 @@ static const char *mismatch(const struct mm67_kernel *kernel, const struct mm67_
         return "takes no triangle of C";
     if (lacks & MM67_COMPLEX_INPUTS)
         return "takes no complex inputs";
+    if (lacks & MM67_BLOCK_SCALES)
+        return "takes no block scales";
+    if (lacks & MM67_GROUPED)
+        return "takes no groups";
     if (lacks & MM67_INVARIANT)
         return "is not batch-invariant";
     return lacks & MM67_NO_K ? "needs k and alpha not to be 0"
@@ -81,6 +85,9 @@ static double offer(struct mm67_search *proposals, const struct mm67_config *con
 {
     struct search *s = (struct search *)proposals;
     const struct mm67_product *x = proposals->products[config->swap_ab];
+    /* The reduce pass looks for groups among the rows, and for gating among the columns. */
+    if (config->swap_ab && config->split_k && x->traits & (MM67_GROUPED | MM67_GATED))
+        return INFINITY;
     const struct mm67_cost cost = config->kernel->family->cost(config, x);
     if (cost.impossible)
         return INFINITY;

@@ -34,26 +34,36 @@ struct sizing {
     double a, b, c, sum;
     double vectors; /* scales and bias, of a row and of a column alike */
     double share;   /* of the budget */
+    unsigned uncut; /* axes */
+    int64_t least_edge;
+    bool grouped;
 };
+
+/* Of A and C, over all their matrices. */
+static double rows_in(const struct sizing *s, const int64_t edge[MM67_AXES])
+{
+    return (double)(s->grouped ? 1 : edge[MM67_AXIS_BATCH]) * (double)edge[MM67_AXIS_M];
+}
 
 static double input_bytes(const struct sizing *s, const int64_t edge[MM67_AXES])
 {
-    return (double)edge[MM67_AXIS_BATCH] * (double)edge[MM67_AXIS_K] *
-           (s->a * (double)edge[MM67_AXIS_M] + s->b * (double)edge[MM67_AXIS_N]);
+    return (double)edge[MM67_AXIS_K] *
+           (s->a * rows_in(s, edge) +
+            s->b * (double)edge[MM67_AXIS_BATCH] * (double)edge[MM67_AXIS_N]);
 }
 
-static double c_elements(const int64_t edge[MM67_AXES])
+static double c_elements(const struct sizing *s, const int64_t edge[MM67_AXES])
 {
-    return (double)edge[MM67_AXIS_BATCH] * (double)edge[MM67_AXIS_M] * (double)edge[MM67_AXIS_N];
+    return rows_in(s, edge) * (double)edge[MM67_AXIS_N];
 }
 
 static bool fits(const struct sizing *s, const int64_t edge[MM67_AXES])
 {
     const double sum = edge[MM67_AXIS_K] < s->whole[MM67_AXIS_K] ? s->sum : 0;
     const double lines =
-        (double)edge[MM67_AXIS_BATCH] * ((double)edge[MM67_AXIS_M] + (double)edge[MM67_AXIS_N]);
+        rows_in(s, edge) + (double)edge[MM67_AXIS_BATCH] * (double)edge[MM67_AXIS_N];
     return STREAM_SLOTS * input_bytes(s, edge) + 2 * s->vectors * lines +
-               (2 * s->c + sum) * c_elements(edge) <=
+               (2 * s->c + sum) * c_elements(s, edge) <=
            s->share;
 }
 
@@ -61,7 +71,7 @@ static void set_edges(int64_t edge[MM67_AXES], const struct sizing *s, int64_t s
 {
     const int64_t wanted[MM67_AXES] = {1, side, side, depth};
     for (int axis = 0; axis < MM67_AXES; axis++)
-        edge[axis] = mm67_min(wanted[axis], s->whole[axis]);
+        edge[axis] = s->uncut >> axis & 1 ? s->whole[axis] : mm67_min(wanted[axis], s->whole[axis]);
 }
 
 static void shrink_to_fit(int64_t edge[MM67_AXES], const struct sizing *s)
@@ -75,8 +85,8 @@ static void shrink_to_fit(int64_t edge[MM67_AXES], const struct sizing *s)
         }
     int64_t side = SQUARE_EDGE, depth = SQUARE_DEPTH;
     set_edges(edge, s, side, depth);
-    while (!fits(s, edge) && side > LEAST_EDGE) {
-        if (depth > LEAST_EDGE && 8 * depth > side)
+    while (!fits(s, edge) && side > s->least_edge) {
+        if (depth > s->least_edge && 8 * depth > side)
             depth /= 2;
         else
             side /= 2;
@@ -87,7 +97,7 @@ static void shrink_to_fit(int64_t edge[MM67_AXES], const struct sizing *s)
 static void grow(int64_t edge[MM67_AXES], const struct sizing *s, enum mm67_axis axis)
 {
     while (edge[axis] < s->whole[axis] &&
-           input_bytes(s, edge) + s->c * c_elements(edge) < STEP_BYTES) {
+           input_bytes(s, edge) + s->c * c_elements(s, edge) < STEP_BYTES) {
         const int64_t before = edge[axis];
         edge[axis] += mm67_min(before, s->whole[axis] - before);
         if (!fits(s, edge)) {
@@ -112,14 +122,19 @@ static void choose_edges(int64_t edge[MM67_AXES], const struct mm67_problem *p, 
                              mm67_bytes_of(mm67_types[p->a.type].accumulator),
                              staged_size(&p->row_scale) + staged_size(&p->col_scale) +
                                  staged_size(&p->bias),
-                             (double)share};
+                             (double)share,
+                             mm67_whole_axes(p),
+                             p->a_scale.data || p->b_scale.data ? MM67_SCALE_BLOCK : LEAST_EDGE,
+                             p->group_ends};
     if (may_be_whole && s.a + s.b + s.c == 0) { /* only a scale or the bias is on the host */
         memcpy(edge, s.whole, sizeof s.whole);
     } else if (p->flags & MM67_FLAG_BATCH_INVARIANT) {
         /* The cuts along k and along the caller's rows may not depend on how many rows there are,
          * nor on which way round the problem is. */
         struct sizing any = s;
-        any.whole[MM67_AXIS_M] = any.whole[MM67_AXIS_N] = INT64_MAX;
+        any.uncut &= MM67_ALONG_N | MM67_ALONG_K;
+        any.whole[MM67_AXIS_M] = INT64_MAX;
+        any.whole[MM67_AXIS_N] = any.uncut & MM67_ALONG_N ? p->n : INT64_MAX;
         shrink_to_fit(edge, &any);
         set_edges(edge, &s, edge[MM67_AXIS_M], edge[MM67_AXIS_K]);
         grow(edge, &s, p->transposed ? MM67_AXIS_N : MM67_AXIS_M);
@@ -258,7 +273,7 @@ void mm67_staging_spend(struct mm67_staging *staging, uint64_t budget)
 
 static bool c_can_hold_sums(const struct mm67_problem *p)
 {
-    return p->c.memory == MM67_MEMORY_HOST && !MM67_IS_FUSED(p) &&
+    return p->c.memory == MM67_MEMORY_HOST && !MM67_IS_FUSED(p) && !(p->flags & MM67_FLAG_GATED) &&
            p->c.type == mm67_types[p->a.type].accumulator;
 }
 

@@ -141,11 +141,14 @@ static mm67_status collect_computed(struct pipeline *pipe)
     return MM67_OK;
 }
 
-static struct mm67_block block_of(const struct mm67_scheduled_step *step)
+static struct mm67_block block_of(const struct mm67_scheduled_step *step,
+                                  const struct mm67_problem *p)
 {
-    return (struct mm67_block){step->part.first[MM67_AXIS_BATCH], step->part.first[MM67_AXIS_M],
-                               step->part.first[MM67_AXIS_N],     step->part.size[MM67_AXIS_BATCH],
-                               step->part.size[MM67_AXIS_M],      step->part.size[MM67_AXIS_N]};
+    const int64_t *first = step->part.first, *size = step->part.size;
+    return (struct mm67_block){
+        first[MM67_AXIS_BATCH], first[MM67_AXIS_M],
+        first[MM67_AXIS_N],     mm67_min(size[MM67_AXIS_BATCH], mm67_c_batch(p)),
+        size[MM67_AXIS_M],      mm67_cols_in(size, MM67_C, p)};
 }
 
 static bool retire(struct pipeline *pipe)
@@ -154,8 +157,8 @@ static bool retire(struct pipeline *pipe)
     if (pipe->retired == pipe->computed || !mm67_transfer_is_done(&flight->download))
         return false;
     if (flight->step.part.finishes)
-        mm67_report_progress(pipe->schedule->problem, pipe->options, block_of(&flight->step),
-                             &pipe->reported);
+        mm67_report_progress(pipe->schedule->problem, pipe->options,
+                             block_of(&flight->step, pipe->schedule->problem), &pipe->reported);
     pipe->retired++;
     return true;
 }
@@ -185,7 +188,7 @@ static void report_fragments(struct pipeline *pipe)
         const struct mm67_transfer *t = &flight->download;
         for (int64_t i = 0; i < t->delivered; i++) {
             const struct mm67_chunk chunk = mm67_box_chunk(&t->box, &t->cut, i);
-            const struct mm67_block tile = block_of(&flight->step);
+            const struct mm67_block tile = block_of(&flight->step, pipe->schedule->problem);
             const struct mm67_block block = {tile.first_batch + chunk.first[0],
                                              tile.first_row + chunk.first[rows],
                                              tile.first_col + chunk.first[cols],
@@ -203,6 +206,7 @@ static mm67_status open_engine(struct pipeline *pipe)
 {
     static const enum mm67_role matrices[] = {MM67_A, MM67_B, MM67_C, MM67_ADDEND};
     const struct mm67_problem *p = pipe->schedule->problem;
+    const int64_t whole[MM67_AXES] = {p->batch, p->m, p->n, p->k};
     double staged_bytes = 0;
     struct mm67_scheduled_step first;
     pipe->schedule->step_at(pipe->schedule->self, 0, pipe->memory, &first);
@@ -211,12 +215,12 @@ static mm67_status open_engine(struct pipeline *pipe)
         const struct mm67_operand *x = mm67_operand_of(p, role);
         if (x->memory != MM67_MEMORY_HOST)
             continue;
-        const int64_t rows = role == MM67_B ? p->k : p->m, cols = role == MM67_A ? p->k : p->n;
+        const int64_t rows = mm67_rows_in(whole, role), cols = mm67_cols_in(whole, role, p);
         const size_t size = mm67_type_size(x->type);
         const char *end = (char *)mm67_element(x, p->batch - 1, rows - 1, cols - 1) + size;
         const struct mm67_box box =
-            mm67_box_of(x, first.part.size[MM67_AXIS_BATCH], first.part.size[mm67_row_axis(role)],
-                        first.part.size[mm67_col_axis(role)], 0);
+            mm67_box_of(x, first.part.size[MM67_AXIS_BATCH], mm67_rows_in(first.part.size, role),
+                        mm67_cols_in(first.part.size, role, p), 0);
         /* A fault in the middle of a direct download would change C outside the reported blocks. */
         pipe->direct[role] = !(role == MM67_C && pipe->options->progress) &&
                              mm67_box_suits_engine(&box) &&

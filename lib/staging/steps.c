@@ -59,12 +59,12 @@ int64_t mm67_tile_id(const struct mm67_staging *staging, const struct mm67_stagi
     const struct mm67_operand *x = mm67_operand_of(staging->problem, role);
     if (x->memory != MM67_MEMORY_HOST)
         return -1;
-    if (role >= MM67_C)
+    const bool of_a = mm67_col_axis(role) == MM67_AXIS_K;
+    if (!of_a && mm67_row_axis(role) != MM67_AXIS_K)
         return step->part.finishes || staging->halved ? step->c_tile : -1;
-    const enum mm67_axis axes[] = {MM67_AXIS_BATCH, role == MM67_A ? MM67_AXIS_M : MM67_AXIS_N,
-                                   MM67_AXIS_K};
-    const int64_t strides[] = {x->batch_stride, role == MM67_A ? x->row_stride : x->col_stride,
-                               role == MM67_A ? x->col_stride : x->row_stride};
+    const enum mm67_axis axes[] = {MM67_AXIS_BATCH, of_a ? MM67_AXIS_M : MM67_AXIS_N, MM67_AXIS_K};
+    const int64_t strides[] = {x->batch_stride, of_a ? x->row_stride : x->col_stride,
+                               of_a ? x->col_stride : x->row_stride};
     int64_t id = 0;
     for (int i = 0; i < 3; i++)
         if (strides[i] != 0)
@@ -79,8 +79,8 @@ struct mm67_box mm67_tile_box(const struct mm67_staging *staging, const struct m
 {
     struct mm67_operand x = *mm67_operand_of(staging->problem, role);
     x.data = mm67_part_origin(part, staging->problem, role);
-    return mm67_box_of(&x, part->size[MM67_AXIS_BATCH], part->size[mm67_row_axis(role)],
-                       part->size[mm67_col_axis(role)], 0);
+    return mm67_box_of(&x, part->size[MM67_AXIS_BATCH], mm67_rows_in(part->size, role),
+                       mm67_cols_in(part->size, role, staging->problem), 0);
 }
 
 struct mm67_problem mm67_tile_problem(const struct mm67_staging *staging,
@@ -110,15 +110,16 @@ static bool step_at(const void *self, int64_t index, char *memory, struct mm67_s
     *step = (struct mm67_scheduled_step){.part = at.part};
     void *slots[MM67_ROLES];
     int64_t first_slot = 0;
+    /* Rows past the last group must come back as they went. */
+    const bool reads_c = (p->beta != 0 && !p->addend.data) || p->group_ends;
     memory += staging->workspace_bytes + staging->partials_bytes;
     for (enum mm67_role role = 0; role < MM67_ROLES; role++) {
         const int64_t id = mm67_tile_id(staging, &at, role);
         if (id >= 0) {
             const int64_t slot = id % staging->slots[role];
-            step->tiles[role] =
-                (struct mm67_tile){memory + (uint64_t)slot * staging->slot_bytes[role],
-                                   first_slot + slot, id, mm67_tile_box(staging, &at.part, role),
-                                   role != MM67_C || (p->beta != 0 && !p->addend.data)};
+            step->tiles[role] = (struct mm67_tile){
+                memory + (uint64_t)slot * staging->slot_bytes[role], first_slot + slot, id,
+                mm67_tile_box(staging, &at.part, role), role != MM67_C || reads_c};
         }
         slots[role] = step->tiles[role].device;
         first_slot += staging->slots[role];

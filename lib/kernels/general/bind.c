@@ -1,5 +1,5 @@
-/* The family of last resort: it refuses nothing and needs no scratch. A row is named after the type
- * of its accumulators. */
+/* The family of last resort: it refuses nothing, and needs scratch only for the partials of
+ * gating. A row is named after the type of its accumulators. */
 #include "base/family.h"
 #include "kernels/general/general.h"
 
@@ -9,7 +9,8 @@ extern struct mm67_entry mm67_general_f32_entry, mm67_general_f64_entry, mm67_ge
 #define ROW(accumulator, types)                                                                    \
     {                                                                                              \
         "general_" #accumulator, &mm67_general_family, (types), (types),                           \
-            MM67_ANY_LAYOUT | MM67_INPUT_POINTERS | MM67_ANY_OUTPUT | MM67_NO_K | MM67_INVARIANT,  \
+            MM67_ANY_LAYOUT | MM67_INPUT_POINTERS | MM67_ANY_OUTPUT | MM67_NO_K | MM67_INVARIANT | \
+                MM67_BLOCK_SCALES | MM67_GROUPED,                                                  \
             .tile_m = MM67_GENERAL_TILE, .tile_n = MM67_GENERAL_TILE,                              \
             .tile_k = MM67_GENERAL_TILE_K,                                                         \
             .entry = MM67_IF_CUDA(&mm67_general_##accumulator##_entry)                             \

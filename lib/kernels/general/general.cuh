@@ -6,14 +6,16 @@
 // Barriers: one after the k blocks are written and one after they are read.
 //
 // Each element is one chain of multiply-adds in increasing k, so its bits depend on nothing but its
-// row of A and its column of B.
+// row of A and its column of B. Block scales multiply the elements as they are loaded.
 #pragma once
 
 #include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
+#include "kernels/common/groups.cuh"
 #include "kernels/general/general.h"
 
 #include <cuda_fp8.h>
+#include <type_traits>
 
 namespace mm67::general
 {
@@ -24,6 +26,7 @@ constexpr int threads = MM67_GENERAL_THREADS;
 constexpr int side = 16;          // threads along each axis
 constexpr int span = tile / side; // a thread's elements along each axis
 static_assert(side * side == threads && tile * tile_k % threads == 0);
+static_assert(MM67_SCALE_BLOCK % tile == 0 && MM67_SCALE_BLOCK % tile_k == 0);
 
 // The padding spreads a column over the banks and keeps rows aligned for 16-byte loads.
 template <typename Acc>
@@ -57,11 +60,13 @@ __device__ __forceinline__ int32_t multiply_add(int32_t a, int32_t b, int32_t su
 }
 
 // Copies the k block that starts at element `origin`, with zeros past its `lines` rows of A (or
-// columns of B) and its `depth` of k. Adjacent threads follow the shorter stride.
+// columns of B) and its `depth` of k. Adjacent threads follow the shorter stride. `scales`, if not
+// NULL, has that of the first line.
 template <typename Acc>
 __device__ __forceinline__ void load_k_block(KBlock<Acc> &k_block, const mm67_operand &x,
                                              int64_t origin, int64_t line_stride, int64_t k_stride,
-                                             int64_t lines, int64_t depth)
+                                             int64_t lines, int64_t depth, const float *scales,
+                                             int64_t scale_stride)
 {
     const bool along_k = k_stride <= line_stride;
 #pragma unroll
@@ -69,15 +74,19 @@ __device__ __forceinline__ void load_k_block(KBlock<Acc> &k_block, const mm67_op
         const int index = pass * threads + threadIdx.x;
         const int line = along_k ? index / tile_k : index % tile;
         const int l = along_k ? index % tile_k : index / tile;
-        k_block[l][line] = line < lines && l < depth
-                               ? load_factor<Acc>(x, origin + line * line_stride + l * k_stride)
-                               : Acc(0);
+        Acc factor = 0;
+        if (line < lines && l < depth) {
+            factor = load_factor<Acc>(x, origin + line * line_stride + l * k_stride);
+            if (std::is_same_v<Acc, float> && scales)
+                factor *= scales[line * scale_stride];
+        }
+        k_block[l][line] = factor;
     }
 }
 
 template <typename Acc>
 __device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batch, int64_t row0,
-                                             int64_t col0)
+                                             int64_t end_row, int64_t col0)
 {
     __shared__ __align__(16) KBlock<Acc> a, b;
     const int row = threadIdx.x / side * span;
@@ -95,12 +104,18 @@ __device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batc
     };
     const mm67_operand from_a = one(p.a), from_b = one(p.b);
 
+    const auto scale = [&](const mm67_operand &x, int64_t i, int64_t j) {
+        return x.data ? static_cast<const float *>(x.data) + offset_of(x, batch, i, j) : nullptr;
+    };
+
     Acc acc[span * span] = {};
     for (int64_t k0 = 0; k0 < p.k; k0 += tile_k) {
         load_k_block<Acc>(a, from_a, offset_of(p.a, 0, row0, k0), p.a.row_stride, p.a.col_stride,
-                          p.m - row0, p.k - k0);
+                          end_row - row0, p.k - k0, scale(p.a_scale, row0, k0 / MM67_SCALE_BLOCK),
+                          p.a_scale.row_stride);
         load_k_block<Acc>(b, from_b, offset_of(p.b, 0, k0, col0), p.b.col_stride, p.b.row_stride,
-                          p.n - col0, p.k - k0);
+                          p.n - col0, p.k - k0,
+                          scale(p.b_scale, k0 / MM67_SCALE_BLOCK, col0 / MM67_SCALE_BLOCK), 0);
         __syncthreads();
 #pragma unroll 4
         for (int l = 0; l < tile_k; l++)
@@ -115,7 +130,7 @@ __device__ __forceinline__ void compute_tile(const mm67_problem &p, int64_t batc
     for (int e = 0; e < span * span; e++) {
         const int64_t i = row0 + row + e / span;
         const int64_t j = col0 + col + e % span * side;
-        if (i < p.m && j < p.n)
+        if (i < end_row && j < p.n)
             finish_and_store(p, acc[0], batch, i, j);
 #pragma unroll
         for (int next = 1; next < span * span; next++)
@@ -133,7 +148,16 @@ __device__ __forceinline__ void product(const mm67_problem &p)
     const int64_t tiles_n = (p.n - 1) / tile + 1;
     for (int64_t index = blockIdx.x; index < tiles_m * tiles_n * p.batch; index += gridDim.x) {
         const int64_t tile_row = index / tiles_n;
-        compute_tile<Acc>(p, tile_row / tiles_m, tile_row % tiles_m * tile, index % tiles_n * tile);
+        int64_t batch = tile_row / tiles_m, row = tile_row % tiles_m * tile, end_row = p.m;
+        if (p.group_ends) {
+            const Group group = group_of_tile_row(p, tile, uint32_t(tile_row));
+            if (group.index < 0)
+                return;
+            batch = group.index;
+            row = group.begin + (tile_row - group.first_tile_row) * tile;
+            end_row = group.end;
+        }
+        compute_tile<Acc>(p, batch, row, end_row, index % tiles_n * tile);
     }
 }
 

@@ -11,6 +11,8 @@ library_sources += \
     lib/kernels/passes/swap_rows.h \
     lib/kernels/passes/swap_rows_bind.c
 
+EXTRA_DIST += lib/kernels/common/groups.cuh
+
 cuda_sources += \
     lib/kernels/passes/number.cuh \
     lib/kernels/passes/pack.cu \

@@ -1,25 +1,27 @@
 // The split-K fixup: adds the partial sums of each element in a fixed order, and finishes it. A
 // thread takes an element, or a run of them where finishing is simple. Its loads do not depend on
 // each other, so many are in flight. Where there are more splits than that, several lanes share
-// them.
+// them. With gating, a run is the two sums of an element.
 #pragma once
 
 #include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/epilogue.cuh"
+#include "kernels/common/groups.cuh"
 #include "kernels/passes/reduce.h"
 
 namespace mm67
 {
 
 // Calls finish(sums, batch, row, col) for each run. Integers add as uint32_t, which wraps.
-template <typename Addend, int Width, typename Finish>
+template <typename Addend, int Width, bool Gated = false, typename Finish>
 __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, Finish finish)
 {
     using Addends = Vector<Addend, Width>;
     constexpr int in_flight = MM67_REDUCE_IN_FLIGHT;
     const mm67_problem &p = params.problem;
-    const uint64_t across = uint64_t(p.n) / Width, count = p.batch * p.m * across;
+    const uint64_t across = uint64_t(p.n) / Width,
+                   count = (p.group_ends ? 1 : p.batch) * p.m * across;
     const int lanes = 1 << params.lanes_log2,
               runs = 32 >> params.lanes_log2; // for a run; of a warp
     const int lane = threadIdx.x % 32 / runs;
@@ -31,11 +33,12 @@ __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, 
         x = Addend(-0.0); // unlike 0, it leaves -0 as it is
     for (uint64_t first = warp * runs; first < count; first += warps * runs) {
         const uint64_t i = first + threadIdx.x % runs, line = i / across, batch = line / p.m;
-        const int64_t col = (i - line * across) * Width, row = line - batch * p.m;
+        const int64_t col = (i - line * across) * (Gated ? 1 : Width), row = line - batch * p.m;
         const Addend *partial = static_cast<const Addend *>(params.sums.data) +
                                 offset_of(params.sums, batch * params.splits + lane, row, col);
         wait_for_prior_grids();
-        const bool wanted = i < count && !gate_closed(p);
+        const int64_t matrix = p.group_ends ? group_of_row(p, int(line)) : batch;
+        const bool wanted = i < count && matrix < p.batch && !gate_closed(p);
         Addends sums = nothing;
 #pragma unroll 1
         for (int left = wanted ? params.splits - lane : 0; left > 0; left -= in_flight * lanes) {
@@ -43,7 +46,11 @@ __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, 
 #pragma unroll
             for (int s = 0; s < in_flight; s++, partial += stride) {
                 addends[s] = nothing;
-                if (s * lanes < left)
+                if (s * lanes >= left)
+                    continue;
+                if constexpr (Gated)
+                    addends[s] = {{partial[0], partial[across]}};
+                else
                     addends[s] = as<Addends>(partial);
             }
 #pragma unroll
@@ -58,13 +65,32 @@ __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, 
             for (Addend &sum : sums.at)
                 sum += __shfl_xor_sync(~0u, sum, apart);
         if (wanted && lane == 0)
-            finish(sums, batch, row, col);
+            finish(sums, matrix, row, col);
     }
 }
 
-template <typename Addend, typename Sum = Addend>
+template <typename Real>
+__device__ __forceinline__ void store_gated(const mm67_problem &p, Real gate, Real up,
+                                            int64_t batch, int64_t row, int64_t col)
+{
+    Real x = gated(p.activation, scaled(p, gate, batch, row, col),
+                   scaled(p, up, batch, row, p.n / 2 + col));
+#ifdef MM67_USER_EPILOGUE
+    if (p.user.kernels)
+        x = call_user(p, false, x, batch, row, col);
+#endif
+    store_element(one_of<Real>(p.c, batch), offset_of(p.c, 0, row, col), x);
+}
+
+template <typename Addend, typename Sum = Addend, typename Real = Sum>
 __device__ void reduce_elements(const mm67_reduce_params &params)
 {
+    if (params.problem.flags & MM67_FLAG_GATED)
+        return reduce_splits<Addend, 2, true>(
+            params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
+                store_gated(params.problem, Real(Sum(sums.at[0])), Real(Sum(sums.at[1])), batch,
+                            row, col);
+            });
     reduce_splits<Addend, 1>(params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
         finish_and_store(params.problem, Sum(sums.at[0]), batch, row, col);
     });
@@ -107,7 +133,7 @@ __device__ __forceinline__ void reduce(const mm67_reduce_params &params)
     else if (params.sums.type == MM67_F64)
         reduce_elements<double>(params);
     else
-        reduce_elements<uint32_t, int32_t>(params);
+        reduce_elements<uint32_t, int32_t, float>(params);
 }
 
 } // namespace mm67

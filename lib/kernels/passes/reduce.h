@@ -8,7 +8,8 @@ enum { MM67_REDUCE_THREADS = 128, MM67_REDUCE_RUN = 4, MM67_REDUCE_IN_FLIGHT = 1
 
 struct mm67_reduce_params {
     struct mm67_problem problem;
-    struct mm67_operand sums; /* split s of product b is matrix b * splits + s */
+    struct mm67_operand
+        sums; /* split s of product b is matrix b * splits + s; groups share b = 0 */
     int32_t splits;
     /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
     int32_t by_runs;

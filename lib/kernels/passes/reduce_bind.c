@@ -11,7 +11,7 @@ static bool goes_by_runs(const struct mm67_product *x)
     const struct mm67_problem *p = &x->problem;
     const int64_t first = (int64_t)((uintptr_t)p->c.data / (uintptr_t)x->c.element_bytes);
     return mm67_types[p->a.type].accumulator == MM67_F32 && !x->fused && p->beta == 0 &&
-           p->c.col_stride == 1 &&
+           !(x->traits & MM67_GATED) && p->c.col_stride == 1 &&
            (first | p->n | p->c.row_stride | p->c.batch_stride) % MM67_REDUCE_RUN == 0;
 }
 
@@ -26,8 +26,8 @@ static int32_t lanes_log2_for(int32_t splits)
 
 static int64_t threads_for(const struct mm67_product *x, int32_t splits)
 {
-    const int64_t elements = x->problem.batch * x->problem.m * x->problem.n;
-    return elements / (goes_by_runs(x) ? MM67_REDUCE_RUN : 1) << lanes_log2_for(splits);
+    return mm67_c_elements(&x->problem) / (goes_by_runs(x) ? MM67_REDUCE_RUN : 1)
+           << lanes_log2_for(splits);
 }
 
 double mm67_reduce_time(const struct mm67_product *x, int32_t splits)
@@ -41,9 +41,10 @@ double mm67_reduce_time(const struct mm67_product *x, int32_t splits)
 static void bind(struct mm67_launch *launch, const struct mm67_config *config,
                  const struct mm67_product *x, void *workspace)
 {
+    struct mm67_operand sums = mm67_partials_of(&x->problem, workspace).c;
+    sums.batch_stride = x->problem.m * sums.row_stride;
     *(struct mm67_reduce_params *)mm67_params_of(launch) = (struct mm67_reduce_params){
-        x->problem, mm67_partials_of(&x->problem, workspace).c, config->split_k, goes_by_runs(x),
-        lanes_log2_for(config->split_k)};
+        x->problem, sums, config->split_k, goes_by_runs(x), lanes_log2_for(config->split_k)};
     const int64_t blocks = mm67_ceil_div(threads_for(x, config->split_k), MM67_REDUCE_THREADS);
     launch->geometry = (struct mm67_geometry){.grid = {(uint32_t)mm67_min(blocks, INT32_MAX)},
                                               .block = {MM67_REDUCE_THREADS},

@@ -15,11 +15,14 @@ enum {
     DEPTH = 16, /* k is cut only if it is so many times m and n, since that takes partials */
 };
 
-static bool is_indexable(const int64_t edge[MM67_AXES])
+static bool is_indexable(const int64_t edge[MM67_AXES], const struct mm67_problem *p)
 {
-    const int64_t batch = edge[MM67_AXIS_BATCH], m = edge[MM67_AXIS_M], n = edge[MM67_AXIS_N];
-    return mm67_max(m, n) <= MOST_EXTENT && batch * mm67_max(m, n) <= MOST_LINES &&
-           batch * mm67_ceil_div(m, 64) * mm67_ceil_div(n, 32) <= MOST_TILES;
+    const int64_t batch = p->group_ends ? 1 : edge[MM67_AXIS_BATCH], m = edge[MM67_AXIS_M],
+                  n = edge[MM67_AXIS_N];
+    const int64_t tile_rows = batch * mm67_ceil_div(m, 64) + edge[MM67_AXIS_BATCH] - batch;
+    return mm67_max(m, n) <= MOST_EXTENT &&
+           mm67_max(batch * m, edge[MM67_AXIS_BATCH] * n) <= MOST_LINES &&
+           tile_rows * mm67_ceil_div(n, 32) <= MOST_TILES;
 }
 
 static int64_t half_of(int64_t edge)
@@ -27,17 +30,10 @@ static int64_t half_of(int64_t edge)
     return edge > UNIT ? mm67_round_up(mm67_ceil_div(edge, 2), UNIT) : edge;
 }
 
-enum {
-    BATCH = 1 << MM67_AXIS_BATCH,
-    M = 1 << MM67_AXIS_M,
-    N = 1 << MM67_AXIS_N,
-    K = 1 << MM67_AXIS_K
-};
-
 /* Of those axes, halves the batch or else the longest. False if none can be. */
 static bool halve(int64_t edge[MM67_AXES], unsigned axes)
 {
-    if (axes & BATCH && edge[MM67_AXIS_BATCH] > 1) {
+    if (axes & MM67_ALONG_BATCH && edge[MM67_AXIS_BATCH] > 1) {
         edge[MM67_AXIS_BATCH] = mm67_ceil_div(edge[MM67_AXIS_BATCH], 2);
         return true;
     }
@@ -72,13 +68,14 @@ static void cut_invariant(int64_t edge[MM67_AXES], enum mm67_axis n_axis,
                           const struct mm67_problem *p, const struct mm67_target *target)
 {
     const int32_t copied = invariance_copies(p, target) * mm67_bytes_of(p->b.type);
+    const unsigned axes = ~mm67_whole_axes(p);
     int64_t b[MM67_AXES] = {1, 1, edge[n_axis], edge[MM67_AXIS_K]};
     for (bool halved = true; halved;) {
         const double n = (double)b[MM67_AXIS_N], k = (double)b[MM67_AXIS_K];
         const double bytes =
             (n + UNIT) * k * copied + UNIT * n * mm67_bytes_of(mm67_types[p->a.type].accumulator);
-        halved = (bytes > (double)target->scratch_limit / 2 || !is_indexable(b)) &&
-                 (halve(b, N) || (copied && halve(b, K)));
+        halved = (bytes > (double)target->scratch_limit / 2 || !is_indexable(b, p)) &&
+                 (halve(b, axes & MM67_ALONG_N) || (copied && halve(b, axes & MM67_ALONG_K)));
     }
     edge[n_axis] = b[MM67_AXIS_N];
     edge[MM67_AXIS_K] = b[MM67_AXIS_K];
@@ -145,14 +142,16 @@ mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_pl
 {
     const uint64_t limit = (uint64_t)planner->target.scratch_limit;
     struct mm67_partition cut = {.edge = {p->batch, p->m, p->n, p->k}};
-    unsigned axes = p->structure[MM67_A] || p->structure[MM67_C] ? BATCH : BATCH | M | N | K;
-    while (cut.edge[MM67_AXIS_K] > MOST_EXTENT)
-        halve(cut.edge, K);
+    unsigned axes =
+        p->structure[MM67_A] || p->structure[MM67_C] ? MM67_ALONG_BATCH : ~mm67_whole_axes(p);
+    while (cut.edge[MM67_AXIS_K] > MOST_EXTENT &&
+           halve(cut.edge, MM67_ALONG_K & ~mm67_whole_axes(p)))
+        continue;
     if (p->flags & MM67_FLAG_BATCH_INVARIANT) {
         cut_invariant(cut.edge, p->transposed ? MM67_AXIS_M : MM67_AXIS_N, p, &planner->target);
-        axes = BATCH | (p->transposed ? N : M);
+        axes &= MM67_ALONG_BATCH | (p->transposed ? MM67_ALONG_N : MM67_ALONG_M);
     }
-    while (!is_indexable(cut.edge) && halve(cut.edge, axes & ~K))
+    while (!is_indexable(cut.edge, p) && halve(cut.edge, axes & ~MM67_ALONG_K))
         continue;
     for (;;) {
         MM67_TRY(try_panel(plan, &cut, p, &planner->target, kernel));
@@ -165,7 +164,9 @@ mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_pl
         /* Halving the batch frees no copy of an operand that it shares, and makes that twice. */
         const uint64_t before = plan->scratch;
         MM67_TRY(try_panel(plan, &finer, p, &planner->target, kernel));
-        if (plan->scratch < before - before / 8 || !halve(cut.edge, axes & ~BATCH))
+        if (plan->scratch >= before && p->group_ends && !(axes & MM67_ALONG_N))
+            axes = 0; /* what is left are the partials of all of C */
+        else if (plan->scratch < before - before / 8 || !halve(cut.edge, axes & ~MM67_ALONG_BATCH))
             cut = finer;
     }
 }
