@@ -11,11 +11,13 @@ tests_libsupport_la_SOURCES = \
     tests/support/hopper_paths.h \
     tests/support/product.c tests/support/product.h \
     tests/support/reference.c tests/support/reference.h \
+    tests/support/routing.c tests/support/routing.h \
     tests/support/verify.c
 
 include tests/gemm/local.mk
 include tests/gpu/local.mk
 include tests/level3/local.mk
+include tests/emulated/local.mk
 include tests/judges/local.mk
 include tests/tool/local.mk
 include tests/bench/local.mk

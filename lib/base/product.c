@@ -69,6 +69,7 @@ void mm67_classify(struct mm67_product *x, const struct mm67_target *target)
     x->target = target;
     x->sms = p->max_sms > 0 && p->max_sms < target->sm_count ? p->max_sms : target->sm_count;
     x->a = input_of(p, &p->a, p->m, p->a.row_stride, p->a.col_stride);
+    x->a.aligned &= !(p->group_ends && x->a.mn_major); /* a group may start anywhere in a run */
     x->b = input_of(p, &p->b, p->n, p->b.col_stride, p->b.row_stride);
     x->c = output_of(p, &p->c);
     x->fused = MM67_IS_FUSED(p);

@@ -1,10 +1,6 @@
 library_sources += \
     lib/plan/cache.c lib/plan/cache.h \
     lib/plan/config.c lib/plan/config.h \
-    lib/plan/level3/executor.c lib/plan/level3/executor.h \
-    lib/plan/level3/level3.c lib/plan/level3/level3.h \
-    lib/plan/level3/product.c \
-    lib/plan/level3/triangular.c \
     lib/plan/placeholder.c lib/plan/placeholder.h \
     lib/plan/plan.c lib/plan/plan.h \
     lib/plan/recipes/emulated_f32.c \
@@ -15,3 +11,5 @@ library_sources += \
     lib/plan/run.c \
     lib/plan/select.c lib/plan/select.h \
     lib/plan/table.c lib/plan/table.h
+
+include lib/plan/level3/local.mk

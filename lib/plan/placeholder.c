@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Where an address may come from, beside the operands. */
-enum { SCRATCH = MM67_ROLES, SCALAR, ENDS, OFFSET_BITS = sizeof(uintptr_t) * CHAR_BIT - 4 };
+enum { SCRATCH = MM67_ROLES, SCALAR, ENDS, GATE, OFFSET_BITS = sizeof(uintptr_t) * CHAR_BIT - 4 };
 
 static void *placeholder(int source, uint64_t offset)
 {
@@ -43,6 +43,7 @@ void mm67_placeholders_for(struct mm67_problem *blank, const struct mm67_problem
     blank->precision = p->precision;
     blank->flags = p->flags;
     blank->max_sms = p->max_sms;
+    blank->gate = p->gate ? placeholder(GATE, 0) : NULL;
     blank->transposed = p->transposed;
     memcpy(blank->structure, p->structure, sizeof p->structure);
     blank->user.kernels = p->user.kernels;
@@ -66,7 +67,7 @@ void mm67_placeholders_fill(struct mm67_problem *step, const struct mm67_problem
         struct mm67_operand *x = mm67_operand_of(step, role);
         x->data = address_of(x->data, p, scratch);
     }
-    step->gate = address_of(step->gate, p, scratch);
+    step->gate = step->gate == placeholder(GATE, 0) ? p->gate : address_of(step->gate, p, scratch);
     step->alpha = isnan(step->alpha) ? p->alpha : step->alpha;
     step->alpha_imag = p->alpha_imag;
     step->beta = isnan(step->beta) ? p->beta : step->beta;

@@ -50,8 +50,10 @@ START_TEST(views)
     REFUSED(call.b.col_stride = -1, "b.col_stride is -1");
     REFUSED(call.c.batch_stride = -20, "c.batch_stride is -20");
     REFUSED(call.c.batch = 0, "c.batch is 0");
-    REFUSED(call.a.type = 11, "a.type is 11");
-    REFUSED(call.b.memory = 4, "b.memory is 4");
+    REFUSED(call.a.type = 14, "a.type is 14");
+    REFUSED(call.a.type = MM67_U4, "a.type is u4, which only the B");
+    REFUSED(call.a.type = call.b.type = MM67_U8, "a.type is u8, which only mm67_pack");
+    REFUSED(call.b.memory = 5, "b.memory is 5");
     REFUSED(call.a.row_stride = INT64_MAX / 2, "a overflows");
     REFUSED(call.b.batch_stride = INT64_MAX / 3, "b overflows");
     REFUSED(call.c.data = (void *)(UINTPTR_MAX - 15), "c overflows");
@@ -172,6 +174,75 @@ START_TEST(scales_and_bias)
 }
 END_TEST
 
+START_TEST(block_scales)
+{
+    mm67_matrix a, b;
+#define SCALED                                                                                     \
+    test_call_init(&call, MM67_F8E4M3, 4, 129, 257, 2);                                            \
+    a = mm67_col_major(test_address(3), MM67_F32, 4, 3);                                           \
+    b = mm67_batched(mm67_row_major(test_address(4), MM67_F32, 3, 2), 2, 6);                       \
+    options->a_scale = &a;                                                                         \
+    options->b_scale = &b
+    ACCEPTED(SCALED);
+    ACCEPTED(SCALED; options->a_scale = NULL);
+    ACCEPTED(SCALED; call.arguments.alpha = 0; a.data = NULL);
+    REFUSED(SCALED; a.cols = 2, "options.a_scale is 4 x 2; it must be 4 x 3");
+    REFUSED(SCALED; b = mm67_transposed(b), "options.b_scale is 2 x 3; it must be 3 x 2");
+    REFUSED(SCALED; call.b.batch = 1, "options.b_scale.batch is 2 but b.batch is 1");
+    REFUSED(SCALED; a.type = MM67_F16, "options.a_scale.type is f16");
+    REFUSED(SCALED; a.data = NULL, "options.a_scale.data is NULL");
+    REFUSED(SCALED; b.data = call.c.data, "overlaps options.b_scale");
+    REFUSED(SCALED; b.memory = MM67_MEMORY_POINTERS, "options.b_scale.memory");
+    REFUSED(SCALED; call.a.type = call.b.type = MM67_F16, "a.type is f16, but options.a_scale");
+}
+END_TEST
+
+START_TEST(gating)
+{
+    mm67_matrix bias = mm67_row_major(test_address(3), MM67_F32, 1, 10);
+#define GATED(type)                                                                                \
+    test_call_init(&call, type, 4, 10, 6, 2);                                                      \
+    call.c.cols = 5;                                                                               \
+    options->flags = MM67_FLAG_GATED
+    ACCEPTED(GATED(MM67_BF16); options->bias = &bias);
+    REFUSED(GATED(MM67_BF16); options->bias = &bias; bias.cols = 5, "A B of 4 x 10");
+    REFUSED(GATED(MM67_BF16); call.c.cols = 10, "c.cols is 10; with MM67_FLAG_GATED it must be 5");
+    REFUSED(GATED(MM67_BF16);
+            call.b.cols = 11, "b.cols is 11; with MM67_FLAG_GATED it must be even");
+    REFUSED(GATED(MM67_BF16); call.arguments.beta = 1, "beta is 1");
+    REFUSED(GATED(MM67_BF16); options->device_beta = bias.data, "options.device_beta");
+    REFUSED(GATED(MM67_I8), "c.type is i32");
+    GATED(MM67_CF32);
+    ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "gating");
+}
+END_TEST
+
+START_TEST(groups)
+{
+    mm67_matrix column = mm67_batched(mm67_row_major(test_address(3), MM67_F32, 4, 1), 3, 4);
+    mm67_matrix row = mm67_batched(mm67_row_major(test_address(3), MM67_F32, 1, 5), 3, 5), d;
+#define GROUPED                                                                                    \
+    test_call_init(&call, MM67_F32, 4, 5, 4, 1);                                                   \
+    call.b.batch = 3;                                                                              \
+    options->group_ends = test_address(4)
+    ACCEPTED(GROUPED; options->bias = options->col_scale = &row);
+    REFUSED(GROUPED; call.a.batch = 3, "a.batch is 3; with options.group_ends it must be 1,");
+    REFUSED(GROUPED; call.c.batch = 3, "c.batch is 3; with options.group_ends it must be 1,");
+    REFUSED(GROUPED; APART; d.batch = 3, "options.output.batch is 3");
+    REFUSED(GROUPED; options->bias = &column, "options.bias.batch is 3");
+    REFUSED(GROUPED; options->row_scale = &column, "options.row_scale.batch is 3");
+    REFUSED(GROUPED; options->bias = &row; row.batch = 2, "it must be 1 or 3");
+    REFUSED(GROUPED; options->group_ends = call.c.data, "overlaps options.group_ends");
+    REFUSED(GROUPED; options->group_ends = (void *)((char *)row.data + 2), "aligned to 4");
+    GROUPED;
+    options->a_structure = MM67_LOWER;
+    ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "groups");
+    GROUPED;
+    call.b.batch = 65537;
+    ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "up to 65536 groups");
+}
+END_TEST
+
 START_TEST(overlaps)
 {
     REFUSED(call.c.row_stride = 4, "c overlaps itself");
@@ -193,7 +264,7 @@ END_TEST
 
 START_TEST(option_values)
 {
-    REFUSED(options->precision = 3, "options.precision is 3");
+    REFUSED(options->precision = 4, "options.precision is 4");
     REFUSED(options->activation = -1, "options.activation is -1");
     REFUSED(options->flags = 0x10, "options.flags is 0x10");
     REFUSED(options->max_sms = -1, "options.max_sms is -1");
@@ -233,6 +304,9 @@ void add_validate_tests(TCase *tcase)
     tcase_add_test(tcase, types);
     tcase_add_test(tcase, exact_products);
     tcase_add_test(tcase, scales_and_bias);
+    tcase_add_test(tcase, block_scales);
+    tcase_add_test(tcase, gating);
+    tcase_add_test(tcase, groups);
     tcase_add_test(tcase, overlaps);
     tcase_add_test(tcase, option_values);
     tcase_add_test(tcase, options_of_other_releases);

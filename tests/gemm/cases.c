@@ -341,6 +341,32 @@ static void draw_pointers(struct draw *d)
     d->spec.addend.by_pointers = d->spec.apart && one_in(d, 2);
 }
 
+/* For block scales, gating and groups: each of the other kinds in turn. */
+static void draw_any(struct draw *d)
+{
+    static void (*const kinds[])(struct draw *) = {
+        draw_ragged, draw_persistent, draw_deep,     draw_odd,     draw_edges,   draw_layer,
+        draw_real,   draw_nonfinite,  draw_epilogue, draw_thin,    draw_mixed,   draw_apart,
+        draw_long,   draw_flat,       draw_batch,    draw_strides, draw_extreme, draw_pointers};
+    const int index = d->index;
+    d->index = between(d, 0, 1079); /* every remainder that they take */
+    kinds[index % TEST_COUNT(kinds)](d);
+    d->index = index;
+}
+
+/* Many groups, with a few rows each or fewer rows than groups. */
+static void draw_experts(struct draw *d)
+{
+    static const int counts[] = {256, 1500, 32, 33, 128, 1024};
+    draw_ragged(d);
+    sometimes_fuse(d);
+    d->spec.batch = counts[d->index % TEST_COUNT(counts)];
+    d->spec.m = between(d, 1, one_in(d, 2) ? 70 : 2500);
+    d->spec.n = between(d, 1, d->spec.batch > 200 ? 24 : 150);
+    d->spec.k = between(d, 1, d->spec.batch > 200 ? 48 : 150);
+    d->spec.max_sms = one_in(d, 3) ? between(d, 1, 9) : 0;
+}
+
 enum { EACH_FORM = -1 };
 
 /* The plainest come first, so that the first failure is the easiest to read. */
@@ -348,17 +374,20 @@ static const struct group {
     const char *name;
     void (*draw)(struct draw *);
     int size, small_size;
+    int features; /* that each case has */
 } groups[] = {
-    {"tile", draw_tile, EACH_FORM, 0},  {"edges", draw_edges, 27, 0},
-    {"long", draw_long, 3, 0},          {"persistent", draw_persistent, 8, 1},
-    {"deep", draw_deep, 8, 1},          {"ragged", draw_ragged, EACH_FORM, 2},
-    {"real", draw_real, EACH_FORM, 0},  {"odd", draw_odd, 21, 3},
-    {"strides", draw_strides, 9, 0},    {"batch", draw_batch, 12, 1},
-    {"thin", draw_thin, 10, 1},         {"nonfinite", draw_nonfinite, 6, 0},
-    {"epilogue", draw_epilogue, 40, 1}, {"extreme", draw_extreme, 5, 0},
-    {"mixed", draw_mixed, 16, 0},       {"layer", draw_layer, EACH_FORM, 1},
-    {"flat", draw_flat, EACH_FORM, 1},  {"crowd", draw_crowd, 8, 1},
-    {"apart", draw_apart, 16, 1},       {"pointers", draw_pointers, 12, 2},
+    {"tile", draw_tile, EACH_FORM, 0, 0},  {"edges", draw_edges, 27, 0, 0},
+    {"long", draw_long, 3, 0, 0},          {"persistent", draw_persistent, 8, 1, 0},
+    {"deep", draw_deep, 8, 1, 0},          {"ragged", draw_ragged, EACH_FORM, 2, 0},
+    {"real", draw_real, EACH_FORM, 0, 0},  {"odd", draw_odd, 21, 3, 0},
+    {"strides", draw_strides, 9, 0, 0},    {"batch", draw_batch, 12, 1, 0},
+    {"thin", draw_thin, 10, 1, 0},         {"nonfinite", draw_nonfinite, 6, 0, 0},
+    {"epilogue", draw_epilogue, 40, 1, 0}, {"extreme", draw_extreme, 5, 0, 0},
+    {"mixed", draw_mixed, 16, 0, 0},       {"layer", draw_layer, EACH_FORM, 1, 0},
+    {"flat", draw_flat, EACH_FORM, 1, 0},  {"crowd", draw_crowd, 8, 1, 0},
+    {"apart", draw_apart, 16, 1, 0},       {"pointers", draw_pointers, 12, 2, 0},
+    {"scaled", draw_any, 54, 3, SCALED},   {"gated", draw_any, 18, 2, GATED},
+    {"grouped", draw_any, 54, 3, GROUPED}, {"experts", draw_experts, 12, 1, GROUPED},
 };
 _Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
 
@@ -367,8 +396,21 @@ const char *group_name(int group)
     return group < TEST_COUNT(groups) ? groups[group].name : NULL;
 }
 
+/* The sets of those that have all the features. */
+static unsigned sets_with(unsigned sets, int features)
+{
+    for (int set = 0; set < FEATURE_SETS; set++)
+        sets &= ~((unsigned)((set & features) != features) << set);
+    return sets;
+}
+
 int group_size(const struct subject *subject, int group)
 {
+    unsigned sets = 0;
+    for (int form = 0; form < subject->form_count; form++)
+        sets |= subject->forms[form].feature_sets;
+    if (!sets_with(sets, groups[group].features))
+        return 0;
     if (subject->small)
         return groups[group].small_size;
     if (groups[group].size == EACH_FORM)
@@ -434,9 +476,46 @@ static void settle(struct test_case *spec, const struct form *form)
         obey_i32(spec);
 }
 
+static void any_block_scales(struct draw *d, struct test_block_scales *scales)
+{
+    *scales = (struct test_block_scales){true, {.col_major = one_in(d, 2), .shared = one_in(d, 5)}};
+    if (one_in(d, 2))
+        misalign(d, &scales->layout);
+    scales->layout.skip = one_in(d, 6);
+    scales->layout.same_rows = one_in(d, 12);
+    scales->layout.same_cols = one_in(d, 12);
+}
+
+static void add_features(struct draw *d, int features)
+{
+    struct test_case *s = &d->spec;
+    const bool few = s->batch < 10;
+    if (features & SCALED) {
+        any_block_scales(d, &s->a_scale);
+        any_block_scales(d, &s->b_scale);
+        if (one_in(d, 6))
+            (one_in(d, 2) ? &s->a_scale : &s->b_scale)->present = false;
+        s->k += few && s->k > 3 && s->k < 128 && !one_in(d, 3) ? 128 * between(d, 1, 3) : 0;
+        s->n += few && s->n > 1 && s->n <= 128 && one_in(d, 2) ? 128 : 0;
+    }
+    if (features & GATED) {
+        s->flags |= MM67_FLAG_GATED;
+        s->n += s->n % 2 || (s->n < 600 && one_in(d, 2)) ? s->n : 0;
+        s->beta = 0;
+        s->device_beta = false;
+        s->activation = s->activation ? s->activation : between(d, 0, MM67_ACTIVATION_SILU);
+    }
+    if (features & GROUPED) {
+        s->routing =
+            (enum test_routing)between(d, TEST_UNEVEN, one_in(d, 4) ? TEST_NO_ROWS : TEST_WILD);
+        s->batch = few ? between(d, 1, s->n * s->k < 100000 ? 9 : 3) : s->batch;
+        s->m *= s->m < 300 && one_in(d, 2) ? 3 : 1;
+    }
+}
+
 /* Only a kernel asked for by name may decline; any other error is kept, to fail when it runs. */
 static bool draw_accepted(struct draw *d, const struct group *group, const struct form *form,
-                          int attempt, struct test_product *probe)
+                          int features, int attempt, struct test_product *probe)
 {
     d->spec = (struct test_case){.kernel = d->subject->kernel,
                                  .alpha = 1,
@@ -447,6 +526,7 @@ static bool draw_accepted(struct draw *d, const struct group *group, const struc
     group->draw(d);
     give_way(d, attempt);
     settle(&d->spec, form);
+    add_features(d, features);
     if (!d->spec.kernel)
         return true;
     mm67_gemm_info info;
@@ -454,6 +534,19 @@ static bool draw_accepted(struct draw *d, const struct group *group, const struc
     if (status == MM67_OK)
         status = test_product_query(probe, &info);
     return status != MM67_ERROR_UNSUPPORTED;
+}
+
+/* One of the form's sets that suits the group. A kernel that needs some feature gets it in
+ * every case. */
+static int any_features(struct draw *d, const struct group *group, const struct form *form)
+{
+    const unsigned sets = sets_with(form->feature_sets, group->features);
+    if (sets & 1)
+        return 0;
+    int set = one_in(d, 3) ? group->features : between(d, 0, FEATURE_SETS - 1);
+    while (!(sets >> set & 1))
+        set = between(d, 0, FEATURE_SETS - 1);
+    return set;
 }
 
 int case_make(const struct subject *subject, struct case_id id, struct test_product *probe,
@@ -464,8 +557,11 @@ int case_make(const struct subject *subject, struct case_id id, struct test_prod
     d.state = subject->seed << 32 ^ (uint64_t)id.group << 16 ^ (uint64_t)id.index;
     for (int attempt = 0; attempt < ATTEMPTS && subject->form_count > 0; attempt++) {
         const bool in_turn = group->size == EACH_FORM && !subject->small;
-        const int form = in_turn ? id.index : between(&d, 0, subject->form_count - 1);
-        if (draw_accepted(&d, group, &subject->forms[form], attempt, probe)) {
+        int form = in_turn ? id.index : between(&d, 0, subject->form_count - 1);
+        while (!sets_with(subject->forms[form].feature_sets, group->features))
+            form = between(&d, 0, subject->form_count - 1);
+        const int features = any_features(&d, group, &subject->forms[form]);
+        if (draw_accepted(&d, group, &subject->forms[form], features, attempt, probe)) {
             *spec = d.spec;
             spec->tight = subject->small;
             return form;
@@ -474,14 +570,19 @@ int case_make(const struct subject *subject, struct case_id id, struct test_prod
     return -1;
 }
 
-static bool accepts_form(const struct subject *subject, const struct form *form,
-                         struct test_product *probe)
+/* Most kernels refuse most features, so those get only one attempt in each stage. */
+static unsigned feature_sets_of(const struct subject *subject, const struct form *form,
+                                struct test_product *probe)
 {
+    const bool is_fp8 = form->type == MM67_F8E4M3 || form->type == MM67_F8E5M2;
+    const int invalid = (is_fp8 ? 0 : SCALED) | (form->c_type == MM67_I32 ? GATED : 0);
     struct draw d = {.subject = subject};
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++)
-        if (draw_accepted(&d, &groups[0], form, attempt, probe))
-            return true;
-    return false;
+    unsigned sets = 0;
+    for (int set = 0; set < FEATURE_SETS; set++)
+        for (int attempt = 0; attempt < ATTEMPTS && !(set & invalid) && !(sets >> set & 1);
+             attempt += set ? ATTEMPTS_A_STAGE + 3 : 1)
+            sets |= (unsigned)draw_accepted(&d, &groups[0], form, set, attempt, probe) << set;
+    return sets;
 }
 
 /* A kernel gets only the permission that it needs, and so the tightest bound. */
@@ -497,10 +598,11 @@ static void find_forms(struct subject *subject, struct test_product *probe)
     };
     subject->form_count = 0;
     for (int i = 0; i < 8 * TEST_COUNT(pairs); i++) {
-        struct form form = {pairs[i / 8][0], pairs[i / 8][1], MM67_PRECISION_DEFAULT, i % 8};
+        struct form form = {pairs[i / 8][0], pairs[i / 8][1], MM67_PRECISION_DEFAULT, i % 8, 0};
         const int32_t last = form.type == MM67_F32 ? MM67_PRECISION_TF32 : MM67_PRECISION_DEFAULT;
         for (; form.precision <= last; form.precision++) {
-            if (!accepts_form(subject, &form, probe))
+            form.feature_sets = feature_sets_of(subject, &form, probe);
+            if (!form.feature_sets)
                 continue;
             subject->forms[subject->form_count++] = form;
             if (subject->kernel)

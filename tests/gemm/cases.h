@@ -4,13 +4,17 @@
 
 #include "support/product.h"
 
-enum { MOST_FORMS = 256, MOST_GROUPS = 24, NAME_BYTES = 64 };
+enum { MOST_FORMS = 256, MOST_GROUPS = 32, NAME_BYTES = 64 };
+
+/* A set of these is a number below FEATURE_SETS. */
+enum { SCALED = 1, GATED = 2, GROUPED = 4, FEATURE_SETS = 8 };
 
 /* What kernels specialise on: types, precision and the order of each operand. */
 struct form {
     mm67_type type, c_type;
     int32_t precision;
-    int orders; /* bits 0, 1 and 2: A, B and C are column-major */
+    int orders;            /* bits 0, 1 and 2: A, B and C are column-major */
+    unsigned feature_sets; /* a bit for each that the kernel takes */
 };
 
 struct subject {

@@ -1,6 +1,8 @@
 /* Lays a case out in memory, fills it and runs it. */
 #include "support/product.h"
 
+#include "support/routing.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,16 +10,16 @@
 enum {
     GUARD_BYTES = 4096,
     HOST_ALIGN = 256,
-    OPERANDS = 9,
+    OPERANDS = 12,
     POISON = 0xff,      /* NaN in every floating-point type, and -1 in the others */
     OUTPUT_GUARD = 0xa5 /* not NaN, which is what a stray store is likely to hold */
 };
 
 static struct test_operand *operand_at(struct test_product *p, int index)
 {
-    struct test_operand *const all[OPERANDS] = {&p->a,         &p->b,         &p->c,
-                                                &p->row_scale, &p->col_scale, &p->bias,
-                                                &p->scratch,   &p->addend,    &p->indirect};
+    struct test_operand *const all[OPERANDS] = {
+        &p->a,       &p->b,      &p->c,        &p->row_scale, &p->col_scale, &p->bias,
+        &p->scratch, &p->addend, &p->indirect, &p->a_scale,   &p->b_scale,   &p->ends};
     return all[index];
 }
 
@@ -34,6 +36,8 @@ void test_product_release(struct test_product *p)
 {
     for (int i = 0; i < OPERANDS; i++)
         release_operand(p->ctx, operand_at(p, i));
+    free(p->block_sums);
+    p->block_sums = NULL;
 }
 
 static mm67_status reserve(struct test_product *p, struct test_operand *x, size_t bytes)
@@ -102,6 +106,23 @@ static mm67_status place_vector(struct test_product *p, struct test_operand *x,
     return place(p, x, vector->narrow ? spec->c_type : wide,
                  vector->extent == TEST_PER_ROW ? spec->m : 1,
                  vector->extent == TEST_PER_COL ? spec->n : 1, &vector->layout);
+}
+
+static mm67_status place_scales(struct test_product *p, struct test_operand *x,
+                                const struct test_block_scales *scales, int64_t rows, int64_t cols,
+                                const mm67_matrix **option)
+{
+    *option = scales->present ? &x->view : NULL;
+    return scales->present ? place(p, x, MM67_F32, rows, cols, &scales->layout) : MM67_OK;
+}
+
+static mm67_status place_ends(struct test_product *p)
+{
+    const mm67_status status =
+        place(p, &p->ends, MM67_I32, 1, p->spec.batch,
+              &(struct test_layout){.offset = (int)(p->spec.seed % 2), .shared = true});
+    p->options.group_ends = p->ends.view.data;
+    return status;
 }
 
 static mm67_status place_scratch(struct test_product *p)
@@ -206,6 +227,14 @@ mm67_status test_product_place(struct test_product *p, const struct test_case *s
     *s = *spec;
     s->batch = s->batch ? s->batch : 1;
     s->c_type = s->c_type ? s->c_type : usual_c_type(s->type);
+    if (s->routing) {
+        s->a.shared = s->c.shared = s->addend.shared = s->row_scale.layout.shared = true;
+        s->bias.layout.shared |= s->bias.extent == TEST_PER_ROW;
+        s->b.shared = false;
+    }
+    s->a_scale.layout.shared |= s->a.shared;
+    s->b_scale.layout.shared |= s->b.shared;
+    const int64_t c_cols = s->flags & MM67_FLAG_GATED ? s->n / 2 : s->n;
     p->options = (mm67_options){.size = sizeof p->options,
                                 .stream = p->options.stream,
                                 .precision = s->precision,
@@ -220,9 +249,9 @@ mm67_status test_product_place(struct test_product *p, const struct test_case *s
     if (status == MM67_OK)
         status = place(p, &p->b, s->type, s->k, s->n, &s->b);
     if (status == MM67_OK)
-        status = place(p, &p->c, s->c_type, s->m, s->n, &s->c);
+        status = place(p, &p->c, s->c_type, s->m, c_cols, &s->c);
     if (status == MM67_OK && s->apart)
-        status = place(p, &p->addend, s->c_type, s->m, s->n, &s->addend);
+        status = place(p, &p->addend, s->c_type, s->m, c_cols, &s->addend);
     if (status == MM67_OK && is_indirect(s))
         status = place(p, &p->indirect, MM67_I8, 1, (int64_t)array_offset(s, ARRAYS),
                        &(struct test_layout){.shared = true});
@@ -232,6 +261,14 @@ mm67_status test_product_place(struct test_product *p, const struct test_case *s
         status = place_vector(p, &p->col_scale, &s->col_scale, &p->options.col_scale);
     if (status == MM67_OK)
         status = place_vector(p, &p->bias, &s->bias, &p->options.bias);
+    if (status == MM67_OK)
+        status = place_scales(p, &p->a_scale, &s->a_scale, s->m, test_blocks_in(s->k),
+                              &p->options.a_scale);
+    if (status == MM67_OK)
+        status = place_scales(p, &p->b_scale, &s->b_scale, test_blocks_in(s->k),
+                              test_blocks_in(s->n), &p->options.b_scale);
+    if (status == MM67_OK && s->routing)
+        status = place_ends(p);
     return status == MM67_OK && s->workspace ? place_scratch(p) : status;
 }
 
@@ -327,10 +364,17 @@ static void fill_factors(struct test_product *p, uint64_t *state)
     const mm67_matrix b = mm67_transposed(test_operand_in(&p->b, p->b.before));
     double *rows = fill_factor(spec, 0, &a, state);
     double *cols = fill_factor(spec, 1, &b, state);
+    const int64_t k = spec->k, blocks = test_blocks_in(k);
+    free(p->block_sums);
+    p->block_sums =
+        p->a_scale.bytes || p->b_scale.bytes ? test_calloc((size_t)blocks, sizeof p->sums) : NULL;
     for (int i = 0; i < count_lines(&a); i++)
-        for (int j = 0; j < count_lines(&b); j++)
-            p->sums[i][j] = test_dot(rows + i * spec->k, cols + j * spec->k, spec->k, spec->type,
-                                     spec->precision);
+        for (int j = 0; j < count_lines(&b); j++) {
+            p->sums[i][j] = test_dot(rows + i * k, cols + j * k, k, spec->type, spec->precision);
+            for (int64_t l = 0; p->block_sums && l < blocks; l++)
+                p->block_sums[(i * TEST_LINES + j) * blocks + l] =
+                    test_dot_block(rows + i * k, cols + j * k, l * TEST_SCALE_BLOCK, k, spec->type);
+        }
     free(rows);
     free(cols);
 }
@@ -352,18 +396,45 @@ static void fill_term(const struct test_operand *x, enum test_data data, bool ex
                  extremes[test_random_below(state, sizeof extremes / sizeof *extremes)]);
 }
 
-static void poison_elements(const struct test_operand *x)
+/* From a row on, in so many matrices. */
+static void poison_elements(const struct test_operand *x, int64_t first_batch, int64_t batches,
+                            int64_t first_row)
 {
     static const unsigned char poison[8] = {POISON, POISON, POISON, POISON,
                                             POISON, POISON, POISON, POISON};
     const mm67_matrix view = test_operand_in(x, x->before);
     const size_t size = mm67_type_size(view.type);
-    for (int64_t batch = 0; batch < view.batch; batch++)
-        for (int64_t row = 0; row < view.rows; row++) {
+    for (int64_t batch = first_batch; batch < first_batch + batches; batch++)
+        for (int64_t row = first_row; row < view.rows; row++) {
             unsigned char *start = test_element(&view, batch, row, 0);
             for (int64_t col = 0; col < view.cols; col++)
                 copy_element(start + (size_t)(col * view.col_stride) * size, poison, size);
         }
+}
+
+int64_t test_rows_of(const struct test_product *p, int64_t batch, int64_t *end)
+{
+    if (!p->spec.routing) {
+        *end = p->spec.m;
+        return 0;
+    }
+    const int64_t begin = *end, given = ((const int32_t *)(p->ends.before + p->ends.first))[batch];
+    *end = given < begin ? begin : given > p->spec.m ? p->spec.m : given;
+    return begin;
+}
+
+static void fill_groups(const struct test_product *p, uint64_t *state)
+{
+    const struct test_case *s = &p->spec;
+    test_route((int32_t *)(p->ends.before + p->ends.first), s->batch, s->m, s->routing, state);
+    int64_t end = 0;
+    for (int64_t group = 0; group < s->batch; group++) {
+        const int64_t begin = test_rows_of(p, group, &end);
+        if (begin == end)
+            poison_elements(&p->b, group, 1, 0);
+    }
+    if (!s->a.same_rows)
+        poison_elements(&p->a, 0, 1, end);
 }
 
 mm67_status test_product_fill(struct test_product *p)
@@ -383,7 +454,11 @@ mm67_status test_product_fill(struct test_product *p)
     if (spec->beta != 0)
         fill_term(spec->apart ? &p->addend : &p->c, spec->data, extreme, &state);
     if (spec->beta == 0 || spec->apart)
-        poison_elements(&p->c);
+        poison_elements(&p->c, 0, p->c.view.batch, 0);
+    fill_term(&p->a_scale, spec->data, false, &state);
+    fill_term(&p->b_scale, spec->data, false, &state);
+    if (spec->routing)
+        fill_groups(p, &state);
     if (p->indirect.bytes)
         fill_indirect(p);
 

@@ -40,10 +40,27 @@ struct test_vector {
     struct test_layout layout;
 };
 
+struct test_block_scales {
+    bool present;
+    struct test_layout layout;
+};
+
+/* The ends of a grouped product, whose `batch` counts the groups. */
+enum test_routing {
+    TEST_UNGROUPED,
+    TEST_UNEVEN,    /* all rows, and some groups are empty */
+    TEST_SHORT,     /* the same, but rows are left over */
+    TEST_AT_TILES,  /* groups have about a multiple of 16, 64 or 128 rows */
+    TEST_ONE_GROUP, /* one has all the rows */
+    TEST_WILD,      /* ends fall, are negative and pass m */
+    TEST_NO_ROWS,
+    TEST_ROUTINGS
+};
+
 struct test_case {
     const char *kernel; /* NULL: the planner's choice */
-    int64_t m, n, k;
-    int64_t batch; /* 0 means 1 */
+    int64_t m, n, k;    /* with MM67_FLAG_GATED, C has n / 2 columns */
+    int64_t batch;      /* 0 means 1 */
     double alpha, beta;
     uint64_t seed;
     /* If set, it may change each line of A (factor 0) and of B (1) once that is drawn. */
@@ -57,6 +74,9 @@ struct test_case {
     struct test_layout addend; /* with `apart`: the call's C, while `c` is its output */
     bool apart, device_alpha, device_beta;
     struct test_vector row_scale, col_scale, bias;
+    struct test_block_scales a_scale, b_scale;
+    /* Rows past the last end, and the B of an empty group, hold NaN. */
+    enum test_routing routing;
     bool workspace; /* give the call exactly the scratch it asks for, dirty and misaligned */
     bool tight;     /* no guard bands, and a fresh allocation each, for memory checkers */
 };
@@ -74,9 +94,11 @@ struct test_product {
     mm67_context *ctx;
     struct test_case spec;
     struct test_operand a, b, c, row_scale, col_scale, bias, scratch, addend;
+    struct test_operand a_scale, b_scale, ends;
     struct test_operand indirect; /* alpha, beta and the arrays of pointers, in 8 bytes each */
     mm67_options options;         /* the caller may change these between steps; `stream` is kept */
     struct test_value sums[TEST_LINES][TEST_LINES];
+    struct test_value *block_sums; /* with block scales: [line of A][line of B][k block] */
 };
 
 /* The steps, in order. None asserts, so any thread may take them. */
@@ -102,6 +124,15 @@ void test_product_describe(const struct test_product *p, FILE *out);
 
 /* The operand's view, moved to its `before` or `after`. */
 mm67_matrix test_operand_in(const struct test_operand *x, unsigned char *image);
+
+/* The rows of C that matrix `batch` of a filled product gives, if those of the one before ended at
+ * *end. Returns the first, and sets *end. */
+int64_t test_rows_of(const struct test_product *p, int64_t batch, int64_t *end);
+
+static inline int64_t test_blocks_in(int64_t extent)
+{
+    return (extent + TEST_SCALE_BLOCK - 1) / TEST_SCALE_BLOCK;
+}
 
 /* The line that `index` holds: a row of A, or a row of B's transpose. */
 int test_line_of(const mm67_matrix *x, int64_t batch, int64_t index);

@@ -56,6 +56,17 @@ struct test_value test_dot(const double *a, const double *b, int64_t k, mm67_typ
     return (struct test_value){sum, magnitude * relative_bound(k, type, precision)};
 }
 
+/* Each of the two scales adds a rounding. */
+struct test_value test_dot_block(const double *a, const double *b, int64_t first, int64_t k,
+                                 mm67_type type)
+{
+    const int64_t length = k - first < TEST_SCALE_BLOCK ? k - first : TEST_SCALE_BLOCK;
+    struct test_value sum = test_dot(a + first, b + first, length, type, MM67_PRECISION_DEFAULT);
+    sum.bound *= relative_bound(k + 2, type, MM67_PRECISION_DEFAULT) /
+                 relative_bound(length, type, MM67_PRECISION_DEFAULT);
+    return sum;
+}
+
 static double activate(int32_t activation, double x)
 {
     switch (activation) {
@@ -98,8 +109,26 @@ struct test_value test_finish(struct test_value sum, const struct test_terms *te
     return terms->activation ? activate_bounded(terms->activation, x, type) : x;
 }
 
+static bool lacks_a_sign(struct test_value x)
+{
+    return x.bound > 0 && fabs(x.value) <= x.bound;
+}
+
+struct test_value test_gate(struct test_value gate, struct test_value up, mm67_type type)
+{
+    const double value = gate.value * up.value;
+    if ((isinf(gate.value) && isfinite(up.value) && lacks_a_sign(up)) ||
+        (isinf(up.value) && isfinite(gate.value) && lacks_a_sign(gate)))
+        return (struct test_value){NAN, -1};
+    return (struct test_value){value, fabs(gate.value) * up.bound +
+                                          (fabs(up.value) + up.bound) * gate.bound +
+                                          epsilon_of(type) * fabs(value)};
+}
+
 bool test_matches(double got, struct test_value want, mm67_type type)
 {
+    if (want.bound < 0)
+        return !isfinite(got);
     if (got == want.value)
         return true;
     if (!isfinite(want.value))

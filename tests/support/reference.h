@@ -15,6 +15,12 @@ struct test_value {
 struct test_value test_dot(const double *a, const double *b, int64_t k, mm67_type type,
                            int32_t precision);
 
+enum { TEST_SCALE_BLOCK = 128 };
+
+/* The same for the block of a block-scaled sum that starts at element `first`. */
+struct test_value test_dot_block(const double *a, const double *b, int64_t first, int64_t k,
+                                 mm67_type type);
+
 /* One element's share of the epilogue. */
 struct test_terms {
     double scale; /* alpha * row_scale * col_scale; 0 drops the product */
@@ -26,6 +32,9 @@ struct test_terms {
 /* `type` is A's. */
 struct test_value test_finish(struct test_value sum, const struct test_terms *terms,
                               mm67_type type);
+
+/* Their product. Its bound is negative if it may be NaN or either Inf. */
+struct test_value test_gate(struct test_value gate, struct test_value up, mm67_type type);
 
 /* Whether `got` is some number within the bound, rounded to `type`. NaN matches NaN alone. */
 bool test_matches(double got, struct test_value want, mm67_type type);

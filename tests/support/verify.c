@@ -47,6 +47,9 @@ void test_product_describe(const struct test_product *p, FILE *out)
     describe_operand("row_scale", &p->row_scale, out);
     describe_operand("col_scale", &p->col_scale, out);
     describe_operand("bias", &p->bias, out);
+    describe_operand("a_scale", &p->a_scale, out);
+    describe_operand("b_scale", &p->b_scale, out);
+    describe_option("routing", s->routing, out);
     describe_option("activation", p->options.activation, out);
     describe_option("precision", p->options.precision, out);
     describe_option("flags", p->options.flags, out);
@@ -86,7 +89,7 @@ static double value_at(const struct decoded *x, struct index at, double absent)
 }
 
 struct inputs {
-    struct decoded c, row_scale, col_scale, bias;
+    struct decoded c, row_scale, col_scale, bias, a_scale, b_scale;
     bool exact;
 };
 
@@ -107,18 +110,53 @@ static bool is_exact(const struct test_case *s)
            is_small_dyadic(s->beta);
 }
 
-static struct test_value expect(const struct test_case *s, const struct inputs *in,
-                                struct test_value sum, struct index at)
+/* Of row at.row of A with column at.col of B, which hold those lines. */
+static struct test_value sum_at(const struct test_product *p, const struct inputs *in, int a_line,
+                                int b_line, struct index at)
 {
+    if (!p->block_sums)
+        return p->sums[a_line][b_line];
+    const int64_t blocks = test_blocks_in(p->spec.k);
+    const struct test_value *parts = p->block_sums + (a_line * TEST_LINES + b_line) * blocks;
+    struct test_value sum = {0, 0};
+    for (int64_t l = 0; l < blocks; l++) {
+        const double scale =
+            value_at(&in->a_scale, (struct index){at.batch, at.row, l}, 1) *
+            value_at(&in->b_scale, (struct index){at.batch, l, at.col / TEST_SCALE_BLOCK}, 1);
+        sum.value += scale * parts[l].value;
+        sum.bound += fabs(scale) * parts[l].bound;
+    }
+    return sum;
+}
+
+static struct test_value finish_at(const struct test_product *p, const struct inputs *in,
+                                   int a_line, int b_line, struct index at, int32_t activation)
+{
+    const struct test_case *s = &p->spec;
+    const struct test_value sum = sum_at(p, in, a_line, b_line, at);
+    const double scale =
+        s->alpha * value_at(&in->row_scale, at, 1) * value_at(&in->col_scale, at, 1);
     const struct test_terms terms = {
-        .scale = s->alpha * value_at(&in->row_scale, at, 1) * value_at(&in->col_scale, at, 1),
+        .scale = scale,
         .beta = s->beta,
         .c = value_at(&in->c, at, 0),
         .bias = value_at(&in->bias, at, 0),
-        .activation = s->activation,
-        .exact = in->exact,
+        .activation = activation,
+        /* Block scales can take a sum past the size that is_exact allows for. */
+        .exact = in->exact && !(p->block_sums && fabs(scale * sum.value) > 0x1p21),
     };
     return test_finish(sum, &terms, s->type);
+}
+
+static struct test_value expect(const struct test_product *p, const struct inputs *in, int a_line,
+                                const int *b_lines, struct index at)
+{
+    const struct test_value x = finish_at(p, in, a_line, b_lines[at.col], at, p->spec.activation);
+    if (!(p->spec.flags & MM67_FLAG_GATED))
+        return x;
+    at.col += p->spec.n / 2;
+    return test_gate(x, finish_at(p, in, a_line, b_lines[at.col], at, MM67_ACTIVATION_NONE),
+                     p->spec.type);
 }
 
 /* The wrong elements of C. */
@@ -127,19 +165,22 @@ struct tally {
     bool *batches, *rows, *cols;
 };
 
+static bool is_unchanged(const struct test_operand *x, struct index at)
+{
+    const mm67_matrix before = test_operand_in(x, x->before), after = test_operand_in(x, x->after);
+    return memcmp(test_element(&before, at.batch, at.row, at.col),
+                  test_element(&after, at.batch, at.row, at.col), mm67_type_size(after.type)) == 0;
+}
+
 static void note_wrong(const struct test_product *p, struct tally *tally, struct index at,
                        double got, struct test_value want, FILE *report)
 {
-    const mm67_matrix before = test_operand_in(&p->c, p->c.before);
-    const mm67_matrix after = test_operand_in(&p->c, p->c.after);
     if (tally->wrong++ < ELEMENTS_SHOWN)
         (void)fprintf(report,
                       "  c[%" PRId64 "](%" PRId64 ", %" PRId64 ") is %.10g, not %.10g +- %.2g\n",
                       at.batch, at.row, at.col, got, want.value, want.bound);
     tally->nans += isnan(got) != 0;
-    tally->unwritten +=
-        memcmp(test_element(&before, at.batch, at.row, at.col),
-               test_element(&after, at.batch, at.row, at.col), mm67_type_size(after.type)) == 0;
+    tally->unwritten += is_unchanged(&p->c, at);
     tally->batches[at.batch] = tally->rows[at.row] = tally->cols[at.col] = true;
 }
 
@@ -161,16 +202,24 @@ static void print_runs(const char *name, const bool *marks, int64_t count, FILE 
                   marked, count);
 }
 
-static void print_tally(const struct test_case *s, const struct tally *tally, FILE *report)
+static void print_tally(const struct test_product *p, const struct tally *tally, FILE *report)
 {
+    const struct test_case *s = &p->spec;
+    const mm67_matrix *c = &p->c.view;
     (void)fprintf(report,
                   "  %" PRId64 " of %" PRId64 " elements are wrong; %" PRId64
                   " of those are NaN, %" PRId64 " unchanged\n",
-                  tally->wrong, s->batch * s->m * s->n, tally->nans, tally->unwritten);
+                  tally->wrong, c->batch * c->rows * c->cols, tally->nans, tally->unwritten);
     if (s->batch > 1)
         print_runs("matrices", tally->batches, s->batch, report);
     print_runs("rows", tally->rows, s->m, report);
-    print_runs("columns", tally->cols, s->n, report);
+    print_runs("columns", tally->cols, c->cols, report);
+    for (int64_t g = 0; s->routing && g < s->batch && g < RUNS_SHOWN; g++)
+        (void)fprintf(report, "%s %d%s",
+                      g ? "" : "  ends:", ((const int32_t *)(p->ends.before + p->ends.first))[g],
+                      g + 1 == s->batch     ? "\n"
+                      : g + 1 == RUNS_SHOWN ? " ...\n"
+                                            : "");
 }
 
 static void compare_elements(const struct test_product *p, const struct inputs *in,
@@ -180,19 +229,25 @@ static void compare_elements(const struct test_product *p, const struct inputs *
     const mm67_matrix b = mm67_transposed(p->b.view);
     const struct decoded c = decode(&p->c, p->c.after);
     int *lines = test_calloc((size_t)s->n, sizeof *lines);
+    int64_t end = 0;
     for (struct index at = {0}; at.batch < s->batch; at.batch++) {
-        for (at.col = 0; at.col < s->n; at.col++)
+        at.row = test_rows_of(p, at.batch, &end);
+        for (at.col = 0; at.row < end && at.col < s->n; at.col++)
             lines[at.col] = test_line_of(&b, at.batch, at.col);
-        for (at.row = 0; at.row < s->m; at.row++) {
-            const struct test_value *sums = p->sums[test_line_of(&p->a.view, at.batch, at.row)];
-            for (at.col = 0; at.col < s->n; at.col++) {
-                const struct test_value want = expect(s, in, sums[lines[at.col]], at);
+        for (; at.row < end; at.row++) {
+            const int line = test_line_of(&p->a.view, at.batch, at.row);
+            for (at.col = 0; at.col < p->c.view.cols; at.col++) {
+                const struct test_value want = expect(p, in, line, lines, at);
                 const double got = value_at(&c, at, 0);
                 if (!test_matches(got, want, s->c_type))
                     note_wrong(p, tally, at, got, want, report);
             }
         }
     }
+    for (struct index at = {0, end, 0}; at.row < s->m; at.row++) /* past the last group */
+        for (at.col = 0; at.col < p->c.view.cols; at.col++)
+            if (!is_unchanged(&p->c, at))
+                note_wrong(p, tally, at, value_at(&c, at, 0), (struct test_value){NAN, 0}, report);
     free(lines);
     free(c.values);
 }
@@ -206,6 +261,8 @@ static bool elements_are_right(const struct test_product *p, FILE *report)
         .row_scale = decode(&p->row_scale, p->row_scale.before),
         .col_scale = decode(&p->col_scale, p->col_scale.before),
         .bias = decode(&p->bias, p->bias.before),
+        .a_scale = decode(&p->a_scale, p->a_scale.before),
+        .b_scale = decode(&p->b_scale, p->b_scale.before),
         .exact = is_exact(s),
     };
     bool *marks = test_calloc((size_t)(s->batch + s->m + s->n), sizeof *marks);
@@ -213,12 +270,14 @@ static bool elements_are_right(const struct test_product *p, FILE *report)
         .batches = marks, .rows = marks + s->batch, .cols = marks + s->batch + s->m};
     compare_elements(p, &in, &tally, report);
     if (tally.wrong)
-        print_tally(s, &tally, report);
+        print_tally(p, &tally, report);
     free(marks);
     free(in.c.values);
     free(in.row_scale.values);
     free(in.col_scale.values);
     free(in.bias.values);
+    free(in.a_scale.values);
+    free(in.b_scale.values);
     return tally.wrong == 0;
 }
 
@@ -285,6 +344,9 @@ bool test_product_verify(const struct test_product *p, FILE *report)
     faults += !is_intact("row_scale", &p->row_scale, false, report);
     faults += !is_intact("col_scale", &p->col_scale, false, report);
     faults += !is_intact("bias", &p->bias, false, report);
+    faults += !is_intact("a_scale", &p->a_scale, false, report);
+    faults += !is_intact("b_scale", &p->b_scale, false, report);
+    faults += !is_intact("the ends", &p->ends, false, report);
     return faults == 0;
 }
 

@@ -61,8 +61,8 @@ static int lay_out(struct mm67_repack_params *params, struct mm67_repacking *res
             continue;
         /* Copying rows is faster than transposing, unless they are so short that padding dominates.
          */
-        const bool mn_major =
-            !k_major && input->line_stride == 1 && input->lines >= MM67_REPACK_TILE;
+        const bool mn_major = !k_major && (is_b || !x->problem.group_ends) &&
+                              input->line_stride == 1 && input->lines >= MM67_REPACK_TILE;
         struct mm67_repack_copy *copy = &params->copies[count++];
         *copy = copy_of(input, mn_major, workspace + result->bytes);
         result->bytes += bytes_of(copy);

@@ -1,0 +1,5 @@
+library_sources += \
+    lib/plan/level3/executor.c lib/plan/level3/executor.h \
+    lib/plan/level3/level3.c lib/plan/level3/level3.h \
+    lib/plan/level3/product.c \
+    lib/plan/level3/triangular.c

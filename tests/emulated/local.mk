@@ -1,0 +1,1 @@
+## The tests of MM67_PRECISION_EMULATED.
