@@ -138,6 +138,7 @@ include lib/cublas/local.mk
 include lib/kernels/common/local.mk
 include lib/kernels/general/local.mk
 include lib/kernels/ladder/local.mk
+include lib/kernels/packed/local.mk
 include lib/kernels/passes/local.mk
 include lib/kernels/multistage/local.mk
 include lib/kernels/small_batched/local.mk

@@ -18,6 +18,7 @@ include tests/gemm/local.mk
 include tests/gpu/local.mk
 include tests/level3/local.mk
 include tests/emulated/local.mk
+include tests/packed/local.mk
 include tests/judges/local.mk
 include tests/tool/local.mk
 include tests/bench/local.mk

@@ -3,6 +3,7 @@
 #include "api/gpu.h"
 #include "api/normalise.h"
 #include "api/options.h"
+#include "api/packed_view.h"
 #include "base/sized.h"
 #include "module/module.h"
 
@@ -41,6 +42,7 @@ static mm67_status dispatch(const mm67_context *ctx, enum mm67_operation operati
     }
     MM67_TRY(operation == MM67_GEMM ? mm67_validate(call) : mm67_validate_triangular(call));
     MM67_TRY(check_epilogue_device(ctx, call->options.epilogue));
+    MM67_TRY(mm67_check_packed_device("b", call->b, ctx->device));
     if (mm67_is_empty(call))
         return MM67_OK;
     struct mm67_problem problem;

@@ -1,9 +1,10 @@
 #include "api/normalise.h"
 
+#include "api/packed_view.h"
 #include "base/structure.h"
 #include "module/module.h"
 
-static struct mm67_operand operand_from(const mm67_matrix *x)
+struct mm67_operand mm67_operand_from_view(const mm67_matrix *x)
 {
     if (!x)
         return (struct mm67_operand){.memory = MM67_MEMORY_DEVICE};
@@ -40,13 +41,13 @@ static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
         .n = call->b->cols,
         .k = multiplies ? call->a->cols : 0,
         .batch = o->group_ends ? call->b->batch : result->batch,
-        .a = operand_from(multiplies ? call->a : NULL),
-        .b = operand_from(multiplies ? call->b : NULL),
-        .c = operand_from(result),
-        .row_scale = operand_from(multiplies ? o->row_scale : NULL),
-        .col_scale = operand_from(multiplies ? o->col_scale : NULL),
-        .bias = operand_from(o->bias),
-        .addend = operand_from(mm67_addend_of(call)),
+        .a = mm67_operand_from_view(multiplies ? call->a : NULL),
+        .b = mm67_operand_from_view(multiplies ? call->b : NULL),
+        .c = mm67_operand_from_view(result),
+        .row_scale = mm67_operand_from_view(multiplies ? o->row_scale : NULL),
+        .col_scale = mm67_operand_from_view(multiplies ? o->col_scale : NULL),
+        .bias = mm67_operand_from_view(o->bias),
+        .addend = mm67_operand_from_view(mm67_addend_of(call)),
         .alpha = multiplies ? call->alpha : 0,
         .beta = call->beta,
         .device_alpha = multiplies ? o->device_alpha : NULL,
@@ -62,11 +63,13 @@ static void as_given(struct mm67_problem *p, const struct mm67_arguments *call)
         .alpha_imag = multiplies ? o->alpha_imag : 0,
         .beta_imag = o->beta_imag,
         .user = {.kernels = o->epilogue ? o->epilogue->epilogue : NULL, .data = o->epilogue_data},
-        .a_scale = operand_from(multiplies ? o->a_scale : NULL),
-        .b_scale = operand_from(multiplies ? o->b_scale : NULL),
+        .a_scale = mm67_operand_from_view(multiplies ? o->a_scale : NULL),
+        .b_scale = mm67_operand_from_view(multiplies ? o->b_scale : NULL),
         .group_ends = o->group_ends,
     };
     p->a.type = p->b.type = call->a->type;
+    if (multiplies && mm67_is_packed_view(call->b))
+        mm67_read_packed(p, call->b);
 }
 
 void mm67_normalise(struct mm67_problem *p, const struct mm67_arguments *call)
@@ -92,5 +95,5 @@ void mm67_normalise_move(struct mm67_problem *p, const mm67_matrix *to, const mm
 {
     as_given(p, &(struct mm67_arguments){.beta = 1, .a = to, .b = to, .c = to});
     p->operation = from ? MM67_COPY : MM67_SWAP_ROWS;
-    p->addend = operand_from(from);
+    p->addend = mm67_operand_from_view(from);
 }

@@ -12,4 +12,7 @@ void mm67_normalise_triangular(struct mm67_problem *p, const struct mm67_argumen
 /* A copy or, if `from` is NULL, swaps of rows. */
 void mm67_normalise_move(struct mm67_problem *p, const mm67_matrix *to, const mm67_matrix *from);
 
+/* Absent for NULL. */
+struct mm67_operand mm67_operand_from_view(const mm67_matrix *x);
+
 #endif

@@ -1,5 +1,6 @@
 #include "api/validate.h"
 
+#include "api/packed_view.h"
 #include "api/view.h"
 #include "base/structure.h"
 #include "base/user.h"
@@ -56,7 +57,10 @@ static mm67_status check_shapes(const struct mm67_arguments *call)
 
 static mm67_status check_types(mm67_type a, mm67_type b, mm67_type c)
 {
-    if (a != b)
+    if (MM67_IS_PACKED(b) && !(MM67_PACKED_A_TYPES & MM67_TYPE_BIT(a)))
+        return MM67_REFUSE("a.type is %s, but %s weights go with f16 or bf16", mm67_type_name(a),
+                           mm67_type_name(b));
+    if (a != b && !MM67_IS_PACKED(b))
         return MM67_REFUSE("b.type is %s but a.type is %s; convert one, as both must have one type",
                            mm67_type_name(b), mm67_type_name(a));
     if (a == MM67_I32)
@@ -173,7 +177,7 @@ static mm67_status check_memory(const struct mm67_arguments *call)
     MM67_TRY(check_input("c", mm67_addend_of(call), call));
     if (mm67_multiplies(call)) {
         MM67_TRY(check_input("a", call->a, call));
-        MM67_TRY(check_input("b", call->b, call));
+        MM67_TRY(check_input("b", mm67_is_packed_view(call->b) ? NULL : call->b, call));
         MM67_TRY(check_input("options.row_scale", call->options.row_scale, call));
         MM67_TRY(check_input("options.col_scale", call->options.col_scale, call));
         MM67_TRY(check_input("options.a_scale", call->options.a_scale, call));
@@ -186,7 +190,7 @@ mm67_status mm67_validate(const struct mm67_arguments *call)
 {
     const mm67_matrix *a = call->a, *b = call->b, *c = call->c;
     MM67_TRY(mm67_check_fields("a", a));
-    MM67_TRY(mm67_check_fields("b", b));
+    MM67_TRY(mm67_is_packed_view(b) ? mm67_check_packed("b", b) : mm67_check_fields("b", b));
     MM67_TRY(mm67_check_fields("c", c));
     MM67_TRY(check_shapes(call));
     MM67_TRY(check_types(a->type, b->type, c->type));

@@ -83,8 +83,7 @@ static mm67_status check_pointers(const char *name, const mm67_matrix *x)
     return MM67_OK;
 }
 
-/* For a view whose elements the call will touch. */
-static mm67_status check_addresses(const char *name, const mm67_matrix *x)
+mm67_status mm67_check_addresses(const char *name, const mm67_matrix *x)
 {
     const size_t size = mm67_type_size(mm67_real_type(x->type));
     if (!x->data)
@@ -103,7 +102,7 @@ static mm67_status check_addresses(const char *name, const mm67_matrix *x)
 mm67_status mm67_check_writable(const char *name, const mm67_matrix *x)
 {
     const mm67_matrix known = strided_part(x);
-    MM67_TRY(check_addresses(name, x));
+    MM67_TRY(mm67_check_addresses(name, x));
     if (mm67_overlaps_itself(&known) || (x->batch > 1 && x->batch_stride == 0))
         return MM67_REFUSE("%s overlaps itself: it is " LAYOUT_FORMAT, name, LAYOUT_OF(x));
     return MM67_OK;
@@ -112,7 +111,7 @@ mm67_status mm67_check_writable(const char *name, const mm67_matrix *x)
 mm67_status mm67_check_apart(const char *name, const mm67_matrix *x, const char *written,
                              const mm67_matrix *y)
 {
-    MM67_TRY(check_addresses(name, x));
+    MM67_TRY(mm67_check_addresses(name, x));
     if (y->memory != MM67_MEMORY_POINTERS && x->memory != MM67_MEMORY_POINTERS &&
         mm67_share_memory(y, x))
         return MM67_REFUSE("%s (at %p) overlaps %s (at %p); write the result to other memory",

@@ -11,8 +11,9 @@ mm67_status mm67_check_fields(const char *name, const mm67_matrix *x);
 mm67_status mm67_check_strided(const char *name, const mm67_matrix *x);
 mm67_status mm67_check_equal(const char *name, int64_t value, const char *other, int64_t expected);
 
-/* For views with valid fields and some elements: one that the call writes, and one that it reads
- * beside that. */
+/* For views with valid fields and some elements: any that the call touches, one that it writes, and
+ * one that it reads beside that. */
+mm67_status mm67_check_addresses(const char *name, const mm67_matrix *x);
 mm67_status mm67_check_writable(const char *name, const mm67_matrix *x);
 mm67_status mm67_check_apart(const char *name, const mm67_matrix *x, const char *written,
                              const mm67_matrix *y);

@@ -1,5 +1,7 @@
 #include "base/partition.h"
 
+#include "base/packed.h"
+
 void mm67_partition_count(struct mm67_partition *cut, const struct mm67_problem *p)
 {
     for (enum mm67_axis axis = 0; axis < MM67_AXES; axis++) {
@@ -60,6 +62,9 @@ struct mm67_problem mm67_part_problem(const struct mm67_part *part, const struct
     for (enum mm67_role role = 0; role < MM67_ROLES; role++)
         if (mm67_operand_of(p, role)->data)
             *mm67_operand_of(&q, role) = share_of(part, p, role);
+    if (MM67_IS_PACKED(p->b.type))
+        mm67_packed_move(&q, part->first[MM67_AXIS_BATCH], part->first[MM67_AXIS_K],
+                         part->first[MM67_AXIS_N]);
     return q;
 }
 

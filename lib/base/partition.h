@@ -52,8 +52,8 @@ enum {
 };
 
 /* Those along which a problem stays whole: only the device knows a group's rows, and a part has no
- * way to say where the second half of a gated B starts. With block scales, the edges along n and k
- * are multiples of MM67_SCALE_BLOCK. */
+ * way to say where the second half of a gated B starts. With block scales or 4-bit weights, the
+ * edges along n and k are multiples of MM67_SCALE_BLOCK. */
 static inline unsigned mm67_whole_axes(const struct mm67_problem *p)
 {
     return (p->group_ends ? MM67_ALONG_BATCH | MM67_ALONG_M : 0) |

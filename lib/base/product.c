@@ -24,6 +24,10 @@ static struct mm67_input input_of(const struct mm67_problem *p, const struct mm6
     x.aligned = x.contiguous && !x.has_pointers && (uintptr_t)x.data % MM67_ALIGNMENT == 0 &&
                 mm67_is_aligned_stride(x.mn_major ? p->k : lines, x.pitch, 1) &&
                 mm67_is_aligned_stride(x.batch, x.batch_stride, size);
+    if (MM67_IS_PACKED(operand->type)) { /* it needs no repacking */
+        x.mn_major = false;
+        x.contiguous = x.aligned = true;
+    }
     const int64_t used = p->group_ends ? mm67_min(x.batch, p->m) : x.batch;
     x.bytes = (double)(used * lines) * (double)p->k * mm67_types[operand->type].bits / 8;
     return x;

@@ -4,6 +4,7 @@
 
 #include "base/convert.h"
 #include "base/error.h"
+#include "base/packed.h"
 #include "base/structure.h"
 #include "cpu/finish.h"
 #include "cpu/system_blas.h"
@@ -111,7 +112,10 @@ static void multiply_block(const struct mm67_problem *p, const struct widened *w
         for (int half = 0; halves[half]; half++) {
             const struct mm67_block b = {c.first_batch, first, half * p->n / 2 + c.first_col, 1, k,
                                          c.cols};
-            widen(w->b, &p->b, b);
+            if (MM67_IS_PACKED(p->b.type))
+                mm67_load_weights(w->b, p, b);
+            else
+                widen(w->b, &p->b, b);
             apply_scales(w->b, &p->b_scale, MM67_SCALE_BLOCK, b);
             accumulate(halves[half], w, c.rows, c.cols, k);
         }

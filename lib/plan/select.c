@@ -193,8 +193,8 @@ static mm67_status add_best(struct mm67_plan *plan, const struct search *s)
     return MM67_OK;
 }
 
-mm67_status mm67_select(struct mm67_plan *plan, const struct mm67_problem *problem,
-                        const struct mm67_target *target, const struct mm67_inquiry *inquiry)
+mm67_status mm67_select_kernel(struct mm67_plan *plan, const struct mm67_problem *problem,
+                               const struct mm67_target *target, const struct mm67_inquiry *inquiry)
 {
     struct mm67_product given = {.problem = *problem};
     struct search s = {.proposals = {.exhaustive = inquiry->exhaustive, .offer = offer},
@@ -213,4 +213,11 @@ mm67_status mm67_select(struct mm67_plan *plan, const struct mm67_problem *probl
                          s.refusal ? s.refusal : "has no config for this product");
     return mm67_fail(MM67_ERROR_UNSUPPORTED, "no kernel of this build takes this %s product",
                      mm67_type_name(problem->a.type));
+}
+
+mm67_status mm67_select(struct mm67_plan *plan, const struct mm67_problem *problem,
+                        const struct mm67_target *target, const struct mm67_inquiry *inquiry)
+{
+    return (MM67_IS_PACKED(problem->b.type) ? mm67_select_packed
+                                            : mm67_select_kernel)(plan, problem, target, inquiry);
 }

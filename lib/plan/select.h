@@ -20,4 +20,13 @@ struct mm67_inquiry {
 mm67_status mm67_select(struct mm67_plan *plan, const struct mm67_problem *problem,
                         const struct mm67_target *target, const struct mm67_inquiry *inquiry);
 
+/* The same among the kernels that take B's type; and for 4-bit weights, which recipes/decode.c may
+ * bring to the others too. */
+mm67_status mm67_select_kernel(struct mm67_plan *plan, const struct mm67_problem *problem,
+                               const struct mm67_target *target,
+                               const struct mm67_inquiry *inquiry);
+mm67_status mm67_select_packed(struct mm67_plan *plan, const struct mm67_problem *problem,
+                               const struct mm67_target *target,
+                               const struct mm67_inquiry *inquiry);
+
 #endif

@@ -115,17 +115,18 @@ static double staged_size(const struct mm67_operand *x)
 static void choose_edges(int64_t edge[MM67_AXES], const struct mm67_problem *p, uint64_t share,
                          bool may_be_whole)
 {
-    const struct sizing s = {{p->batch, p->m, p->n, p->k},
-                             staged_size(&p->a),
-                             staged_size(&p->b),
-                             staged_size(&p->c),
-                             mm67_bytes_of(mm67_types[p->a.type].accumulator),
-                             staged_size(&p->row_scale) + staged_size(&p->col_scale) +
-                                 staged_size(&p->bias),
-                             (double)share,
-                             mm67_whole_axes(p),
-                             p->a_scale.data || p->b_scale.data ? MM67_SCALE_BLOCK : LEAST_EDGE,
-                             p->group_ends};
+    const struct sizing s = {
+        {p->batch, p->m, p->n, p->k},
+        staged_size(&p->a),
+        staged_size(&p->b),
+        staged_size(&p->c),
+        mm67_bytes_of(mm67_types[p->a.type].accumulator),
+        staged_size(&p->row_scale) + staged_size(&p->col_scale) + staged_size(&p->bias),
+        (double)share,
+        mm67_whole_axes(p),
+        p->a_scale.data || p->b_scale.data || MM67_IS_PACKED(p->b.type) ? MM67_SCALE_BLOCK
+                                                                        : LEAST_EDGE,
+        p->group_ends};
     if (may_be_whole && s.a + s.b + s.c == 0) { /* only a scale or the bias is on the host */
         memcpy(edge, s.whole, sizeof s.whole);
     } else if (p->flags & MM67_FLAG_BATCH_INVARIANT) {

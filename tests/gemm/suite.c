@@ -57,7 +57,8 @@ static void run_remaining_kernels(mm67_context *ctx)
 
     Suite *suite = suite_create("gemm");
     for (int i = progress->next; i <= kernel_count; i++)
-        if (matches_any(sweep.settings->kernels, name_at(i)))
+        /* Those for 4-bit weights are tests/packed's. */
+        if (matches_any(sweep.settings->kernels, name_at(i)) && !strstr(name_at(i), "packed"))
             tcase_add_loop_test(test_add_tcase(suite, name_at(i)), kernel_matches_reference, i,
                                 i + 1);
     SRunner *runner = srunner_create(suite);

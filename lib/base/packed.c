@@ -1,0 +1,93 @@
+#include "base/packed.h"
+
+#include "base/transform.h"
+
+/* Binary exponents. */
+enum {
+    F16_GREATEST = 14, /* so that rounding cannot overflow */
+    F16_LEAST = -12,   /* of a scale whose two halves keep 13 bits */
+    F16_LEAST_EXACT = -20,
+    LEAST = -110,
+    GREATEST = 48,
+    E2M1_AS_BF16 = 126, /* see mm67_e2m1_bits */
+    MXFP4_GREATEST = 3, /* with a scale of 2, the most that BF16 holds when it makes up for that */
+};
+
+static struct mm67_scale_format scales_of(const struct mm67_problem *p)
+{
+    struct mm67_scale_format scales;
+    _Static_assert(sizeof scales == sizeof p->packing.scale_format, "one holds the other");
+    memcpy(&scales, &p->packing.scale_format, sizeof scales);
+    return scales;
+}
+
+/* With weights that are 2^shift times too small. */
+static bool fits(const struct mm67_problem *p, int shift)
+{
+    const struct mm67_scale_format s = scales_of(p);
+    if (s.least < LEAST || s.greatest > GREATEST)
+        return false;
+    if (p->a.type == MM67_BF16)
+        return s.least - shift >= LEAST;
+    return s.greatest - shift <= F16_GREATEST &&
+           ((s.all_f16 && shift <= 0) ||
+            s.least - shift >= (p->b.type == MM67_MXFP4 ? F16_LEAST_EXACT : F16_LEAST));
+}
+
+bool mm67_weights_fit(const struct mm67_problem *p)
+{
+    return fits(p, 0);
+}
+
+bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem *p)
+{
+    const struct mm67_scale_format s = scales_of(p);
+    const bool is_f16 = p->a.type == MM67_F16, is_u4 = p->b.type == MM67_U4;
+    const bool wide = is_u4 && (p->packing.zero_format == MM67_ZEROS_AND_OFFSETS ||
+                                !(is_f16 ? s.all_f16 : s.all_bf16) || !fits(p, 0));
+    const int shift = is_u4 && !(wide && is_f16) ? 0
+                      : is_f16                   ? s.greatest - F16_GREATEST
+                                                 : (int)mm67_max(s.greatest - MXFP4_GREATEST, 0);
+    *decoding = (struct mm67_decoding){
+        (is_f16 ? MM67_DECODES_F16 : 0) | (is_u4 ? 0 : MM67_DECODES_MXFP4) |
+            (p->packing.group < MM67_PACKED_K ? MM67_DECODES_SMALL_GROUPS : 0) |
+            (wide ? MM67_DECODES_WIDE_SCALES : 0),
+        ldexpf(1, (is_u4 || is_f16 ? 0 : E2M1_AS_BF16) - shift), ldexpf(1, shift),
+        .has_offsets = p->packing.zero_format == MM67_ZEROS_AND_OFFSETS};
+    for (int step = 0; step < MM67_PACKED_K / MM67_PACKED_STEP; step++)
+        decoding->entry_at[step] =
+            step * MM67_PACKED_STEP / p->packing.group * mm67_entry_bytes(&p->packing);
+    return fits(p, shift);
+}
+
+const char *mm67_decoding_refusal(const struct mm67_problem *p)
+{
+    struct mm67_decoding decoding;
+    return mm67_decoding_of(&decoding, p)
+               ? NULL
+               : "needs scales that are finite, and within a range that A's type can hold";
+}
+
+void mm67_packed_move(struct mm67_problem *p, int64_t matrix, int64_t row, int64_t col)
+{
+    p->b.data = (char *)p->b.data + matrix * p->b.batch_stride +
+                row / MM67_PACKED_K * mm67_k_block_bytes(&p->packing);
+    p->packing.first_col += (int32_t)col;
+}
+
+double mm67_packed_bytes(const struct mm67_problem *p)
+{
+    return (double)mm67_ceil_div(p->k, MM67_PACKED_K) * (double)p->n *
+           (MM67_PACKED_CODE_BYTES + mm67_entries_bytes(&p->packing));
+}
+
+void mm67_load_weights(double *to, const struct mm67_problem *p, struct mm67_block from)
+{
+    for (int64_t row = from.first_row; row < from.first_row + from.rows; row++)
+        for (int64_t col = from.first_col; col < from.first_col + from.cols; col++) {
+            const struct mm67_packed_column column = mm67_packed_column_at(
+                &p->b, &p->packing, from.first_batch, row / MM67_PACKED_K, col);
+            *to++ = mm67_value_of(
+                mm67_weight_at(p->b.type, &p->packing, column, (int)(row % MM67_PACKED_K)));
+        }
+}
