@@ -1,7 +1,8 @@
 ## The Python package. setup.py builds the same for pip.
 python_files = python/mm67/__init__.py python/mm67/_libraries.py python/mm67/_core.pyi \
     python/mm67/py.typed
-EXTRA_DIST += $(python_files) python/host_time.py python/pyproject.toml python/setup.py
+EXTRA_DIST += $(python_files) python/host_time.py python/model_times.py \
+    python/pyproject.toml python/setup.py
 
 if HAVE_PYTHON
 ## With "exec" in its name, it is installed with the libraries.
@@ -32,6 +33,7 @@ python__core_abi3_la_SOURCES = \
     python/core/broadcast.c python/core/broadcast.h \
     python/core/dlpack_1.h \
     python/core/module.c \
+    python/core/shapes.c python/core/shapes.h \
     python/core/view.c python/core/view.h
 python__core_abi3_la_CPPFLAGS = -I$(srcdir)/include $(PYTHON_CPPFLAGS)
 python__core_abi3_la_LDFLAGS = -module -avoid-version -shared

@@ -29,7 +29,7 @@ typedef struct DLManagedTensorVersioned {
 #endif
 
 #if !DLPACK_HEADER_HAS(1)
-enum { kDLFloat8_e4m3fn = 10, kDLFloat8_e5m2 = 12 };
+enum { kDLFloat8_e4m3fn = 10, kDLFloat8_e5m2 = 12, kDLFloat8_e8m0fnu = 14 };
 #endif
 
 #if !DLPACK_HEADER_HAS(2)

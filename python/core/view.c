@@ -2,6 +2,7 @@
 
 #include "dlpack_1.h"
 
+#include <string.h>
 #include <structmember.h>
 
 static const struct {
@@ -18,6 +19,7 @@ static const struct {
     [MM67_I32] = {"int32", kDLInt},
     [MM67_CF32] = {"complex64", kDLComplex},
     [MM67_CF64] = {"complex128", kDLComplex},
+    [MM67_U8] = {"uint8", kDLUInt},
 };
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
@@ -57,8 +59,10 @@ const struct view *view_cast(PyObject *module, PyObject *object)
 /* 0 for a type that libmm67 lacks. */
 static mm67_type type_of(DLDataType dtype)
 {
+    if (dtype.code == kDLFloat8_e8m0fnu) /* mm67_pack takes its bits */
+        dtype.code = kDLUInt;
     for (mm67_type type = MM67_F32; type < TYPE_COUNT; type++)
-        if (dtype.code == types[type].code && dtype.bits == 8 * mm67_type_size(type) &&
+        if (types[type].name && dtype.code == types[type].code && dtype.bits == 8 * mm67_type_size(type) &&
             dtype.lanes == 1)
             return type;
     return 0;
@@ -151,6 +155,21 @@ PyObject *view_from_exchange_api(PyObject *module, PyObject *const *args, Py_ssi
     return (PyObject *)view;
 }
 
+PyObject *view_of_packed(PyObject *module, PyObject *owner, const struct packed *packed,
+                         const struct shape *shape)
+{
+    struct view *view = (struct view *)PyType_GenericAlloc(view_type(module), 0);
+    if (!view)
+        return NULL;
+    const int device = mm67_context_device(packed->ctx);
+    view->owner = Py_NewRef(owner);
+    view->packed = packed;
+    view->shape = *shape;
+    view->strides[0] = packed->matrix.batch > 1; /* only tells that its matrices differ */
+    view->gpu = device == MM67_DEVICE_CPU ? HOST : device;
+    return (PyObject *)view;
+}
+
 /* ---- The type ---- */
 
 static void view_dealloc(PyObject *self)
@@ -172,11 +191,25 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
     return shape_to_tuple(&((struct view *)self)->shape);
 }
 
+static PyObject *get_dense(PyObject *self, void *Py_UNUSED(closure))
+{
+    const struct view *view = (struct view *)self;
+    int64_t dense = 1;
+    for (int i = view->shape.count - 1; i >= 0; dense *= view->shape.extents[i--])
+        if (view->shape.extents[i] > 1 && view->strides[i] != dense)
+            Py_RETURN_FALSE;
+    Py_RETURN_TRUE;
+}
+
 static PyObject *reinterpret(PyObject *self, PyObject *name)
 {
     struct view *view = (struct view *)self;
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    if (!text)
+        return NULL;
+    view->type = strcmp(text, "float8_e8m0fnu") == 0 ? MM67_U8 : 0;
     for (mm67_type type = MM67_F32; type < TYPE_COUNT; type++)
-        if (PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, types[type].name) == 0)
+        if (types[type].name && strcmp(text, types[type].name) == 0)
             view->type = type;
     Py_RETURN_NONE;
 }
@@ -214,6 +247,7 @@ static PyMemberDef members[] = {
 };
 static PyGetSetDef getters[] = {
     {"dtype", get_dtype, NULL, NULL, NULL},
+    {"dense", get_dense, NULL, NULL, NULL},
     {"shape", get_shape, NULL, NULL, NULL},
     {0},
 };

@@ -16,10 +16,17 @@ struct shape {
     int64_t extents[MAX_AXES];
 };
 
+/* What mm67_pack made. */
+struct packed {
+    mm67_context *ctx;
+    mm67_matrix matrix;
+};
+
 struct view {
     PyObject base;
     PyObject *owner; /* keeps the elements alive */
     char *data;
+    const struct packed *packed; /* if not NULL, it stands for the data, strides and stream */
     struct shape shape;
     int64_t strides[MAX_AXES]; /* in elements; 0 along an extent of 1 */
     mm67_type type;
@@ -34,6 +41,10 @@ extern PyType_Spec view_spec;
 /* The methods of the module, whose state is the type. _core.pyi describes them. */
 PyObject *view_from_capsule(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *view_from_exchange_api(PyObject *module, PyObject *const *args, Py_ssize_t count);
+
+/* The view of `packed`, which `owner` keeps alive, with the shape of its codes. */
+PyObject *view_of_packed(PyObject *module, PyObject *owner, const struct packed *packed,
+                         const struct shape *shape);
 
 /* NULL, with an exception, for any other object. */
 const struct view *view_cast(PyObject *module, PyObject *object);

@@ -2,23 +2,26 @@
 
 import math
 import os
-from typing import Any, Literal, SupportsComplex, SupportsFloat, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal, Self, SupportsComplex, SupportsFloat, TypeVar, final
 
 from . import _core
 from ._core import CPU, HOST, View
 from ._libraries import Library, library_of
 
-__all__ = ["matmul"]
+__all__ = ["Packed", "matmul", "pack"]
 __version__: str = _core.version
 
 _Array = TypeVar("_Array")
 _Scalar = complex | SupportsFloat | SupportsComplex
-_Precision = Literal["default", "split", "tf32"]
+_Precision = Literal["default", "split", "tf32", "emulated"]
 _Activation = Literal["relu", "gelu", "gelu-tanh", "silu"] | None
 
 # The values of mm67.h.
-_PRECISIONS = {"default": 0, "split": 1, "tf32": 2}
+_PRECISIONS = {"default": 0, "split": 1, "tf32": 2, "emulated": 3}
 _ACTIVATIONS = {None: 0, "relu": 1, "gelu": 2, "gelu-tanh": 3, "silu": 4}
+_FORMATS = {"u4": 11, "mxfp4": 12}
+_BATCH_INVARIANT, _GATED = 1, 4
 
 # Multiply-adds that a CPU does in the 100 us that the shortest trip to an H100 and back takes.
 _SMALL_PRODUCT = 128**3
@@ -38,15 +41,9 @@ def _context(device: int) -> object:
 
 def _view(library: Library, x: Any, name: str) -> View | None:
     try:
-        view = library.view(x)
+        return library.view(x)
     except (BufferError, TypeError) as error:
         raise TypeError(f"cannot use {name}: {error}") from error
-    if view and not view.dtype:
-        raise TypeError(
-            f"{name} has type {getattr(x, 'dtype', 'unknown')}; mm67 multiplies float64, float32, "
-            "float16, bfloat16, float8_e4m3fn, float8_e5m2, int8, complex64 and complex128"
-        )
-    return view
 
 
 def _view_of_new(library: Library, x: Any, name: str) -> View:
@@ -56,7 +53,7 @@ def _view_of_new(library: Library, x: Any, name: str) -> View:
     return view
 
 
-def _input(x: Any, name: str, out: View | None) -> View:
+def _readable(x: Any, name: str, out: View | None) -> View:
     """The view of x, or of a copy where libmm67 cannot read the elements as they lie."""
     library = library_of(x, name)
     view = _view(library, x, name)
@@ -70,6 +67,34 @@ def _input(x: Any, name: str, out: View | None) -> View:
     return view
 
 
+def _check_type(view: View, x: Any, name: str) -> View:
+    if view.dtype in ("", "uint8"):
+        raise TypeError(
+            f"{name} has type {getattr(x, 'dtype', 'unknown')}; mm67 multiplies float64, float32, "
+            "float16, bfloat16, float8_e4m3fn, float8_e5m2, int8, complex64 and complex128, and "
+            "the 4-bit weights of mm67.pack"
+        )
+    return view
+
+
+def _input(x: Any, name: str, out: View | None) -> View:
+    return _check_type(_readable(x, name, out), x, name)
+
+
+def _ends(x: Any, out: View | None) -> View:
+    """The view of x, or of a copy, as contiguous int32."""
+    view = _readable(x, "group_ends", out)
+    if view.dtype == "int32" and view.dense:
+        return view
+    library = library_of(x, "group_ends")
+    if view.dtype == "int32":
+        return _view_of_new(library, library.copy(x), "group_ends")
+    dtype = getattr(x, "dtype", "unknown")
+    if str(dtype).rpartition(".")[2] != "int64":  # which is what cumsum gives
+        raise TypeError(f"group_ends has type {dtype}, but must be int32 or int64")
+    return _view_of_new(library, library.saturate_to_int32(x), "group_ends")
+
+
 def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
     """The array that the product writes: `out`, or a copy of it."""
     if out_dtype is not None and _dtype(library, out, out_dtype) != out.dtype:
@@ -78,9 +103,9 @@ def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
     if not library.mutable or (view and view.read_only):
         raise ValueError("out is read-only")
     if view and not (view.reversed or view.conjugate):
-        return out, view
+        return out, _check_type(view, out, "out")
     copy = library.copy(out)
-    return copy, _view_of_new(library, copy, "out")
+    return copy, _check_type(_view_of_new(library, copy, "out"), out, "out")
 
 
 def _usual_out_dtype(dtype: str, plain: bool) -> str:
@@ -111,6 +136,70 @@ def _host_device(a: View, out: View, batch_invariant: bool) -> int:
     return CPU if small and not (batch_invariant or _DEVICE_IS_NAMED) else HOST
 
 
+@final
+class Packed:
+    """4-bit weights from `pack`, which serve as the `b` of `matmul`. They never change."""
+
+    __slots__ = ("__weakref__", "_context", "_format", "_view")
+
+    def __init__(self, view: View, format: str, context: object) -> None:
+        self._view, self._format, self._context = view, format, context
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._view.shape
+
+    @property
+    def format(self) -> str:
+        return self._format
+
+    def __repr__(self) -> str:
+        place = "the host" if self._view.gpu == HOST else f"GPU {self._view.gpu}"
+        return f"<mm67.Packed {self.format} of shape {self.shape} on {place}>"
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> str:
+        raise TypeError("packed weights serve one process; save the codes and pack them again")
+
+
+def _packing_input(x: Any, name: str, least_axes: int) -> View:
+    view = _readable(x, name, None)
+    if not view.dtype or (name == "codes" and view.dtype != "uint8"):
+        expected = "uint8, with a code in each" if name == "codes" else "uint8 or floating-point"
+        raise TypeError(f"{name} has type {getattr(x, 'dtype', 'unknown')}, but must be {expected}")
+    if not least_axes <= len(view.shape) <= 3:
+        rows = "k" if name == "codes" else "k / g"
+        raise ValueError(
+            f"{name} has shape {view.shape}, but must have ({rows}, n) or (groups, {rows}, n)"
+        )
+    return view
+
+
+def pack(codes: Any, format: Literal["u4", "mxfp4"], *, scale: Any, zero: Any = None) -> Packed:
+    """Packs 4-bit weights for the GPU that holds the arrays, or else for the first, or the CPU.
+
+    codes: k x n or G x k x n of uint8, with a code from 0 to 15 in each.
+    format: "u4" is (code - zero) * scale; "mxfp4" has E2M1 codes and E8M0 scales.
+    scale, zero: k / g x n, for groups of g = 32, 64 or 128 rows, or 1 x n. The zero is 8 if absent.
+
+    The arrays have been read when it returns.
+    """
+    if format not in _FORMATS:
+        raise ValueError(f"format is {format!r}; use one of {list(_FORMATS)}")
+    views = (
+        _packing_input(codes, "codes", 2),
+        _packing_input(scale, "scale", 1),
+        None if zero is None else _packing_input(zero, "zero", 1),
+    )
+    context = _context(_gpu_of(views))
+    return Packed(_core.pack(*views, context, _FORMATS[format]), format, context)
+
+
 def matmul(
     a: _Array,
     b: Any,
@@ -123,20 +212,29 @@ def matmul(
     batch_invariant: bool = False,
     bias: Any = None,
     activation: _Activation = None,
+    gated: bool = False,
     a_scale: Any = None,
     b_scale: Any = None,
+    group_ends: Any = None,
+    _kernel: str | None = None,  # for model_times.py: the kernel to run,
+    _report: Callable[[str], object] | None = None,  # and who is told of the one that ran
 ) -> _Array:
     """activation(alpha * a_scale * b_scale * (a @ b) + beta * out + bias), rounded once.
 
     Shapes are as in numpy.matmul. The result is `out`, or a new array of the library and on the
     device of `a`. On a GPU the product is enqueued on that library's current stream.
 
+    b: an array, or 4-bit weights from `pack`.
     out_dtype: by default the type of `a`. 8-bit floats give float32; so does int8, unless the
         product is plain, which gives int32.
-    precision: what may be done with float32 and complex64 inputs.
+    precision: what may be done with float32 and complex64, or ("emulated") float64 and complex128.
     batch_invariant: a row of the result has the same bits whatever the rows around it.
     bias: one row or one column.
-    a_scale, b_scale: one column, and one row.
+    gated: the result has half of b's columns: activation(left half) * right half.
+    a_scale, b_scale: one column, and one row. For 8-bit floats either may instead be
+        m x ceil(k / 128), and ceil(k / 128) x ceil(n / 128).
+    group_ends: rows from group_ends[g - 1] up to group_ends[g] of `a` meet b[g]. Rows past the last
+        end are not written, so in a new array they hold anything.
     """
     if precision not in _PRECISIONS:
         raise ValueError(f"precision is {precision!r}; use one of {list(_PRECISIONS)}")
@@ -150,32 +248,45 @@ def matmul(
         written, out_view = _output(library, out, out_dtype)
     elif beta:
         raise ValueError("beta is not 0, but there is no `out` for it to multiply")
-    a_view, b_view = _input(a, "a", out_view), _input(b, "b", out_view)
+    packed, gated = type(b) is Packed, bool(gated)
+    a_view, b_view = _input(a, "a", out_view), b._view if packed else _input(b, "b", out_view)
     bias = None if bias is None else _input(bias, "bias", out_view)
     a_scale = None if a_scale is None else _input(a_scale, "a_scale", out_view)
     b_scale = None if b_scale is None else _input(b_scale, "b_scale", out_view)
+    ends = None if group_ends is None else _ends(group_ends, out_view)
+    flags = (_BATCH_INVARIANT if batch_invariant else 0) | (_GATED if gated else 0)
     if not out_view:
         library = library_of(a, "a")
         if out_dtype is None:
-            plain = alpha == 1 and not (bias or a_scale or b_scale or activation)
+            plain = alpha == 1 and not (bias or a_scale or b_scale or activation or gated)
             out_dtype = _usual_out_dtype(a_view.dtype, plain)
-        shape = _core.result_shape(a_view, b_view)
+        shape = _core.result_shape(a_view, b_view, ends, gated)
         written = library.empty(a, shape, _dtype(library, a, out_dtype))
-        out_view = _view_of_new(library, written, "the result")
+        out_view = _check_type(_view_of_new(library, written, "the result"), written, "the result")
 
-    views = (a_view, b_view, out_view, bias, a_scale, b_scale)
+    views = (a_view, b_view, out_view, bias, a_scale, b_scale, ends)
     device = _gpu_of(views)
-    if device == HOST:
-        device = _host_device(a_view, out_view, batch_invariant)
-    _core.multiply(
+    if packed:
+        if device != b_view.gpu:
+            raise ValueError(f"b was packed for the CPU, but other arrays are on GPU {device}")
+        context = b._context
+    elif device == HOST:
+        context = _context(_host_device(a_view, out_view, batch_invariant))
+    else:
+        context = _context(device)
+    kernel = _core.multiply(
         *views,
-        _context(device),
+        context,
         alpha,
         beta,
         _PRECISIONS[precision],
         _ACTIVATIONS[activation],
-        bool(batch_invariant),
+        flags,
+        _kernel,
+        _report is not None,
     )
+    if _report and kernel:
+        _report(kernel)
     if out is None:
         return library.result(written)
     if written is not out:

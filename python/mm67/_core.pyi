@@ -23,8 +23,12 @@ class View:
         """Whether a stride is negative."""
 
     @property
+    def dense(self) -> bool:
+        """Whether the elements lie in C order without gaps."""
+
+    @property
     def dtype(self) -> str:
-        """Such as "bfloat16"; empty for a type that libmm67 lacks."""
+        """Such as "bfloat16"; empty for a type that libmm67 lacks. E8M0 counts as "uint8"."""
 
     def reinterpret(self, dtype: str, /) -> None:
         """Takes the elements as of that type, which has their size, if libmm67 knows it."""
@@ -41,7 +45,8 @@ def from_exchange_api(api: object, array: object, /) -> View:
 def create_context(device: int, /) -> object:
     """For a GPU's index, for CPU, or for HOST, which takes a GPU if there is one."""
 
-def result_shape(a: View, b: View, /) -> tuple[int, ...]: ...
+def kernel_names(context: object, /) -> list[str]: ...
+def result_shape(a: View, b: View, group_ends: View | None, gated: bool, /) -> tuple[int, ...]: ...
 def multiply(
     a: View,
     b: View,
@@ -49,11 +54,18 @@ def multiply(
     bias: View | None,
     a_scale: View | None,
     b_scale: View | None,
+    group_ends: View | None,
     context: object,
     alpha: complex,
     beta: complex,
     precision: int,
     activation: int,
-    batch_invariant: bool,
+    flags: int,
+    kernel: str | None,
+    report: bool,
     /,
-) -> None: ...
+) -> str | None:
+    """With `report`, the name of the kernel that ran."""
+
+def pack(codes: View, scale: View, zero: View | None, context: object, format: int, /) -> View:
+    """The view of the packed weights, which frees them when it goes."""

@@ -9,6 +9,7 @@ from ._core import HOST, View
 
 _CUDA_DEVICES = (2, 13)  # DLPack's device memory and managed memory
 _NO_STREAM, _LEGACY_STREAM = -1, 1  # as `__dlpack__` numbers them
+_INT32_MAX = 2**31 - 1
 
 
 def _export(x: Any, stream: int | None) -> View:
@@ -39,6 +40,11 @@ class Library:
 
     def copy(self, x: Any) -> Any:
         return self._namespace(x).asarray(x, copy=True)
+
+    def saturate_to_int32(self, x: Any) -> Any:
+        """A contiguous copy, in which a negative number is 0."""
+        namespace = self._namespace(x)
+        return namespace.astype(namespace.clip(x, 0, _INT32_MAX), namespace.int32)
 
     def mark_written(self, x: Any) -> None:
         pass
@@ -90,6 +96,9 @@ class NumPy(Library):
     def copy(self, x: Any) -> Any:
         return self.numpy.array(x, x.dtype.newbyteorder("="))
 
+    def saturate_to_int32(self, x: Any) -> Any:
+        return x.clip(0, _INT32_MAX).astype("int32")
+
     def result(self, x: Any) -> Any:
         return x if x.ndim else x[()]
 
@@ -113,6 +122,10 @@ class CuPy(Library):
     def copy(self, x: Any) -> Any:
         with x.device:
             return x.copy()
+
+    def saturate_to_int32(self, x: Any) -> Any:
+        with x.device:
+            return x.clip(0, _INT32_MAX).astype("int32")
 
 
 class PyTorch(Library):
@@ -153,6 +166,9 @@ class PyTorch(Library):
 
     def copy(self, x: Any) -> Any:
         return x.clone()
+
+    def saturate_to_int32(self, x: Any) -> Any:
+        return x.clamp(0, _INT32_MAX).int()
 
     def mark_written(self, x: Any) -> None:
         """Autograd may have saved x, and must not use its new values."""

@@ -155,6 +155,13 @@ class Products(Case):
             c = self.values(mm67.matmul(a, b, precision=precision))
             self.assertLess((abs(c - exact) / scale).max(), bound, precision)
 
+    def test_emulated_precision_keeps_the_bound_of_float64(self):
+        for dtype, imaginary in (("float64", 0), ("complex128", 1j)):
+            x, y = (self.rng.integers(-(2**20), 2**20, (2, 70, 70)) for _ in "xy")
+            x, y = x[0] + imaginary * x[1], y[0] + imaginary * y[1]
+            c = mm67.matmul(self.array(x, dtype), self.array(y, dtype), precision="emulated")
+            self.assertLess((abs(self.values(c) - x @ y) / (abs(x) @ abs(y))).max(), 70 * 2**-53)
+
     def test_errors_name_the_cause(self):
         extras: Any
         x, y = self.draw(3, 4), self.draw(4, 2)

@@ -3,4 +3,4 @@ python_tests = tests/python/on_numpy.py tests/python/on_torch.py tests/python/on
 if HAVE_PYTHON
 TESTS += $(python_tests)
 endif
-EXTRA_DIST += $(python_tests) tests/python/cases.py
+EXTRA_DIST += $(python_tests) tests/python/cases.py tests/python/models.py

@@ -4,6 +4,7 @@ import importlib.util
 import unittest
 
 import cases
+import models
 from cases import mm67, np
 
 cupy = cases.need("cupy")
@@ -11,7 +12,7 @@ if not cases.REQUIRE_GPU and not cupy.is_available():
     cases.skip("there is no GPU")
 
 
-class CuPyTest(cases.Products, cases.Views):
+class CuPyTest(cases.Products, cases.Views, models.WrittenModels):
     def array(self, values, dtype="float32"):
         return cupy.asarray(values.astype(dtype))
 

@@ -4,6 +4,7 @@ import os
 import unittest
 
 import cases
+import models
 from cases import mm67
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -11,7 +12,7 @@ jax = cases.need("jax")
 jax.config.update("jax_enable_x64", True)
 
 
-class HostTest(cases.Products):
+class HostTest(cases.Products, models.Models):
     types = cases.ALL_TYPES
     platform = "cpu"
 

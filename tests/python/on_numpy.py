@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import cases
+import models
 from cases import mm67, np
 
 
@@ -25,7 +26,7 @@ def square_in_child(x):
     return mm67.matmul(x, x)
 
 
-class NumPyTest(cases.Products, cases.Views):
+class NumPyTest(cases.Products, cases.Views, models.WrittenModels):
     def array(self, values, dtype="float32"):
         return values.astype(dtype)
 
@@ -140,7 +141,7 @@ class NumPyTest(cases.Products, cases.Views):
 
 
 @unittest.skipUnless(importlib.util.find_spec("ml_dtypes"), "there is no ml_dtypes")
-class MlDtypesTest(cases.Products):
+class MlDtypesTest(cases.Products, models.Models):
     types = cases.ALL_TYPES
 
     def array(self, values, dtype="float32"):
@@ -151,6 +152,11 @@ class MlDtypesTest(cases.Products):
 
     def values(self, x):
         return cases.widened(x)
+
+    def test_e8m0_scales(self):
+        codes, scale = self.array(np.full((32, 8), 5), "uint8"), 2.0 ** np.arange(-4, 4)
+        b = mm67.pack(codes, "mxfp4", scale=self.array(scale, "float8_e8m0fnu"))
+        self.same(mm67.matmul(self.array(np.ones(32), "bfloat16"), b), 96 * scale)
 
 
 if __name__ == "__main__":

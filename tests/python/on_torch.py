@@ -1,15 +1,17 @@
 """mm67.matmul on PyTorch's tensors, on the host and on a GPU."""
 
 import unittest
+import warnings
 from unittest import mock
 
 import cases
+import models
 from cases import mm67, np
 
 torch = cases.need("torch")
 
 
-class HostTest(cases.Products, cases.Views):
+class HostTest(cases.Products, cases.Views, models.WrittenModels):
     device = "cpu"
     types = cases.ALL_TYPES
     negative_strides = False
@@ -31,6 +33,28 @@ class HostTest(cases.Products, cases.Views):
                 c = mm67.matmul(weight, x)
                 self.assertIs(type(c), torch.Tensor)
                 self.same(mm67.matmul(x, weight.T, out=c), self.product(x, weight.T))
+
+    def test_nor_is_one_of_a_scale_that_is_packed(self):
+        codes, scale = self.array(np.ones((32, 8)), "uint8"), self.draw(1, 8).requires_grad_()
+        with self.assertRaisesRegex(TypeError, "scale: it requires grad"):
+            mm67.pack(codes, "u4", scale=scale)
+
+    def test_e8m0_scales(self):
+        codes, scale = self.array(np.full((32, 8), 5), "uint8"), 2.0 ** np.arange(-4, 4)
+        b = mm67.pack(codes, "mxfp4", scale=self.array(scale, "float8_e8m0fnu"))
+        self.same(mm67.matmul(self.array(np.ones(32), "bfloat16"), b), 96 * scale)
+
+    def test_under_torch_compile(self):
+        (b, values), ends = self.packed("u4", 2, 32, 8), self.ends(1, 3)
+        a = self.draw(3, 32, dtype="float16")
+
+        @torch.compile(backend="eager")
+        def layer(x):
+            return mm67.matmul(x * 2, b, group_ends=ends, gated=True, out_dtype="float32") + 1
+
+        with warnings.catch_warnings(action="ignore"):  # of the break in the graph
+            c = layer(a)
+        self.close(c, models.gate(models.by_groups(2 * self.values(a) @ values, (1, 3))) + 1)
 
     def test_autograd_learns_that_out_has_changed(self):
         x, weight = self.draw(3, 3), self.draw(3, 3).requires_grad_()
@@ -114,6 +138,36 @@ class GpuTest(HostTest):
                 a.copy_(self.draw(*a_shape))
                 graph.replay()
                 self.same(c, self.product(a, b))
+
+    def test_one_graph_serves_every_routing(self):
+        a, plain = self.draw(300, 128, dtype="bfloat16"), self.stored(4, 128, 256, dtype="bfloat16")
+        for b, values in ((plain, self.values(plain)), self.packed("u4", 4, 128, 256)):
+            for dtype in ("int32", "int64"):
+                ends, graph = self.ends(0, 0, 0, 0, dtype=dtype), torch.cuda.CUDAGraph()
+                with torch.cuda.graph(graph):
+                    c = mm67.matmul(a, b, group_ends=ends, out_dtype=torch.float32)
+                for routing in ((10, 10, 299, 300), (0, 300, 300, 300), (75, 150, 225, 300)):
+                    ends.copy_(self.ends(*routing))
+                    graph.replay()
+                    self.same(c, models.by_groups(self.values(a) @ values, routing))
+
+    def test_packed_weights_outlast_the_work_that_reads_them(self):
+        a, (b, values) = self.draw(4, 256, dtype="float16"), self.packed("u4", 256, 512)
+        with torch.cuda.stream(torch.cuda.Stream()):
+            c = mm67.matmul(self.late(a), b, out_dtype=torch.float32)
+        del b
+        self.packed("u4", 256, 512)  # which would take their place
+        torch.cuda.synchronize()
+        self.same(c, self.values(a) @ values)
+
+    def test_packed_weights_may_be_collected_during_a_capture(self):
+        a, unused = self.draw(8, 8), self.packed("u4", 32, 8)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            del unused
+            c = mm67.matmul(a, a)
+        graph.replay()
+        self.same(c, self.product(a, a))
 
     def test_batch_invariance(self):
         a = self.array(self.rng.standard_normal((3000, 2000)))
