@@ -151,6 +151,7 @@ include tools/tune/local.mk
 include python/local.mk
 include cmake/local.mk
 include examples/local.mk
+include examples/experts/local.mk
 include examples/loader/local.mk
 include examples/perceptron/local.mk
 include tests/local.mk
