@@ -22,6 +22,7 @@ import triton.language as tl
 
 import mm67
 
+DEVICE = torch.device("cuda")
 ROTATED_BYTES = 150e6  # three times an H100's L2
 GRAPH_US = 1000
 
@@ -303,7 +304,7 @@ def fp8_peers(case: Case) -> Iterator[Side]:
         )
         return
     # It has only a scale for each row and column, which is less work and another result.
-    row, col = torch.ones(case.m), torch.ones(w.layer.experts, w.layer.n)
+    row, col = w.scales.new_ones(case.m), w.scales.new_ones(w.layer.experts, w.layer.n)
     yield Side(
         "_scaled_grouped_mm",
         lambda i: torch._scaled_grouped_mm(
@@ -494,9 +495,12 @@ def cases_of(name: str, options: argparse.Namespace) -> Iterator[Case]:
         if fnmatch.fnmatch(layer.name, options.layers)
     ]
     for layer, sizes in layers + [draw(row, rng) for _ in range(options.draw)]:
-        weights = Weights(layer, row.format)
+        with DEVICE:  # not for longer, since it slows every call of PyTorch
+            weights = Weights(layer, row.format)
         for m in sizes:
-            yield Case(weights, m, row.gated, random.Random(f"{layer} {m} {options.seed}"))
+            with DEVICE:
+                case = Case(weights, m, row.gated, random.Random(f"{layer} {m} {options.seed}"))
+            yield case
 
 
 def summary(ratios: list[float | None]) -> str:
@@ -536,9 +540,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 @functools.cache
 def warm_up() -> None:
     """Loads and compiles what the first cases would."""
-    torch.set_default_device("cuda")
     torch.cuda.set_stream(torch.cuda.Stream())
-    x = torch.ones(64, 64, dtype=torch.bfloat16)
+    x = torch.ones(64, 64, dtype=torch.bfloat16, device=DEVICE)
     swiglu(mm67.matmul(x, x @ x))
     torch.cuda.synchronize()
 
