@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tool"))
 from command import TOP, CommandTest
 
 QUICK = ("bench", "--device=cpu", "--rounds=1", "--graph-ms=0.01")
-TYPES = ["bf16", "f16", "f32", "split", "tf32", "f64", "e4m3", "e5m2", "i8"]
+TYPES = ["bf16", "f16", "f32", "split", "tf32", "f64", "emulated", "e4m3", "e5m2", "i8"]
 ROWS = [
     ("a", "f32", 5, 6, 7, "nt", 2),
     ("b", "f64", 8, 8, 8, "nn", 1),
@@ -70,7 +70,7 @@ class BenchTest(CommandTest):
             self.assertIsNone(row["ratio"])
 
     def test_every_operation_is_timed_and_correct(self) -> None:
-        chosen = ("-tf32,cf64,csplit", "--trans=nt,tn", "--operation=gemm,syrk,herk,trsm")
+        chosen = ("-tf32,cemulated,csplit", "--trans=nt,tn", "--operation=gemm,syrk,herk,trsm")
         rows = self.report(*chosen, "--batch=2", "21x9x17")["results"]
         terms = {"gemm": 2 * 9 * 17, "syrk": 21 * 17, "herk": 21 * 17, "trsm": 9 * 21}
         self.assertEqual([r["operation"] for r in rows], list(terms) * 6)
@@ -78,7 +78,45 @@ class BenchTest(CommandTest):
             self.assertTrue(row["correct"])
             flops = terms[row["operation"]] * 21 * 2 * (1 if row["type"] == "f32" else 4)
             self.assertAlmostEqual(row["tflops"] * row["us"] * 1e6 / flops, 1, 4)
-            self.assertEqual(row["fallback"], 0 if row["type"] == "csplit" else None)
+            self.assertEqual(row["fallback"], None if row["type"] == "f32" else 0)
+
+    def test_layers_are_timed_and_correct(self) -> None:
+        types = [
+            base + grouped + gated
+            for base in ("f16", "e4m3+scaled", "e5m2+scaled:t", "bf16+u4:32+zeros", "f16+mxfp4")
+            for grouped in ("", "+grouped:3")
+            for gated in ("", "+gated")
+        ]
+        rows = self.report("-t", ",".join(types), "--batch=3", "--bias", "9x260x160")["results"]
+        self.assertEqual([(r["type"], r["trans"]) for r in rows], [(t, "nt" if "+" in t else "nn") for t in types])
+        for row in rows:
+            self.assertTrue(row["correct"], row["type"])
+            flops = 2 * 9 * 260 * 160 * (1 if "grouped" in row["type"] else 3)
+            self.assertAlmostEqual(row["tflops"] * row["us"] * 1e6 / flops, 1, 4)
+
+    def test_rates_count_only_the_weights_that_are_read(self) -> None:
+        """One row meets one expert of the 16."""
+        weights = {"bf16": 2, "bf16+u4:64": 1 / 2 + 2 / 64, "bf16+mxfp4": 1 / 2 + 1 / 32}
+        for name, each in weights.items():
+            (row,) = self.report(f"-t{name}+grouped+gated", "--batch=16", "1x256x512")["results"]
+            moved = 512 * 2 + 256 * 512 * each + 128 * 2
+            self.assertAlmostEqual(row["tb_s"] * row["us"] * 1e6 / moved, 1, 4)
+
+    def test_eager_calls_take_layers(self) -> None:
+        layers = ("-te4m3+scaled+gated,bf16+u4:32+grouped", "--batch=3", "600x8x32")
+        done = self.mm67("bench", "-dcpu", "--eager", "--rounds=1", "--json", *layers)
+        self.assertTrue(json.loads(done.stdout)["correct"])
+
+    def test_a_list_names_further_kernels(self) -> None:
+        line = "a\tf32+gated\t4\t4\t4\tnn\t1\tkernel=cpu_loops"
+        rows = self.report("-f-", input=line + " note # kernel=none\n")["results"]
+        self.assertEqual([r["planned"] for r in rows], [True, False])
+        self.assertEqual(rows[1]["kernel"], "cpu_loops")
+        printed = self.mm67("bench", "--list-shapes", "-f-", input=line).stdout
+        self.assertEqual(printed.splitlines()[1:], [line])
+        done = self.mm67(*QUICK, "-f-", input=line + " kernel=none", code=1)
+        self.assertIn("none", done.stderr)
+        self.refused("use two lines", "-f-", input=line + " kernel=cpu_loops" * 51)
 
     def test_batches_as_arrays_of_pointers(self) -> None:
         report = self.report("--pointers", "--batch=5", "-tbf16,f64", "5x9x17")
@@ -308,6 +346,17 @@ class BenchTest(CommandTest):
             ("a shape is '4x4'", "4x4"),
             ("a shape is '4x4x4x4'", "4x4x4x4"),
             ("--type is 'f8'", "-tf32,f8", "4"),
+            ("at most one each", "-tbf16+gated+gated"),
+            ("at most one each", "-tbf16+u4:48"),
+            ("at most one each", "-tbf16+u4+mxfp4"),
+            ("at most one each", "-tbf16+"),
+            ("to take +scaled", "-tbf16+scaled"),
+            ("to take 4-bit", "-tf32+u4"),
+            ("to take +zeros", "-tf16+mxfp4+zeros"),
+            ("a real type", "-tcf32+grouped"),
+            ("an even n", "-tf16+gated", "5"),
+            ("need nt or tt", "-tf16+u4", "--trans=nn", "128"),
+            ("need a plain type", "-tf16+grouped", "--pointers", "4"),
             ("--trans is 'x'", "--trans=x"),
             ("--out-type is 'i8'", "--out-type=i8", "4"),
             ("--sweep", "--sweep=q"),

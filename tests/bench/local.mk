@@ -26,12 +26,12 @@ tests_bench_ratios_SOURCES = tests/bench/test_ratios.c tools/bench/ratios.c
 tests_bench_ratios_CPPFLAGS = $(bench_test_cppflags)
 tests_bench_ratios_LDADD = $(bench_test_ldadd)
 
-tests_bench_eager_SOURCES = tests/bench/test_eager.c tools/bench/cublas.c tools/bench/eager.c \
-    tools/bench/peer.c tools/bench/ratios.c tools/bench/report.c
+tests_bench_eager_SOURCES = tests/bench/test_eager.c $(peer_sources) tools/bench/eager.c \
+    tools/bench/ratios.c tools/bench/report.c
 tests_bench_eager_CPPFLAGS = $(bench_test_cppflags)
 tests_bench_eager_LDADD = $(bench_pass_object) $(bench_test_ldadd)
 
-tests_bench_peer_SOURCES = tests/bench/test_peer.c tools/bench/cublas.c tools/bench/peer.c
+tests_bench_peer_SOURCES = tests/bench/test_peer.c $(peer_sources)
 tests_bench_peer_CPPFLAGS = $(bench_test_cppflags)
 tests_bench_peer_LDADD = $(bench_pass_object) $(bench_test_ldadd)
 if HAVE_CUDA

@@ -1,7 +1,9 @@
 /* The benchmark's inputs are what its method says, and its check tells right from wrong. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "bench/fixture.h"
+#include "bench/routing.h"
 #include "support/data.h"
 
 static const struct bench_epilogue plain = {0};
@@ -164,6 +166,53 @@ START_TEST(each_part_of_an_epilogue_is_checked)
     }
 }
 
+START_TEST(a_routing_is_uneven_and_has_empty_groups)
+{
+    static const char *const sizes[] = {"8192x1x1", "1000000x1x1"};
+    const struct bench_shape shape = shape_of("f32+grouped", sizes[_i], "nt", 128);
+    const struct bench_shape other = shape_of("f32+grouped:1", sizes[_i], "nt", 128);
+    int32_t *ends = bench_route(&shape), *again = bench_route(&shape),
+            *others = bench_route(&other);
+    int64_t most = 0;
+
+    for (int g = 0; g < 128; g++) {
+        const int64_t rows = ends[g] - bench_group_start(ends, g);
+        ck_assert_int_ge(rows, 0);
+        most = rows > most ? rows : most;
+    }
+    ck_assert_int_eq(ends[127], shape.m);
+    ck_assert_int_gt(most, 3 * shape.m / 128);
+    ck_assert_int_eq(bench_matrices_read(&shape), 112);
+    ck_assert_mem_eq(ends, again, sizeof(int32_t[128]));
+    ck_assert_mem_ne(ends, others, sizeof(int32_t[128]));
+    free(ends);
+    free(again);
+    free(others);
+}
+
+/* Each product is computed rightly, and then with one feature amiss. */
+START_TEST(each_feature_is_checked)
+{
+    static const char *const layers[] = {"e4m3+scaled", "e4m3+scaled", "f16+gated", "bf16+grouped",
+                                         "bf16+mxfp4+grouped"};
+    const struct bench_product *p = make_product(layers[_i], "40x256x256", "nt", 4, plain);
+    struct bench_operands x = p->first;
+    struct bench_epilogue epilogue = p->epilogue;
+
+    multiply(p, &x, epilogue);
+    ck_assert(is_correct(p));
+    if (_i == 0)
+        x.a_scale.col_stride = 0;
+    else if (_i == 1)
+        x.b_scale.col_stride = 0;
+    else if (_i == 2)
+        epilogue.activation = MM67_ACTIVATION_GELU;
+    else
+        x.group_ends[1]++;
+    multiply(p, &x, epilogue);
+    ck_assert(!is_correct(p));
+}
+
 int main(void)
 {
     Suite *suite = suite_create("bench check");
@@ -180,5 +229,7 @@ int main(void)
     tcase_add_test(tests, ten_bits_do_not_pass_for_f32);
     tcase_add_loop_test(tests, each_part_of_an_epilogue_is_checked, MM67_ACTIVATION_RELU,
                         MM67_ACTIVATION_SILU + 1);
+    tcase_add_loop_test(tests, a_routing_is_uneven_and_has_empty_groups, 0, 2);
+    tcase_add_loop_test(tests, each_feature_is_checked, 0, 5);
     return test_run(suite);
 }

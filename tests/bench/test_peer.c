@@ -18,7 +18,7 @@ static int run_peers(struct bench_peer *peer, const struct bench_product *p, boo
         if (!all[i].enqueue(&all[i], &p->first))
             continue;
         ck_assert(bench_product_check(p, &verdict));
-        ck_assert_msg(verdict.correct, "%s in %s %s: error %g", all[i].name, p->shape->type->name,
+        ck_assert_msg(verdict.correct, "%s in %s %s: error %g", all[i].name, p->shape->type_name,
                       bench_trans_name(p->shape), verdict.error);
         *fused |= !strstr(all[i].name, "+pass");
         ran++;
@@ -94,6 +94,34 @@ static void check_epilogues(struct bench_peer *peer)
     }
 }
 
+static void check_layers(struct bench_peer *peer)
+{
+    static const struct {
+        const char *type, *trans;
+        int batch, peers, least_capability;
+    } cases[] = {
+        {"f16+gated", "nn", 2, 2, 0},
+        {"f32+grouped", "tn", 9, 2, 0},
+        {"f16+grouped+gated", "nt", 9, 2, 0},
+        {"f16+u4:32+zeros", "nt", 1, 2, 0},
+        {"bf16+mxfp4+grouped", "nt", 9, 2, 80},
+        {"e4m3+scaled", "nt", 1, 1, 90},
+        {"e4m3+scaled:t+grouped+gated", "nt", 9, 1, 90},
+    };
+    const struct bench_epilogue biased = {.bias = BENCH_BIAS_ROW};
+    bool fused;
+
+    for (int i = 0; i < TEST_COUNT(cases); i++) {
+        /* cuBLASLt has these block scales on Hopper alone, from release 12.9. */
+        if (cases[i].least_capability == 90 ? rig.info.capability != 90 || peer->version < 120900
+                                            : rig.info.capability < cases[i].least_capability)
+            continue;
+        const struct bench_product *p =
+            make_product(cases[i].type, "77x288x416", cases[i].trans, cases[i].batch, biased);
+        ck_assert_int_ge(run_peers(peer, p, &fused), cases[i].peers);
+    }
+}
+
 /* One test, since each process pays for loading cuBLAS. */
 START_TEST(peers_compute_the_same_product)
 {
@@ -103,6 +131,7 @@ START_TEST(peers_compute_the_same_product)
     check_products(&peer);
     check_operations(&peer);
     check_epilogues(&peer);
+    check_layers(&peer);
     bench_peer_close(&peer);
 }
 

@@ -58,13 +58,24 @@ bool bench_cublas_open(const char *library)
         {"cublasXtSgemm", &bench_cublas.xt_sgemm},
         {"cublasXtDgemm", &bench_cublas.xt_dgemm},
     };
+    static const struct bench_symbol newer = {"cublasGemmGroupedBatchedEx",
+                                              &bench_cublas.gemm_grouped};
     const char *const named[] = {library, NULL};
 
     const char *reason = bench_bind(library ? named : usual, symbols, CLI_COUNT(symbols));
-    if (reason && library)
+    if (!reason)
+        bench_bind(library ? named : usual, &newer, 1);
+    else if (library)
         cli_note("cannot load cuBLAS: %s", reason);
-    else if (reason)
+    else
         cli_note("measuring libmm67 alone, as cuBLAS is missing (%s); --cublas names its file",
                  reason);
     return !reason;
+}
+
+void bench_cublas_release(void **object, int (*destroy)(void *))
+{
+    if (*object)
+        destroy(*object);
+    *object = NULL;
 }

@@ -39,6 +39,12 @@ enum {
     BENCH_CUBLASLT_MATMUL_DESC_TRANSB = 4,
     BENCH_CUBLASLT_MATMUL_DESC_EPILOGUE = 7,
     BENCH_CUBLASLT_MATMUL_DESC_BIAS_POINTER = 8,
+    BENCH_CUBLASLT_MATMUL_DESC_A_SCALE_POINTER = 17,
+    BENCH_CUBLASLT_MATMUL_DESC_B_SCALE_POINTER = 18,
+    BENCH_CUBLASLT_MATMUL_DESC_A_SCALE_MODE = 31,
+    BENCH_CUBLASLT_MATMUL_DESC_B_SCALE_MODE = 32,
+    BENCH_CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F = 4,
+    BENCH_CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F = 5,
     BENCH_CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES = 1,
     BENCH_CUBLASLT_EPILOGUE_RELU = 2,
     BENCH_CUBLASLT_EPILOGUE_BIAS = 4,
@@ -82,6 +88,12 @@ struct bench_cublas {
                          const void *alpha, void *const *a, int a_type, int lda, void *const *b,
                          int b_type, int ldb, const void *beta, void *const *c, int c_type, int ldc,
                          int batch, int compute, int algorithm);
+    /* NULL before cuBLAS 12.5. */
+    int (*gemm_grouped)(void *handle, const int *trans_a, const int *trans_b, const int *m,
+                        const int *n, const int *k, const void *alpha, void *const *a, int a_type,
+                        const int *lda, void *const *b, int b_type, const int *ldb,
+                        const void *beta, void *const *c, int c_type, const int *ldc, int groups,
+                        const int *group_sizes, int compute);
     int (*set_math)(void *handle, int mode);
     /* By whether the type is complex, and then by whether it is double. */
     bench_syrk *syrk[2][2], *herk[2][2];
@@ -118,5 +130,7 @@ extern struct bench_cublas bench_cublas;
 /* Fills bench_cublas from `library`, or from the usual names if that is NULL. Says why if it
  * cannot. */
 bool bench_cublas_open(const char *library);
+/* Destroys the object, if there is one, and forgets it. */
+void bench_cublas_release(void **object, int (*destroy)(void *));
 
 #endif

@@ -4,9 +4,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "bench/peer.h"
 #include "bench/report.h"
+#include "bench/routing.h"
 #include "bench/settings.h"
 #include "bench/util.h"
 #include "cli.h"
@@ -26,11 +28,13 @@ enum { HOST, WALL, CLOCKS };
 struct layer {
     struct bench_rig rig; /* the session's, but with an arena of its own */
     struct bench_product product;
+    struct bench_buffer ends; /* each call's own, if it has groups */
 };
 
 struct call {
     struct bench_shape shape;
     struct bench_operands operands;
+    const struct bench_product *product;
 };
 
 struct session {
@@ -49,8 +53,8 @@ struct times {
 
 static bool same_but_for_m(const struct bench_shape *x, const struct bench_shape *y)
 {
-    return x->type == y->type && x->n == y->n && x->k == y->k && x->batch == y->batch &&
-           x->trans_a == y->trans_a && x->trans_b == y->trans_b;
+    return strcmp(x->type_name, y->type_name) == 0 && x->n == y->n && x->k == y->k &&
+           x->batch == y->batch && x->trans_a == y->trans_a && x->trans_b == y->trans_b;
 }
 
 static int check_layers(const struct bench_shapes *shapes)
@@ -87,6 +91,22 @@ static bool make_layer(struct layer *layer, const struct bench_shape *shape)
     return bench_product_make(&layer->product, &layer->rig, shape, &(struct bench_epilogue){0});
 }
 
+/* Gives the layer's call of that number a routing of its own. */
+static bool route(struct layer *layer, struct call *call, size_t number, size_t calls)
+{
+    const size_t bytes = (size_t)call->shape.batch * sizeof(int32_t);
+
+    if (!bench_reserve(&layer->rig, &layer->ends, calls * bytes))
+        return false;
+    call->shape.features.seed += (uint32_t)number;
+    call->operands.group_ends = (int32_t *)(void *)(layer->ends.data + number * bytes);
+    int32_t *ends = bench_route(&call->shape);
+    const bool ok = bench_ok(
+        mm67_copy(layer->rig.ctx, call->operands.group_ends, ends, bytes, layer->rig.stream));
+    free(ends);
+    return ok;
+}
+
 static bool prepare_calls(struct session *s)
 {
     const size_t count = s->shapes->count;
@@ -104,24 +124,27 @@ static bool prepare_calls(struct session *s)
             if (!make_layer(layer, largest))
                 return false;
         }
-        *call = (struct call){*largest, bench_product_set(p, (int)(i / count) % p->sets)};
+        *call = (struct call){*largest, bench_product_set(p, (int)(i / count) % p->sets), p};
         do
             call->shape.m = 1 + (int64_t)(bench_random(&state) % (uint64_t)largest->m);
         while (repeats(s->calls, i));
         bench_operands_shape(&call->operands, &call->shape);
+        if (largest->features.grouped && !route(layer, call, i / count, CALLS / count + 1))
+            return false;
     }
     return true;
 }
 
-static bool call_ours(const struct session *s, const struct bench_shape *shape,
+static bool call_ours(const struct session *s, const struct bench_product *p,
                       const struct bench_operands *x)
 {
     mm67_options options = MM67_OPTIONS_INIT;
 
     options.stream = s->rig->stream;
-    options.precision = shape->type->precision;
+    options.precision = p->shape->type->precision;
+    options.activation = p->epilogue.activation;
     options.flags = s->settings->flags;
-    return bench_ok(mm67_gemm(s->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options));
+    return bench_ok(bench_product_call(p, x, options, NULL));
 }
 
 static void call_peer(struct session *s, const struct call *call)
@@ -132,7 +155,7 @@ static void call_peer(struct session *s, const struct call *call)
         return;
     cli_note("measuring libmm67 alone, as cublasGemmEx refuses %s %" PRId64 "x%" PRId64 "x%" PRId64
              " %s",
-             x->type->name, x->m, x->n, x->k, bench_trans_name(x));
+             x->type_name, x->m, x->n, x->k, bench_trans_name(x));
     s->peer = NULL;
 }
 
@@ -144,7 +167,7 @@ static bool time_burst(struct session *s, int library, const struct call *calls,
     for (const struct call *call = calls; call < calls + BURST_CALLS; call++) {
         if (library == PEER)
             call_peer(s, call);
-        else if (!call_ours(s, &call->shape, &call->operands))
+        else if (!call_ours(s, call->product, &call->operands))
             return false;
     }
     t->us[HOST][library] = (cli_seconds() - start) * 1e6 / BURST_CALLS;
@@ -189,8 +212,8 @@ static bool check_results(struct session *s, bool *correct)
         struct bench_verdict verdict;
 
         if (!make_layer(layer, &s->calls[i].shape) ||
-            !bench_poison(s->rig, p->first.c.data, p->c_step) ||
-            !call_ours(s, p->shape, &p->first) || !bench_product_check(p, &verdict))
+            !bench_poison(s->rig, p->first.c.data, p->c_step) || !call_ours(s, p, &p->first) ||
+            !bench_product_check(p, &verdict))
             return false;
         *correct &= verdict.correct;
     }
@@ -219,7 +242,7 @@ static void print_heading(const struct session *s, bool correct)
         const struct bench_shape *x = &s->shapes->items[i];
         printf("# %s %s, m from 1 to %" PRId64 ", n %" PRId64 ", k %" PRId64 ", batch %" PRId64
                "\n",
-               x->type->name, bench_trans_name(x), x->m, x->n, x->k, x->batch);
+               x->type_name, bench_trans_name(x), x->m, x->n, x->k, x->batch);
     }
     printf("# %d shapes; us a call, as medians over bursts of %d%s\n%-6s", TIMED_CALLS, BURST_CALLS,
            s->peer ? "; ratio = cuBLAS time / ours" : "", "shapes");
@@ -275,6 +298,14 @@ int bench_eager(const struct bench_settings *settings, struct bench_rig *rig,
     if (code != CLI_EXIT_OK)
         return code;
 
+    for (size_t i = 0; with_cublas && i < shapes->count; i++) {
+        const struct bench_features *f = &shapes->items[i].features;
+        with_cublas = !f->scaled && !f->gated && !f->grouped;
+        if (!with_cublas)
+            cli_note("measuring libmm67 alone, as cublasGemmEx does not compute %s",
+                     shapes->items[i].type_name);
+    }
+
     struct bench_peer peer;
     struct session *s = bench_resize(NULL, 1, sizeof *s);
 
@@ -283,9 +314,10 @@ int bench_eager(const struct bench_settings *settings, struct bench_rig *rig,
     code = !with_cublas || bench_peer_open(&peer, rig) ? run(s) : CLI_EXIT_FAILED;
     if (with_cublas)
         bench_peer_close(&peer);
-    for (size_t i = 0; i < shapes->count; i++)
-        if (s->layers[i].rig.arena.data)
-            mm67_free(rig->ctx, s->layers[i].rig.arena.data);
+    for (size_t i = 0; i < shapes->count; i++) {
+        bench_rig_free_operands(&s->layers[i].rig);
+        mm67_free(rig->ctx, s->layers[i].ends.data);
+    }
     free(s);
     return code;
 }

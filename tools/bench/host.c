@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/arithmetic.h"
 #include "bench/bounds.h"
 #include "bench/peer.h"
 #include "bench/report.h"
@@ -184,8 +185,8 @@ static void print_table(const struct session *s)
 {
     const struct bench_shape *x = s->product.shape;
 
-    printf("\n%s %" PRId64 "x%" PRId64 "x%" PRId64 " %s, %.3g GB\n", x->type->name, x->m, x->n,
-           x->k, bench_trans_name(x), bench_bytes(x) / 1e9);
+    printf("\n%s %" PRId64 "x%" PRId64 "x%" PRId64 " %s, %.3g GB\n", x->type_name, x->m, x->n, x->k,
+           bench_trans_name(x), bench_bytes(x) / 1e9);
     printf("  %-9s %8s %8s %7s %7s\n", "", "seconds", "TFLOP/s", "error", "ratio");
     for (int side = 0; side < SIDES; side++) {
         if (!s->entered[side])

@@ -15,13 +15,6 @@ static struct {
     _Alignas(double) char stored[sizeof(double[2 * PERIODS])];
 } table;
 
-double bench_normal_random(uint64_t *state)
-{
-    double radius = (double)((bench_random(state) >> 11) + 1) * 0x1p-53;
-    double angle = (double)(bench_random(state) >> 11) * 0x1p-53;
-    return sqrt(-2 * log(radius)) * cos(2 * M_PI * angle);
-}
-
 static bool make_table(mm67_type type)
 {
     const size_t count = PERIODS * (size_t)element_parts(type);
@@ -112,6 +105,33 @@ bool bench_input_make(struct bench_input *input, const mm67_matrix *x, int side,
         make_matrix(input->owned, x, side, kind);
     }
     return true;
+}
+
+double *bench_input_allocate(struct bench_input *input, mm67_type type, int64_t period)
+{
+    double *values = bench_resize(NULL, (size_t)period, sizeof *values + mm67_type_size(type));
+
+    *input = (struct bench_input){(const char *)(values + period), period, type, values, values};
+    return values;
+}
+
+bool bench_input_store(const struct bench_input *input)
+{
+    double *values = input->owned;
+
+    return bench_ok(
+        mm67_convert(values + input->period, input->type, values, MM67_F64, (size_t)input->period));
+}
+
+bool bench_input_shrink(struct bench_input *input)
+{
+    const double *large = input->values;
+    double *values = bench_input_allocate(input, input->type, input->period);
+
+    for (int64_t i = 0; i < input->period; i++)
+        values[i] = large[i] * BENCH_WEIGHT_SIZE;
+    return bench_input_store(input) && bench_ok(mm67_convert(values, MM67_F64, input->stored,
+                                                             input->type, (size_t)input->period));
 }
 
 void bench_input_free(struct bench_input *input)

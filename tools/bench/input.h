@@ -7,20 +7,25 @@
 #include "bench/rig.h"
 #include "bench/shape.h"
 
+#define BENCH_WEIGHT_SIZE 0x1p-6 /* about that of a model's weights */
+
 struct bench_input {
     const char *stored; /* in the matrix's type */
     int64_t period;     /* in elements */
     mm67_type type;
-    const double *values; /* the table's, as stored; else NULL */
+    const double *values; /* what `stored` stands for, or NULL if that is F32 or F64 */
     void *owned;
 };
-
-/* Box and Muller's transform. */
-double bench_normal_random(uint64_t *state);
 
 /* For a dense A (`side` 0) or B (1). A table lasts until the next call for another type. */
 bool bench_input_make(struct bench_input *input, const mm67_matrix *x, int side,
                       enum bench_data kind);
+/* Makes an input of real normal numbers BENCH_WEIGHT_SIZE times as large. */
+bool bench_input_shrink(struct bench_input *input);
+/* For a run of the caller's own real numbers. It fills the values that the first returns, and the
+ * second rounds them to the type. */
+double *bench_input_allocate(struct bench_input *input, mm67_type type, int64_t period);
+bool bench_input_store(const struct bench_input *input);
 void bench_input_free(struct bench_input *input);
 
 /* Fills so many sets of a matrix, or of a batch, which lie `step` bytes apart. */

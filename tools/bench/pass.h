@@ -10,9 +10,10 @@
 extern "C" {
 #endif
 
-/* All are dense, of C's type and aligned to 16 bytes. A vector whose data is NULL is left out. */
+/* All are dense, of C's type and aligned to 16 bytes. A vector whose data is NULL is left out.
+ * `sums` is C itself, or twice as wide to gate it. */
 struct bench_pass {
-    mm67_matrix c, row_scale, col_scale, bias;
+    mm67_matrix c, sums, row_scale, col_scale, bias;
     int32_t activation;
 };
 

@@ -1,53 +1,20 @@
 /* cuBLAS is column-major, so it is asked for C^T = op(B)^T op(A)^T: our B is its first operand. */
 #include "bench/peer.h"
 
+#include "bench/arithmetic.h"
 #include "bench/pass.h"
 #include "cli.h"
 
 enum { WORKSPACE_BYTES = 64 << 20 };
-
-static int cuda_type(mm67_type type)
-{
-    static const int types[] = {
-        [MM67_F32] = BENCH_CUDA_R_32F,        [MM67_F64] = BENCH_CUDA_R_64F,
-        [MM67_F16] = BENCH_CUDA_R_16F,        [MM67_BF16] = BENCH_CUDA_R_16BF,
-        [MM67_F8E4M3] = BENCH_CUDA_R_8F_E4M3, [MM67_F8E5M2] = BENCH_CUDA_R_8F_E5M2,
-        [MM67_I8] = BENCH_CUDA_R_8I,          [MM67_I32] = BENCH_CUDA_R_32I,
-        [MM67_CF32] = BENCH_CUDA_C_32F,       [MM67_CF64] = BENCH_CUDA_C_64F,
-    };
-    return types[type];
-}
-
-/* SPLIT and EMULATED are as accurate as plain FP32 and FP64, so those are their peers. */
-struct bench_arithmetic bench_arithmetic_of(const struct bench_type *type)
-{
-    static const _Alignas(8) float f32[] = {1, 0, 0, 0}; /* serves as complex 1 and 0 too */
-    static const _Alignas(16) double f64[] = {1, 0, 0, 0};
-    static const int32_t i32[] = {1, 0};
-
-    if (element_real_type(type->input) == MM67_F64)
-        return (struct bench_arithmetic){BENCH_CUBLAS_COMPUTE_64F, cuda_type(type->input), f64,
-                                         f64 + 2};
-    if (type->input == MM67_I8)
-        return (struct bench_arithmetic){BENCH_CUBLAS_COMPUTE_32I, BENCH_CUDA_R_32I, i32, i32 + 1};
-    int compute = type->precision == MM67_PRECISION_TF32 ? BENCH_CUBLAS_COMPUTE_32F_FAST_TF32
-                                                         : BENCH_CUBLAS_COMPUTE_32F;
-    return (struct bench_arithmetic){
-        compute, type->input == MM67_CF32 ? BENCH_CUDA_C_32F : BENCH_CUDA_R_32F, f32, f32 + 2};
-}
-
-int bench_cublas_operation(bool transposed)
-{
-    return transposed ? BENCH_CUBLAS_OP_T : BENCH_CUBLAS_OP_N;
-}
+enum { GEMM_EX = -1 };
 
 bool bench_peer_gemm(const struct bench_peer *peer, const struct bench_shape *s,
                      const struct bench_operands *x)
 {
     struct bench_arithmetic math = bench_arithmetic_of(s->type);
-    int in = cuda_type(s->type->input), out = cuda_type(s->output);
-    int m = (int)s->m, n = (int)s->n, k = (int)s->k;
-    int lda = s->trans_a ? m : k, ldb = s->trans_b ? k : n;
+    int in = bench_cuda_type(s->type->input), out = bench_cuda_type(s->output);
+    int m = (int)x->c.rows, n = (int)s->n, k = (int)s->k;
+    int lda = bench_leading(&x->a, s->trans_a), ldb = bench_leading(&x->b, s->trans_b);
     int op_a = bench_cublas_operation(s->trans_a), op_b = bench_cublas_operation(s->trans_b);
 
     if (x->pointers)
@@ -55,7 +22,7 @@ bool bench_peer_gemm(const struct bench_peer *peer, const struct bench_shape *s,
                    peer->handle, op_b, op_a, n, m, k, math.one, x->pointers + s->batch, in, ldb,
                    x->pointers, in, lda, math.zero, x->pointers + 2 * s->batch, out, n,
                    (int)s->batch, math.compute, BENCH_CUBLAS_GEMM_DEFAULT) == 0;
-    if (s->batch == 1)
+    if (x->c.batch == 1)
         return bench_cublas.gemm(peer->handle, op_b, op_a, n, m, k, math.one, x->b.data, in, ldb,
                                  x->a.data, in, lda, math.zero, x->c.data, out, n, math.compute,
                                  BENCH_CUBLAS_GEMM_DEFAULT) == 0;
@@ -103,185 +70,116 @@ static bool enqueue_level3(const struct bench_contender *self, const struct benc
     return status == 0;
 }
 
-static bool call_matmul(const struct bench_peer *peer, const struct bench_lt_plan *plan, int index,
-                        const struct bench_operands *x)
-{
-    struct bench_arithmetic math = bench_arithmetic_of(peer->product->shape->type);
-
-    return bench_cublas.matmul(peer->lt, plan->operation, math.one, x->b.data, peer->b_layout,
-                               x->a.data, peer->a_layout, math.zero, x->c.data, peer->c_layout,
-                               x->c.data, peer->c_layout, plan->heuristics[index].algorithm,
-                               peer->workspace.data, WORKSPACE_BYTES, peer->rig->stream) == 0;
-}
-
 static bool call_pass(const struct bench_peer *peer, const struct bench_operands *x)
 {
     const struct bench_product *p = peer->product;
-    struct bench_pass pass = {x->c, p->row_scale, p->col_scale, p->bias, p->epilogue.activation};
+    const struct bench_pass pass = {x->c,         bench_parts_sums(&peer->parts, x),
+                                    p->row_scale, p->col_scale,
+                                    p->bias,      p->epilogue.activation};
 
     return !bench_is_fused(&p->epilogue) || bench_pass_launch(&pass, peer->rig->stream);
 }
 
-static bool enqueue_gemm(const struct bench_contender *self, const struct bench_operands *x)
+/* The variant is a heuristic, or GEMM_EX. */
+static bool enqueue_parts(const struct bench_contender *self, const struct bench_operands *whole)
 {
     const struct bench_peer *peer = self->state;
-    return bench_peer_gemm(peer, peer->product->shape, x) && call_pass(peer, x);
-}
+    const struct bench_shape *s = peer->product->shape;
 
-static bool enqueue_plain(const struct bench_contender *self, const struct bench_operands *x)
-{
-    const struct bench_peer *peer = self->state;
-    return call_matmul(peer, &peer->plain, self->variant, x) && call_pass(peer, x);
-}
-
-static bool enqueue_fused(const struct bench_contender *self, const struct bench_operands *x)
-{
-    const struct bench_peer *peer = self->state;
-    return call_matmul(peer, &peer->fused, self->variant, x);
-}
-
-/* The matrix as it lies in memory, read by columns. */
-static bool make_layout(void **layout, const mm67_matrix *x, bool transposed)
-{
-    int64_t rows = transposed ? x->rows : x->cols, cols = transposed ? x->cols : x->rows;
-    int32_t batch = (int32_t)x->batch;
-
-    if (bench_cublas.layout_create(layout, cuda_type(x->type), (uint64_t)rows, (uint64_t)cols,
-                                   rows))
-        return false;
-    return batch == 1 ||
-           (!bench_cublas.layout_set(*layout, BENCH_CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
-                                     sizeof batch) &&
-            !bench_cublas.layout_set(*layout, BENCH_CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                     &x->batch_stride, sizeof x->batch_stride));
-}
-
-static bool set_option(void *operation, int attribute, int32_t value)
-{
-    return bench_cublas.operation_set(operation, attribute, &value, sizeof value) == 0;
-}
-
-static bool describe_product(struct bench_lt_plan *plan, const struct bench_shape *s)
-{
-    struct bench_arithmetic math = bench_arithmetic_of(s->type);
-
-    return bench_cublas.operation_create(&plan->operation, math.compute, math.scale_type) == 0 &&
-           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSA,
-                      bench_cublas_operation(s->trans_b)) &&
-           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_TRANSB,
-                      bench_cublas_operation(s->trans_a));
-}
-
-/* False for an epilogue that cuBLASLt lacks. Its GELU is the tanh form. */
-static bool describe_epilogue(struct bench_lt_plan *plan, const struct bench_product *p)
-{
-    const struct bench_epilogue *e = &p->epilogue;
-    int32_t code = e->bias == BENCH_BIAS_ROW ? BENCH_CUBLASLT_EPILOGUE_BIAS : 0;
-
-    if (e->activation == MM67_ACTIVATION_RELU)
-        code |= BENCH_CUBLASLT_EPILOGUE_RELU;
-    else if (e->activation == MM67_ACTIVATION_GELU_TANH)
-        code |= BENCH_CUBLASLT_EPILOGUE_GELU;
-    else if (e->activation != MM67_ACTIVATION_NONE)
-        return false;
-    return code != 0 && !e->scales && e->bias != BENCH_BIAS_COLUMN &&
-           describe_product(plan, p->shape) &&
-           set_option(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_EPILOGUE, code) &&
-           bench_cublas.operation_set(plan->operation, BENCH_CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                      (const void *)&p->bias.data, sizeof p->bias.data) == 0;
-}
-
-static void release(void **object, int (*destroy)(void *))
-{
-    if (*object)
-        destroy(*object);
-    *object = NULL;
-}
-
-static void forget_product(struct bench_peer *peer)
-{
-    release(&peer->a_layout, bench_cublas.layout_destroy);
-    release(&peer->b_layout, bench_cublas.layout_destroy);
-    release(&peer->c_layout, bench_cublas.layout_destroy);
-    release(&peer->plain.operation, bench_cublas.operation_destroy);
-    release(&peer->fused.operation, bench_cublas.operation_destroy);
-}
-
-/* Returns their number, which is 0 for a product that cuBLASLt does not offer. */
-static int ask_heuristics(const struct bench_peer *peer, struct bench_lt_plan *plan)
-{
-    const uint64_t bytes = WORKSPACE_BYTES;
-    void *preference;
-    int count = 0;
-
-    if (bench_cublas.preference_create(&preference))
-        return 0;
-    if (bench_cublas.preference_set(preference, BENCH_CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                    &bytes, sizeof bytes) ||
-        bench_cublas.heuristics(peer->lt, plan->operation, peer->b_layout, peer->a_layout,
-                                peer->c_layout, peer->c_layout, preference, BENCH_HEURISTICS,
-                                plan->heuristics, &count))
-        count = 0;
-    bench_cublas.preference_destroy(preference);
-    return count;
-}
-
-/* Appends a plan's heuristics to `count` contenders, and returns the new count. */
-static int enter_plan(struct bench_peer *peer, struct bench_lt_plan *plan, const char *suffix,
-                      struct bench_contender *contenders, int count)
-{
-    int found = ask_heuristics(peer, plan);
-
-    for (int i = 0; i < found; i++) {
-        if (plan->heuristics[i].state != 0)
-            continue;
-        snprintf(peer->names[count], sizeof peer->names[count], "Lt#%d%s", i + 1, suffix);
-        contenders[count] = (struct bench_contender){
-            .name = peer->names[count],
-            .enqueue = plan == &peer->fused ? enqueue_fused : enqueue_plain,
-            .state = peer,
-            .variant = i,
-            .peer = true};
-        count++;
+    for (int i = 0; i < peer->parts.count; i++) {
+        const struct bench_operands x = bench_part_operands(&peer->parts, i, whole);
+        if (self->variant == GEMM_EX
+                ? !bench_peer_gemm(peer, s, &x)
+                : !bench_lt_run(&peer->lt, &peer->parts.items[i].plan, self->variant, s, &x))
+            return false;
     }
-    return count;
+    return call_pass(peer, whole);
+}
+
+static bool enqueue_grouped(const struct bench_contender *self, const struct bench_operands *x)
+{
+    const struct bench_peer *peer = self->state;
+    return bench_parts_call_grouped(&peer->parts, peer->handle, x) && call_pass(peer, x);
+}
+
+static bool enqueue_fused(const struct bench_contender *self, const struct bench_operands *whole)
+{
+    const struct bench_peer *peer = self->state;
+    const struct bench_operands x = bench_part_operands(&peer->parts, 0, whole);
+
+    return bench_lt_run(&peer->lt, &peer->fused, self->variant, peer->product->shape, &x);
+}
+
+/* The contenders that are being entered. */
+struct entries {
+    struct bench_peer *peer;
+    struct bench_contender *all;
+    int count;
+};
+
+/* `routine` is NULL for cuBLASLt. */
+static void enter(struct entries *e, const char *routine, int variant,
+                  bool (*enqueue)(const struct bench_contender *, const struct bench_operands *))
+{
+    const struct bench_product *p = e->peer->product;
+    const struct bench_features *f = &p->shape->features;
+    char *name = e->peer->names[e->count], heuristic[16];
+
+    snprintf(heuristic, sizeof heuristic, "Lt#%d", variant + 1);
+    snprintf(name, sizeof e->peer->names[0], "%s%s%s%s", routine ? routine : heuristic,
+             f->grouped && enqueue == enqueue_parts ? "-loop" : "", f->packed ? "-16bit" : "",
+             bench_is_fused(&p->epilogue) && enqueue != enqueue_fused ? "+pass" : "");
+    e->all[e->count++] = (struct bench_contender){
+        .name = name, .enqueue = enqueue, .state = e->peer, .variant = variant, .peer = true};
+}
+
+static void enter_lt(struct entries *e)
+{
+    struct bench_peer *peer = e->peer;
+    const struct bench_product *p = peer->product;
+    const bool grouped = p->shape->features.grouped;
+
+    for (int i = 0; i < peer->parts.count; i++) {
+        const struct bench_operands x = bench_part_operands(&peer->parts, i, &p->first);
+        bench_lt_plan(&peer->lt, &peer->parts.items[i].plan, p->shape, &x, NULL);
+        if (!grouped)
+            bench_lt_plan(&peer->lt, &peer->fused, p->shape, &x, p);
+    }
+    /* Past the first, a heuristic's rank says little about groups of other sizes. */
+    for (int i = 0; i < (grouped ? 1 : peer->parts.items[0].plan.count); i++)
+        enter(e, NULL, i, enqueue_parts);
+    for (int i = 0; i < peer->fused.count; i++)
+        enter(e, NULL, i, enqueue_fused);
 }
 
 int bench_peer_enter(struct bench_peer *peer, const struct bench_product *p,
                      struct bench_contender *contenders)
 {
-    const char *suffix = bench_is_fused(&p->epilogue) ? "+pass" : "";
-    int count = 1;
+    const struct bench_shape *s = p->shape;
+    struct entries e = {peer, contenders, 0};
 
-    forget_product(peer);
+    bench_lt_forget(&peer->fused);
     peer->product = p;
-    if (p->shape->operation != BENCH_GEMM) {
-        contenders[0] = (struct bench_contender){.name = bench_operation_names[p->shape->operation],
-                                                 .enqueue = enqueue_level3,
-                                                 .state = peer,
-                                                 .peer = true};
-        return p->shape->batch == 1; /* it has no strided batches of these */
+    if (s->operation != BENCH_GEMM) {
+        if (s->batch == 1) /* it has no strided batches of these */
+            enter(&e, bench_operation_names[s->operation], 0, enqueue_level3);
+        return e.count;
     }
-    snprintf(peer->names[0], sizeof peer->names[0], "%s%s",
-             p->shape->pointers ? "Batched" : "GemmEx", suffix);
-    contenders[0] = (struct bench_contender){
-        .name = peer->names[0], .enqueue = enqueue_gemm, .state = peer, .peer = true};
-
-    if (p->shape->pointers || !make_layout(&peer->a_layout, &p->first.a, p->shape->trans_a) ||
-        !make_layout(&peer->b_layout, &p->first.b, p->shape->trans_b) ||
-        !make_layout(&peer->c_layout, &p->first.c, false))
-        return count;
-    if (describe_product(&peer->plain, p->shape))
-        count = enter_plan(peer, &peer->plain, suffix, contenders, count);
-    if (describe_epilogue(&peer->fused, p))
-        count = enter_plan(peer, &peer->fused, "", contenders, count);
-    return count;
+    if (!bench_parts_make(&peer->parts, p))
+        return 0;
+    if (!s->features.scaled)
+        enter(&e, s->pointers ? "Batched" : "GemmEx", GEMM_EX, enqueue_parts);
+    if (!s->features.scaled && s->features.grouped && bench_cublas.gemm_grouped)
+        enter(&e, "Grouped", 0, enqueue_grouped);
+    if (!s->pointers)
+        enter_lt(&e);
+    return e.count;
 }
 
 bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig)
 {
-    *peer = (struct bench_peer){.rig = rig};
-    if (!bench_reserve(rig, &peer->workspace, WORKSPACE_BYTES))
+    *peer = (struct bench_peer){.rig = rig, .lt.stream = rig->stream};
+    if (!bench_reserve(rig, &peer->lt.workspace, WORKSPACE_BYTES))
         return false;
 
     /* The workspace comes after the stream, since setting a stream resets it. */
@@ -289,11 +187,11 @@ bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig)
     if (status == 0)
         status = bench_cublas.set_stream(peer->handle, rig->stream);
     if (status == 0)
-        status = bench_cublas.set_workspace(peer->handle, peer->workspace.data, WORKSPACE_BYTES);
+        status = bench_cublas.set_workspace(peer->handle, peer->lt.workspace.data, WORKSPACE_BYTES);
     if (status == 0)
         status = bench_cublas.version(peer->handle, &peer->version);
     if (status == 0)
-        status = bench_cublas.lt_create(&peer->lt);
+        status = bench_cublas.lt_create(&peer->lt.handle);
     if (status != 0)
         cli_note("cannot start cuBLAS: status %d; --no-peer times libmm67 alone", status);
     return status == 0;
@@ -301,9 +199,9 @@ bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig)
 
 void bench_peer_close(struct bench_peer *peer)
 {
-    forget_product(peer);
-    release(&peer->lt, bench_cublas.lt_destroy);
-    release(&peer->handle, bench_cublas.destroy);
-    if (peer->workspace.data)
-        mm67_free(peer->rig->ctx, peer->workspace.data);
+    bench_parts_free(&peer->parts, peer->rig);
+    bench_lt_forget(&peer->fused);
+    bench_cublas_release(&peer->lt.handle, bench_cublas.lt_destroy);
+    bench_cublas_release(&peer->handle, bench_cublas.destroy);
+    mm67_free(peer->rig->ctx, peer->lt.workspace.data);
 }

@@ -1,41 +1,27 @@
 /* cuBLAS as contenders, at our precision: cublasGemmEx and cuBLASLt's first heuristics, each with a
  * separate pass for any epilogue, and cuBLASLt's heuristics for that epilogue if it can fuse it.
  * Arrays of pointers go to cublasGemmBatchedEx alone, and other operations to their own routines.
- */
+ * Groups, whose ends it is given on the host, go to its grouped product and to loops. */
 #ifndef MM67_BENCH_PEER_H
 #define MM67_BENCH_PEER_H
 
-#include "bench/cublas.h"
+#include "bench/parts.h"
 #include "bench/race.h"
 
-enum { BENCH_HEURISTICS = 8, BENCH_MAX_PEERS = 1 + 2 * BENCH_HEURISTICS };
-
-struct bench_lt_plan {
-    void *operation;
-    struct bench_heuristic heuristics[BENCH_HEURISTICS];
-};
+enum { BENCH_MAX_PEERS = 1 + 2 * BENCH_HEURISTICS };
 
 struct bench_peer {
     const struct bench_rig *rig;
-    void *handle, *lt;
-    struct bench_buffer workspace;
+    void *handle;
+    struct bench_lt lt;
     int version; /* major * 10000 + minor * 100 + patch */
 
     /* Of the product that was last entered. */
     const struct bench_product *product;
-    void *a_layout, *b_layout, *c_layout;
-    struct bench_lt_plan plain, fused;
-    char names[BENCH_MAX_PEERS][24];
+    struct bench_parts parts;
+    struct bench_lt_plan fused;
+    char names[BENCH_MAX_PEERS][32];
 };
-
-/* cuBLAS's arguments that depend on the type alone. */
-struct bench_arithmetic {
-    int compute, scale_type;
-    const void *one, *zero;
-};
-
-struct bench_arithmetic bench_arithmetic_of(const struct bench_type *type);
-int bench_cublas_operation(bool transposed);
 
 /* Needs bench_cublas_open(). bench_peer_close() follows either way. */
 bool bench_peer_open(struct bench_peer *peer, const struct bench_rig *rig);

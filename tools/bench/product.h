@@ -4,10 +4,18 @@
 
 #include "bench/input.h"
 
-/* In a rank-k update B is a view of A, and in a solve C is B. */
+/* cuBLASLt takes block scales for a multiple of so many rows, so such an A and C have spare ones.
+ */
+enum { BENCH_SCALED_ROWS = 4 };
+
+/* In a rank-k update B is a view of A, and in a solve C is B. Beside packed weights, B is the same
+ * ones in A's type, for the peer. */
 struct bench_operands {
     mm67_matrix a, b, c;
     void **pointers; /* on the device: to each matrix of A, then of B, then of C; or NULL */
+    mm67_matrix a_scale, b_scale, packed; /* data is NULL without that feature */
+    int32_t *group_ends;
+    int set;
 };
 
 /* Makes them dense operands of the shape, at the addresses that they have. */
@@ -32,6 +40,7 @@ enum { BENCH_SAMPLE_RUNS = 64, BENCH_SAMPLE_WIDTH = 16 };
 /* Neighbouring elements in one row of C. */
 struct bench_sample {
     int64_t batch, row, col;                 /* of the first */
+    int64_t matrix;                          /* of B */
     double expected[2 * BENCH_SAMPLE_WIDTH]; /* each part of each */
 };
 
@@ -44,8 +53,9 @@ struct bench_product {
     struct bench_input inputs[2];  /* only normal ones outlast bench_product_make() */
     int sets;                      /* copies of the operands, to rotate through */
     size_t a_step, b_step, c_step; /* bytes from one set to the next */
-    int width;                     /* of each sample */
-    double scale;                  /* the samples' norm if no terms cancelled by chance */
+    size_t a_scale_step, b_scale_step;
+    int width;    /* of each sample */
+    double scale; /* the samples' norm if no terms cancelled by chance */
     struct bench_sample samples[BENCH_SAMPLE_RUNS];
 };
 

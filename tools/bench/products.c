@@ -48,8 +48,9 @@ static mm67_options options_for(const struct session *s, const struct bench_cont
         options.row_scale = if_present(&s->product.row_scale);
         options.col_scale = if_present(&s->product.col_scale);
         options.bias = if_present(&s->product.bias);
-        options.activation = s->product.epilogue.activation;
     }
+    if (c->variant != PLAIN || s->module || s->shape->features.gated)
+        options.activation = s->product.epilogue.activation;
     if (c->variant != PLAIN && s->module) {
         options.bias = NULL;
         options.activation = MM67_ACTIVATION_NONE;
@@ -75,7 +76,7 @@ static mm67_status enter(const struct session *s, int variant, const char *kerne
     *c = (struct bench_contender){
         .name = kernel, .enqueue = enqueue, .state = s, .variant = variant};
     mm67_status status = bench_product_call(&s->product, x, options_for(s, c), &info);
-    c->name = info.kernel;
+    c->name = kernel ? kernel : info.kernel;
     c->workspace = info.workspace_size;
     return status;
 }
@@ -108,7 +109,13 @@ static int enter_ours(struct session *s)
         else if (strcmp(pattern, name) == 0)
             cli_note("%s", mm67_last_error());
     }
-    if (bench_is_fused(&s->product.epilogue) && !bench_ok(enter(s, PLAIN, NULL, &all[count++])))
+    for (name = s->shape->configs; *name; name += strlen(name) + 1) {
+        if (bench_ok(enter(s, NAMED, name, &all[count])))
+            count++;
+        else
+            s->code = CLI_EXIT_FAILED;
+    }
+    if (bench_is_fused(&s->settings->epilogue) && !bench_ok(enter(s, PLAIN, NULL, &all[count++])))
         return 0;
     for (int i = 0; i < count; i++)
         if (!bench_reserve(s->rig, &s->rig->workspace, all[i].workspace))
@@ -121,7 +128,7 @@ static void fail_shape(struct session *s, const char *who, const char *what)
     const struct bench_shape *x = s->shape;
 
     s->code = cli_fail(CLI_EXIT_FAILED, "%s %" PRId64 "x%" PRId64 "x%" PRId64 " %s: %s %s",
-                       x->type->name, x->m, x->n, x->k, bench_trans_name(x), who, what);
+                       x->type_name, x->m, x->n, x->k, bench_trans_name(x), who, what);
 }
 
 /* The share of the multiply-adds that the data sent to the native arithmetic, in one more call.
@@ -155,7 +162,9 @@ static void report_one(struct session *s, const struct bench_contender *ours,
         return;
     }
     if (s->report.resources) {
-        if (!bench_ok(mm67_kernel_query(s->rig->ctx, ours->name, &info, sizeof info)))
+        char kernel[BENCH_CONFIGS_BYTES]; /* without a config */
+        snprintf(kernel, sizeof kernel, "%.*s", (int)strcspn(ours->name, ","), ours->name);
+        if (!bench_ok(mm67_kernel_query(s->rig->ctx, kernel, &info, sizeof info)))
             s->code = CLI_EXIT_FAILED;
         row.resources = &info;
     }
@@ -220,7 +229,8 @@ static void run(struct session *s, const struct bench_shapes *shapes)
         if ((int)strlen(name) > s->report.kernel_width)
             s->report.kernel_width = (int)strlen(name);
     s->contenders =
-        bench_resize(NULL, (size_t)kernels + 2 + BENCH_MAX_PEERS, sizeof *s->contenders);
+        bench_resize(NULL, (size_t)kernels + 2 + BENCH_CONFIGS_BYTES / 2 + BENCH_MAX_PEERS,
+                     sizeof *s->contenders);
 
     bench_report_choose_columns(&s->report, shapes);
     bench_report_begin(&s->report, s->rig, &s->method, s->peer ? s->peer->version : 0);

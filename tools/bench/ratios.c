@@ -12,7 +12,7 @@ static const double slow_ratio = 0.90;
 void bench_ratios_add(struct bench_ratios *list, const struct bench_shape *shape, double value)
 {
     list->items = bench_resize(list->items, list->count + 1, sizeof *list->items);
-    list->items[list->count++] = (struct bench_ratio){shape->group, shape->type->name, value};
+    list->items[list->count++] = (struct bench_ratio){shape->group, shape->type_name, value};
 }
 
 struct bench_summary bench_ratios_summary(const struct bench_ratios *list, const char *group,

@@ -37,7 +37,7 @@ void bench_json_shape(const struct bench_shape *s)
     cli_json_string(stdout, s->group);
     printf(", \"type\": \"%s\", \"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64
            ", \"trans\": \"%s\", \"batch\": %" PRId64,
-           s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+           s->type_name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
     bench_json_string("out_type", mm67_type_name(s->output));
 }
 
@@ -90,9 +90,20 @@ static void print_conditions(const struct bench_report *r)
                e->module ? "with the built-in epilogue" : "without them");
 }
 
-static int peer_width(const struct bench_report *r)
+/* Of the longest name that a peer of the shape can have. */
+static int peer_width(const struct bench_report *r, const struct bench_shape *s)
 {
-    return (int)(strlen(r->pointers ? "Batched" : "GemmEx") + strlen(r->fused ? "+pass" : ""));
+    const struct bench_features *f = &s->features;
+
+    return snprintf(NULL, 0, "%s%s%s%s", s->pointers ? "Batched" : "GemmEx",
+                    f->grouped ? "-loop" : "", f->packed ? "-16bit" : "",
+                    bench_is_fused(r->epilogue) || f->gated ? "+pass" : "");
+}
+
+static void widen(int *width, size_t length)
+{
+    if (length > (size_t)*width)
+        *width = (int)length;
 }
 
 void bench_report_choose_columns(struct bench_report *r, const struct bench_shapes *shapes)
@@ -101,8 +112,12 @@ void bench_report_choose_columns(struct bench_report *r, const struct bench_shap
         r->operation |= s->operation != BENCH_GEMM;
         r->data |= s->data[0] != BENCH_NORMAL || s->data[1] != BENCH_NORMAL;
         r->fallback |= bench_may_fall_back(s->type);
-        r->type_width = (int)fmax(r->type_width, (double)strlen(s->type->name));
         r->pointers |= s->pointers;
+        r->rivals |= s->configs[0] != '\0';
+        widen(&r->type_width, strlen(s->type_name));
+        widen(&r->peer_width, (size_t)peer_width(r, s));
+        for (const char *config = s->configs; *config; config += strlen(config) + 1)
+            widen(&r->kernel_width, strlen(config));
     }
 }
 
@@ -143,7 +158,7 @@ void bench_report_begin(struct bench_report *r, const struct bench_rig *rig,
     if (r->fused)
         printf(" %6s", "cost");
     if (r->peer)
-        printf("  %-*s %9s %7s %6s", peer_width(r), "cuBLAS", "us", "error", "ratio");
+        printf("  %-*s %9s %7s %6s", r->peer_width, "cuBLAS", "us", "error", "ratio");
     putchar('\n');
     fflush(stdout);
 }
@@ -199,13 +214,13 @@ static void print_table_row(const struct bench_report *r, const struct bench_row
     const struct bench_shape *s = row->shape;
     const struct bench_contender *ours = row->ours, *peer = row->peer;
     double speed = tflops(s, ours);
-    char kernel[128], scratch[32] = "0";
+    char kernel[BENCH_CONFIGS_BYTES], scratch[32] = "0";
 
     snprintf(kernel, sizeof kernel, "%s%s", ours->name, r->rivals && row->planned ? "*" : "");
     if (ours->workspace > 0)
         snprintf(scratch, sizeof scratch, "%" PRIu64 "K", (ours->workspace + 1023) / 1024);
     printf("%-8s %-*s %6" PRId64 " %6" PRId64 " %6" PRId64 " %-5s %5" PRId64, s->group,
-           r->type_width, s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
+           r->type_width, s->type_name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
     if (r->operation)
         printf(" %-9s", bench_operation_names[s->operation]);
     if (r->data)
@@ -222,10 +237,10 @@ static void print_table_row(const struct bench_report *r, const struct bench_row
     if (r->fused)
         printf(" %6.3f", epilogue_cost(row));
     if (peer)
-        printf("  %-*s %9.2f %7.1e %6.3f", peer_width(r), peer->name, peer->us, peer->verdict.error,
+        printf("  %-*s %9.2f %7.1e %6.3f", r->peer_width, peer->name, peer->us, peer->verdict.error,
                peer->us / ours->us);
     else if (r->peer)
-        printf("  %-*s %9s %7s %6s", peer_width(r), "-", "-", "-", "-");
+        printf("  %-*s %9s %7s %6s", r->peer_width, "-", "-", "-", "-");
     puts(ours->verdict.correct ? "" : "  WRONG");
 }
 

@@ -26,7 +26,7 @@ struct bench_report {
     bool operation, data, fallback;
     bool pointers;
     bool rivals; /* there are other rows than the planner's */
-    int type_width, kernel_width;
+    int type_width, kernel_width, peer_width;
 
     size_t rows;
     struct bench_group *groups;

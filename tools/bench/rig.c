@@ -1,5 +1,6 @@
 #include "bench/rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -41,10 +42,24 @@ int bench_rig_open(struct bench_rig *rig, int device)
     return CLI_EXIT_OK;
 }
 
-void bench_rig_close(struct bench_rig *rig)
+void bench_rig_free_weights(struct bench_rig *rig)
 {
+    while (rig->packed_count > 0)
+        mm67_packed_free(rig->ctx, &rig->packed[--rig->packed_count]);
+    free(rig->packed);
+    rig->packed = NULL;
+}
+
+void bench_rig_free_operands(struct bench_rig *rig)
+{
+    bench_rig_free_weights(rig);
     if (rig->arena.data)
         mm67_free(rig->ctx, rig->arena.data);
+}
+
+void bench_rig_close(struct bench_rig *rig)
+{
+    bench_rig_free_operands(rig);
     if (rig->workspace.data)
         mm67_free(rig->ctx, rig->workspace.data);
     if (rig->stream)

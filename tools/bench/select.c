@@ -23,12 +23,12 @@ static void add_sizes(struct bench_shapes *list, const struct bench_request *r, 
                                : r->data.count                ? "split"
                                : r->settings.ladder           ? "f32"
                                                               : "bf16";
-    const char *default_layout = r->eager ? "nt" : "nn";
     struct bench_shape shape = {.group = "sizes", .batch = r->batch ? r->batch : 1};
 
     bench_parse_sizes(sizes, &shape);
     for (size_t t = 0; t == 0 || t < r->types.count; t++) {
         bench_parse_type(r->types.count ? r->types.items[t] : default_type, &shape);
+        const char *default_layout = r->eager || bench_has_features(&shape.features) ? "nt" : "nn";
         for (size_t l = 0; l == 0 || l < r->layouts.count; l++) {
             bench_parse_trans(r->layouts.count ? r->layouts.items[l] : default_layout, &shape);
             bench_shapes_add(list, &shape);
@@ -41,7 +41,7 @@ static void filter(struct bench_shapes *list, const struct bench_request *r, siz
 {
     for (size_t i = kept; i < list->count; i++) {
         const struct bench_shape *s = &list->items[i];
-        if (admits(&r->groups, s->group) && admits(&r->types, s->type->name) &&
+        if (admits(&r->groups, s->group) && admits(&r->types, s->type_name) &&
             admits(&r->layouts, bench_trans_name(s)))
             list->items[kept++] = *s;
     }
@@ -144,6 +144,17 @@ static void vary(struct bench_shapes *list, const struct bench_words *words,
     *list = varied;
 }
 
+static const char *misfit_of_features(const struct bench_shape *s, const struct bench_request *r)
+{
+    if (r->host || r->pointers || s->operation != BENCH_GEMM || r->settings.epilogue.module)
+        return "--host, --pointers, --operation and --module need a plain type";
+    if (s->features.gated && s->n % 2)
+        return "gating needs an even n";
+    if (s->features.packed && !s->trans_b)
+        return "4-bit weights need nt or tt";
+    return NULL;
+}
+
 /* Returns NULL, or why the options do not go with the shape's type. */
 static const char *misfit(const struct bench_shape *s, const struct bench_request *r)
 {
@@ -155,7 +166,7 @@ static const char *misfit(const struct bench_shape *s, const struct bench_reques
         return "--operation needs a type of 32 bits or more";
     if (element_parts(s->type->input) == 2 && (r->output || bench_is_fused(&r->settings.epilogue)))
         return "--out-type and epilogues need a real type";
-    return NULL;
+    return bench_has_features(&s->features) ? misfit_of_features(s, r) : NULL;
 }
 
 int bench_select_named(struct bench_shapes *list, const struct bench_request *r)
@@ -194,7 +205,7 @@ int bench_select_finish(struct bench_shapes *list, const struct bench_request *r
         s->pointers = r->pointers;
         if (why)
             code = cli_fail(CLI_EXIT_USAGE, "%s, but %s is selected; --type selects others", why,
-                            s->type->name);
+                            s->type_name);
     }
     return code;
 }

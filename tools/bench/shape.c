@@ -1,18 +1,13 @@
 #include "bench/shape.h"
 
-#include <errno.h>
-#include <inttypes.h>
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "bench/util.h"
+#include "bench/routing.h"
 #include "cli.h"
-
-static const char built_in_list[] =
-#include "tools/bench/shapes.inc"
-    ;
 
 static const struct bench_type types[] = {
     {"bf16", MM67_BF16, MM67_BF16, MM67_PRECISION_DEFAULT, 0, 0x1p-24},
@@ -40,11 +35,17 @@ static const char *const trans_names[] = {"nn", "nt", "tn", "tt"};
 
 const char *bench_parse_type(const char *text, struct bench_shape *shape)
 {
+    const size_t length = strcspn(text, "+");
+
+    if (snprintf(shape->type_name, sizeof shape->type_name, "%s", text) >= BENCH_TYPE_MAX)
+        return "a word of at most 63 bytes";
+    for (char *c = shape->type_name; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
     for (size_t i = 0; i < CLI_COUNT(types); i++) {
-        if (strcasecmp(text, types[i].name) == 0) {
+        if (strlen(types[i].name) == length && strncasecmp(text, types[i].name, length) == 0) {
             shape->type = &types[i];
             shape->output = types[i].output;
-            return NULL;
+            return bench_parse_features(text + length, types[i].input, &shape->features);
         }
     }
     return "bf16, f16, f32, split, tf32, f64, emulated, e4m3, e5m2, i8, cf32, csplit, ctf32, cf64 "
@@ -74,7 +75,7 @@ static const char *scan_size(const char *text, int64_t *size)
     return *size >= 1 && *size <= INT32_MAX ? end : NULL;
 }
 
-static const char *parse_size(const char *text, int64_t *size)
+const char *bench_parse_size(const char *text, int64_t *size)
 {
     const char *end = scan_size(text, size);
     return end && !*end ? NULL : "a whole number from 1 to 2147483647";
@@ -169,137 +170,30 @@ double bench_flops(const struct bench_shape *s)
     const int parts = element_parts(s->type->input);
     const double each = (s->operation == BENCH_GEMM ? 2 : 1) * parts * parts;
 
-    return each * (double)s->m * (double)s->n * (double)s->k * (double)s->batch;
+    return each * (double)s->m * (double)s->n * (double)s->k * (double)bench_batch_of_c(s);
+}
+
+/* Of one matrix. */
+static double bytes_of_b(const struct bench_shape *s)
+{
+    const struct bench_features *f = &s->features;
+    const double elements = (double)s->k * (double)s->n;
+
+    if (f->packed) {
+        const double groups = (double)s->n * (double)(f->group ? bench_blocks(s->k, f->group) : 1);
+        return elements / 2 + groups * (f->packed == MM67_MXFP4 ? 1 : f->zeros ? 2.5 : 2);
+    }
+    const int64_t scales =
+        f->scaled * bench_blocks(s->k, BENCH_SCALE_BLOCK) * bench_blocks(s->n, BENCH_SCALE_BLOCK);
+    return elements * (double)mm67_type_size(s->type->input) + (double)scales * sizeof(float);
 }
 
 double bench_bytes(const struct bench_shape *s)
 {
-    double lines = (double)(s->operation == BENCH_GEMM ? s->m + s->n : s->m);
-    double inputs = lines * (double)s->k * (double)mm67_type_size(s->type->input);
-    double output = (double)s->m * (double)s->n * (double)mm67_type_size(s->output);
-    return (inputs + output) * (double)s->batch;
-}
+    const size_t scales = s->features.scaled ? (size_t)bench_blocks(s->k, BENCH_SCALE_BLOCK) : 0;
+    const size_t row = (size_t)s->k * mm67_type_size(s->type->input) + scales * sizeof(float) +
+                       (size_t)bench_cols_of_c(s) * mm67_type_size(s->output);
 
-void bench_shapes_add(struct bench_shapes *list, const struct bench_shape *shape)
-{
-    if (list->count == list->capacity) {
-        list->capacity = list->capacity ? 2 * list->capacity : 64;
-        list->items = bench_resize(list->items, list->capacity, sizeof *list->items);
-    }
-    list->items[list->count++] = *shape;
-}
-
-enum { GROUP, TYPE, M, N, K, TRANS, BATCH, COLUMNS };
-static const char *const column_names[COLUMNS] = {"group", "type", "m", "n", "k", "trans", "batch"};
-
-static const char *parse_field(int column, const char *text, struct bench_shape *shape)
-{
-    switch (column) {
-    case GROUP:
-        if (snprintf(shape->group, sizeof shape->group, "%s", text) >= (int)sizeof shape->group)
-            return "a name of at most 63 bytes";
-        return NULL;
-    case TYPE:
-        return bench_parse_type(text, shape);
-    case M:
-        return parse_size(text, &shape->m);
-    case N:
-        return parse_size(text, &shape->n);
-    case K:
-        return parse_size(text, &shape->k);
-    case TRANS:
-        return bench_parse_trans(text, shape);
-    default:
-        return parse_size(text, &shape->batch);
-    }
-}
-
-/* Splits at tabs where the line has a full set of them, so that a group's name may hold spaces, and
- * else at any white space. Columns past the last are ignored. */
-static int split_fields(char *line, char *fields[COLUMNS])
-{
-    int tabs = 0, count = 0;
-    char *rest;
-
-    for (const char *c = line; *c; c++)
-        tabs += *c == '\t';
-    const char *separators = tabs >= COLUMNS - 1 ? "\t\r\n" : " \t\r\n";
-    for (char *field = strtok_r(line, separators, &rest); field && count < COLUMNS;
-         field = strtok_r(NULL, separators, &rest)) {
-        field += strspn(field, " ");
-        for (size_t end = strlen(field); end > 0 && field[end - 1] == ' '; end--)
-            field[end - 1] = '\0';
-        if (*field)
-            fields[count++] = field;
-    }
-    return count;
-}
-
-static int parse_line(struct bench_shapes *list, char *line, const char *path, long number)
-{
-    char *fields[COLUMNS];
-    struct bench_shape shape = {0};
-    int count = split_fields(line, fields);
-
-    if (count == 0 || fields[0][0] == '#')
-        return CLI_EXIT_OK;
-    if (count < COLUMNS)
-        return cli_fail(CLI_EXIT_USAGE, "%s:%ld: %d of the 7 columns: group type m n k trans batch",
-                        path, number, count);
-    if (strcasecmp(fields[TYPE], column_names[TYPE]) == 0)
-        return CLI_EXIT_OK; /* a heading */
-    for (int column = 0; column < COLUMNS; column++) {
-        const char *expected = parse_field(column, fields[column], &shape);
-        if (expected)
-            return cli_fail(CLI_EXIT_USAGE, "%s:%ld: %s is '%.80s', but must be %s", path, number,
-                            column_names[column], fields[column], expected);
-    }
-    bench_shapes_add(list, &shape);
-    return CLI_EXIT_OK;
-}
-
-static int parse_lines(struct bench_shapes *list, FILE *file, const char *path)
-{
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    char line[4096];
-
-    for (long number = 1; fgets(line, sizeof line, file); number++) {
-        if (!strchr(line, '\n') && !feof(file))
-            return cli_fail(CLI_EXIT_USAGE, "%s:%ld: not a line of UTF-8 text under %zu bytes",
-                            path, number, sizeof line);
-        size_t skip = strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0;
-        int code = parse_line(list, line + skip, path, number);
-        if (code != CLI_EXIT_OK)
-            return code;
-    }
-    if (ferror(file))
-        return cli_fail(CLI_EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
-    return CLI_EXIT_OK;
-}
-
-int bench_shapes_read(struct bench_shapes *list, const char *path)
-{
-    if (path && strcmp(path, "-") == 0)
-        return parse_lines(list, stdin, "standard input");
-
-    const char *name = path ? path : "the built-in list";
-    FILE *file =
-        path ? fopen(path, "r") : fmemopen((void *)built_in_list, sizeof built_in_list - 1, "r");
-    if (!file)
-        return cli_fail(CLI_EXIT_USAGE, "cannot open %s: %s", name, strerror(errno));
-    int code = parse_lines(list, file, name);
-    fclose(file);
-    return code;
-}
-
-void bench_shapes_print(const struct bench_shapes *list)
-{
-    for (int column = 0; column < COLUMNS; column++)
-        printf("%s%s", column ? "\t" : "# ", column_names[column]);
-    putchar('\n');
-    for (size_t i = 0; i < list->count; i++) {
-        const struct bench_shape *s = &list->items[i];
-        printf("%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64 "\n", s->group,
-               s->type->name, s->m, s->n, s->k, bench_trans_name(s), s->batch);
-    }
+    return (double)row * (double)s->m * (double)bench_batch_of_c(s) +
+           (s->operation == BENCH_GEMM ? bytes_of_b(s) * (double)bench_matrices_read(s) : 0);
 }

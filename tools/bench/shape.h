@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "bench/features.h"
 #include "element.h"
 #include "mm67.h"
 
@@ -39,21 +40,41 @@ enum bench_data {
 };
 extern const char *const bench_data_names[BENCH_DATA_KINDS];
 
-enum { BENCH_GROUP_MAX = 64 };
+enum { BENCH_GROUP_MAX = 64, BENCH_TYPE_MAX = 64, BENCH_CONFIGS_BYTES = 512 };
+enum { BENCH_SCALE_BLOCK = 128 };
 
 /* C[m,n] = op(A)[m,k] op(B)[k,n], row-major and dense. A rank-k update makes the lower triangle of
  * op(A) times its transpose, and has n = m. A solve divides op(B) by the lower triangle of op(A),
  * in place, and has k = m. */
 struct bench_shape {
     char group[BENCH_GROUP_MAX];
+    char type_name[BENCH_TYPE_MAX]; /* with the features */
     const struct bench_type *type;
+    struct bench_features features;
     int64_t m, n, k, batch;
     mm67_type output;
     enum bench_operation operation;
     enum bench_data data[2]; /* of A and of B */
     bool trans_a, trans_b;
     bool pointers; /* the batch is given as arrays of them */
+    /* Further contenders, as options.kernel takes them. An empty string follows the last. */
+    char configs[BENCH_CONFIGS_BYTES];
 };
+
+static inline int64_t bench_blocks(int64_t size, int64_t block)
+{
+    return (size + block - 1) / block;
+}
+
+static inline int64_t bench_batch_of_c(const struct bench_shape *shape)
+{
+    return shape->features.grouped ? 1 : shape->batch;
+}
+
+static inline int64_t bench_cols_of_c(const struct bench_shape *shape)
+{
+    return shape->features.gated ? shape->n / 2 : shape->n;
+}
 
 static inline bool bench_is_rank_k(const struct bench_shape *shape)
 {
@@ -80,6 +101,7 @@ struct bench_shapes {
 const char *bench_parse_type(const char *text, struct bench_shape *shape);
 /* "nn", "nt", "tn" or "tt". */
 const char *bench_parse_trans(const char *text, struct bench_shape *shape);
+const char *bench_parse_size(const char *text, int64_t *size);
 /* "MxNxK", or "N" for a cube. */
 const char *bench_parse_sizes(const char *text, struct bench_shape *shape);
 /* "KIND" for both operands, or "KIND:KIND". */
@@ -89,7 +111,7 @@ const char *bench_parse_operation(const char *text, struct bench_shape *shape);
 
 const char *bench_trans_name(const struct bench_shape *shape);
 double bench_flops(const struct bench_shape *shape);
-/* Of A, B and C together. */
+/* Of A, B and C together, with their scales, and without the matrices of empty groups. */
 double bench_bytes(const struct bench_shape *shape);
 
 void bench_shapes_add(struct bench_shapes *list, const struct bench_shape *shape);

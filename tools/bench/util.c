@@ -1,6 +1,7 @@
 #include "bench/util.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +41,13 @@ uint64_t bench_random(uint64_t *state)
     z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9U;
     z = (z ^ (z >> 27)) * 0x94D049BB133111EBU;
     return z ^ (z >> 31);
+}
+
+double bench_normal_random(uint64_t *state)
+{
+    double radius = (double)((bench_random(state) >> 11) + 1) * 0x1p-53;
+    double angle = (double)(bench_random(state) >> 11) * 0x1p-53;
+    return sqrt(-2 * log(radius)) * cos(2 * M_PI * angle);
 }
 
 const char *bench_bind_in(void *library, const struct bench_symbol *symbols, size_t count)

@@ -14,6 +14,8 @@ bool bench_ok(mm67_status status);
 double bench_median(double *values, int count);
 /* The next number of a repeatable sequence; any state will do as a seed. */
 uint64_t bench_random(uint64_t *state);
+/* Box and Muller's transform. */
+double bench_normal_random(uint64_t *state);
 
 /* A function of a library that is opened at run time, and the pointer that receives it. */
 struct bench_symbol {

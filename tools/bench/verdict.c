@@ -3,18 +3,26 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "bench/routing.h"
+#include "bench/scales.h"
 #include "bench/util.h"
 
 enum { LONG_K = 8192 }; /* past this, narrower samples keep the reference quick */
+enum { CORNERS = 8 };
 
-static double apply_epilogue(const struct bench_product *p, double x, int64_t row, int64_t col)
+static double apply_vectors(const struct bench_product *p, double x, int64_t row, int64_t col)
 {
     if (p->epilogue.scales)
         x *= bench_vector_element(p, &p->row_scale, row) *
              bench_vector_element(p, &p->col_scale, col);
     if (p->epilogue.bias != BENCH_BIAS_NONE)
         x += bench_vector_element(p, &p->bias, p->epilogue.bias == BENCH_BIAS_ROW ? col : row);
-    switch (p->epilogue.activation) {
+    return x;
+}
+
+static double activate(int32_t activation, double x)
+{
+    switch (activation) {
     case MM67_ACTIVATION_RELU:
         return fmax(x, 0);
     case MM67_ACTIVATION_GELU:
@@ -82,12 +90,47 @@ static int64_t offset_in(const mm67_matrix *x, const struct bench_sample *sample
     return sample->batch * x->batch_stride + row * x->row_stride + col * x->col_stride;
 }
 
-static struct line row_of_a(const struct bench_product *p, const struct bench_sample *sample)
+/* From element `first` on. */
+static struct line row_of_a(const struct bench_product *p, const struct bench_sample *sample,
+                            int64_t first)
 {
     const mm67_matrix *a = &p->first.a;
 
-    return line_of(&p->inputs[0], offset_in(a, sample, sample->row, 0), a->col_stride,
+    return line_of(&p->inputs[0], offset_in(a, sample, sample->row, first), a->col_stride,
                    bench_structures_of(p->shape).a & MM67_CONJUGATE);
+}
+
+static struct line column_of_b(const struct bench_product *p, const struct bench_sample *sample,
+                               int64_t first, int64_t col)
+{
+    const mm67_matrix *b = &p->first.b;
+
+    return line_of(&p->inputs[!bench_is_rank_k(p->shape)],
+                   sample->matrix * b->batch_stride + first * b->row_stride + col * b->col_stride,
+                   b->row_stride, bench_structures_of(p->shape).b & MM67_CONJUGATE);
+}
+
+/* All that comes before the activation. */
+static struct sum expect_sum(const struct bench_product *p, const struct bench_sample *sample,
+                             int64_t col, double *squares)
+{
+    const struct bench_shape *s = p->shape;
+    const int64_t run = s->features.scaled ? BENCH_SCALE_BLOCK : s->k;
+    struct sum sum = {0};
+
+    for (int64_t first = 0; first < s->k; first += run) {
+        double size = 0, scale = 1;
+        const struct sum part = dot(row_of_a(p, sample, first), column_of_b(p, sample, first, col),
+                                    run < s->k - first ? run : s->k - first, &size);
+        if (s->features.scaled)
+            scale = (double)bench_block_scale(0, sample->batch, sample->row, first / run) *
+                    bench_block_scale(1, sample->matrix, col / BENCH_SCALE_BLOCK, first / run);
+        sum.real += scale * part.real;
+        sum.imaginary += part.imaginary;
+        *squares += scale * scale * size;
+    }
+    sum.real = apply_vectors(p, (double)sum.real, sample->row, col);
+    return sum;
 }
 
 /* Of C, or of a solve's right-hand side. */
@@ -95,34 +138,43 @@ static struct sum expect(const struct bench_product *p, const struct bench_sampl
                          int64_t col, double *squares)
 {
     const struct bench_shape *s = p->shape;
-    const mm67_matrix *b = &p->first.b;
-    const struct bench_input *input = &p->inputs[!bench_is_rank_k(s)];
+    double left = 0, right = !s->features.gated;
 
     if (s->operation == BENCH_TRSM) {
-        struct line element = line_of(input, offset_in(b, sample, sample->row, col), 0, false);
+        struct line element = column_of_b(p, sample, sample->row, col);
         double value[2] = {0};
-        take_element(&element, value, element_parts(b->type));
+        take_element(&element, value, element_parts(s->output));
         return (struct sum){value[0], value[1]};
     }
-    struct sum sum = dot(row_of_a(p, sample),
-                         line_of(input, offset_in(b, sample, 0, col), b->row_stride,
-                                 bench_structures_of(s).b & MM67_CONJUGATE),
-                         s->k, squares);
-    sum.real = apply_epilogue(p, (double)sum.real, sample->row, col);
+    struct sum sum = expect_sum(p, sample, col, &left);
+    sum.real = activate(p->epilogue.activation, (double)sum.real);
+    if (s->features.gated)
+        sum.real *= expect_sum(p, sample, col + s->n / 2, &right).real;
+    *squares += left * right;
     if (s->output == MM67_I32)
         sum.real = (int32_t)(uint32_t)(int64_t)sum.real; /* wraps, as the library does */
     return sum;
 }
 
-/* An index below `count` for a sample. The first eight lie in the corners, where tiles are cut. */
+/* An index below `count` for a sample. The first lie in the corners, where tiles are cut. */
 static int64_t place(int sample, int axis, int64_t count, uint64_t *state)
 {
-    if (sample < 8)
+    if (sample < CORNERS)
         return sample >> axis & 1 ? count - 1 : 0;
     return (int64_t)(bench_random(state) % (uint64_t)count);
 }
 
-void bench_take_samples(struct bench_product *p)
+/* Finds the sample's matrix. Of the later samples, every other moves to an edge of its group. */
+static void place_in_group(struct bench_sample *sample, int index, const int32_t *ends,
+                           int64_t groups)
+{
+    sample->matrix = bench_group_of(ends, groups, sample->row);
+    if (index >= CORNERS && index % 2)
+        sample->row =
+            index & 2 ? ends[sample->matrix] - 1 : bench_group_start(ends, sample->matrix);
+}
+
+void bench_take_samples(struct bench_product *p, const int32_t *ends)
 {
     const struct bench_shape *s = p->shape;
     const int parts = element_parts(s->output);
@@ -130,15 +182,17 @@ void bench_take_samples(struct bench_product *p)
     double squares = 0;
 
     p->width = s->k > LONG_K ? BENCH_SAMPLE_WIDTH / 4 : BENCH_SAMPLE_WIDTH;
-    if (p->width > s->n)
-        p->width = (int)s->n;
+    if (p->width > bench_cols_of_c(s))
+        p->width = (int)bench_cols_of_c(s);
     for (int i = 0; i < BENCH_SAMPLE_RUNS; i++) {
         struct bench_sample *sample = &p->samples[i];
         const int64_t top = bench_is_rank_k(s) ? p->width - 1 : 0; /* keeps to the triangle */
 
-        sample->batch = place(i, 0, s->batch, &state);
+        sample->batch = sample->matrix = place(i, 0, bench_batch_of_c(s), &state);
         sample->row = top + place(i, 1, s->m - top, &state);
-        const int64_t cols = bench_is_rank_k(s) ? sample->row + 1 : s->n;
+        if (ends)
+            place_in_group(sample, i, ends, s->batch);
+        const int64_t cols = bench_is_rank_k(s) ? sample->row + 1 : bench_cols_of_c(s);
         sample->col = place(i, 2, cols - p->width + 1, &state);
         for (int j = 0; j < p->width; j++) {
             const struct sum sum = expect(p, sample, sample->col + j, &squares);
@@ -156,10 +210,11 @@ static double tolerance(const struct bench_shape *s)
         [MM67_F64] = 0x1p-51, [MM67_F32] = 0x1p-22, [MM67_F16] = 0x1p-11,
         [MM67_BF16] = 0x1p-8, [MM67_I32] = 0,
     };
-    double k = (double)s->k;
+    const double k = (double)s->k, sums = s->features.gated ? 2 : 1;
+    const double decoding = s->features.packed == MM67_U4 ? rounding[s->type->input] : 0;
 
-    return rounding[element_real_type(s->output)] + s->type->product_error +
-           s->type->sum_error * (4 * sqrt(k) + k / 16);
+    return sums * (rounding[element_real_type(s->output)] + s->type->product_error + decoding +
+                   s->type->sum_error * (4 * sqrt(k) + k / 16));
 }
 
 /* I8 products outgrow F16, and infinity is then the right answer. */
@@ -207,7 +262,7 @@ static bool undo_solve(const struct bench_product *p, const struct bench_sample 
     const bool ok = bench_ok(mm67_copy_matrix(p->rig->ctx, &to, &from, p->rig->stream));
     for (int j = 0; ok && j < p->width; j++) {
         const struct line column = line_of(&solution, j * to.col_stride, to.row_stride, false);
-        const struct sum sum = dot(row_of_a(p, sample), column, sample->row, &squares);
+        const struct sum sum = dot(row_of_a(p, sample, 0), column, sample->row, &squares);
         for (int part = 0; part < parts; part++) {
             const double last =
                 bench_input_part(&solution, column.at + sample->row * column.step, part);

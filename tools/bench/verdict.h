@@ -4,7 +4,7 @@
 
 #include "bench/product.h"
 
-/* Chooses the samples, and computes them from the inputs. */
-void bench_take_samples(struct bench_product *product);
+/* Chooses the samples, and computes them from the inputs. `ends` is NULL without groups. */
+void bench_take_samples(struct bench_product *product, const int32_t *ends);
 
 #endif
