@@ -226,6 +226,7 @@ class MulTest(CommandTest):
             "a.mtx b.mtx --type=i32": "only a result",
             "a.mtx b.mtx --out-type=f16": "gives f64",
             "a.mtx b.mtx --precision=split": "--type=f32",
+            "a.mtx b.mtx --precision=emulated -tf32": "--type=f64",
             "a.mtx b.mtx --memory=lots": "--memory is 'lots'",
             "a.mtx b.mtx --device=-1": "--device is '-1'",
             "column.mtx row.mtx --type=i8": "row 1, column 1 is 1000",

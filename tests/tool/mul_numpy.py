@@ -160,6 +160,12 @@ class Arithmetic(NumpyTest):
             product = self.mul(a, a.T, f"--precision={precision}")
             self.assertLess(np.linalg.norm(product - exact), bound * np.linalg.norm(exact))
 
+    def test_emulated_keeps_the_bound_of_f64(self) -> None:
+        a = self.random.normal(size=(64, 512))
+        exact = a.astype(np.longdouble) @ a.T.astype(np.longdouble)
+        error = abs(self.mul(a, a.T, "--precision=emulated") - exact)
+        self.assertTrue((error <= 512 * 2.0**-52 * (abs(a) @ abs(a.T))).all())
+
     def test_transposed_batches_with_an_addend(self) -> None:
         a, b, c = self.integers(3, 40, 50), self.integers(3, 60, 40), self.integers(3, 50, 60)
         expected = 0.5 * a.swapaxes(1, 2) @ b.swapaxes(1, 2) - 2 * c

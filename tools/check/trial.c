@@ -8,62 +8,33 @@
 #include "cli.h"
 #include "element.h"
 
-enum {
-    LINE_MULTIPLE = 16, /* elements: keeps lines aligned, so that the fastest paths run */
-    UNWRITTEN = 0xff,   /* fills memory beforehand: NaN in every floating-point type */
-};
-
 /* Of a solve's A. Up to the sizes that are checked, it keeps the solution within the tolerance. */
 enum { DIAGONAL = 127 };
 static const double solve_tolerance = 1e-3;
+
+/* EMULATED gets the integers times this, which fills their significands and is still exact. */
+static const double long_factor = 0x1.6a09e667f3bc8p0;
+
+static bool is_emulated(const struct trial *t)
+{
+    return t->options.precision == MM67_PRECISION_EMULATED;
+}
 
 static bool is_rank_k(enum trial_operation operation)
 {
     return operation == TRIAL_SYRK || operation == TRIAL_HERK;
 }
 
-static int64_t round_up(int64_t x)
-{
-    return (x + LINE_MULTIPLE - 1) / LINE_MULTIPLE * LINE_MULTIPLE;
-}
-
-/* Each line is followed by padding, after which the next is aligned unless the pitch is `odd`. */
-static mm67_matrix padded(mm67_type type, int64_t rows, int64_t cols, bool col_major, bool odd)
-{
-    mm67_matrix x = mm67_row_major(NULL, type, col_major ? cols : rows, col_major ? rows : cols);
-    x.row_stride = round_up(x.cols + 1) + odd;
-    return col_major ? mm67_transposed(x) : x;
-}
-
-/* Its lines with their padding, and one more line. */
-static size_t elements_of(const mm67_matrix *x)
-{
-    return (size_t)(x->col_stride == 1 ? (x->rows + 1) * x->row_stride
-                                       : (x->cols + 1) * x->col_stride);
-}
-
-static size_t bytes_of(const mm67_matrix *x)
-{
-    return (elements_of(x) * mm67_type_size(x->type) + 255) / 256 * 256;
-}
-
 static size_t total_bytes(const struct trial *t)
 {
-    return bytes_of(&t->a) + bytes_of(&t->b) + bytes_of(&t->c);
+    return check_bytes(&t->a) + check_bytes(&t->b) + check_bytes(&t->c);
 }
 
 static void place(struct trial *t, char *memory)
 {
     t->a.data = memory;
-    t->b.data = memory + bytes_of(&t->a);
-    t->c.data = memory + bytes_of(&t->a) + bytes_of(&t->b);
-}
-
-static mm67_type output_type(mm67_type type)
-{
-    if (type == MM67_I8)
-        return MM67_I32;
-    return mm67_type_size(type) == 1 ? MM67_BF16 : type;
+    t->b.data = memory + check_bytes(&t->a);
+    t->c.data = memory + check_bytes(&t->a) + check_bytes(&t->b);
 }
 
 static void set_structures(struct trial *t)
@@ -113,9 +84,9 @@ static mm67_status choose_form(struct trial *t, mm67_type type, int odd, char *m
         mm67_gemm_info info;
         if (form >= 4 && element_type_for(form / 4) != element_real_type(type))
             continue;
-        t->a = padded(type, t->m, t->k, form & 1, odd > 0);
-        t->b = padded(type, t->k, t->n, form & 2, odd > 1);
-        t->c = padded(output_type(type), t->m, t->n, false, false);
+        t->a = check_padded(type, t->m, t->k, form & 1, odd > 0);
+        t->b = check_padded(type, t->k, t->n, form & 2, odd > 1);
+        t->c = check_padded(check_output_type(type), t->m, t->n, false, false);
         t->options.precision = form / 4;
         place(t, memory);
         status = call(t, NULL, &info);
@@ -125,12 +96,12 @@ static mm67_status choose_form(struct trial *t, mm67_type type, int odd, char *m
 
 mm67_status trial_choose(struct trial *trial, const char *kernel, mm67_type type, int64_t size)
 {
-    const int64_t even = round_up(size);
+    const int64_t even = check_round_up(size);
     const int64_t shapes[][3] = {{size, size, size}, {even, even, even}, {7, size, size},
                                  {size, 7, size},    {1, size, size},    {size, 1, size},
                                  {31, 31, 31},       {16, 16, 16},       {7, 7, 7}};
     /* A query reads no element, but its addresses should be the device's. */
-    const size_t side = (size_t)even + 3 * (size_t)LINE_MULTIPLE;
+    const size_t side = (size_t)even + 3 * (size_t)CHECK_LINE_MULTIPLE;
     void *memory = NULL;
     mm67_status status = mm67_alloc(trial->ctx, &memory,
                                     3 * side * side * sizeof(double) * (size_t)element_parts(type));
@@ -152,23 +123,29 @@ mm67_status trial_choose(struct trial *trial, const char *kernel, mm67_type type
     return status;
 }
 
+const char *trial_emulating_kernel(mm67_context *ctx, mm67_type type)
+{
+    /* A query reads no element. It asks only that C lie apart from A. */
+    enum { SIDE = 8192 };
+    const mm67_options options[] = {
+        MM67_OPTIONS_INIT, {.size = sizeof *options, .precision = MM67_PRECISION_EMULATED}};
+    mm67_matrix a = mm67_row_major((void *)256, type, SIDE, SIDE), c = a;
+    mm67_gemm_info info[CLI_COUNT(options)];
+
+    c.data = (void *)(256 + (uintptr_t)SIDE * SIDE * sizeof(double[2]));
+    a.memory = c.memory = MM67_MEMORY_DEVICE;
+    for (size_t i = 0; i < CLI_COUNT(options); i++)
+        if (mm67_gemm_query(ctx, 1, &a, &a, 0, &c, &options[i], &info[i], sizeof *info) != MM67_OK)
+            return NULL;
+    return strcmp(info[0].kernel, info[1].kernel) != 0 ? info[1].kernel : NULL;
+}
+
 void reference_release(struct reference *reference)
 {
     free(reference->a);
     free(reference->b);
     free(reference->c);
     *reference = (struct reference){0};
-}
-
-/* -4 to 4 without 0, so that every term counts. */
-static int8_t *small_integers(int64_t count, unsigned short seed)
-{
-    static const int8_t choices[] = {-4, -3, -2, -1, 1, 2, 3, 4};
-    unsigned short state[3] = {seed, seed, seed};
-    int8_t *values = calloc((size_t)count, 1);
-    for (int64_t i = 0; values && i < count; i++)
-        values[i] = choices[nrand48(state) >> 28];
-    return values;
 }
 
 /* Gives A and B the structure that the operation sees in them. */
@@ -195,8 +172,8 @@ static bool compute_reference(struct reference *r, const struct trial *t)
         return true;
     reference_release(r);
     *r = (struct reference){.operation = t->operation, .m = m, .n = n, .k = k, .parts = parts};
-    r->a = small_integers(m * k * parts, 1);
-    r->b = small_integers(k * width, 2);
+    r->a = check_small_integers(m * k * parts, 1);
+    r->b = check_small_integers(k * width, 2);
     r->c = calloc((size_t)(m * width), sizeof *r->c);
     if (!r->a || !r->b || !r->c) {
         reference_release(r);
@@ -218,21 +195,26 @@ static bool compute_reference(struct reference *r, const struct trial *t)
     return true;
 }
 
-/* Converts the dense row-major `values` into a host matrix, or into its lower triangle. */
-static void write_matrix(const mm67_matrix *x, const void *values, mm67_type type, bool lower)
+/* Multiplies a host matrix of F64 or CF64. */
+static void scale_matrix(const mm67_matrix *x, long double factor)
 {
-    const size_t parts = (size_t)element_parts(x->type);
-    const size_t from_size = mm67_type_size(type) * parts;
-    const size_t to_size = mm67_type_size(x->type);
+    const int64_t parts = element_parts(x->type);
     for (int64_t i = 0; i < x->rows; i++) {
-        const int64_t cols = lower ? i + 1 : x->cols, run = x->col_stride == 1 ? cols : 1;
-        for (int64_t j = 0; j < cols; j += run)
-            mm67_convert((char *)x->data +
-                             (size_t)(i * x->row_stride + j * x->col_stride) * to_size,
-                         element_real_type(x->type),
-                         (const char *)values + (size_t)(i * x->cols + j) * from_size, type,
-                         (size_t)run * parts);
+        for (int64_t j = 0; j < x->cols * parts; j++) {
+            double *at = (double *)x->data +
+                         (i * x->row_stride + j / parts * x->col_stride) * parts + j % parts;
+            *at = (double)(*at * factor);
+        }
     }
+}
+
+/* F64's bound is k 2^-52 times the sum of the terms' magnitudes, each of which is over 1. */
+static double tolerance_of(const struct trial *t)
+{
+    const double terms = (double)t->k * element_parts(t->c.type);
+    if (t->operation == TRIAL_TRSM)
+        return solve_tolerance;
+    return is_emulated(t) ? terms * 0x1p-52 * terms * long_factor * long_factor : 0;
 }
 
 /* Sends `image` (A, B and C in turn) to the device, multiplies, and brings C back to `result`. */
@@ -249,7 +231,7 @@ static bool multiply(struct trial *t, const char *image, char *result)
     if (status == MM67_OK)
         status = mm67_wait(t->ctx, NULL);
     if (status == MM67_OK)
-        status = mm67_copy(t->ctx, result, t->c.data, bytes_of(&t->c), NULL);
+        status = mm67_copy(t->ctx, result, t->c.data, check_bytes(&t->c), NULL);
     if (status != MM67_OK)
         snprintf(t->cause, sizeof t->cause, "%s", mm67_last_error());
     mm67_free(t->ctx, memory);
@@ -260,8 +242,8 @@ static bool compare(struct trial *t, const char *result, const char *expected)
 {
     const mm67_type type = element_real_type(t->c.type);
     const size_t size = mm67_type_size(type), parts = (size_t)element_parts(t->c.type);
-    const double tolerance = t->operation == TRIAL_TRSM ? solve_tolerance : 0;
-    for (size_t at = 0; at < elements_of(&t->c) * parts; at++) {
+    const double tolerance = tolerance_of(t);
+    for (size_t at = 0; at < check_elements(&t->c) * parts; at++) {
         if (memcmp(result + at * size, expected + at * size, size) == 0)
             continue;
         const int64_t row = (int64_t)(at / parts) / t->c.row_stride;
@@ -275,7 +257,7 @@ static bool compare(struct trial *t, const char *result, const char *expected)
                      got, row, col);
         else if (!(fabs(got - want) <= tolerance)) /* the sign of a zero may differ */
             snprintf(t->cause, sizeof t->cause,
-                     "%sC(%" PRId64 ", %" PRId64 ") is %.9g but the CPU gets %.9g",
+                     "%sC(%" PRId64 ", %" PRId64 ") is %.17g but the CPU gets %.17g",
                      at % parts ? "the imaginary part of " : "", row, col, got, want);
         else
             continue;
@@ -287,28 +269,34 @@ static bool compare(struct trial *t, const char *result, const char *expected)
 bool trial_run(struct trial *trial, struct reference *reference)
 {
     const size_t bytes = total_bytes(trial);
-    char *image = malloc(bytes + bytes_of(&trial->c));
+    char *image = malloc(bytes + check_bytes(&trial->c));
     if (!image || !compute_reference(reference, trial)) {
         free(image);
         snprintf(trial->cause, sizeof trial->cause, "out of host memory; try a smaller --size");
         return false;
     }
     char *result = image + bytes;
-    memset(image, UNWRITTEN, bytes);
+    memset(image, CHECK_UNWRITTEN, bytes);
     place(trial, image);
     const mm67_matrix expected = trial->c;
     const bool solves = trial->operation == TRIAL_TRSM;
-    write_matrix(&trial->a, reference->a, MM67_I8, solves);
-    write_matrix(&trial->b, reference->b, MM67_I8, false);
+    check_write(&trial->a, reference->a, MM67_I8, solves);
+    check_write(&trial->b, reference->b, MM67_I8, false);
     if (solves)
-        write_matrix(&trial->c, reference->c, MM67_I32, false);
+        check_write(&trial->c, reference->c, MM67_I32, false);
+    if (is_emulated(trial)) {
+        scale_matrix(&trial->a, long_factor);
+        scale_matrix(&trial->b, long_factor);
+    }
 
     bool right = multiply(trial, image, result);
     if (right) {
         if (solves)
-            write_matrix(&expected, reference->b, MM67_I8, false);
+            check_write(&expected, reference->b, MM67_I8, false);
         else
-            write_matrix(&expected, reference->c, MM67_I32, is_rank_k(trial->operation));
+            check_write(&expected, reference->c, MM67_I32, is_rank_k(trial->operation));
+        if (is_emulated(trial))
+            scale_matrix(&expected, (long double)long_factor * long_factor);
         right = compare(trial, result, expected.data);
     }
     free(image);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "layer.h"
+
 /* ---- Walking one matrix of a batch in the order of its memory ---- */
 
 struct walk {
@@ -78,8 +80,8 @@ static bool mark_nonfinite(const struct mul_product *product, enum mul_operand o
                            mm67_matrix *marks)
 {
     mm67_matrix view = mul_operand_view(product, operand);
-    int64_t rows = operand == MUL_B ? 1 : view.rows;
-    int64_t cols = operand == MUL_A ? 1 : view.cols;
+    int64_t rows = operand == MUL_B || operand == MUL_B_SCALE ? 1 : view.rows;
+    int64_t cols = operand == MUL_A || operand == MUL_A_SCALE ? 1 : view.cols;
     bool *marked = calloc((size_t)(view.batch * rows * cols), sizeof *marked);
     *marks = mm67_batched(mm67_row_major(NULL, MM67_I8, rows, cols), view.batch, rows * cols);
     marks->data = marked;
@@ -93,17 +95,31 @@ static bool mark_nonfinite(const struct mul_product *product, enum mul_operand o
     return marked != NULL;
 }
 
-static int64_t find_unmarked(const struct mul_product *product, const mm67_matrix *marks,
-                             size_t count)
+/* `marks` has one for each operand, without data where that is finite. */
+static bool is_marked(const struct mul_product *product, const mm67_matrix *marks,
+                      const struct walk *at)
+{
+    int64_t batch =
+        product->request->paths[MUL_GROUP_ENDS] ? mul_group_of(product, at->row) : at->batch;
+    for (int half = 0; half <= mul_is_gated(product->request); half++) {
+        for (enum mul_operand i = MUL_A; i < MUL_OPERANDS; i++) {
+            const bool *marked = marks[i].data;
+            int64_t col =
+                (at->col + half * at->view.cols) / (i == MUL_B_SCALE ? MUL_SCALE_BLOCK : 1);
+            if (marked && marked[index_in(&marks[i], batch, at->row, col)])
+                return true;
+        }
+    }
+    return false;
+}
+
+static int64_t find_unmarked(const struct mul_product *product, const mm67_matrix *marks)
 {
     mm67_matrix c = mul_result_view(product);
     for (int64_t batch = 0; batch < c.batch; batch++) {
         struct walk w;
         for (walk_start(&w, &product->result, c, batch); walk_next(&w);) {
-            bool explained = isfinite(w.value);
-            for (size_t i = 0; !explained && i < count; i++)
-                explained = ((bool *)marks[i].data)[index_in(&marks[i], batch, w.row, w.col)];
-            if (!explained)
+            if (!isfinite(w.value) && !is_marked(product, marks, &w))
                 return index_in(&c, batch, w.row, w.col);
         }
     }
@@ -112,16 +128,15 @@ static int64_t find_unmarked(const struct mul_product *product, const mm67_matri
 
 bool mul_find_overflow(const struct mul_product *product, int64_t *index)
 {
-    mm67_matrix marks[MUL_OPERANDS];
-    size_t count = 0;
+    mm67_matrix marks[MUL_OPERANDS] = {0};
     bool ok = true;
     for (enum mul_operand i = MUL_A; ok && i < MUL_OPERANDS; i++) {
         if (mul_product_reads(product, i) && array_survey(&product->inputs[i].array).nonfinite)
-            ok = mark_nonfinite(product, i, &marks[count++]);
+            ok = mark_nonfinite(product, i, &marks[i]);
     }
-    *index = ok ? find_unmarked(product, marks, count) : -1;
-    while (count-- > 0)
-        free(marks[count].data);
+    *index = ok ? find_unmarked(product, marks) : -1;
+    for (enum mul_operand i = MUL_A; i < MUL_OPERANDS; i++)
+        free(marks[i].data);
     return ok;
 }
 
@@ -239,9 +254,13 @@ bool mul_is_exact(const struct mul_product *product, bool *exact)
 
     unsigned short seed[3] = {6, 7, 67};
     *exact = true;
-    for (int64_t batch = 0; *exact && batch < c.batch; batch++) {
+    bool grouped = product->request->paths[MUL_GROUP_ENDS];
+    int64_t matrices = grouped ? mul_operand_view(product, MUL_B).batch : c.batch;
+    for (int64_t batch = 0; *exact && batch < matrices; batch++) {
         for (int64_t i = 0; i < v.m + v.n; i++)
             v.x[i] = 1 + (uint64_t)nrand48(seed);
+        for (int64_t i = 0; grouped && i < v.m; i++) /* a group's matrix meets only its rows */
+            v.x[i] *= i >= mul_group_end(product, batch - 1) && i < mul_group_end(product, batch);
         *exact = matrix_is_exact(product, &v, batch);
     }
     free(v.x);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "layer.h"
 #include "output.h"
 #include "product.h"
 #include "verify.h"
@@ -147,6 +148,10 @@ static int multiply(struct run *run)
     if (array_count(&run->product.result) == 0) /* the library takes no empty batch */
         return CLI_EXIT_OK;
 
+    mm67_status status = mul_send_ends(&run->product, run->ctx);
+    if (status != MM67_OK)
+        return cli_fail_status(status);
+
     struct mul_call call;
     mul_product_call(&run->product, &call);
     const mm67_matrix *a = &call.views[MUL_A];
@@ -158,8 +163,8 @@ static int multiply(struct run *run)
     }
 
     mm67_gemm_info info;
-    mm67_status status = mm67_gemm_query(run->ctx, request->alpha, a, b, request->beta, &call.c,
-                                         &options, &info, sizeof info);
+    status = mm67_gemm_query(run->ctx, request->alpha, a, b, request->beta, &call.c, &options,
+                             &info, sizeof info);
     if (status != MM67_OK) {
         int code = cli_fail_status(status);
         if (options.kernel)
@@ -191,7 +196,7 @@ static int summarise(struct run *run)
     }
 
     int64_t k = mul_operand_view(product, MUL_A).cols;
-    double per_term = element_is_complex(product->type) ? 8 : 2;
+    double per_term = element_is_complex(product->type) ? 8 : mul_is_gated(run->request) ? 4 : 2;
     double flops = per_term * (double)array_count(&product->result) * (double)k;
     double giga = run->seconds > 0 ? flops / run->seconds / 1e9 : 0;
     cli_note("%s %s from %s, k = %" PRId64 ", on %s, kernel %s: %.3g %s, %.3g %cFLOP/s%s",
@@ -221,6 +226,8 @@ int mul_main(int argc, char **argv)
     for (size_t i = 0; i < CLI_COUNT(steps) && code == CLI_EXIT_OK; i++)
         code = steps[i](&run);
 
+    if (run.product.device_ends)
+        mm67_free(run.ctx, run.product.device_ends);
     mm67_context_destroy(run.ctx);
     output_close(&run.output);
     mul_product_close(&run.product);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cli.h"
+#include "layer.h"
 #include "types.h"
 
 static int refuse_input(const struct mul_product *product, enum mul_operand operand)
@@ -44,9 +45,9 @@ mm67_matrix mul_operand_view(const struct mul_product *product, enum mul_operand
     bool turn = false;
     if (operand == MUL_ADDEND)
         return view_like_result(product, array);
-    if (operand == MUL_A)
+    if (operand == MUL_A || operand == MUL_A_SCALE)
         turn = array->rank > 1 && product->request->transpose[MUL_A];
-    else if (operand == MUL_B)
+    else if (operand == MUL_B || operand == MUL_B_SCALE)
         turn = array->rank == 1 || product->request->transpose[MUL_B];
     else if (operand == MUL_ROW_SCALE)
         turn = view.rows == 1;
@@ -94,12 +95,12 @@ static int shape_result(struct mul_product *product)
                         inputs[MUL_A].name, a.batch, inputs[MUL_B].name, b.batch);
 
     struct array *result = &product->result;
-    if (a_rank == 3 || b_rank == 3)
+    if ((a_rank == 3 || b_rank == 3) && !inputs[MUL_GROUP_ENDS].name)
         result->shape[result->rank++] = a.batch == 1 ? b.batch : a.batch;
     if (a_rank > 1)
         result->shape[result->rank++] = a.rows;
     if (b_rank > 1)
-        result->shape[result->rank++] = b.cols;
+        result->shape[result->rank++] = mul_is_gated(product->request) ? b.cols / 2 : b.cols;
     if (!array_check_size(result, &product->job))
         return cli_fail(CLI_EXIT_USAGE, "the result: %s", product->job.error);
     return CLI_EXIT_OK;
@@ -117,8 +118,10 @@ static bool fits_result(const struct mul_product *product, enum mul_operand oper
     mm67_matrix c = mul_result_view(product);
     mm67_matrix view = mul_operand_view(product, operand);
     bool column = view.cols == 1 && (view.rows == 1 || view.rows == c.rows);
-    bool row = view.rows == 1 && (view.cols == 1 || view.cols == c.cols);
-    return (view.batch == 1 || view.batch == c.batch) &&
+    mm67_matrix b = mul_operand_view(product, MUL_B);
+    bool row = view.rows == 1 && (view.cols == 1 || view.cols == b.cols);
+    bool by_group = product->inputs[MUL_GROUP_ENDS].name && row && operand != MUL_ROW_SCALE;
+    return (view.batch == 1 || view.batch == (by_group ? b.batch : c.batch)) &&
            ((column && operand != MUL_COL_SCALE) || (row && operand != MUL_ROW_SCALE));
 }
 
@@ -130,12 +133,13 @@ static int check_extra_shapes(const struct mul_product *product)
         [MUL_ROW_SCALE] = "--row-scale needs one value for each row",
         [MUL_COL_SCALE] = "--col-scale needs one value for each column",
     };
-    for (enum mul_operand i = MUL_ADDEND; i < MUL_OPERANDS; i++) {
+    for (enum mul_operand i = MUL_ADDEND; i <= MUL_COL_SCALE; i++) {
         const struct input *input = &product->inputs[i];
         if (input->name && !fits_result(product, i))
-            return cli_fail(CLI_EXIT_USAGE, "%s is %s, but %s of the result, which is %s",
+            return cli_fail(CLI_EXIT_USAGE, "%s is %s, but %s of the result, which is %s%s",
                             input->name, array_shape_text(&input->array).text, needs[i],
-                            array_shape_text(&product->result).text);
+                            array_shape_text(&product->result).text,
+                            mul_is_gated(product->request) ? ", before gating halves it" : "");
     }
     return CLI_EXIT_OK;
 }
@@ -155,6 +159,8 @@ int mul_product_open(struct mul_product *product, const struct mul_request *requ
     int code = mul_choose_types(product);
     if (code == CLI_EXIT_OK)
         code = shape_result(product);
+    if (code == CLI_EXIT_OK)
+        code = mul_check_layer(product);
     return code == CLI_EXIT_OK ? check_extra_shapes(product) : code;
 }
 
@@ -168,7 +174,8 @@ static bool convert_input(struct mul_product *product, enum mul_operand operand,
     if (operand <= MUL_B)
         return array_convert(array, product->input_type, job) &&
                array_convert(array, product->type, job);
-    return array_convert(array, mul_epilogue_type(product), job);
+    return array_convert(array, operand == MUL_GROUP_ENDS ? MM67_I32 : mul_epilogue_type(product),
+                         job);
 }
 
 int mul_product_convert(struct mul_product *product, void *result)
@@ -201,6 +208,9 @@ void mul_product_call(const struct mul_product *product, struct mul_call *call)
     call->options.bias = present[MUL_BIAS];
     call->options.row_scale = present[MUL_ROW_SCALE];
     call->options.col_scale = present[MUL_COL_SCALE];
+    call->options.a_scale = present[MUL_A_SCALE];
+    call->options.b_scale = present[MUL_B_SCALE];
+    call->options.group_ends = product->device_ends;
     /* An F64 result may have widened the product. */
     if (element_real_type(product->type) != element_type_for(call->options.precision))
         call->options.precision = MM67_PRECISION_DEFAULT;

@@ -12,6 +12,7 @@ struct mul_product {
     mm67_type input_type; /* what A and B are rounded to */
     mm67_type type;       /* what they are multiplied in: the same, or F64 for an F64 result */
     struct array result;  /* the caller gives it its elements; if `integers`, they must be exact */
+    void *device_ends;
 };
 
 /* These print their failure and return an exit code. */

@@ -41,6 +41,13 @@ static const char help[] =
     "      --col-scale=FILE    a factor for each column of the product\n"
     "      --activation=NAME   none, relu, gelu, gelu-tanh or silu\n"
     "\n"
+    "Layers of models:\n"
+    "      --gated             C = activation(left half) * right half\n"
+    "      --a-scale=FILE      for 8-bit floats: a factor for each 1 x 128 of A\n"
+    "      --b-scale=FILE      and for each 128 x 128 of B; each is stored, and\n"
+    "                          transposed, as its matrix is\n"
+    "      --group-ends=FILE   the rows of A up to each end meet one matrix of B\n"
+    "\n"
     "Running:\n"
     "  -d, --device=DEVICE     auto (the default), cpu or a GPU's index\n"
     "      --kernel=NAME       run this kernel, or fail if it does not apply\n"
@@ -62,6 +69,10 @@ enum {
     OPTION_ROW_SCALE,
     OPTION_COL_SCALE,
     OPTION_ACTIVATION,
+    OPTION_GATED,
+    OPTION_A_SCALE,
+    OPTION_B_SCALE,
+    OPTION_GROUP_ENDS,
     OPTION_KERNEL,
     OPTION_MEMORY,
 };
@@ -83,6 +94,10 @@ static const struct option options[] = {
     {"row-scale", required_argument, NULL, OPTION_ROW_SCALE},
     {"col-scale", required_argument, NULL, OPTION_COL_SCALE},
     {"activation", required_argument, NULL, OPTION_ACTIVATION},
+    {"gated", no_argument, NULL, OPTION_GATED},
+    {"a-scale", required_argument, NULL, OPTION_A_SCALE},
+    {"b-scale", required_argument, NULL, OPTION_B_SCALE},
+    {"group-ends", required_argument, NULL, OPTION_GROUP_ENDS},
     {"device", required_argument, NULL, 'd'},
     {"kernel", required_argument, NULL, OPTION_KERNEL},
     {"memory", required_argument, NULL, OPTION_MEMORY},
@@ -179,6 +194,16 @@ static void apply_option(struct mul_request *request, int id, const char *value)
         break;
     case OPTION_ACTIVATION:
         request->options.activation = cli_parse_activation("--activation", value);
+        break;
+    case OPTION_GATED:
+        request->options.flags |= MM67_FLAG_GATED;
+        break;
+    case OPTION_A_SCALE:
+    case OPTION_B_SCALE:
+        request->paths[id == OPTION_A_SCALE ? MUL_A_SCALE : MUL_B_SCALE] = value;
+        break;
+    case OPTION_GROUP_ENDS:
+        request->paths[MUL_GROUP_ENDS] = value;
         break;
     case 'd':
         request->device = cli_parse_device("--device", value);
@@ -287,6 +312,8 @@ struct mul_request mul_parse_request(int argc, char **argv)
         request.beta = request.paths[MUL_ADDEND] ? 1 : 0;
     if (mul_beta_size(&request) != 0 && !request.paths[MUL_ADDEND])
         cli_usage_error("--beta scales a matrix that --addend=FILE must name");
+    if (mul_is_gated(&request) && request.paths[MUL_ADDEND])
+        cli_usage_error("--gated takes no --addend");
     choose_format(&request);
     return request;
 }

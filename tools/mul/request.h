@@ -4,7 +4,18 @@
 
 #include "array/array.h"
 
-enum mul_operand { MUL_A, MUL_B, MUL_ADDEND, MUL_BIAS, MUL_ROW_SCALE, MUL_COL_SCALE, MUL_OPERANDS };
+enum mul_operand {
+    MUL_A,
+    MUL_B,
+    MUL_ADDEND,
+    MUL_BIAS,
+    MUL_ROW_SCALE,
+    MUL_COL_SCALE,
+    MUL_A_SCALE,
+    MUL_B_SCALE,
+    MUL_GROUP_ENDS,
+    MUL_OPERANDS
+};
 
 struct mul_request {
     const char *paths[MUL_OPERANDS]; /* NULL where absent */
@@ -22,6 +33,16 @@ struct mul_request {
 
 /* Exits after --help or bad usage. */
 struct mul_request mul_parse_request(int argc, char **argv);
+
+static inline bool mul_is_gated(const struct mul_request *request)
+{
+    return request->options.flags & MM67_FLAG_GATED;
+}
+
+static inline bool mul_has_block_scales(const struct mul_request *request)
+{
+    return request->paths[MUL_A_SCALE] || request->paths[MUL_B_SCALE];
+}
 
 /* The sums of their parts' magnitudes. */
 double mul_alpha_size(const struct mul_request *request);

@@ -13,7 +13,7 @@ static bool is_float(mm67_type type)
 static bool has_epilogue(const struct mul_request *request)
 {
     return request->paths[MUL_BIAS] || request->paths[MUL_ROW_SCALE] ||
-           request->paths[MUL_COL_SCALE] || request->options.activation;
+           request->paths[MUL_COL_SCALE] || request->options.activation || mul_is_gated(request);
 }
 
 /* Raw bytes are read only as a type that the user has named. */
@@ -55,9 +55,10 @@ static const char *complex_cause(const struct mul_product *product)
 static int make_complex(struct mul_product *product, const char *cause)
 {
     const struct mul_request *request = product->request;
-    if (has_epilogue(request))
+    if (has_epilogue(request) || mul_has_block_scales(request) || request->paths[MUL_GROUP_ENDS])
         return cli_fail(CLI_EXIT_USAGE,
-                        "%s is complex, but a bias, scales and activations are for real products",
+                        "%s is complex, but a bias, scales and activations are for real products, "
+                        "as are gating and groups",
                         cause);
     const mm67_type named[] = {element_real_type(request->type),
                                element_real_type(request->out_type)};
@@ -113,9 +114,10 @@ static bool is_integer_product(const struct mul_product *product)
     if (product->result.type == MM67_I32)
         return true;
     if (is_float(request->type) || (request->out_type && request->out_type != MM67_F64) ||
+        mul_is_gated(request) ||
         (activation != MM67_ACTIVATION_NONE && activation != MM67_ACTIVATION_RELU))
         return false;
-    for (enum mul_operand i = request->type ? MUL_ADDEND : MUL_A; i < MUL_OPERANDS; i++) {
+    for (enum mul_operand i = request->type ? MUL_ADDEND : MUL_A; i < MUL_GROUP_ENDS; i++) {
         if (mul_product_reads(product, i) && !product->inputs[i].array.integers)
             return false;
     }
@@ -156,8 +158,9 @@ static int check_scale(const struct mul_product *product, enum mul_operand opera
                             "applied; %s",
                             scale->name, array_place_text(&scale->array, i).text, value,
                             fabsl(value) < least ? "" : "and times --alpha ", mm67_type_name(type),
-                            applied < DBL_MIN ? "move part of the factor into A or B"
-                                              : "give --out-type=f64");
+                            applied < DBL_MIN || mul_has_block_scales(product->request)
+                                ? "move part of the factor into A or B"
+                                : "give --out-type=f64");
     }
     return CLI_EXIT_OK;
 }
@@ -193,9 +196,9 @@ int mul_choose_types(struct mul_product *product)
                               request->options.beta_imag};
     for (size_t i = 0; i < CLI_COUNT(factors) && code == CLI_EXIT_OK; i++)
         code = check_factor(product, i < 2 ? "--alpha" : "--beta", factors[i]);
-    if (code == CLI_EXIT_OK)
-        code = check_scale(product, MUL_ROW_SCALE);
-    return code == CLI_EXIT_OK ? check_scale(product, MUL_COL_SCALE) : code;
+    for (enum mul_operand i = MUL_ROW_SCALE; i <= MUL_B_SCALE && code == CLI_EXIT_OK; i++)
+        code = check_scale(product, i);
+    return code;
 }
 
 mm67_type mul_epilogue_type(const struct mul_product *product)
@@ -221,7 +224,8 @@ static bool fits_f32(const struct mul_product *product, enum mul_operand operand
 const char *mul_misfit_remedy(const struct mul_product *product, enum mul_operand operand)
 {
     const struct mul_request *request = product->request;
-    if (isfinite(product->job.misfit) && !isfinite((double)product->job.misfit))
+    if (mul_has_block_scales(request) || /* which rule out wider types */
+        (isfinite(product->job.misfit) && !isfinite((double)product->job.misfit)))
         return "scale it down";
     if (operand == MUL_ADDEND && product->result.type == MM67_F16 && fits_f32(product, operand))
         return "give --out-type=f32";

@@ -30,11 +30,13 @@ static struct bounds find_bounds(const struct mul_product *product)
         k *= 2;
     double terms = k * fmax(1, largest[MUL_A]) * fmax(1, largest[MUL_B]);
     double factor = fmax(1, mul_alpha_size(request)) * fmax(1, largest[MUL_ROW_SCALE]) *
-                    fmax(1, largest[MUL_COL_SCALE]);
+                    fmax(1, largest[MUL_COL_SCALE]) * fmax(1, largest[MUL_A_SCALE]) *
+                    fmax(1, largest[MUL_B_SCALE]);
+    double all =
+        factor * fmax(1, terms) + mul_beta_size(request) * largest[MUL_ADDEND] + largest[MUL_BIAS];
     return (struct bounds){
         .sums = k * largest[MUL_A] * largest[MUL_B],
-        .all = factor * fmax(1, terms) + mul_beta_size(request) * largest[MUL_ADDEND] +
-               largest[MUL_BIAS],
+        .all = mul_is_gated(request) ? all * all : all,
     };
 }
 
@@ -66,9 +68,11 @@ static int check_finite(const struct mul_product *product)
         return refuse_for_memory();
     if (index < 0)
         return CLI_EXIT_OK;
-    const char *remedy = element_real_type(result->type) == MM67_F64 ? "scale the inputs down"
-                         : result->type == MM67_F16                  ? "give --out-type=f32"
-                                                                     : "give --out-type=f64";
+    bool widest =
+        element_real_type(result->type) == MM67_F64 || mul_has_block_scales(product->request);
+    const char *remedy = result->type == MM67_F16 ? "give --out-type=f32"
+                         : widest                 ? "scale the inputs down"
+                                                  : "give --out-type=f64";
     return cli_fail(CLI_EXIT_USAGE, "the result overflows at %s: %s holds only %s; %s",
                     array_place_text(result, index).text, mm67_type_name(result->type),
                     array_type_range(result->type), remedy);
@@ -114,6 +118,8 @@ static int check_variant(const struct mul_product *product, const struct mul_req
     struct mul_product variant = *product;
     struct array *result = &variant.result;
     variant.request = request;
+    if (mul_is_gated(product->request) && !mul_is_gated(request))
+        result->shape[result->rank - 1] *= 2;
     array_set_type(result, type);
     result->integers |= type == MM67_I32;
     if (!array_allocate(result, &variant.job))
@@ -137,10 +143,11 @@ static int check_variant(const struct mul_product *product, const struct mul_req
 static int check_bare_sums(const struct mul_product *product, mm67_context *ctx)
 {
     struct mul_request bare = *product->request;
-    for (enum mul_operand i = MUL_ADDEND; i < MUL_OPERANDS; i++)
+    for (enum mul_operand i = MUL_ADDEND; i < MUL_GROUP_ENDS; i++)
         bare.paths[i] = NULL;
     bare.alpha = 1;
     bare.beta = 0;
+    bare.options.flags = 0;
     bare.options.activation = MM67_ACTIVATION_NONE;
     return check_variant(product, &bare, MM67_I32, ctx);
 }
