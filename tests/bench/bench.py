@@ -88,7 +88,10 @@ class BenchTest(CommandTest):
             for gated in ("", "+gated")
         ]
         rows = self.report("-t", ",".join(types), "--batch=3", "--bias", "9x260x160")["results"]
-        self.assertEqual([(r["type"], r["trans"]) for r in rows], [(t, "nt" if "+" in t else "nn") for t in types])
+        self.assertEqual(
+            [(r["type"], r["trans"]) for r in rows],
+            [(t, "nt" if "+" in t else "nn") for t in types],
+        )
         for row in rows:
             self.assertTrue(row["correct"], row["type"])
             flops = 2 * 9 * 260 * 160 * (1 if "grouped" in row["type"] else 3)
@@ -179,6 +182,7 @@ class BenchTest(CommandTest):
         heading = "\t".join(COLUMNS) + "\n"
         for text in (
             LIST.rstrip(),
+            LIST.replace("\n", "\r"),
             "\ufeff" + (heading + LIST).replace("\n", "\r\n"),
             "# comment\n\n" + LIST.replace("\t", "  ").replace("f32", "F32"),
             LIST.replace("\t", " \t ").replace("\n", "\t12.5\tnote\n\t\t\t\t\t\t\n"),

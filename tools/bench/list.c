@@ -119,10 +119,12 @@ static int parse_lines(struct bench_shapes *list, FILE *file, const char *path)
         if (!strchr(line, '\n') && !feof(file))
             return cli_fail(CLI_EXIT_USAGE, "%s:%ld: not a line of UTF-8 text under %zu bytes",
                             path, number, sizeof line);
-        size_t skip = strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0;
-        int code = parse_line(list, line + skip, path, number);
-        if (code != CLI_EXIT_OK)
-            return code;
+        char *rest = line + (strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0);
+        while (rest) { /* a carriage return alone ends a row too */
+            int code = parse_line(list, strsep(&rest, "\r"), path, number);
+            if (code != CLI_EXIT_OK)
+                return code;
+        }
     }
     if (ferror(file))
         return cli_fail(CLI_EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));

@@ -26,7 +26,7 @@ void bench_parts_free(struct bench_parts *parts, const struct bench_rig *rig);
 /* Where all parts together put their sums, for a set. */
 mm67_matrix bench_parts_sums(const struct bench_parts *parts, const struct bench_operands *x);
 struct bench_operands bench_part_operands(const struct bench_parts *parts, int index,
-                                          const struct bench_operands *x);
+                                          const struct bench_operands *whole);
 /* Enqueues them all as one call of cublasGemmGroupedBatchedEx. */
 bool bench_parts_call_grouped(const struct bench_parts *parts, void *handle,
                               const struct bench_operands *x);

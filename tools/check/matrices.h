@@ -14,7 +14,7 @@ enum {
 
 /* To a multiple of CHECK_LINE_MULTIPLE. */
 int64_t check_round_up(int64_t x);
-mm67_type check_output_type(mm67_type input);
+mm67_type check_output_type(mm67_type type);
 
 /* Each line is followed by padding, after which the next is aligned unless the pitch is `odd`. */
 mm67_matrix check_padded(mm67_type type, int64_t rows, int64_t cols, bool col_major, bool odd);
