@@ -296,7 +296,8 @@ static bool is_unwritten(const char *bytes, size_t count)
     return count == 0;
 }
 
-static bool compare(struct layer *l, const char *result)
+/* `values` is the result in F64. */
+static bool compare(struct layer *l, const char *result, const double *values)
 {
     const mm67_matrix *c = &l->x[LAYER_C];
     const size_t size = mm67_type_size(c->type);
@@ -305,9 +306,8 @@ static bool compare(struct layer *l, const char *result)
         const int64_t row = (int64_t)at / c->row_stride, col = (int64_t)at % c->row_stride;
         const bool inside = row < l->rows && col < c->cols;
         const double want = inside ? l->expected[row * c->cols + col] : NAN;
-        double got = 0;
+        const double got = values[at];
 
-        mm67_convert(&got, MM67_F64, result + at * size, c->type, 1);
         if (inside ? fabs(got - want) <= l->tolerance[row * c->cols + col]
                    : is_unwritten(result + at * size, size))
             continue;
@@ -325,11 +325,15 @@ bool layer_run(struct layer *l, const char *kernel)
 {
     const mm67_matrix *c = &l->x[LAYER_C];
     char *result = allocate(l, check_bytes(c), 1);
-    const bool right = result && upload(l, LAYER_C, *c, 1) && succeeded(l, call(l, kernel, NULL)) &&
-                       succeeded(l, mm67_wait(l->ctx, NULL)) &&
-                       succeeded(l, mm67_copy(l->ctx, result, c->data, check_bytes(c), NULL)) &&
-                       compare(l, result);
+    double *values = allocate(l, check_elements(c), sizeof *values);
+    const bool right =
+        result && values && upload(l, LAYER_C, *c, 1) && succeeded(l, call(l, kernel, NULL)) &&
+        succeeded(l, mm67_wait(l->ctx, NULL)) &&
+        succeeded(l, mm67_copy(l->ctx, result, c->data, check_bytes(c), NULL)) &&
+        succeeded(l, mm67_convert(values, MM67_F64, result, c->type, check_elements(c))) &&
+        compare(l, result, values);
 
+    free(values);
     free(result);
     return right;
 }
