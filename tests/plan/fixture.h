@@ -17,6 +17,7 @@ void add_panels_tests(TCase *tcase);
 void add_recipes_tests(TCase *tcase);
 void add_scaling_tests(TCase *tcase);
 void add_select_tests(TCase *tcase);
+void add_sm90_groups_tests(TCase *tcase);
 void add_sm90_launch_tests(TCase *tcase);
 void add_sm90_tests(TCase *tcase);
 void add_small_batched_tests(TCase *tcase);

@@ -13,5 +13,6 @@ tests_plan_plan_SOURCES = \
     tests/plan/scaling.c \
     tests/plan/select.c \
     tests/plan/sm90.c \
+    tests/plan/sm90_groups.c \
     tests/plan/sm90_launch.c \
     tests/plan/small_batched.c

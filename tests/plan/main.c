@@ -12,6 +12,7 @@ int main(void)
     add_multistage_tests(test_add_tcase(suite, "multistage"));
     add_small_batched_tests(test_add_tcase(suite, "small_batched"));
     add_sm90_tests(test_add_tcase(suite, "sm90"));
+    add_sm90_groups_tests(test_add_tcase(suite, "sm90_groups"));
     add_sm90_launch_tests(test_add_tcase(suite, "sm90_launch"));
     return test_run(suite);
 }

@@ -1,4 +1,4 @@
-/* Divides numbers below 2^31 by a multiplication, which the host prepares. */
+/* Divides numbers below 2^31 by a multiplication that is prepared once. */
 #ifndef MM67_KERNELS_COMMON_DIVIDER_H
 #define MM67_KERNELS_COMMON_DIVIDER_H
 
@@ -7,8 +7,10 @@
 /* For plain C that kernels run, and that tests run without a GPU. */
 #ifdef __CUDACC__
 #define MM67_KERNEL_FN static __device__ __forceinline__
+#define MM67_LEADING_ZEROS __clz
 #else
 #define MM67_KERNEL_FN static inline
+#define MM67_LEADING_ZEROS __builtin_clz
 #endif
 
 struct mm67_divider {
@@ -16,11 +18,11 @@ struct mm67_divider {
 };
 
 /* Granlund and Montgomery's method. 0 counts as 1. */
-static inline struct mm67_divider mm67_divider_of(uint32_t divisor)
+MM67_KERNEL_FN struct mm67_divider mm67_divider_of(uint32_t divisor)
 {
     struct mm67_divider divider = {0, 0};
     if (divisor > 1) {
-        divider.shift = 32 - __builtin_clz(divisor - 1);
+        divider.shift = 32 - MM67_LEADING_ZEROS(divisor - 1);
         divider.multiplier =
             (uint32_t)((((UINT64_C(1) << divider.shift) - divisor) << 32) / divisor + 1);
     }

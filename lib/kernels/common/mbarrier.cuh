@@ -30,6 +30,12 @@ __device__ __forceinline__ void mbarrier_arrive(uint32_t barrier)
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// Arrives once the thread's cp.async so far have landed.
+__device__ __forceinline__ void mbarrier_arrive_after_copies(uint32_t barrier)
+{
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 // Arrives, without a branch, on a barrier of any block of the cluster.
 __device__ __forceinline__ void mbarrier_arrive_if(bool condition, uint32_t barrier)
 {

@@ -83,6 +83,18 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
     }
 }
 
+/* Any tile of a group may be its last, and in a decoding step each is. */
+static void map_groups(struct mm67_launch *launch, const struct source *source, int32_t tile)
+{
+    struct mm67_sm90_input *input =
+        &((struct mm67_sm90_params *)mm67_params_of(launch))->inputs[MM67_SM90_A];
+    const int64_t rows = mm67_min(mm67_round_up(source->tensor.rows, MM67_SM90_ROW_GROUP), tile);
+    input->edge_at = (int32_t)mm67_min(
+        tile > MM67_SM90_GROUP_ROWS ? MM67_SM90_GROUP_ROWS : MM67_SM90_WARP_ROWS, rows);
+    input->edge = cover(launch, source, input->edge_at, MM67_SM90_A_EDGE);
+    input->inner = rows > input->edge_at ? cover(launch, source, rows, MM67_SM90_A) : input->edge;
+}
+
 static void map_input(struct mm67_launch *launch, const struct mm67_sm90_setup *u, uint32_t operand)
 {
     struct mm67_sm90_params *params = mm67_params_of(launch);
@@ -111,14 +123,22 @@ static void map_input(struct mm67_launch *launch, const struct mm67_sm90_setup *
         map_classes(launch, &source, tile);
         return;
     }
+    if (is_a && u->grouped) {
+        map_groups(launch, &source, tile);
+        return;
+    }
     /* Each sharer's part of a box is whole periods of the swizzle. */
-    const int64_t edge = mm67_round_up(x->lines - input->edge_at,
+    const int halves = !is_a && u->gated;
+    const int64_t whole = tile >> halves,
+                  edge = mm67_round_up((x->lines - input->edge_at) >> halves,
                                        MM67_SM90_ROW_GROUP * (x->mn_major ? 1 : source.sharers));
-    if (input->edge_at > 0 || edge == tile)
-        input->inner = cover(launch, &source, tile, x->mn_major ? MM67_SM90_B_NARROW : operand);
-    input->edge = edge == tile
+    if (input->edge_at > 0 || edge == whole)
+        input->inner = cover(launch, &source, whole, x->mn_major ? MM67_SM90_B_NARROW : operand);
+    input->edge = edge == whole
                       ? input->inner
                       : cover(launch, &source, edge, is_a ? MM67_SM90_A_EDGE : MM67_SM90_B_EDGE);
+    input->inner.bytes <<= halves;
+    input->edge.bytes <<= halves;
 }
 
 /* ---- C ---- */
@@ -151,7 +171,12 @@ static bool is_plain(const struct mm67_sm90_params *params, const struct mm67_ke
 static void describe_output(struct mm67_sm90_params *params, const struct mm67_sm90_setup *u)
 {
     const struct mm67_product *x = u->x;
-    const struct mm67_problem *p = &x->problem;
+    const struct mm67_problem *p = &params->problem;
+    if (u->gated) {
+        params->gate_activation = p->activation;
+        params->problem.activation = MM67_ACTIVATION_NONE;
+        params->problem.n /= 2;
+    }
     params->alpha = (float)p->alpha;
     params->beta = (float)p->beta;
     params->addend_map = p->addend.data ? MM67_SM90_ADDEND : MM67_SM90_C;
@@ -160,13 +185,13 @@ static void describe_output(struct mm67_sm90_params *params, const struct mm67_s
     params->c_is_wide = x->c.element_bytes == 4;
     params->c_by_columns = x->c.by_columns;
     params->packs = mm67_sm90_packs(x);
-    params->scales = p->alpha != 1 || p->device_alpha || params->vectors_offset ||
+    params->scales = p->alpha != 1 || p->device_alpha || params->vectors_offset || u->gated ||
                      (params->packs && (p->beta != 0 || p->activation || p->user.kernels)) ||
                      (p->a.type == MM67_I8 && p->c.type != MM67_I32);
     if (x->c.aligned)
         params->c_mapped_cols =
             (int32_t)(x->c.by_columns ? p->n : p->n - p->n % (MM67_TMA_ALIGN / x->c.element_bytes));
-    params->plain = is_plain(params, u->kernel);
+    params->plain = !u->grouped && is_plain(params, u->kernel);
     params->copies_strips = params->buffers_fit_strips && mm67_sm90_copies_strips(x);
     params->streamlined = is_streamlined(params);
 }
@@ -176,21 +201,21 @@ static void map_output(struct mm67_launch *launch, const struct mm67_sm90_setup 
                        const struct mm67_operand *c, uint32_t map)
 {
     const struct mm67_sm90_params *params = mm67_params_of(launch);
-    const struct mm67_problem *p = &u->x->problem;
+    const struct mm67_problem *p = &params->problem;
     const int32_t bytes = u->x->c.element_bytes, cols = MM67_TMA_ROW_BYTES / bytes;
     const bool by_columns = u->x->c.by_columns;
     const struct mm67_tensor tensor = {
         .data = c->data,
         .cols = by_columns ? p->m : params->c_mapped_cols,
         .rows = by_columns ? p->n : p->m,
-        .batch = p->batch * params->schedule.splits,
+        .batch = u->grouped ? 1 : p->batch * params->schedule.splits,
         .row_stride = (by_columns ? c->col_stride : c->row_stride) * bytes,
         .batch_stride = c->batch_stride * bytes,
         .element_bytes = bytes,
         .swizzle = by_columns ? MM67_SWIZZLE_SHORT_ROWS : MM67_SWIZZLE_ROWS};
     for (int narrow = 0; narrow <= (map == MM67_SM90_C); narrow++) {
         /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no element is wider than a row */
-        const int32_t width = narrow ? u->kernel->tile_n % cols : cols;
+        const int32_t width = narrow ? (u->kernel->tile_n >> u->gated) % cols : cols;
         if (width)
             use_map(launch, narrow ? MM67_SM90_C_NARROW : map, &tensor,
                     by_columns ? MM67_SM90_WARP_ROWS : width,
@@ -210,7 +235,7 @@ static uint32_t clusters_to_start(const struct mm67_sm90_setup *u)
     const struct mm67_product *x = u->x;
     const double read = x->a.bytes + x->b.bytes, all = read + x->c.bytes,
                  blocks = (double)s->dp_tiles * u->cluster_size;
-    if (u->ctas_per_sm == 1 || s->k_blocks > MOST_K_BLOCKS ||
+    if (u->ctas_per_sm == 1 || u->grouped || s->k_blocks > MOST_K_BLOCKS ||
         blocks > 2.0 * (double)x->problem.batch || read <= x->c.bytes ||
         all < LEAST_L2S * (double)x->target->l2_bytes)
         return s->clusters;
@@ -258,7 +283,8 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
         .cluster_n_log2 = __builtin_ctz(config->cluster_n),
         .cluster_k = config->cluster_k,
         .cluster_size = u.cluster_size,
-        .made_threads = threads - 2 * 32,
+        .made_threads = threads - (u.parts->loader == MM67_SM90_SCALES ? 1 : 2) * 32,
+        .gated = u.gated,
         .stages = u.stages,
         .by_stages = mm67_divider_of(u.stages),
         .by_cluster_k = mm67_divider_of(config->cluster_k),
@@ -277,6 +303,11 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
         .c_streaming = u.c_streaming,
         .problem = x->problem,
     };
+    if (u.parts->loader != MM67_SM90_REALIGN) {
+        params->scales_offset = u.scales_offset;
+        params->scales_bytes = u.scales_bytes;
+        params->groups_offset = u.groups_offset;
+    }
     if (config->stream_k) {
         launch->nonce = &params->tag;
         params->arrivals = workspace;
@@ -284,7 +315,7 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
     }
     map_input(launch, &u, MM67_SM90_A);
     map_input(launch, &u, MM67_SM90_B);
-    if (u.parts->loader == MM67_SM90_TMA)
+    if (u.parts->loader != MM67_SM90_REALIGN && !u.grouped)
         list_first_work(mm67_params_of(launch), &u);
     describe_output(params, &u);
     if (params->c_mapped_cols > 0)

@@ -367,12 +367,7 @@ struct mm67_cost mm67_sm90_cost(const struct mm67_config *config, const struct m
     r.c_pitch = mm67_max(x->problem.c.row_stride, x->problem.c.col_stride) * x->c.element_bytes;
     r.a = operand_of(&r, true);
     r.b = operand_of(&r, false);
-    const uint64_t workspace =
-        !config->stream_k
-            ? 0
-            : mm67_sm90_arrivals_bytes(&u) + mm67_scratch_bytes(INT64_C(2) * s->clusters * size,
-                                                                r.a.tile, r.b.tile, sizeof(float));
     return (struct mm67_cost){soft_maximum(&r, own_time(&r)) + exposed_time(&r) +
                                   queue_time(&r, &r.a) + queue_time(&r, &r.b),
-                              workspace, false};
+                              mm67_sm90_workspace(&u), false};
 }

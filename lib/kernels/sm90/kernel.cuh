@@ -7,17 +7,19 @@
 // then the producers; then any that the loader adds.
 //
 // Parts. A line of tiles.def chooses the parameters of `gemm`.
-//     Scheduler  Which work tiles a block takes (scheduler/). It has tile_m and tile_n. Several
-//                warps each make one from the parameters and the cluster's index, so all must get
-//                the same Work from next(): at least one, none without a k block, and with equal
-//                k blocks throughout a cluster. end_row() is a work tile's bound in C. The host may
-//                set `plain` and `streamlined` only if that is always m.
+//     Scheduler  Which work tiles a block takes (scheduler/). It has tile_m and tile_n. The
+//                whole block calls prepare(), which says whether its cluster has work. Several
+//                warps then each make one from the parameters and the cluster's index, so all must
+//                get the same Work from next(): at least one, none without a k block, and with
+//                equal k blocks throughout a cluster. end_row() is a work tile's bound in C: m,
+//                unless it is `grouped`, and the host then sets neither `plain` nor `streamlined`.
 //     Loader     How A and B reach a stage (loader/). It has the kernel's Params, of which
 //                common() is what the other parts see; the block's threads(); the arrivals() that
 //                fill a stage; make_barriers() for its own; produce(), for one warp of each
-//                operand; and, if it adds warpgroups, their `registers` and transform().
+//                operand; produce_scales(), for a third, if it `has_scales`; and, if it adds
+//                warpgroups, their `registers` and transform().
 //     Mma        The wgmma of one stage (mma.cuh). It has the accumulators' type Acc, whether
-//                that is `promoted`, and dispatch(), which picks the Form of the operands.
+//                that is `promoted` and `scaled`, and dispatch(), which picks the operands' Form.
 //     Consumer   The main loop and the epilogue (consumer/). It is made for each consumer warp,
 //                and run() takes work tiles from the ring until the last. `readers` of each block
 //                arrive on an empty barrier.
@@ -29,6 +31,8 @@
 //     buffers   2 KiB each          pieces of C on their way out, 1 or 2 for each consumer warp;
 //                                   in ping-pong each may hold a whole strip
 //     vectors   8 B a row or column scales and bias of two work tiles, if the problem has any
+//     scales    4 B a row           block scales, a slot for each stage; see loader/scaled.cuh
+//     groups    8 B each            see scheduler/groups.h
 //
 // Barriers.
 //     full      the loader's arrivals, and the stage's bytes from whichever block loads them. It
@@ -48,8 +52,9 @@
 #include "kernels/sm90/consumer/pingpong.cuh"
 #include "kernels/sm90/consumer/register_a.cuh"
 #include "kernels/sm90/loader/realign.cuh"
-#include "kernels/sm90/loader/tma.cuh"
+#include "kernels/sm90/loader/scaled.cuh"
 #include "kernels/sm90/scheduler/dense.cuh"
+#include "kernels/sm90/scheduler/grouped.cuh"
 #include "kernels/sm90/tiles.def"
 
 namespace mm67::sm90
@@ -150,13 +155,16 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
 
     if (p.maps_used >> warp & 1)
         tma_prefetch_map(p.maps[warp]);
-    if (Mma::promoted && !has_user_epilogue && p.problem.gate) { // only emulated F32 has one
+    if (Mma::promoted && !Mma::scaled && !has_user_epilogue &&
+        p.problem.gate) { // only emulated F32 has one
         wait_for_prior_grids();
         if (uniform(gate_closed(p.problem)))
             return;
     }
     if (warp < warps)
         make_barriers<tile_m, tile_n, Loader, Consumer<Scheduler, Mma>::readers>(params, warp);
+    if (!Scheduler::prepare(p))
+        return;
     if (p.cluster_size > 1)
         cluster_arrive();
     else if (warp < warps)
@@ -175,7 +183,9 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
             return Loader::template produce<Scheduler>(params, operand);
         if (operand == MM67_SM90_C)
             return assist<Scheduler>(p);
-        if (p.cluster_size > 1)
+        if constexpr (Loader::has_scales)
+            Loader::template produce_scales<Scheduler>(params);
+        else if (p.cluster_size > 1)
             cluster_wait();
     } else {
         grow_registers<consumer_registers(groups, warps / 4, Loader::registers)>();
@@ -191,6 +201,7 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
 // The words of tiles.def.
 #define MM67_SM90_PART_tma mm67::sm90::TmaLoader
 #define MM67_SM90_PART_realign mm67::sm90::RealignLoader
+#define MM67_SM90_PART_scales mm67::sm90::ScaledLoader
 #define MM67_SM90_PART_cooperative mm67::sm90::Cooperative
 #define MM67_SM90_PART_blocking mm67::sm90::Blocking
 #define MM67_SM90_PART_pingpong mm67::sm90::Pingpong
@@ -198,14 +209,18 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
 #define MM67_SM90_PART_direct mm67::sm90::Direct
 #define MM67_SM90_PART_integer mm67::sm90::Integer
 #define MM67_SM90_PART_fp8 mm67::sm90::Fp8
+#define MM67_SM90_PART_scaled mm67::sm90::Scaled
 #define MM67_SM90_PART_promoted mm67::sm90::Promoted
 
 // Two blocks of two warpgroups may share an SM.
-#define MM67_SM90_KERNEL(loader, consumer, mma, m, n)                                              \
-    MM67_KERNEL(mm67_sm90_##loader##_##consumer##_##mma##_##m##x##n,                               \
-                MM67_SM90_PART_##loader::Params, MM67_SM90_PART_##loader::threads(m, n),           \
+#define MM67_SM90_KERNEL_OF(prefix, Scheduler, loader, consumer, mma, m, n)                        \
+    MM67_KERNEL(prefix##loader##_##consumer##_##mma##_##m##x##n, MM67_SM90_PART_##loader::Params,  \
+                MM67_SM90_PART_##loader::threads(m, n),                                            \
                 MM67_SM90_PART_##loader::threads(m, n) == 256 ? 2 : 1)                             \
     {                                                                                              \
-        mm67::sm90::gemm<mm67::sm90::DenseScheduler<m, n>, MM67_SM90_PART_##loader,                \
+        mm67::sm90::gemm<mm67::sm90::Scheduler<m, n>, MM67_SM90_PART_##loader,                     \
                          MM67_SM90_PART_##mma, MM67_SM90_PART_##consumer>(params);                 \
     }
+#define MM67_SM90_KERNEL(...) MM67_SM90_KERNEL_OF(mm67_sm90_, DenseScheduler, __VA_ARGS__)
+#define MM67_SM90_GROUPED_KERNEL(...)                                                              \
+    MM67_SM90_KERNEL_OF(mm67_sm90_grouped_, GroupedScheduler, __VA_ARGS__)

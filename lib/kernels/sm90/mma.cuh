@@ -74,7 +74,7 @@ __device__ __forceinline__ void dispatch_layout(uint32_t form, Run run)
 // F16 and BF16 in every layout, and TF32.
 struct Direct {
     using Acc = float;
-    static constexpr bool promoted = false;
+    static constexpr bool promoted = false, scaled = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
@@ -91,7 +91,7 @@ struct Direct {
 
 struct Integer {
     using Acc = int32_t;
-    static constexpr bool promoted = false;
+    static constexpr bool promoted = false, scaled = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t, Run run)
@@ -103,7 +103,7 @@ struct Integer {
 // FP8, whose accumulator has 13 bits.
 struct Fp8 {
     using Acc = float;
-    static constexpr bool promoted = true;
+    static constexpr bool promoted = true, scaled = false;
 
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)
@@ -113,7 +113,12 @@ struct Fp8 {
     }
 };
 
-// That, and emulated F32, where the accumulator's truncation would add up.
+// FP8 whose stages have block scales, which multiply their sums as those are promoted.
+struct Scaled : Fp8 {
+    static constexpr bool scaled = true;
+};
+
+// FP8, and emulated F32, where the accumulator's truncation would add up.
 struct Promoted : Fp8 {
     template <typename Run>
     static __device__ __forceinline__ void dispatch(uint32_t form, Run run)

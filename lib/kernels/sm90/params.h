@@ -18,8 +18,9 @@ enum {
     MM67_SM90_LISTED_BLOCKS = 144,  /* the most whose first work tiles the host lists */
     MM67_SM90_CONTROL_BYTES = 2048, /* barriers and work tiles, ahead of the buffers */
     MM67_SM90_BUFFER_BYTES = MM67_SM90_WARP_ROWS * MM67_TMA_ROW_BYTES, /* one piece of C */
-    MM67_SM90_VECTOR_SLOTS = 2, /* work tiles whose scales and bias are in shared memory */
-    MM67_SM90_COUNT_BITS = 8,   /* of an arrival counter; the rest is its tag */
+    MM67_SM90_VECTOR_SLOTS = 2,  /* work tiles whose scales and bias are in shared memory */
+    MM67_SM90_COUNT_BITS = 8,    /* of an arrival counter; the rest is its tag */
+    MM67_SM90_COLUMN_SCALES = 2, /* that start a stage's slot of block scales; the rows' follow */
     /* Of a realigned operand; see loader/realign.cuh. */
     MM67_SM90_CLASSES = 8,
     MM67_SM90_MOST_REALIGNED = 128, /* lines of a tile */
@@ -66,7 +67,8 @@ struct mm67_sm90_input {
     uint32_t streaming;  /* nothing reads it again, so L2 should drop it first */
     /* TMA fills a row beyond the tensor with zeros, but three times slower than it loads one. So
      * the last tile, from m or n = `edge_at`, loads only what is there. wgmma multiplies whatever
-     * lies in the rest of the stage, into accumulators that nobody stores. */
+     * lies in the rest of the stage, into accumulators that nobody stores. In a grouped product's
+     * A, that is for any tile with at most `edge_at` rows. */
     int32_t edge_at;
     struct mm67_sm90_boxes inner, edge;
 };
@@ -83,8 +85,9 @@ struct mm67_sm90_params {
     uint64_t tag;                                       /* random; see stream_k_fixup.cuh */
     uint32_t cluster_m_log2, cluster_n_log2, cluster_k; /* blocks; ranks run along m first */
     uint32_t cluster_size;
-    uint16_t made_threads;     /* that meet at made_for_producers: all but two warps */
-    uint16_t lists_first_work; /* in mm67_sm90_tma_params */
+    uint16_t made_threads;    /* that meet at made_for_producers: the consumers and producers */
+    uint8_t lists_first_work; /* in mm67_sm90_tma_params */
+    uint8_t gated; /* 0 or 1; see epilogue/gating.cuh. B's boxes are then those of half a tile */
     uint32_t stages, stage_bytes;
     uint32_t a_bytes;        /* of a stage; B follows */
     uint32_t maps_used;      /* as a mask */
@@ -116,11 +119,20 @@ struct mm67_sm90_params {
     /* For the stream-K fixup. */
     void *parts;
     uint64_t *arrivals;
-    /* c.col_stride is at most 1, except with swap_ab. Beta always has an addend. */
+    /* c.col_stride is at most 1, except with swap_ab. Beta always has an addend. If it is gated, n
+     * counts C's columns, and the activation has moved to the next field. */
     struct mm67_problem problem;
-    /* A realigning kernel's, which has no other room for them. */
-    uint32_t realigned; /* the operands, as a mask */
-    struct mm67_sm90_rows rows[2];
+    int32_t gate_activation;
+    union { /* a realigning kernel has no room for both */
+        struct {
+            uint32_t realigned; /* the operands, as a mask */
+            struct mm67_sm90_rows rows[2];
+        };
+        struct {
+            uint32_t scales_offset, scales_bytes; /* of the first stage's slot */
+            uint32_t groups_offset;
+        };
+    };
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 

@@ -4,7 +4,7 @@
 #include "kernels/common/entry.cuh"
 #include "kernels/common/mbarrier.cuh"
 #include "kernels/sm90/consumer/accumulators.cuh"
-#include "kernels/sm90/params.h"
+#include "kernels/sm90/reach.cuh"
 
 namespace mm67::sm90
 {
@@ -15,6 +15,7 @@ struct alignas(16) WorkTile {
     uint32_t k_blocks;
     uint32_t first_cluster, last_cluster;
     uint32_t is_last;
+    int32_t end_row; // for the scheduler's function of that name
 };
 
 // What a scheduler hands out: that, and where the loader finds it in A and B.
@@ -35,6 +36,8 @@ struct Control {
     WorkTile work_tiles[work_tile_slots];
     uint64_t partials[MM67_SM90_MAX_ROWS / MM67_SM90_WARP_ROWS];
     uint64_t of_loader[MM67_SM90_LANDINGS];
+    uint32_t of_warps[2][16]; // see scheduler/grouped.cuh, for both
+    mm67_schedule schedule;
 };
 static_assert(sizeof(Control) <= MM67_SM90_CONTROL_BYTES);
 
@@ -90,7 +93,7 @@ __device__ __forceinline__ uint32_t lane_id()
 // A position in a tile of C.
 struct Place {
     int32_t row, col, matrix;
-    int32_t cols;    // from there to the tile's end
+    int32_t cols;    // from there to the tile's end, before any gating
     int32_t end_row; // the work tile's bound: nothing is stored from there on
 };
 
@@ -99,8 +102,28 @@ template <typename Scheduler>
 __device__ __forceinline__ Place corner_of(const mm67_sm90_params &p, const WorkTile &work,
                                            uint32_t warp)
 {
-    return {int32_t(uniform(work.row) + warp * MM67_SM90_WARP_ROWS), int32_t(uniform(work.col)),
-            int32_t(uniform(work.matrix)), Scheduler::tile_n, Scheduler::end_row(p, work)};
+    const int32_t end_row = Scheduler::end_row(p, work);
+    return {int32_t(uniform(work.row) + warp * MM67_SM90_WARP_ROWS),
+            int32_t(uniform(work.col) >> in_library(p.gated)),
+            Scheduler::grouped ? 0 : int32_t(uniform(work.matrix)), Scheduler::tile_n,
+            Scheduler::grouped ? int32_t(uniform(end_row)) : end_row};
+}
+
+// Whether a group's rows end before those of the consumer warp's whole warpgroup.
+template <typename Scheduler>
+__device__ __forceinline__ bool is_idle(Place corner, uint32_t warp)
+{
+    return Scheduler::grouped && Scheduler::tile_m > MM67_SM90_GROUP_ROWS &&
+           corner.row - int32_t(warp % 4 * MM67_SM90_WARP_ROWS) >= corner.end_row;
+}
+
+// The column of B that a work tile has in that place, or else the last that it could have.
+template <int TileN>
+__device__ __forceinline__ uint32_t column_of_b(const mm67_sm90_params &p, const WorkTile &work,
+                                                int place)
+{
+    const int n = int(p.problem.n), is_up = in_library(p.gated) && place >= TileN / 2;
+    return min((work.col >> in_library(p.gated)) + place - is_up * (TileN / 2), n - 1) + is_up * n;
 }
 
 __device__ __forceinline__ bool is_inside(const mm67_sm90_params &p, Place place)
@@ -114,7 +137,7 @@ __device__ __forceinline__ int cols_inside(const mm67_sm90_params &p, Place plac
     return min(place.cols, int(p.problem.n) - place.col);
 }
 
-// The named barriers. The last two are the first of a pair, with one for each warpgroup.
+// The named barriers. The last three are the first of a pair, with one for each warpgroup.
 enum : uint32_t {
     made_for_producers = 0, // the mbarriers are made
     made_for_consumers = 1, // and the first work tile is in its slot
@@ -122,6 +145,7 @@ enum : uint32_t {
     lead_is_taken = 3,      // see the stagger in consumer/cooperative.cuh
     first_turn = 4,         // see consumer/pingpong.cuh
     first_tile_is_read = 6, // see loader/realign.cuh
+    first_idle_group = 8,   // see consumer/mainloop.cuh
 };
 
 // For the loader's warps. Without a cluster, cluster_wait() would hold the consumers back until
@@ -156,6 +180,11 @@ struct Stage {
         const uint32_t laps = mm67_divide(index + count, p.by_stages);
         *this = {index + count - laps * p.stages, parity ^ laps % 2};
         data += index * p.stage_bytes;
+    }
+    // See loader/scaled.cuh.
+    __device__ __forceinline__ float *scales(const mm67_sm90_params &p) const
+    {
+        return reinterpret_cast<float *>(shared_memory + p.scales_offset + index * p.scales_bytes);
     }
     __device__ __forceinline__ uint32_t full() const
     {

@@ -1,5 +1,6 @@
 /* The Hopper family. table.c has its rows and select.c their configs; setup.c works out what
- * follows from a config, cost.c its time, and bind.c its launch. */
+ * follows from a config, cost.c its time, and bind.c its launch. Grouped products are a family of
+ * their own, for which grouped.c takes the place of select.c and cost.c. */
 #ifndef MM67_KERNELS_SM90_POLICY_H
 #define MM67_KERNELS_SM90_POLICY_H
 
@@ -8,7 +9,7 @@
 
 /* A row's variant: two columns of tiles.def. */
 struct mm67_sm90_parts {
-    enum { MM67_SM90_TMA, MM67_SM90_REALIGN } loader;
+    enum { MM67_SM90_TMA, MM67_SM90_REALIGN, MM67_SM90_SCALES } loader;
     enum {
         MM67_SM90_COOPERATIVE,
         MM67_SM90_BLOCKING,
@@ -17,7 +18,7 @@ struct mm67_sm90_parts {
     } consumer;
 };
 
-extern const struct mm67_family mm67_sm90_family;
+extern const struct mm67_family mm67_sm90_family, mm67_sm90_grouped_family;
 
 enum {
     MM67_SM90_MAX_SIZE = 1 << 30, /* TMA's coordinates and the schedule have 32 bits */
@@ -33,12 +34,13 @@ struct mm67_sm90_setup {
     const struct mm67_sm90_parts *parts;
     const struct mm67_product *x;
     int32_t cluster_size, ctas_per_sm;
+    bool grouped, gated;           /* the latter unless it is left to the reduce pass */
     struct mm67_schedule schedule; /* not yet prepared */
     bool in_squares;               /* consecutive clusters share some of A and some of B */
 
     /* Shared memory, in bytes; kernel.cuh has the map. */
     int32_t a_bytes, b_bytes, stages, buffers, buffer_bytes;
-    int32_t buffers_offset, vectors_offset, end;
+    int32_t buffers_offset, vectors_offset, scales_offset, scales_bytes, groups_offset, end;
 
     bool a_streaming, b_streaming, c_streaming;
     int32_t stagger, pause_interval;
@@ -63,7 +65,8 @@ static inline int64_t mm67_sm90_k_blocks(const struct mm67_product *x)
 static inline bool mm67_sm90_packs(const struct mm67_product *x)
 {
     const struct mm67_problem *p = &x->problem;
-    return x->c.element_bytes == 2 && p->activation != MM67_ACTIVATION_GELU &&
+    return x->c.element_bytes == 2 &&
+           (p->activation != MM67_ACTIVATION_GELU || x->traits & MM67_GATED) &&
            (p->beta == 0 || (x->c.aligned && p->n % MM67_SM90_ROW_GROUP == 0));
 }
 
@@ -72,7 +75,28 @@ static inline bool mm67_sm90_packs(const struct mm67_product *x)
 static inline bool mm67_sm90_copies_strips(const struct mm67_product *x)
 {
     return !x->c.aligned && mm67_sm90_packs(x) && x->problem.alpha == 1 &&
-           !x->problem.device_alpha && MM67_IS_LINEAR(&x->problem) && x->problem.a.type != MM67_I8;
+           !x->problem.device_alpha && MM67_IS_LINEAR(&x->problem) &&
+           x->problem.a.type != MM67_I8 && !(x->traits & MM67_GATED);
+}
+
+/* Whether a tile can take half of its columns from each half of B, in whole boxes, and with one
+ * block scale for each. */
+static inline bool mm67_sm90_can_gate(const struct mm67_kernel *kernel,
+                                      const struct mm67_product *x)
+{
+    const int64_t half = kernel->tile_n / 2, cols = x->problem.n / 2;
+    return !x->problem.user.kernels && (!x->problem.b_scale.data || cols % half == 0) &&
+           (!x->b.mn_major || (half % MM67_SM90_SLAB == 0 && cols % MM67_SM90_ROW_GROUP == 0));
+}
+
+/* The kernel stores only contiguous rows, unless it swaps A and B, and scales rows before columns.
+ * The reduce pass takes all. */
+static inline bool mm67_sm90_needs_pass(const struct mm67_kernel *kernel,
+                                        const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    return p->c.col_stride > 1 || p->row_scale.col_stride || p->col_scale.row_stride ||
+           (x->traits & MM67_GATED && !mm67_sm90_can_gate(kernel, x));
 }
 
 /* Whether each of a warp's buffers holds 16 rows of a tile, and not just a piece. */
@@ -98,10 +122,24 @@ static inline uint64_t mm67_sm90_arrivals_bytes(const struct mm67_sm90_setup *se
                               setup->kernel->tile_m / MM67_SM90_WARP_ROWS, sizeof(uint64_t));
 }
 
+static inline uint64_t mm67_sm90_workspace(const struct mm67_sm90_setup *setup)
+{
+    const int64_t parts = INT64_C(2) * setup->schedule.clusters * setup->cluster_size;
+    return !setup->config->stream_k ? 0
+                                    : mm67_sm90_arrivals_bytes(setup) +
+                                          mm67_scratch_bytes(parts, setup->kernel->tile_m,
+                                                             setup->kernel->tile_n, sizeof(float));
+}
+
 const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_product *);
 void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *);
 struct mm67_cost mm67_sm90_cost(const struct mm67_config *, const struct mm67_product *);
 void mm67_sm90_bind(struct mm67_launch *, const struct mm67_config *, const struct mm67_product *,
                     void *workspace);
+
+const char *mm67_sm90_grouped_refusal(const struct mm67_kernel *, const struct mm67_product *);
+void mm67_sm90_grouped_propose(const struct mm67_kernel *const *kernels, int count,
+                               struct mm67_search *);
+struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *, const struct mm67_product *);
 
 #endif

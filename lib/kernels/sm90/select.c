@@ -39,6 +39,8 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
     const struct mm67_problem *p = &x->problem;
     if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE)
         return "needs m, n and k to be at most 2^30";
+    if (parts->loader == MM67_SM90_SCALES)
+        return x->traits & MM67_BLOCK_SCALES ? NULL : "needs options.a_scale or b_scale";
     if (parts->consumer != MM67_SM90_REGISTER_A)
         return parts->loader == MM67_SM90_REALIGN ? realign_refusal(kernel, x) : NULL;
     if (!x->linear)
@@ -90,13 +92,10 @@ static int64_t invariant_splits(const struct mm67_problem *p)
     return splits >= 4 ? splits : 0;
 }
 
-/* The kernel stores only contiguous rows, and scales rows before columns. The pass takes all. */
-static int64_t least_splits(const struct mm67_product *x, bool swap_ab)
+static int64_t least_splits(const struct candidate *t, const struct mm67_product *x)
 {
-    const struct mm67_problem *p = &x->problem;
-    const bool needs_pass =
-        (p->c.col_stride > 1 && !swap_ab) || p->row_scale.col_stride || p->col_scale.row_stride;
-    return mm67_max(x->traits & MM67_INVARIANT ? invariant_splits(p) : 0, needs_pass);
+    return mm67_max(x->traits & MM67_INVARIANT ? invariant_splits(&x->problem) : 0,
+                    !t->swap_ab && mm67_sm90_needs_pass(t->kernel, x));
 }
 
 static bool may_cut_k(const struct mm67_kernel *kernel, const struct mm67_product *x)
@@ -119,7 +118,7 @@ static bool make_config(struct mm67_config *c, const struct candidate *t,
     const int32_t ctas_per_sm = t->cut == SHARED_SM ? 2 : 0;
     *c = (struct mm67_config){t->kernel, t->swap_ab, m, n, k, .ctas_per_sm = ctas_per_sm};
     const int64_t k_blocks = mm67_sm90_k_blocks(x);
-    int64_t splits = least_splits(x, t->swap_ab);
+    int64_t splits = least_splits(t, x);
     if (t->cut >= SPLIT_K) {
         const int64_t tiles = p->batch * mm67_ceil_div(p->m, rows) * mm67_ceil_div(p->n, cols);
         const int64_t most = mm67_min(mm67_sm90_clusters(x, m * n * k) / tiles, k_blocks / 2 / k);
@@ -160,7 +159,7 @@ static bool may_run(const struct mm67_kernel *kernel, const struct mm67_product 
     return parts->loader == MM67_SM90_TMA && p->m > 1 && p->n % MM67_SM90_ROW_GROUP == 0 &&
            p->c.col_stride == 1 && x->c.aligned && mm67_sm90_packs(x) && p->beta == 0 &&
            !p->row_scale.data && !p->col_scale.data &&
-           !(x->traits & (MM67_INVARIANT | MM67_USER_FUNCTION));
+           !(x->traits & (MM67_INVARIANT | MM67_USER_FUNCTION | MM67_GATED));
 }
 
 /* ---- The search ---- */

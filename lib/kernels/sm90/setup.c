@@ -1,5 +1,6 @@
 /* What follows from a config: its schedule, its shared memory, and its use of L2. */
 #include "kernels/sm90/policy.h"
+#include "kernels/sm90/scheduler/groups.h"
 
 /* Tuned on an H100. Lengths of k are in k blocks. */
 enum {
@@ -28,12 +29,14 @@ static bool deal_tiles(struct mm67_sm90_setup *u)
         (uint32_t)mm67_ceil_div(mm67_sm90_k_blocks(u->x), (int64_t)s->splits * c->cluster_k);
     s->tiles_m = (uint32_t)mm67_ceil_div(p->m, (int64_t)u->kernel->tile_m * c->cluster_m);
     s->tiles_n = (uint32_t)mm67_ceil_div(p->n, (int64_t)u->kernel->tile_n * c->cluster_n);
-    const int64_t tiles = p->batch * s->tiles_m * s->tiles_n;
+    const int64_t tile_rows =
+        u->grouped ? mm67_most_tile_rows(p, u->kernel->tile_m) : p->batch * s->tiles_m;
+    const int64_t tiles = tile_rows * s->tiles_n;
     s->dp_tiles = (uint32_t)tiles * s->splits;
     s->clusters = (uint32_t)mm67_min(s->dp_tiles, mm67_sm90_clusters(u->x, u->cluster_size));
-    /* Each block's share of B's tile must be whole periods of the swizzle. A's always is. */
+    /* Each block's share of B's boxes must be whole periods of the swizzle. A's always is. */
     return tiles <= MM67_SM90_MAX_TILES && s->clusters > 0 &&
-           (u->kernel->tile_n & (c->cluster_m * MM67_SM90_ROW_GROUP - 1)) == 0;
+           (u->kernel->tile_n >> u->gated & (c->cluster_m * MM67_SM90_ROW_GROUP - 1)) == 0;
 }
 
 /* Where C is most of the traffic, memory takes it best in whole rows, above all if tiles share its
@@ -61,6 +64,10 @@ static void choose_order(struct mm67_sm90_setup *u)
     struct mm67_schedule *s = &u->schedule;
     const bool b_stays = x->b.bytes <= (double)x->b.batch * (double)x->target->l2_bytes / 4;
     s->raster_group = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(x->problem.m, RASTER_ROWS));
+    if (u->grouped) {
+        s->tiles_m = 1; /* see scheduler/groups.h */
+        return;
+    }
     if (s->dp_tiles > (b_stays ? MM67_SM90_FEW_WAVES : 1) * s->clusters) {
         s->raster_group = b_stays && goes_by_rows(u) ? 1 : s->raster_group;
         return;
@@ -82,7 +89,7 @@ static bool share_sms(struct mm67_sm90_setup *u)
     struct mm67_schedule *s = &u->schedule;
     const bool fills_card = (int32_t)s->clusters * u->cluster_size >= u->x->target->sm_count;
     s->clusters *= 2;
-    return u->parts->loader == MM67_SM90_TMA && u->kernel->tile_m == MM67_SM90_GROUP_ROWS &&
+    return u->parts->loader != MM67_SM90_REALIGN && u->kernel->tile_m == MM67_SM90_GROUP_ROWS &&
            u->kernel->tile_n <= MOST_SHARING_COLS && s->dp_tiles >= s->clusters && fills_card;
 }
 
@@ -104,6 +111,15 @@ static bool share_last_wave(struct mm67_sm90_setup *u)
     return true;
 }
 
+/* The kernel decides how; see scheduler/groups.h. */
+static bool allow_sharing(struct mm67_sm90_setup *u)
+{
+    struct mm67_schedule *s = &u->schedule;
+    s->clusters = (uint32_t)mm67_min((int64_t)s->dp_tiles * MM67_SM90_MAX_SHARERS, u->x->sms);
+    s->stream_k_share = 1;
+    return s->k_blocks >= 2 * MM67_SM90_FIXUP_K && s->k_blocks <= INT32_MAX / s->clusters;
+}
+
 /* ---- Shared memory ---- */
 
 static void size_stage(struct mm67_sm90_setup *u)
@@ -120,6 +136,8 @@ static void size_stage(struct mm67_sm90_setup *u)
     u->b_bytes =
         (int32_t)(b->mn_major ? mm67_round_up(kernel->tile_n, MM67_SM90_SLAB) : kernel->tile_n) *
         (b->aligned ? MM67_TMA_ROW_BYTES : MM67_SM90_RAW_LINE_BYTES);
+    if (u->parts->loader == MM67_SM90_SCALES)
+        u->scales_bytes = (MM67_SM90_COLUMN_SCALES + kernel->tile_m) * (int32_t)sizeof(float);
 }
 
 /* In a strip of 16-bit elements. */
@@ -147,11 +165,17 @@ static void fit_stages(struct mm67_sm90_setup *u, int32_t buffers, int32_t piece
     const int64_t most = k > TINY_K
                              ? MM67_SM90_MAX_STAGES
                              : mm67_max(mm67_ceil_div((int64_t)k * TINY_K_BYTES, stage), k + 1);
+    const int32_t groups =
+        u->grouped ? (int32_t)((u->x->problem.batch + 1) * sizeof(struct mm67_group)) : 0;
     u->stages =
-        (int32_t)mm67_min((limit - MM67_SM90_CONTROL_BYTES - all_buffers - vectors) / stage, most);
+        (int32_t)mm67_min((limit - MM67_SM90_CONTROL_BYTES - all_buffers - vectors - groups) /
+                              (stage + u->scales_bytes),
+                          most);
     u->buffers_offset = MM67_SM90_CONTROL_BYTES + u->stages * stage;
     u->vectors_offset = vectors ? u->buffers_offset + all_buffers : 0;
-    u->end = u->buffers_offset + all_buffers + vectors;
+    u->scales_offset = u->buffers_offset + all_buffers + vectors;
+    u->groups_offset = u->scales_offset + u->stages * u->scales_bytes;
+    u->end = u->groups_offset + groups;
 }
 
 /* Further stages are worth less than larger buffers: beyond so many, or beyond so large a ring
@@ -175,6 +199,7 @@ static void lay_out_memory(struct mm67_sm90_setup *u)
 {
     const struct mm67_product *x = u->x;
     const bool by_strips = u->parts->consumer == MM67_SM90_PINGPONG && !u->config->split_k &&
+                           !u->gated &&
                            (x->c.aligned ? mm67_sm90_packs(x) : mm67_sm90_copies_strips(x));
     const int32_t strip = pieces_of(u->kernel);
     const struct {
@@ -211,7 +236,8 @@ static void choose_policies(struct mm67_sm90_setup *u)
     const struct mm67_product *x = u->x;
     const bool one_pass = s->splits > 1 && s->tiles_m * s->tiles_n <= 4;
     u->a_streaming = x->problem.batch == 1 && (one_pass || s->tiles_n == 1);
-    u->b_streaming = x->problem.batch == 1 && (one_pass || s->tiles_m == 1);
+    u->b_streaming = u->grouped ? 4 * x->problem.m <= x->problem.batch * u->kernel->tile_m
+                                : x->problem.batch == 1 && (one_pass || s->tiles_m == 1);
     u->c_streaming = !u->config->split_k && x->c.bytes > (double)x->target->l2_bytes;
 }
 
@@ -243,7 +269,9 @@ bool mm67_sm90_set_up(struct mm67_sm90_setup *u, const struct mm67_config *c,
                                   c->kernel->variant,
                                   x,
                                   c->cluster_m * c->cluster_n * c->cluster_k,
-                                  .ctas_per_sm = (int32_t)mm67_max(c->ctas_per_sm, 1)};
+                                  .ctas_per_sm = (int32_t)mm67_max(c->ctas_per_sm, 1),
+                                  .grouped = x->traits & MM67_GROUPED,
+                                  .gated = x->traits & MM67_GATED && !c->split_k};
     if (!deal_tiles(u))
         return false;
     choose_order(u);
@@ -253,5 +281,7 @@ bool mm67_sm90_set_up(struct mm67_sm90_setup *u, const struct mm67_config *c,
     lay_out_memory(u);
     choose_policies(u);
     choose_pauses(u);
-    return c->stream_k ? share_last_wave(u) : c->cluster_k == 1 || can_add_in_cluster(u);
+    if (c->stream_k)
+        return u->grouped ? allow_sharing(u) : share_last_wave(u);
+    return c->cluster_k == 1 || can_add_in_cluster(u);
 }

@@ -14,7 +14,7 @@ class Blocking
 {
   public:
     static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
-    static constexpr int readers = tile_m / MM67_SM90_GROUP_ROWS; // the groups that read each stage
+    static constexpr int readers = readers_of<Mma>(tile_m);
 
     __device__ __forceinline__ Blocking(const mm67_sm90_params &params, uint32_t index)
         : p(params), warp(index), mainloop(p, warp / 4), epilogue(p, warp)
@@ -42,7 +42,10 @@ class Blocking
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0)
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, warp));
-        if constexpr (Mma::promoted)
+        if (is_idle<Scheduler>(corner_of<Scheduler>(p, work, warp), warp)) {
+            mainloop.idle(uniform(work.k_blocks));
+            transform(acc, [](int, float) { return 0.0f; });
+        } else if constexpr (Mma::promoted)
             mainloop.multiply_in_turns(acc, uniform(work.k_blocks));
         else
             mainloop.multiply_afresh(acc, uniform(work.k_blocks), [](bool) {});
@@ -50,7 +53,8 @@ class Blocking
         const uint32_t last = uniform(work.is_last);
         mainloop.finish(acc);
 
-        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, acc);
+        const bool mine = is_inside(p, corner) &&
+                          add_parts<warps, !Scheduler::grouped>(p, work, mainloop, warp, acc);
         if (p.scales)
             scale<tile_m>(p, number, warp, corner, acc, mine);
         if (last)

@@ -24,14 +24,14 @@ namespace mm67::sm90
 {
 
 // Adds what other blocks have of a strip, if any. Returns whether this warp now holds the total.
-template <int Warps, typename Mma, typename Accumulators>
+template <int Warps, bool HasClusters = true, typename Mma, typename Accumulators>
 __device__ __forceinline__ bool add_parts(const mm67_sm90_params &p, const WorkTile &work,
                                           const Mainloop<Mma> &mainloop, uint32_t warp,
                                           Accumulators &acc)
 {
-    return p.cluster_k > 1 ? cluster_split_k(p, mainloop, warp, acc)
-                           : uniform(work.first_cluster == work.last_cluster) ||
-                                 stream_k_fixup<Warps>(p, work, warp, acc);
+    return HasClusters && p.cluster_k > 1 ? cluster_split_k(p, mainloop, warp, acc)
+                                          : uniform(work.first_cluster == work.last_cluster) ||
+                                                stream_k_fixup<Warps>(p, work, warp, acc);
 }
 
 template <typename Scheduler, typename Mma>
@@ -39,7 +39,7 @@ class Cooperative
 {
   public:
     static constexpr int tile_m = Scheduler::tile_m, tile_n = Scheduler::tile_n;
-    static constexpr int readers = tile_m / MM67_SM90_GROUP_ROWS; // the groups that read each stage
+    static constexpr int readers = readers_of<Mma>(tile_m);
 
     __device__ __forceinline__ Cooperative(const mm67_sm90_params &params, uint32_t index)
         : p(params), warp(index), mainloop(p, warp / 4), epilogue(p, warp)
@@ -92,7 +92,9 @@ class Cooperative
         int pauses = work_tiles > 0 ? epilogue.most_pieces : 0;
 #pragma unroll 1
         do {
-            if (count > 0)
+            if (count > 0 && !unread && is_idle<Scheduler>(corner, warp))
+                mainloop.idle(count);
+            else if (count > 0)
                 mainloop.multiply(acc, count);
             if (unread) {
                 unread = false;
@@ -133,7 +135,7 @@ class Cooperative
         const WorkTile &work = work_tile_at(work_tiles++);
         corner = corner_of<Scheduler>(p, work, warp);
         last = uniform(work.is_last);
-        ends_plainly = last && in_library(p.plain) && is_inside(p, corner);
+        ends_plainly = last && !Scheduler::grouped && in_library(p.plain) && is_inside(p, corner);
         unusual = last || p.scales || !is_inside(p, corner) ||
                   uniform(work.first_cluster != work.last_cluster);
         if (p.beta != 0)
@@ -146,7 +148,8 @@ class Cooperative
     __device__ __forceinline__ bool settle()
     {
         const WorkTile &work = work_tile_at(work_tiles - 1);
-        const bool mine = is_inside(p, corner) && add_parts<warps>(p, work, mainloop, warp, acc);
+        const bool mine = is_inside(p, corner) &&
+                          add_parts<warps, !Scheduler::grouped>(p, work, mainloop, warp, acc);
         if (p.scales)
             scale<tile_m>(p, work_tiles - 1, warp, corner, acc, mine);
         if (last)

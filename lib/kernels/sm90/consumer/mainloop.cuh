@@ -2,7 +2,9 @@
 // and a lone warp spends several on each instruction, so nothing else is let into them.
 #pragma once
 
+#include "kernels/common/copy.cuh"
 #include "kernels/common/emulated_f32.cuh"
+#include "kernels/common/epilogue.cuh"
 #include "kernels/sm90/mma.cuh"
 #include "kernels/sm90/pipeline.cuh"
 
@@ -23,6 +25,48 @@ __device__ __forceinline__ void each_block(Acc (&acc)[2][Count], Use use)
     use(acc[1], 1);
 }
 
+// Adds a stage's sums to the accumulators.
+template <bool Scaled>
+struct Promotion {
+    // `row` is the lane's first, in the tile.
+    __device__ __forceinline__ void read_scales(const float *slot, uint32_t row)
+    {
+        if constexpr (Scaled) {
+            halves = *reinterpret_cast<const float2 *>(slot);
+            rows[0] = slot[MM67_SM90_COLUMN_SCALES + row];
+            rows[1] = slot[MM67_SM90_COLUMN_SCALES + row + 8];
+        }
+    }
+
+    // They are those from the `first` accumulator on.
+    template <int Count, int Part>
+    __device__ __forceinline__ void add(float (&acc)[Count], float (&part)[Part],
+                                        int first = 0) const
+    {
+        wgmma_pin(part);
+#pragma unroll
+        for (int i = first; i < first + Part; i++) {
+            if constexpr (Scaled)
+                acc[i] =
+                    fmaf(part[i - first],
+                         multiply(rows[i / 2 % 2], i < Count / 2 ? halves.x : halves.y), acc[i]);
+            else
+                acc[i] += part[i - first];
+        }
+    }
+
+    float2 halves;
+    float rows[2];
+};
+
+// How many of a block's arrive on an empty barrier, where all its consumers read each stage. Each
+// warp reads block scales for itself.
+template <typename Mma>
+__device__ constexpr int readers_of(int tile_m)
+{
+    return tile_m / (Mma::scaled ? MM67_SM90_WARP_ROWS : MM67_SM90_GROUP_ROWS);
+}
+
 template <typename Mma>
 class Mainloop
 {
@@ -31,7 +75,7 @@ class Mainloop
     // the warps share out the signals to the cluster's blocks, unless each has read the stage
     // `alone`.
     __device__ __forceinline__ Mainloop(const mm67_sm90_params &params, uint32_t first,
-                                        bool alone = false)
+                                        bool alone = Mma::scaled)
         : p(params), group(first), signals(threadIdx.x % 32 < p.cluster_size &&
                                            (alone || threadIdx.x % 4 == threadIdx.x / 32 % 4)),
           to_peer(address_in_block(shared_base(), signals ? threadIdx.x % 32 : 0) - shared_base())
@@ -48,6 +92,22 @@ class Mainloop
     __device__ __forceinline__ void skip(uint32_t k_blocks)
     {
         stage.skip(p, k_blocks);
+    }
+
+    // Hands back at least one stage unread, in place of a way to multiply. Without a wgmma to keep
+    // the group's warps together, one could fall a lap behind.
+    __device__ __forceinline__ void idle(uint32_t k_blocks)
+    {
+        wgmma_wait<0>();
+        release(begun && !Mma::promoted);
+        begun = false;
+#pragma unroll 1
+        do {
+            await();
+            named_barrier_sync(first_idle_group + group, 128);
+            advance();
+            release(true);
+        } while (--k_blocks > 0);
     }
 
     // Adds at least one more stage to the accumulators, which the first after finish() replaces.
@@ -84,21 +144,47 @@ class Mainloop
         begun = true;
     }
 
-    // The same for a promoted Mma in three warpgroups, which have registers for one stage's sums
-    // only. The others have the tensor cores while this one adds.
-    template <typename Accumulators>
-    __device__ __forceinline__ void multiply_in_turns(Accumulators &acc, uint32_t k_blocks)
+    // The same for a promoted Mma that has registers for one set of sums only: those of a stage, or
+    // of half a wide tile's. The other warpgroups have the tensor cores while this one adds, so it
+    // does all else, such as waiting for the next stage, during its own wgmma.
+    template <int Count>
+    __device__ __forceinline__ void multiply_in_turns(float (&acc)[Count], uint32_t k_blocks)
     {
+        constexpr int width = Count > 96 ? Count / 2 : Count;
         transform(acc, [](int, float) { return 0.0f; });
+        Promotion<Mma::scaled> next;
+        const auto open = [&] {
+            await();
+            next.read_scales(stage.scales(p), own_row);
+        };
+        if (Mma::scaled)
+            open();
         Mma::dispatch(
             p.form, [&](auto form) __attribute__((always_inline)) {
 #pragma unroll 1
                 do {
-                    Accumulators part;
-                    mma_k_block(form, part, false, false);
-                    wgmma_wait<0>();
-                    release(true);
-                    promote(acc, part);
+                    const uint32_t first = wgmma_operand(stage.data), b = first + (p.a_bytes >> 4);
+                    const uint32_t a =
+                        first + group * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4);
+                    if (!Mma::scaled)
+                        open();
+                    const Promotion<Mma::scaled> promotion = next;
+#pragma unroll
+                    for (int from = 0; from < Count; from += width) {
+                        const bool ends = from + width == Count;
+                        float part[width];
+                        wgmma_begin();
+                        form.multiply(part, a, b + (2 * from * MM67_TMA_ROW_BYTES >> 4), false);
+                        wgmma_commit();
+                        if (ends)
+                            advance();
+                        if (Mma::scaled && ends && k_blocks > 1)
+                            open();
+                        wgmma_wait<0>();
+                        if (ends)
+                            release(true);
+                        promotion.add(acc, part, from);
+                    }
                 } while (--k_blocks > 0);
             });
     }
@@ -169,35 +255,35 @@ class Mainloop
         } while (--k_blocks > 0);
     }
 
-    template <typename Accumulators>
-    static __device__ __forceinline__ void promote(Accumulators &acc, Accumulators &part)
-    {
-        wgmma_pin(part);
-        transform(acc, [&](int i, float sum) { return sum + part[i]; });
-    }
-
     // Stages go into two sets of registers in turn; one is added while the other is being filled.
     template <typename Form, typename Accumulators>
     __device__ __forceinline__ void promoted_loop(Form form, Accumulators &acc, uint32_t k_blocks)
     {
         begun = true;
-        Accumulators even, odd;
-        mma_k_block(form, even, false, false);
+        struct Set : Promotion<Mma::scaled> {
+            Accumulators sums;
+        } even, odd;
+        const auto fill = [&](Set & set, bool follows) __attribute__((always_inline))
+        {
+            mma_k_block(form, set.sums, false, follows,
+                        [&] { set.read_scales(stage.scales(p), own_row); });
+        };
+        fill(even, false);
 #pragma unroll 1
         for (; k_blocks > 2; k_blocks -= 2) {
-            mma_k_block(form, odd, false, true);
-            promote(acc, even);
-            mma_k_block(form, even, false, true);
-            promote(acc, odd);
+            fill(odd, true);
+            even.add(acc, even.sums);
+            fill(even, true);
+            odd.add(acc, odd.sums);
         }
         if (k_blocks == 2) {
-            mma_k_block(form, odd, false, true);
-            promote(acc, even);
+            fill(odd, true);
+            even.add(acc, even.sums);
             wgmma_wait<0>();
-            promote(acc, odd);
+            odd.add(acc, odd.sums);
         } else {
             wgmma_wait<0>();
-            promote(acc, even);
+            even.add(acc, even.sums);
         }
         release(true);
     }
@@ -223,7 +309,7 @@ class Mainloop
             wgmma_wait<1>();
             release(follows);
             advance();
-            promote(acc, high);
+            Promotion<false>().add(acc, high);
         };
         k_block(false);
 #pragma unroll 1
@@ -252,6 +338,8 @@ class Mainloop
     const uint32_t group;
     const bool signals;
     const uint32_t to_peer;
+    const uint32_t own_row =
+        Mma::scaled ? pinned(threadIdx.x / 32 * MM67_SM90_WARP_ROWS + threadIdx.x % 32 / 4) : 0;
     Stage stage;
     uint32_t in_use = 0, begun = false;
 };

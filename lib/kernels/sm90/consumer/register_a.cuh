@@ -34,7 +34,7 @@ class RegisterA : Mainloop<Mma>
             last = uniform(work.is_last);
             Accumulators acc = {};
             multiply(acc, uniform(work.k_blocks));
-            if (add_parts<readers, Mma>(p, work, *this, warp, acc))
+            if (add_parts<readers, true, Mma>(p, work, *this, warp, acc))
                 beta_of(p) != 0 ? store<true>(work, acc) : store<false>(work, acc);
         }
     }

@@ -97,13 +97,13 @@ class DeferredEpilogue
     // Whether a scaled strip needs no more than rounding, and TMA can store it.
     __device__ __forceinline__ bool only_rounds(Place corner) const
     {
-        return packs_at<TileN>(p, corner) && writer.is_mapped(corner);
+        return packs_at<TileN>(p, corner) && writer.is_mapped(corner) && !in_library(p.gated);
     }
 
     // The same where TMA can store none of C.
     __device__ __forceinline__ bool only_copies(Place corner) const
     {
-        return packs_at<TileN>(p, corner) && !p.c_mapped_cols;
+        return packs_at<TileN>(p, corner) && !p.c_mapped_cols && !in_library(p.gated);
     }
 
     // Stores a strip that only rounds by the fewest instructions. That takes a buffer as wide as

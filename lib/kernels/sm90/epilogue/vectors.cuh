@@ -3,7 +3,7 @@
 // waits for global memory nor asks which of them there are.
 #pragma once
 
-#include "kernels/sm90/epilogue/finish.cuh"
+#include "kernels/sm90/epilogue/gating.cuh"
 
 namespace mm67::sm90
 {
@@ -46,7 +46,7 @@ class Vectors
             const int i = min(int(lane_id()) * run + round, TileM + TileN - 1);
             const bool is_row = i < TileM;
             const uint32_t line =
-                is_row ? min(work.row + i, int(x.m) - 1) : min(work.col + i - TileM, int(x.n) - 1);
+                is_row ? min(work.row + i, int(x.m) - 1) : column_of_b<TileN>(p, work, i - TileM);
             // The stride along the other axis is 0.
             const auto value = [&](const mm67_operand &vector) {
                 return load_element<float>(vector,
@@ -152,6 +152,8 @@ __device__ __forceinline__ void scale(const mm67_sm90_params &p, uint32_t number
         Vectors<TileM, 2 * Count>(p, number).apply(acc, strip, alpha);
     else if (alpha != 1)
         transform(acc, [&](int, float x) { return multiply(x, alpha); });
+    if (in_library(p.gated) && wanted)
+        return apply_gate(p, acc);
     if (!wanted || !packs_at<2 * Count>(p, corner))
         return;
     if (p.beta != 0)

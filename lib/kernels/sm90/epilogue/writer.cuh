@@ -64,7 +64,8 @@ class Writer
     __device__ __forceinline__ void start(Place corner)
     {
         next = corner;
-        mapped = is_mapped(corner);
+        next.cols >>= in_library(p.gated);
+        mapped = is_mapped(next);
     }
 
     __device__ __forceinline__ Place place() const
@@ -97,7 +98,8 @@ class Writer
         }
         if (p.c_mapped_cols && elect_one()) {
             if (mapped)
-                send<cols>(buffer, 0, in_library(p.c_by_columns));
+                send(buffer, 0, TileN % (2 * cols) != 0 && next.cols < cols,
+                     in_library(p.c_by_columns));
             tma_store_commit(); // even if empty, since the waits count groups
         }
         next.col += cols;
@@ -112,7 +114,8 @@ class Writer
         return corner.col + corner.cols <= p.c_mapped_cols || p.c_mapped_cols == int(p.problem.n);
     }
 
-    // Stores a whole mapped strip, through as many buffers at `scratch` as it has pieces.
+    // Stores a whole mapped strip, through as many buffers at `scratch` as it has pieces. This and
+    // the next two are not for a gated one.
     template <typename Element>
     __device__ __forceinline__ void write_all(const float *words, uint32_t scratch)
     {
@@ -160,7 +163,7 @@ class Writer
                 const uint32_t to = buffer_of(piece);
                 put<Element>(to, words + 16 * piece, by_columns);
                 if (elect_one()) {
-                    send<cols>(to, col, by_columns);
+                    send(to, col, col + cols > TileN, by_columns);
                     if (Reused || col + cols >= TileN)
                         tma_store_commit();
                 }
@@ -211,12 +214,11 @@ class Writer
             store_transposed_matrices(first + 16 * i * MM67_TMA_SHORT_ROW_BYTES, words + 4 * i);
     }
 
-    // Stores the piece that starts `skip` columns on, of which Cols fill a buffer.
-    template <int Cols>
-    __device__ __forceinline__ void send(uint32_t from, int skip, bool by_columns) const
+    // Stores the piece that starts `skip` columns on. A tile's last may be narrow.
+    __device__ __forceinline__ void send(uint32_t from, int skip, bool narrow,
+                                         bool by_columns) const
     {
-        const int col = next.col + skip, left = next.cols - skip;
-        const int map = TileN % Cols == 0 || left >= Cols ? MM67_SM90_C : MM67_SM90_C_NARROW;
+        const int col = next.col + skip, map = narrow ? MM67_SM90_C_NARROW : MM67_SM90_C;
         tma_store(p.maps[map], by_columns ? next.row : col, by_columns ? col : next.row,
                   next.matrix, shared_base() + from, l2_policy(p.c_streaming));
     }

@@ -45,10 +45,15 @@ struct ClassShare : Share {
     {
     }
 
-    __device__ __forceinline__ void seek(const Work &work)
+    __device__ __forceinline__ void seek(const Work &work, bool grouped)
     {
-        Share::seek(work, false);
+        Share::seek(work, grouped, false);
         y += work.product * p.rows[!is_a].of_matrix;
+    }
+
+    static __device__ constexpr bool in_halves()
+    {
+        return false;
     }
 
     __device__ __forceinline__ uint32_t next_barrier(const Stage &)
@@ -150,6 +155,7 @@ class Realigner
 struct RealignLoader {
     using Params = mm67_sm90_realign_params;
     static constexpr int registers = 56;
+    static constexpr bool has_scales = false;
 
     static __device__ __forceinline__ const mm67_sm90_params &common(const Params &params)
     {

@@ -24,16 +24,27 @@ struct Share {
 
     // A block whose tile lies wholly outside C still owes its peers their shares of the other
     // operand, and so goes through the motions with the last tile of this one.
-    __device__ __forceinline__ void seek(const Work &work, bool cuts_boxes = true)
+    __device__ __forceinline__ void seek(const Work &work, bool grouped, bool cuts_boxes = true)
     {
         const int k = work.first_k_block * p.block_k;
-        const int mn = min(is_a ? work.tile.row : work.tile.col, input.edge_at);
-        boxes = mn < input.edge_at ? input.inner : input.edge;
+        int mn = is_a ? work.tile.row : work.tile.col;
+        if (grouped && is_a) {
+            boxes = work.tile.end_row - mn > input.edge_at ? input.inner : input.edge;
+        } else {
+            boxes = mn < input.edge_at ? input.inner : input.edge;
+            mn = min(mn, input.edge_at) >> in_halves();
+        }
         const uint32_t first_row = cuts_boxes ? index * boxes.rows : 0;
         offset = (is_a ? 0 : p.a_bytes) + first_row * MM67_TMA_ROW_BYTES;
         x = input.mn_major ? mn : k;
         y = (input.mn_major ? k : mn) + first_row;
         z = work.product & input.batch_mask;
+    }
+
+    // Whether the boxes are loaded twice, the second time from B's right half.
+    __device__ __forceinline__ bool in_halves() const
+    {
+        return !is_a && in_library(p.gated);
     }
 
     // The one that counts the bytes of the next k block.
@@ -66,7 +77,7 @@ struct Share {
 };
 
 // The wait stands here so that nothing is left to do between it and the first load.
-template <bool Multicast, typename Share>
+template <bool Multicast, bool InHalves, typename Share>
 __device__ __forceinline__ void load_share(Share &s, Stage &stage, uint32_t k_blocks, bool waits)
 {
     if (waits) {
@@ -78,12 +89,20 @@ __device__ __forceinline__ void load_share(Share &s, Stage &stage, uint32_t k_bl
         mbarrier_wait(stage.empty(), stage.parity ^ 1);
         const uint32_t barrier = s.next_barrier(stage);
         mbarrier_arrive_expecting(barrier, s.boxes.bytes);
-        s.each_box(s.x, s.y, [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
+        const auto copy = [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
             const uint32_t to = stage.data + s.offset + place;
             if constexpr (Multicast)
                 tma_multicast(to, from, col, row, s.z, barrier, s.blocks, s.policy);
             else
                 tma_load(to, from, col, row, s.z, barrier, s.policy);
+        };
+        s.each_box(s.x, s.y, [&](const mm67_tensor_map &from, int col, int row, uint32_t place) {
+            copy(from, col, row, place);
+            if constexpr (InHalves) {
+                const int n = int(s.p.problem.n), across = s.dx ? 0 : n;
+                copy(from, col + across, row + n - across,
+                     place + (s.p.stage_bytes - s.p.a_bytes) / 2);
+            }
         });
         s.x += s.dx;
         s.y += s.dy;
@@ -98,7 +117,7 @@ __device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Pa
                                              uint32_t operand, const mm67_sm90_first_work *list)
 {
     Work work;
-    if (__builtin_expect(list && p.lists_first_work, true)) {
+    if (__builtin_expect(!Scheduler::grouped && list && p.lists_first_work, true)) {
         const mm67_sm90_first_work first = list[blockIdx.x];
         work = {
             {first.tile_m * Scheduler::tile_m, first.tile_n * Scheduler::tile_n, 0, first.k_blocks},
@@ -108,7 +127,7 @@ __device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Pa
         work = Scheduler(p, own_cluster(p)).next();
     }
     Share share(params, operand, rank_m(p), rank_n(p));
-    share.seek(work);
+    share.seek(work, Scheduler::grouped);
     await_barriers(p);
     if (!elect_one())
         return;
@@ -116,10 +135,14 @@ __device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Pa
     Stage stage;
     const auto load = [&](bool waits) __attribute__((always_inline))
     {
-        if (p.inputs[operand].sharers == 1)
-            load_share<false>(share, stage, work.tile.k_blocks, waits);
+        const bool alone = p.inputs[operand].sharers == 1;
+        const uint32_t k_blocks = work.tile.k_blocks;
+        if (__builtin_expect(share.in_halves(), false))
+            alone ? load_share<false, true>(share, stage, k_blocks, waits)
+                  : load_share<true, true>(share, stage, k_blocks, waits);
         else
-            load_share<true>(share, stage, work.tile.k_blocks, waits);
+            alone ? load_share<false, false>(share, stage, k_blocks, waits)
+                  : load_share<true, false>(share, stage, k_blocks, waits);
     };
     load(true);
     Scheduler scheduler(p, own_cluster(p));
@@ -127,7 +150,7 @@ __device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Pa
 #pragma unroll 1
     for (uint32_t number = 1; !work.tile.is_last; number++) {
         work = scheduler.next();
-        share.seek(work);
+        share.seek(work, Scheduler::grouped);
         if (operand == MM67_SM90_A) {
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
             work_tile_at(number) = work.tile;
@@ -144,6 +167,7 @@ __device__ __forceinline__ void run_producer(const mm67_sm90_params &p, const Pa
 struct TmaLoader {
     using Params = mm67_sm90_tma_params;
     static constexpr int registers = 0;
+    static constexpr bool has_scales = false;
 
     static __device__ __forceinline__ const mm67_sm90_params &common(const Params &params)
     {

@@ -12,6 +12,12 @@ class DenseScheduler
 {
   public:
     static constexpr int tile_m = TileM, tile_n = TileN;
+    static constexpr bool grouped = false;
+
+    static __device__ __forceinline__ bool prepare(const mm67_sm90_params &)
+    {
+        return true;
+    }
 
     __device__ __forceinline__ DenseScheduler(const mm67_sm90_params &params, uint32_t cluster)
         : p(params), cursor(mm67_schedule_start(&p.schedule, cluster))

@@ -40,7 +40,7 @@ struct mm67_cursor {
     uint32_t begin, end; /* its shared k blocks */
 };
 
-static inline void mm67_schedule_prepare(struct mm67_schedule *s)
+MM67_KERNEL_FN void mm67_schedule_prepare(struct mm67_schedule *s)
 {
     s->by_matrix = mm67_divider_of(s->tiles_m * s->tiles_n);
     s->by_raster_group = mm67_divider_of(s->raster_group * s->tiles_n);
@@ -89,8 +89,9 @@ MM67_KERNEL_FN void mm67_schedule_place(const struct mm67_schedule *s, uint32_t 
     work->tile_n = raster_group % 2 ? s->tiles_n - 1 - column : column;
 }
 
-MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
-                                                   struct mm67_cursor *cursor)
+/* Returns the number of the cluster's next tile, and sets all of the work but its place. */
+MM67_KERNEL_FN uint32_t mm67_schedule_take(const struct mm67_schedule *s,
+                                           struct mm67_cursor *cursor, struct mm67_work *taken)
 {
     struct mm67_work work = {0, 0, 0, 0, 0, s->k_blocks, 0, 0};
     uint32_t tile = cursor->tile;
@@ -107,7 +108,15 @@ MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s
         cursor->end = begin;
         tile = s->dp_tiles + shared_tile;
     }
-    mm67_schedule_place(s, tile, &work);
+    *taken = work;
+    return tile;
+}
+
+MM67_KERNEL_FN struct mm67_work mm67_schedule_next(const struct mm67_schedule *s,
+                                                   struct mm67_cursor *cursor)
+{
+    struct mm67_work work;
+    mm67_schedule_place(s, mm67_schedule_take(s, cursor, &work), &work);
     return work;
 }
 

@@ -1,0 +1,3 @@
+#include "kernels/sm90/kernel.cuh"
+
+MM67_SM90_GROUPED_SCALED_TILES(MM67_SM90_GROUPED_KERNEL)
