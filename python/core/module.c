@@ -55,6 +55,24 @@ static bool read_views(const struct view **views, int count, int required, PyObj
     return true;
 }
 
+static PyObject *gpu_of(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    int gpu = HOST;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        const struct view *view;
+        if (!read_views(&view, 1, 0, module, args + i))
+            return NULL;
+        if (!view || view->gpu == HOST)
+            continue;
+        if (gpu != HOST && gpu != view->gpu)
+            return PyErr_Format(PyExc_ValueError,
+                                "the arrays are on GPUs %d and %d; move them to one", gpu,
+                                view->gpu);
+        gpu = view->gpu;
+    }
+    return PyLong_FromLong(gpu);
+}
+
 static PyObject *result_shape(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
     struct operands x = {0};
@@ -269,6 +287,7 @@ static PyMethodDef methods[] = {
     {"from_capsule", FASTCALL(view_from_capsule), NULL},
     {"from_exchange_api", FASTCALL(view_from_exchange_api), NULL},
     {"create_context", create_context, METH_VARARGS, NULL},
+    {"gpu_of", FASTCALL(gpu_of), NULL},
     {"kernel_names", kernel_names, METH_O, NULL},
     {"result_shape", FASTCALL(result_shape), NULL},
     {"multiply", FASTCALL(multiply), NULL},

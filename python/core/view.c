@@ -186,6 +186,12 @@ static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
     return PyUnicode_FromString(type ? types[type].name : "");
 }
 
+static PyObject *get_multipliable(PyObject *self, void *Py_UNUSED(closure))
+{
+    const mm67_type type = ((struct view *)self)->type;
+    return PyBool_FromLong(type && type != MM67_U8);
+}
+
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
 {
     return shape_to_tuple(&((struct view *)self)->shape);
@@ -225,15 +231,23 @@ static void find_bounds(const struct view *view, uintptr_t *begin, uintptr_t *en
     }
 }
 
-static PyObject *may_overlap(PyObject *self, PyObject *object)
+static bool may_overlap(const struct view *x, const struct view *y)
 {
-    const struct view *other = view_cast(PyType_GetModule(Py_TYPE(self)), object);
-    if (!other)
-        return NULL;
-    uintptr_t begin, end, other_begin, other_end;
-    find_bounds((struct view *)self, &begin, &end);
-    find_bounds(other, &other_begin, &other_end);
-    return PyBool_FromLong(begin < other_end && other_begin < end);
+    uintptr_t x_begin, x_end, y_begin, y_end;
+    find_bounds(x, &x_begin, &x_end);
+    find_bounds(y, &y_begin, &y_end);
+    return x_begin < y_end && y_begin < x_end;
+}
+
+static PyObject *is_readable_beside(PyObject *self, PyObject *object)
+{
+    const struct view *view = (struct view *)self, *out = NULL;
+    if (object != Py_None) {
+        out = view_cast(PyType_GetModule(Py_TYPE(self)), object);
+        if (!out)
+            return NULL;
+    }
+    return PyBool_FromLong(!view->reversed && !(out && may_overlap(view, out)));
 }
 
 static PyMemberDef members[] = {
@@ -247,13 +261,14 @@ static PyMemberDef members[] = {
 };
 static PyGetSetDef getters[] = {
     {"dtype", get_dtype, NULL, NULL, NULL},
+    {"multipliable", get_multipliable, NULL, NULL, NULL},
     {"dense", get_dense, NULL, NULL, NULL},
     {"shape", get_shape, NULL, NULL, NULL},
     {0},
 };
 static PyMethodDef methods[] = {
     {"reinterpret", reinterpret, METH_O, NULL},
-    {"may_overlap", may_overlap, METH_O, NULL},
+    {"is_readable_beside", is_readable_beside, METH_O, NULL},
     {0},
 };
 static PyType_Slot slots[] = {

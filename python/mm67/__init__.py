@@ -3,11 +3,11 @@
 import math
 import os
 from collections.abc import Callable
-from typing import Any, Literal, Self, SupportsComplex, SupportsFloat, TypeVar, final
+from typing import Any, Literal, NoReturn, Self, SupportsComplex, SupportsFloat, TypeVar, final
 
 from . import _core
 from ._core import CPU, HOST, View
-from ._libraries import Library, library_of
+from ._libraries import Library, by_type, library_of
 
 __all__ = ["Packed", "matmul", "pack"]
 __version__: str = _core.version
@@ -39,15 +39,16 @@ def _context(device: int) -> object:
     return _contexts[device]
 
 
-def _view(library: Library, x: Any, name: str) -> View | None:
+def _view(x: Any, name: str) -> View | None:
+    library = by_type.get(type(x)) or library_of(x, name)
     try:
         return library.view(x)
     except (BufferError, TypeError) as error:
         raise TypeError(f"cannot use {name}: {error}") from error
 
 
-def _view_of_new(library: Library, x: Any, name: str) -> View:
-    view = _view(library, x, name)
+def _view_of_new(x: Any, name: str) -> View:
+    view = _view(x, name)
     if not view or view.reversed:
         raise TypeError(f"cannot use {name}: its library makes new arrays with negative strides")
     return view
@@ -55,30 +56,23 @@ def _view_of_new(library: Library, x: Any, name: str) -> View:
 
 def _readable(x: Any, name: str, out: View | None) -> View:
     """The view of x, or of a copy where libmm67 cannot read the elements as they lie."""
-    library = library_of(x, name)
-    view = _view(library, x, name)
-    if (
-        not view
-        or view.reversed
-        or (view.conjugate and name not in ("a", "b"))
-        or (out and out.may_overlap(view))
-    ):
-        return _view_of_new(library, library.copy(x), name)
-    return view
+    view = _view(x, name)
+    if view and view.is_readable_beside(out) and (not view.conjugate or name in ("a", "b")):
+        return view
+    return _view_of_new(library_of(x, name).copy(x), name)
 
 
-def _check_type(view: View, x: Any, name: str) -> View:
-    if view.dtype in ("", "uint8"):
-        raise TypeError(
-            f"{name} has type {getattr(x, 'dtype', 'unknown')}; mm67 multiplies float64, float32, "
-            "float16, bfloat16, float8_e4m3fn, float8_e5m2, int8, complex64 and complex128, and "
-            "the 4-bit weights of mm67.pack"
-        )
-    return view
+def _refuse_type(x: Any, name: str) -> NoReturn:
+    raise TypeError(
+        f"{name} has type {getattr(x, 'dtype', 'unknown')}; mm67 multiplies float64, float32, "
+        "float16, bfloat16, float8_e4m3fn, float8_e5m2, int8, complex64 and complex128, and the "
+        "4-bit weights of mm67.pack"
+    )
 
 
 def _input(x: Any, name: str, out: View | None) -> View:
-    return _check_type(_readable(x, name, out), x, name)
+    view = _readable(x, name, out)
+    return view if view.multipliable else _refuse_type(x, name)
 
 
 def _ends(x: Any, out: View | None) -> View:
@@ -88,24 +82,24 @@ def _ends(x: Any, out: View | None) -> View:
         return view
     library = library_of(x, "group_ends")
     if view.dtype == "int32":
-        return _view_of_new(library, library.copy(x), "group_ends")
+        return _view_of_new(library.copy(x), "group_ends")
     dtype = getattr(x, "dtype", "unknown")
     if str(dtype).rpartition(".")[2] != "int64":  # which is what cumsum gives
         raise TypeError(f"group_ends has type {dtype}, but must be int32 or int64")
-    return _view_of_new(library, library.saturate_to_int32(x), "group_ends")
+    return _view_of_new(library.saturate_to_int32(x), "group_ends")
 
 
 def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
     """The array that the product writes: `out`, or a copy of it."""
     if out_dtype is not None and _dtype(library, out, out_dtype) != out.dtype:
         raise ValueError(f"out has type {out.dtype}, but out_dtype is {out_dtype}")
-    view = _view(library, out, "out")
+    view = _view(out, "out")
     if not library.mutable or (view and view.read_only):
         raise ValueError("out is read-only")
     if view and not (view.reversed or view.conjugate):
-        return out, _check_type(view, out, "out")
+        return out, view
     copy = library.copy(out)
-    return copy, _check_type(_view_of_new(library, copy, "out"), out, "out")
+    return copy, _view_of_new(copy, "out")
 
 
 def _usual_out_dtype(dtype: str, plain: bool) -> str:
@@ -119,16 +113,6 @@ def _dtype(library: Library, like: Any, dtype: Any) -> Any:
         return library.dtype(like, dtype) if isinstance(dtype, str) else dtype
     except AttributeError:
         raise TypeError(f"out_dtype is {dtype!r}, which the array's library lacks") from None
-
-
-def _gpu_of(views: tuple[View | None, ...]) -> int:
-    gpu = HOST
-    for view in views:
-        if view and view.gpu != gpu and view.gpu != HOST:
-            if gpu != HOST:
-                raise ValueError(f"the arrays are on GPUs {gpu} and {view.gpu}; move them to one")
-            gpu = view.gpu
-    return gpu
 
 
 def _host_device(a: View, out: View, batch_invariant: bool) -> int:
@@ -196,7 +180,7 @@ def pack(codes: Any, format: Literal["u4", "mxfp4"], *, scale: Any, zero: Any = 
         _packing_input(scale, "scale", 1),
         None if zero is None else _packing_input(zero, "zero", 1),
     )
-    context = _context(_gpu_of(views))
+    context = _context(_core.gpu_of(*views))
     return Packed(_core.pack(*views, context, _FORMATS[format]), format, context)
 
 
@@ -262,10 +246,12 @@ def matmul(
             out_dtype = _usual_out_dtype(a_view.dtype, plain)
         shape = _core.result_shape(a_view, b_view, ends, gated)
         written = library.empty(a, shape, _dtype(library, a, out_dtype))
-        out_view = _check_type(_view_of_new(library, written, "the result"), written, "the result")
+        out_view = _view_of_new(written, "the result")
+    if not out_view.multipliable:
+        _refuse_type(written, "the result" if out is None else "out")
 
     views = (a_view, b_view, out_view, bias, a_scale, b_scale, ends)
-    device = _gpu_of(views)
+    device = _core.gpu_of(*views)
     if packed:
         if device != b_view.gpu:
             raise ValueError(f"b was packed for the CPU, but other arrays are on GPU {device}")

@@ -30,11 +30,15 @@ class View:
     def dtype(self) -> str:
         """Such as "bfloat16"; empty for a type that libmm67 lacks. E8M0 counts as "uint8"."""
 
+    @property
+    def multipliable(self) -> bool:
+        """Whether a product may have its type."""
+
     def reinterpret(self, dtype: str, /) -> None:
         """Takes the elements as of that type, which has their size, if libmm67 knows it."""
 
-    def may_overlap(self, other: View, /) -> bool:
-        """Whether the two ranges of addresses meet."""
+    def is_readable_beside(self, out: View | None, /) -> bool:
+        """Whether no stride is negative, and its range of addresses does not meet that of `out`."""
 
 def from_capsule(capsule: object, /) -> View:
     """The view of what `__dlpack__` returned."""
@@ -44,6 +48,9 @@ def from_exchange_api(api: object, array: object, /) -> View:
 
 def create_context(device: int, /) -> object:
     """For a GPU's index, for CPU, or for HOST, which takes a GPU if there is one."""
+
+def gpu_of(*views: View | None) -> int:
+    """The one GPU that any of them are on, or HOST."""
 
 def kernel_names(context: object, /) -> list[str]: ...
 def result_shape(a: View, b: View, group_ends: View | None, gated: bool, /) -> tuple[int, ...]: ...

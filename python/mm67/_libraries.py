@@ -144,15 +144,14 @@ class PyTorch(Library):
         if x.is_neg():
             return None
         try:
-            view = self._export(x)
+            api = self.exchange_api
+            view = _core.from_exchange_api(api, x) if api else self._export(x)
         except RuntimeError as error:  # sparse, meta and the like; a C++ backtrace follows
             raise BufferError(str(error).partition("\n")[0]) from None
         view.conjugate = x.is_conj()
         return view
 
     def _export(self, x: Any) -> View:
-        if self.exchange_api:
-            return _core.from_exchange_api(self.exchange_api, x)
         view = _core.from_capsule(self.torch.utils.dlpack.to_dlpack(x.conj() if x.is_conj() else x))
         if view.gpu != HOST:
             view.stream = self.torch.cuda.current_stream(view.gpu).cuda_stream
@@ -207,7 +206,7 @@ _KNOWN = (
     ("cupy", ("ndarray",), CuPy),
     ("jax", ("Array",), Jax),
 )
-_by_type: dict[type, Library] = {}
+by_type: dict[type, Library] = {}
 
 
 def _find(x: Any, name: str) -> Library:
@@ -222,7 +221,7 @@ def _find(x: Any, name: str) -> Library:
 
 
 def library_of(x: Any, name: str) -> Library:
-    library = _by_type.get(type(x))
+    library = by_type.get(type(x))
     if not library:
-        library = _by_type[type(x)] = _find(x, name)
+        library = by_type[type(x)] = _find(x, name)
     return library
