@@ -33,8 +33,10 @@ python__core_abi3_la_SOURCES = \
     python/core/broadcast.c python/core/broadcast.h \
     python/core/dlpack_1.h \
     python/core/module.c \
+    python/core/product.c python/core/product.h \
     python/core/shapes.c python/core/shapes.h \
-    python/core/view.c python/core/view.h
+    python/core/view.c python/core/view.h \
+    python/core/xla.c python/core/xla.h python/core/xla_ffi.h
 python__core_abi3_la_CPPFLAGS = -I$(srcdir)/include $(PYTHON_CPPFLAGS)
 python__core_abi3_la_LDFLAGS = -module -avoid-version -shared
 python__core_abi3_la_LIBTOOLFLAGS = --tag=disable-static

@@ -1,7 +1,8 @@
 /* mm67._core: libmm67's product on views. _core.pyi describes each function. */
-#include "broadcast.h"
+#include "xla.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char context_name[] = "mm67_context", packed_name[] = "mm67_packed";
 
@@ -22,9 +23,7 @@ static PyObject *create_context(PyObject *Py_UNUSED(module), PyObject *args)
         return NULL;
     mm67_context *ctx;
     PyThreadState *thread = PyEval_SaveThread();
-    mm67_status status = mm67_context_create(&ctx, device == HOST ? MM67_DEVICE_AUTO : device);
-    if (status == MM67_ERROR_FORKED && device == HOST) /* as in a worker of multiprocessing */
-        status = mm67_context_create(&ctx, MM67_DEVICE_CPU);
+    const mm67_status status = open_context(&ctx, device);
     PyEval_RestoreThread(thread);
     return status == MM67_OK ? PyCapsule_New(ctx, context_name, NULL) : raise_status(status);
 }
@@ -114,113 +113,92 @@ static mm67_status join_streams(struct stream_choice *choice, mm67_context *ctx,
 
 /* ---- The product ---- */
 
-struct product {
-    mm67_context *ctx;
-    struct operands x;
-    double alpha, beta;
-    mm67_options options;
-    mm67_gemm_info *info; /* NULL unless it is asked for */
-    struct broadcast broadcast;
-    mm67_matrix matrices[OPERAND_COUNT]; /* of the current call */
-};
+/* The arguments that multiply and describe start with. */
+enum { ENDS = OPERAND_COUNT, CONTEXT, ALPHA, BETA, PRECISION, ACTIVATION, FLAGS, COMMON_ARGUMENTS };
 
-static void point_to_operands(struct product *p)
+static bool read_product(struct product *p, struct operands *x, mm67_context **ctx,
+                         PyObject *module, PyObject *const *args)
 {
-    const struct view *const *views = p->x.views;
-    const bool *in_blocks = p->broadcast.layout.in_blocks;
-    mm67_options *o = &p->options;
-    o->bias = views[BIAS] ? &p->matrices[BIAS] : NULL;
-    if (views[A_SCALE])
-        *(in_blocks[A_SCALE] ? &o->a_scale : &o->row_scale) = &p->matrices[A_SCALE];
-    if (views[B_SCALE])
-        *(in_blocks[B_SCALE] ? &o->b_scale : &o->col_scale) = &p->matrices[B_SCALE];
-    o->a_structure = views[A]->conjugate ? MM67_CONJUGATE : 0;
-    o->b_structure = views[B]->conjugate ? MM67_CONJUGATE : 0;
-    o->group_ends = p->x.group_ends ? (const int32_t *)p->x.group_ends->data : NULL;
-}
-
-static mm67_status make_calls(struct product *p, bool must_finish)
-{
-    mm67_matrix *x = p->matrices;
-    mm67_status status = MM67_OK;
-    for (int64_t call = 0; call < p->broadcast.calls && status == MM67_OK; call++) {
-        broadcast_select(&p->broadcast, call, x);
-        status = mm67_gemm(p->ctx, p->alpha, &x[A], &x[B], p->beta, &x[OUT], &p->options);
-        if (status == MM67_OK && p->info)
-            status = mm67_gemm_query(p->ctx, p->alpha, &x[A], &x[B], p->beta, &x[OUT], &p->options,
-                                     p->info, sizeof *p->info);
-    }
-    return status == MM67_OK && must_finish ? mm67_wait(p->ctx, p->options.stream) : status;
-}
-
-/* libmm67 reads the ends on its device, wherever the other operands lie. */
-static mm67_status make_calls_with_host_ends(struct product *p)
-{
-    const size_t bytes = p->x.group_ends->shape.extents[0] * sizeof(int32_t);
-    void *ends;
-    mm67_status status = mm67_alloc(p->ctx, &ends, bytes);
-    if (status != MM67_OK)
-        return status;
-    status = mm67_copy(p->ctx, ends, p->options.group_ends, bytes, p->options.stream);
-    p->options.group_ends = ends;
-    if (status == MM67_OK)
-        status = make_calls(p, true);
-    const mm67_status freed = mm67_free(p->ctx, ends);
-    return status == MM67_OK ? freed : status;
-}
-
-static mm67_status run(struct product *p)
-{
-    point_to_operands(p);
-    struct stream_choice choice = {0};
-    mm67_status status = join_streams(&choice, p->ctx, p->x.views, OPERAND_COUNT);
-    if (status == MM67_OK)
-        status = join_streams(&choice, p->ctx, &p->x.group_ends, 1);
-    if (status != MM67_OK)
-        return status;
-    p->options.stream = choice.stream;
-    if (p->x.group_ends && p->x.group_ends->gpu == HOST &&
-        mm67_context_device(p->ctx) != MM67_DEVICE_CPU)
-        return make_calls_with_host_ends(p);
-    return make_calls(p, choice.must_finish);
-}
-
-static bool read_arguments(struct product *p, PyObject *module, PyObject *const *args)
-{
-    if (!read_views(p->x.views, OPERAND_COUNT, OUT + 1, module, args) ||
-        !read_views(&p->x.group_ends, 1, 0, module, args + OPERAND_COUNT))
+    if (!read_views(x->views, OPERAND_COUNT, OUT + 1, module, args) ||
+        !read_views(&x->group_ends, 1, 0, module, args + ENDS))
         return false;
-    args += OPERAND_COUNT + 1;
-    p->ctx = PyCapsule_GetPointer(args[0], context_name);
-    p->alpha = PyComplex_RealAsDouble(args[1]);
-    p->beta = PyComplex_RealAsDouble(args[2]);
+    *ctx = PyCapsule_GetPointer(args[CONTEXT], context_name);
+    p->alpha = PyComplex_RealAsDouble(args[ALPHA]);
+    p->beta = PyComplex_RealAsDouble(args[BETA]);
     p->options = (mm67_options){
         .size = sizeof p->options,
-        .alpha_imag = PyComplex_ImagAsDouble(args[1]),
-        .beta_imag = PyComplex_ImagAsDouble(args[2]),
-        .precision = (int32_t)PyLong_AsLong(args[3]),
-        .activation = (int32_t)PyLong_AsLong(args[4]),
-        .flags = (uint32_t)PyLong_AsLong(args[5]),
-        .kernel = args[6] == Py_None ? NULL : PyUnicode_AsUTF8AndSize(args[6], NULL),
+        .alpha_imag = PyComplex_ImagAsDouble(args[ALPHA]),
+        .beta_imag = PyComplex_ImagAsDouble(args[BETA]),
+        .precision = (int32_t)PyLong_AsLong(args[PRECISION]),
+        .activation = (int32_t)PyLong_AsLong(args[ACTIVATION]),
+        .flags = (uint32_t)PyLong_AsLong(args[FLAGS]),
+        .a_structure = x->views[A]->conjugate ? MM67_CONJUGATE : 0,
+        .b_structure = x->views[B]->conjugate ? MM67_CONJUGATE : 0,
+        .group_ends = x->group_ends ? (const int32_t *)x->group_ends->data : NULL,
     };
-    p->x.gated = p->options.flags & MM67_FLAG_GATED;
-    return !PyErr_Occurred();
+    p->ends_on_host = x->group_ends && x->group_ends->gpu == HOST;
+    x->gated = p->options.flags & MM67_FLAG_GATED;
+    return !PyErr_Occurred() && broadcast_init(&p->broadcast, x);
+}
+
+static mm67_status run(struct product *p, const struct operands *x, mm67_context *ctx)
+{
+    struct stream_choice choice = {0};
+    mm67_status status = join_streams(&choice, ctx, x->views, OPERAND_COUNT);
+    if (status == MM67_OK)
+        status = join_streams(&choice, ctx, &x->group_ends, 1);
+    p->options.stream = choice.stream;
+    return status == MM67_OK ? product_run(p, ctx, choice.must_finish) : status;
 }
 
 static PyObject *multiply(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
+    enum { KERNEL = COMMON_ARGUMENTS, REPORT, COUNT };
     struct product p;
-    if (!check_count(count, OPERAND_COUNT + 9) || !read_arguments(&p, module, args) ||
-        !broadcast_init(&p.broadcast, &p.x))
+    struct operands x;
+    mm67_context *ctx;
+    if (!check_count(count, COUNT) || !read_product(&p, &x, &ctx, module, args))
         return NULL;
+    if (args[KERNEL] != Py_None) {
+        p.options.kernel = PyUnicode_AsUTF8AndSize(args[KERNEL], NULL);
+        if (!p.options.kernel)
+            return NULL;
+    }
+    const bool report = args[REPORT] == Py_True;
     mm67_gemm_info info = {.kernel = "none"};
-    p.info = args[count - 1] == Py_True ? &info : NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    const mm67_status status = run(&p);
+    mm67_status status = run(&p, &x, ctx);
+    if (status == MM67_OK && report)
+        status = product_query(&p, ctx, &info);
     PyEval_RestoreThread(thread);
     if (status != MM67_OK)
         return raise_status(status);
-    return p.info ? PyUnicode_FromString(info.kernel) : Py_NewRef(Py_None);
+    return report ? PyUnicode_FromString(info.kernel) : Py_NewRef(Py_None);
+}
+
+static PyObject *describe(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    enum { HOST_DEVICE = COMMON_ARGUMENTS, COUNT };
+    struct xla_product described;
+    memset(&described, 0, sizeof described); /* XLA's caches compare every byte */
+    struct product *p = &described.product;
+    struct operands x;
+    mm67_context *ctx;
+    if (!check_count(count, COUNT) || !read_product(p, &x, &ctx, module, args))
+        return NULL;
+    described.host_device = PyLong_AsLong(args[HOST_DEVICE]) == HOST ? HOST : MM67_DEVICE_CPU;
+
+    /* The query reads no element, but wants operands that lie apart. */
+    const uintptr_t apart = (uintptr_t)1 << 48;
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        p->broadcast.layout.matrices[i].data = (void *)((i + 1) * apart);
+    if (x.group_ends)
+        p->options.group_ends = (const int32_t *)((ENDS + 1) * apart);
+    mm67_gemm_info info;
+    const mm67_status status = product_query(p, ctx, &info);
+    if (status != MM67_OK)
+        return raise_status(status);
+    return PyBytes_FromStringAndSize((const char *)&described, sizeof described);
 }
 
 /* ---- 4-bit weights ---- */
@@ -286,14 +264,25 @@ static PyObject *pack(PyObject *module, PyObject *const *args, Py_ssize_t count)
 static PyMethodDef methods[] = {
     {"from_capsule", FASTCALL(view_from_capsule), NULL},
     {"from_exchange_api", FASTCALL(view_from_exchange_api), NULL},
+    {"from_shape", FASTCALL(view_from_shape), NULL},
     {"create_context", create_context, METH_VARARGS, NULL},
     {"gpu_of", FASTCALL(gpu_of), NULL},
     {"kernel_names", kernel_names, METH_O, NULL},
     {"result_shape", FASTCALL(result_shape), NULL},
     {"multiply", FASTCALL(multiply), NULL},
+    {"describe", FASTCALL(describe), NULL},
     {"pack", FASTCALL(pack), NULL},
     {0},
 };
+
+static int add_handler(PyObject *module, const char *name,
+                       struct xla_error *(*handler)(const struct xla_call *))
+{
+    PyObject *capsule = PyCapsule_New((void *)handler, NULL, NULL);
+    const int status = PyModule_AddObjectRef(module, name, capsule);
+    Py_XDECREF(capsule);
+    return status;
+}
 
 static int execute(PyObject *module)
 {
@@ -301,7 +290,8 @@ static int execute(PyObject *module)
     PyTypeObject **state = PyModule_GetState(module);
     *state = (PyTypeObject *)PyType_FromModuleAndSpec(module, &view_spec, NULL);
     if (!*state || PyModule_AddType(module, *state) != 0 ||
-        PyModule_AddIntMacro(module, HOST) != 0 ||
+        add_handler(module, "xla_on_host", xla_on_host) != 0 ||
+        add_handler(module, "xla_on_gpu", xla_on_gpu) != 0 || PyModule_AddIntMacro(module, HOST) != 0 ||
         PyModule_AddIntConstant(module, "CPU", MM67_DEVICE_CPU) != 0)
         return -1;
     return PyModule_AddStringConstant(module, "version", mm67_version());

@@ -68,6 +68,14 @@ static mm67_type type_of(DLDataType dtype)
     return 0;
 }
 
+static mm67_type type_named(const char *name)
+{
+    for (mm67_type type = MM67_F32; type < TYPE_COUNT; type++)
+        if (types[type].name && strcmp(name, types[type].name) == 0)
+            return type;
+    return strcmp(name, "float8_e8m0fnu") == 0 ? MM67_U8 : 0;
+}
+
 static void read_layout(struct view *view, const DLTensor *tensor)
 {
     const int64_t size = tensor->dtype.bits / 8;
@@ -155,6 +163,24 @@ PyObject *view_from_exchange_api(PyObject *module, PyObject *const *args, Py_ssi
     return (PyObject *)view;
 }
 
+PyObject *view_from_shape(PyObject *module, PyObject *const *args, Py_ssize_t count)
+{
+    const char *name = check_count(count, 2) ? PyUnicode_AsUTF8AndSize(args[1], NULL) : NULL;
+    if (!name)
+        return NULL;
+    int64_t extents[MAX_AXES];
+    const DLTensor tensor = {.device = {kDLCPU, 0},
+                             .ndim = (int)PyTuple_Size(args[0]),
+                             .dtype = {.bits = 8}, /* which is enough to give the strides */
+                             .shape = extents};
+    for (int i = 0; i < tensor.ndim && i < MAX_AXES; i++)
+        extents[i] = PyLong_AsLongLong(PyTuple_GetItem(args[0], i));
+    struct view *view = PyErr_Occurred() ? NULL : view_new(module, Py_None, &tensor);
+    if (view)
+        view->type = type_named(name);
+    return (PyObject *)view;
+}
+
 PyObject *view_of_packed(PyObject *module, PyObject *owner, const struct packed *packed,
                          const struct shape *shape)
 {
@@ -209,14 +235,10 @@ static PyObject *get_dense(PyObject *self, void *Py_UNUSED(closure))
 
 static PyObject *reinterpret(PyObject *self, PyObject *name)
 {
-    struct view *view = (struct view *)self;
     const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
     if (!text)
         return NULL;
-    view->type = strcmp(text, "float8_e8m0fnu") == 0 ? MM67_U8 : 0;
-    for (mm67_type type = MM67_F32; type < TYPE_COUNT; type++)
-        if (types[type].name && strcmp(text, types[type].name) == 0)
-            view->type = type;
+    ((struct view *)self)->type = type_named(text);
     Py_RETURN_NONE;
 }
 

@@ -41,6 +41,7 @@ extern PyType_Spec view_spec;
 /* The methods of the module, whose state is the type. _core.pyi describes them. */
 PyObject *view_from_capsule(PyObject *module, PyObject *const *args, Py_ssize_t count);
 PyObject *view_from_exchange_api(PyObject *module, PyObject *const *args, Py_ssize_t count);
+PyObject *view_from_shape(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* The view of `packed`, which `owner` keeps alive, with the shape of its codes. */
 PyObject *view_of_packed(PyObject *module, PyObject *owner, const struct packed *packed,

@@ -1,5 +1,6 @@
 """Matrix multiplication on NVIDIA GPUs, for arrays of NumPy, PyTorch, CuPy and JAX."""
 
+import functools
 import math
 import os
 from collections.abc import Callable
@@ -7,7 +8,7 @@ from typing import Any, Literal, NoReturn, Self, SupportsComplex, SupportsFloat,
 
 from . import _core
 from ._core import CPU, HOST, View
-from ._libraries import Library, by_type, library_of
+from ._libraries import Jax, Library, by_type, library_of
 
 __all__ = ["Packed", "matmul", "pack"]
 __version__: str = _core.version
@@ -75,18 +76,21 @@ def _input(x: Any, name: str, out: View | None) -> View:
     return view if view.multipliable else _refuse_type(x, name)
 
 
-def _ends(x: Any, out: View | None) -> View:
-    """The view of x, or of a copy, as contiguous int32."""
-    view = _readable(x, "group_ends", out)
-    if view.dtype == "int32" and view.dense:
-        return view
-    library = library_of(x, "group_ends")
-    if view.dtype == "int32":
-        return _view_of_new(library.copy(x), "group_ends")
+def _check_ends_are_int64(x: Any) -> None:
     dtype = getattr(x, "dtype", "unknown")
     if str(dtype).rpartition(".")[2] != "int64":  # which is what cumsum gives
         raise TypeError(f"group_ends has type {dtype}, but must be int32 or int64")
-    return _view_of_new(library.saturate_to_int32(x), "group_ends")
+
+
+def _ends(x: Any, out: View | None) -> View:
+    """The view of x, or of a copy, as contiguous int32."""
+    view = _readable(x, "group_ends", out)
+    if view.dtype == "int32":
+        if view.dense:
+            return view
+        return _view_of_new(library_of(x, "group_ends").copy(x), "group_ends")
+    _check_ends_are_int64(x)
+    return _view_of_new(library_of(x, "group_ends").saturate_to_int32(x), "group_ends")
 
 
 def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
@@ -102,9 +106,9 @@ def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
     return copy, _view_of_new(copy, "out")
 
 
-def _usual_out_dtype(dtype: str, plain: bool) -> str:
+def _usual_out_dtype(dtype: str, alpha: complex, *epilogue: object) -> str:
     if dtype == "int8":
-        return "int32" if plain else "float32"
+        return "int32" if alpha == 1 and not any(epilogue) else "float32"
     return "float32" if dtype.startswith("float8") else dtype
 
 
@@ -118,6 +122,44 @@ def _dtype(library: Library, like: Any, dtype: Any) -> Any:
 def _host_device(a: View, out: View, batch_invariant: bool) -> int:
     small = math.prod(out.shape + a.shape[-1:]) <= _SMALL_PRODUCT
     return CPU if small and not (batch_invariant or _DEVICE_IS_NAMED) else HOST
+
+
+def _shape_view(x: Any, name: str) -> View:
+    view = _core.from_shape(x.shape, x.dtype.name)
+    return view if view.multipliable else _refuse_type(x, name)
+
+
+def _trace(jax: Any, settings: tuple[Any, ...], *arrays: Any) -> Any:
+    """The product as a custom call of XLA, which runs on its stream and never waits."""
+    out_dtype, alpha, precision, activation, flags = settings
+    *inputs, ends = arrays
+    library, gated = library_of(inputs[0], "a"), bool(flags & _GATED)
+    if ends is not None and ends.dtype != "int32":
+        _check_ends_are_int64(ends)
+        ends = library.saturate_to_int32(ends)
+    names = ("a", "b", "bias", "a_scale", "b_scale", "group_ends")
+    present = {name: x for name, x in zip(names, (*inputs, ends), strict=True) if x is not None}
+    views = {name: _shape_view(x, name) for name, x in present.items()}
+    a, b, (bias, a_scale, b_scale, ends) = views["a"], views["b"], map(views.get, names[2:])
+    if out_dtype is None:
+        out_dtype = _usual_out_dtype(a.dtype, alpha, bias, a_scale, b_scale, activation, gated)
+    shape = _core.result_shape(a, b, ends, gated)
+    result = jax.ShapeDtypeStruct(shape, _dtype(library, inputs[0], out_dtype))
+    out = _shape_view(result, "the result")
+    product = _core.describe(
+        *(a, b, out, bias, a_scale, b_scale, ends),
+        *(_context(CPU), alpha, 0, precision, activation, flags),
+        _host_device(a, out, bool(flags & _BATCH_INVARIANT)),
+    )
+    call = jax.ffi.ffi_call("mm67_matmul", result, vmap_method="sequential")
+    return call(*present.values(), product=product)
+
+
+@functools.cache
+def _compiled(jax: Any) -> Callable[..., Any]:
+    jax.ffi.register_ffi_target("mm67_matmul", _core.xla_on_host, platform="cpu")
+    jax.ffi.register_ffi_target("mm67_matmul", _core.xla_on_gpu, platform="CUDA")
+    return jax.jit(functools.partial(_trace, jax), static_argnums=0, inline=True)
 
 
 @final
@@ -224,7 +266,9 @@ def matmul(
         raise ValueError(f"precision is {precision!r}; use one of {list(_PRECISIONS)}")
     if activation not in _ACTIVATIONS:
         raise ValueError(f"activation is {activation!r}; use one of {list(_ACTIVATIONS)}")
-    alpha, beta = complex(alpha), complex(beta)
+    alpha, beta, packed, gated = complex(alpha), complex(beta), type(b) is Packed, bool(gated)
+    flags = (_BATCH_INVARIANT if batch_invariant else 0) | (_GATED if gated else 0)
+    choices = (_PRECISIONS[precision], _ACTIVATIONS[activation], flags)
 
     out_view = None
     if out is not None:
@@ -232,18 +276,21 @@ def matmul(
         written, out_view = _output(library, out, out_dtype)
     elif beta:
         raise ValueError("beta is not 0, but there is no `out` for it to multiply")
-    packed, gated = type(b) is Packed, bool(gated)
+    else:
+        library = library_of(a, "a")
+        if isinstance(library, Jax) and not packed:
+            arrays = (a, b, bias, a_scale, b_scale, group_ends)
+            if library.suits_xla(arrays, alpha):
+                return _compiled(library.jax)((out_dtype, alpha, *choices), *arrays)
     a_view, b_view = _input(a, "a", out_view), b._view if packed else _input(b, "b", out_view)
     bias = None if bias is None else _input(bias, "bias", out_view)
     a_scale = None if a_scale is None else _input(a_scale, "a_scale", out_view)
     b_scale = None if b_scale is None else _input(b_scale, "b_scale", out_view)
     ends = None if group_ends is None else _ends(group_ends, out_view)
-    flags = (_BATCH_INVARIANT if batch_invariant else 0) | (_GATED if gated else 0)
     if not out_view:
-        library = library_of(a, "a")
         if out_dtype is None:
-            plain = alpha == 1 and not (bias or a_scale or b_scale or activation or gated)
-            out_dtype = _usual_out_dtype(a_view.dtype, plain)
+            epilogue = (bias, a_scale, b_scale, activation, gated)
+            out_dtype = _usual_out_dtype(a_view.dtype, alpha, *epilogue)
         shape = _core.result_shape(a_view, b_view, ends, gated)
         written = library.empty(a, shape, _dtype(library, a, out_dtype))
         out_view = _view_of_new(written, "the result")
@@ -260,17 +307,7 @@ def matmul(
         context = _context(_host_device(a_view, out_view, batch_invariant))
     else:
         context = _context(device)
-    kernel = _core.multiply(
-        *views,
-        context,
-        alpha,
-        beta,
-        _PRECISIONS[precision],
-        _ACTIVATIONS[activation],
-        flags,
-        _kernel,
-        _report is not None,
-    )
+    kernel = _core.multiply(*views, context, alpha, beta, *choices, _kernel, _report is not None)
     if _report and kernel:
         _report(kernel)
     if out is None:

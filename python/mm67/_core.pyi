@@ -3,6 +3,9 @@ from typing import final
 CPU: int
 HOST: int
 version: str
+# XLA's handlers of a product that `describe` made.
+xla_on_host: object
+xla_on_gpu: object
 
 @final
 class View:
@@ -46,6 +49,9 @@ def from_capsule(capsule: object, /) -> View:
 def from_exchange_api(api: object, array: object, /) -> View:
     """The view of an array with its current stream, by its type's `__dlpack_c_exchange_api__`."""
 
+def from_shape(shape: tuple[int, ...], dtype: str, /) -> View:
+    """The view of a dense array that does not exist yet, for `describe`."""
+
 def create_context(device: int, /) -> object:
     """For a GPU's index, for CPU, or for HOST, which takes a GPU if there is one."""
 
@@ -73,6 +79,25 @@ def multiply(
     /,
 ) -> str | None:
     """With `report`, the name of the kernel that ran."""
+
+def describe(
+    a: View,
+    b: View,
+    out: View,
+    bias: View | None,
+    a_scale: View | None,
+    b_scale: View | None,
+    group_ends: View | None,
+    context: object,
+    alpha: complex,
+    beta: complex,
+    precision: int,
+    activation: int,
+    flags: int,
+    host_device: int,
+    /,
+) -> bytes:
+    """Checks the product, and gives it as the attribute of XLA's custom call."""
 
 def pack(codes: View, scale: View, zero: View | None, context: object, format: int, /) -> View:
     """The view of the packed weights, which frees them when it goes."""

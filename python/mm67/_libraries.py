@@ -183,7 +183,10 @@ class Jax(Library):
 
     def view(self, x: Any) -> View | None:
         if isinstance(x, self.jax.core.Tracer):
-            raise TypeError("it is being traced; call mm67 outside jax.jit, grad and vmap")
+            raise TypeError(
+                "it is being traced, which only matmul allows, with a JAX array as `a`, no `out` "
+                "and no packed `b`; call mm67 outside jax.jit and vmap"
+            )
         view = _export(x.block_until_ready(), None)
         view.foreign_stream = True
         return view
@@ -198,6 +201,12 @@ class Jax(Library):
                 out_shardings=self.jax.sharding.SingleDeviceSharding(*like.devices()),
             )
         return self.allocators[sharding](shape, dtype)
+
+    def suits_xla(self, arrays: tuple[Any, ...], alpha: complex) -> bool:
+        """XLA would compile the call again for each alpha, and move another library's arrays."""
+        if alpha == 1 and all(x is None or isinstance(x, self.jax.Array) for x in arrays):
+            return True
+        return any(isinstance(x, self.jax.core.Tracer) for x in arrays)
 
 
 _KNOWN = (

@@ -40,11 +40,29 @@ class HostTest(cases.Products, models.Models):
         late = jax.lax.fori_loop(0, 200, lambda _, y: y[::-1] + 1, x) - 200
         self.same(mm67.matmul(late, x) + 1, self.product(x, x) + 1)
 
-    def test_tracing_is_refused(self):
-        x = self.draw(3, 3)
-        for function in (lambda y: mm67.matmul(y, y), lambda y: y + mm67.matmul(x, x)):
-            with self.assertRaisesRegex(TypeError, "outside jax.jit"):
-                jax.jit(function)(x)
+    def test_under_jit_and_vmap(self):
+        x, bias = self.draw(3, 3), cases.np.arange(3, dtype="float32")
+        square = self.product(x, x)
+        for function, expected in (
+            (lambda y: mm67.matmul(y, y), square),
+            (lambda y: y + mm67.matmul(x, x), self.values(x) + square),
+            (lambda y: mm67.matmul(x, y.T.T, alpha=2, bias=bias) - 1, 2 * square + bias - 1),
+            (jax.vmap(lambda row: mm67.matmul(row, x)), square),
+        ):
+            self.same(jax.jit(function)(x), expected)
+
+    def test_one_compilation_serves_every_routing(self):
+        a, b = self.draw(9, 8, dtype="bfloat16"), self.stored(3, 8, 4, dtype="bfloat16")
+        layer = jax.jit(lambda ends: mm67.matmul(a, b, group_ends=ends, out_dtype="float32"))
+        for ends in ((2, 7, 9), (0, 0, 9)):
+            self.same(layer(self.ends(*ends)), models.by_groups(self.product(a, b), ends))
+
+    def test_what_cannot_be_traced_is_refused(self):
+        x, (packed, _) = self.draw(3, 32, dtype="float16"), self.packed("u4", 32, 8)
+        with self.assertRaisesRegex(TypeError, "outside jax.jit"):
+            jax.jit(lambda y: mm67.matmul(y, packed))(x)
+        with self.assertRaisesRegex(ValueError, "cannot be differentiated"):
+            jax.grad(lambda y: mm67.matmul(y, x.T).sum())(x)
 
 
 class GpuTest(HostTest):
