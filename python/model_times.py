@@ -16,11 +16,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import mm67
 import torch
 import triton
 import triton.language as tl
-
-import mm67
 
 DEVICE = torch.device("cuda")
 ROTATED_BYTES = 150e6  # three times an H100's L2

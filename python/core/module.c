@@ -291,7 +291,8 @@ static int execute(PyObject *module)
     *state = (PyTypeObject *)PyType_FromModuleAndSpec(module, &view_spec, NULL);
     if (!*state || PyModule_AddType(module, *state) != 0 ||
         add_handler(module, "xla_on_host", xla_on_host) != 0 ||
-        add_handler(module, "xla_on_gpu", xla_on_gpu) != 0 || PyModule_AddIntMacro(module, HOST) != 0 ||
+        add_handler(module, "xla_on_gpu", xla_on_gpu) != 0 ||
+        PyModule_AddIntMacro(module, HOST) != 0 ||
         PyModule_AddIntConstant(module, "CPU", MM67_DEVICE_CPU) != 0)
         return -1;
     return PyModule_AddStringConstant(module, "version", mm67_version());

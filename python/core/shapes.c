@@ -124,7 +124,8 @@ static bool take_vector(struct layout *layout, enum operand i, const struct view
 static bool take_row_of_each_group(struct layout *layout, enum operand i, const struct view *view,
                                    const struct shape *b)
 {
-    if (i == A_SCALE || !same_shape(&view->shape, &(struct shape){2, {b->extents[0], b->extents[2]}}))
+    if (i == A_SCALE ||
+        !same_shape(&view->shape, &(struct shape){2, {b->extents[0], b->extents[2]}}))
         return false;
     layout->axes[i] = (struct matrix_axes){.cols = true};
     layout->matrices[i] = matrix_of(view, layout->axes[i]);

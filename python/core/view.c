@@ -62,8 +62,8 @@ static mm67_type type_of(DLDataType dtype)
     if (dtype.code == kDLFloat8_e8m0fnu) /* mm67_pack takes its bits */
         dtype.code = kDLUInt;
     for (mm67_type type = MM67_F32; type < TYPE_COUNT; type++)
-        if (types[type].name && dtype.code == types[type].code && dtype.bits == 8 * mm67_type_size(type) &&
-            dtype.lanes == 1)
+        if (types[type].name && dtype.code == types[type].code &&
+            dtype.bits == 8 * mm67_type_size(type) && dtype.lanes == 1)
             return type;
     return 0;
 }

@@ -30,7 +30,7 @@ struct xla_metadata_extension {
         size_t size;
         struct xla_version version;
         uint32_t traits;
-    } *metadata;
+    } * metadata;
 };
 
 struct xla_error;

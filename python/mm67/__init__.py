@@ -4,7 +4,16 @@ import functools
 import math
 import os
 from collections.abc import Callable
-from typing import Any, Literal, NoReturn, Self, SupportsComplex, SupportsFloat, TypeVar, final
+from typing import (
+    Any,
+    Literal,
+    NoReturn,
+    Self,
+    SupportsComplex,
+    SupportsFloat,
+    TypeVar,
+    final,
+)
 
 from . import _core
 from ._core import CPU, HOST, View

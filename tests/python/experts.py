@@ -74,8 +74,8 @@ class OurLayer:
             self.chosen = torch.empty(tokens, active, dtype=torch.int32)
             self.weights = torch.empty(tokens, active)
         experts = their_layer().experts
-        arrays = (experts.gate_up_proj, experts.down_proj)
-        arrays += (self.input, self.chosen, self.weights, self.output)
+        arrays = [experts.gate_up_proj, experts.down_proj]
+        arrays += [self.input, self.chosen, self.weights, self.output]
         self.layer = Layer((tokens, *SIZES), tuple(x.data_ptr() for x in arrays))
         self.functions, context = example()
         self.functions.layer_prepare(ctypes.byref(self.layer), context)
@@ -136,7 +136,9 @@ def print_times():
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
             theirs()
-        turns = [[microseconds(call) for call in (ours.run, graph.replay, theirs)] for _ in range(5)]
+        turns = [
+            [microseconds(call) for call in (ours.run, graph.replay, theirs)] for _ in range(5)
+        ]
         mine, captured, eager = map(statistics.median, zip(*turns, strict=True))
         print(f"{tokens:6}{mine:11.1f}{captured:20.1f}{captured / mine:8.2f}{eager:16.1f}")
         ours.close()

@@ -238,7 +238,13 @@ class Models(Case):
         codes, scale = self.array(np.ones((64, 8)), "uint8"), self.draw(2, 8, dtype="float16")
         for kind, text, x, format, y in (
             (ValueError, "format is 'nf4'", codes, "nf4", scale),
-            (TypeError, "codes has type .*int8.*uint8", self.draw(64, 8, dtype="int8"), "u4", scale),
+            (
+                TypeError,
+                "codes has type .*int8.*uint8",
+                self.draw(64, 8, dtype="int8"),
+                "u4",
+                scale,
+            ),
             (ValueError, r"codes has shape \(8,\)", codes[0], "u4", scale),
             (ValueError, r"scale has shape \(1, 1, 2, 8\)", codes, "u4", scale[None, None]),
             (ValueError, "scale.*8", codes, "u4", scale[:, :7]),
