@@ -19,6 +19,7 @@ cuda_sources += \
     lib/kernels/multistage/hmma_bf16.cu \
     lib/kernels/multistage/hmma_f16.cu \
     lib/kernels/multistage/hmma_fp8.cu \
+    lib/kernels/multistage/hmma_scaled.cu \
     lib/kernels/multistage/hmma_tf32.cu \
     lib/kernels/multistage/hmma_unaligned.cu \
     lib/kernels/multistage/imma.cu \

@@ -6,6 +6,8 @@
  * the fixup kernel adds a tile's in order and finishes them.
  *
  * Or else the `cluster_k` blocks of a cluster split each tile, and add their sums in shared memory.
+ *
+ * A grouped product is never cut along k, and `dp_tiles` is the most that any routing has.
  */
 #ifndef MM67_KERNELS_MULTISTAGE_PARAMS_H
 #define MM67_KERNELS_MULTISTAGE_PARAMS_H

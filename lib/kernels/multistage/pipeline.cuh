@@ -134,6 +134,12 @@ struct Pipeline {
     }
 };
 
+// A core that reads global memory itself overloads this.
+template <typename Core>
+__device__ __forceinline__ void start_core(Core &, const WorkTile &)
+{
+}
+
 // The body of a kernel whose blocks hold TEAMS teams, each with BYTES of shared memory.
 template <typename Core, int BYTES, int TEAMS = 1>
 __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
@@ -148,13 +154,16 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     if (TEAMS > 1 && index >= t.dp_tiles)
         return;
 
-    const WorkTile work = work_tile_of<sizeof(typename Core::Element) >= 4>(t, index);
+    WorkTile work;
+    if (!find_work_tile<typename Core::Element>(work, t, index))
+        return;
     Core core(t, thread);
     Pipeline<Core> pipeline(t, work, core, shared, thread);
     wait_for_prior_grids();
     using T = typename Core::Element; // only these types stand behind SPLIT's or EMULATED's gate
-    if ((sizeof(T) >= 4 || std::is_integral_v<T>) && gate_closed(t.problem))
+    if ((sizeof(T) >= 4 || std::is_integral_v<T>)&&gate_closed(t.problem))
         return;
+    start_core(core, work);
     pipeline.run(t, work, thread);
     release_next_grid();
     store_tile<Core, BYTES>(t, work, core, shared, thread);

@@ -24,6 +24,8 @@ const char *mm67_multistage_refusal(const struct mm67_kernel *kernel, const stru
     if (tile->kind == MM67_GRID_UNALIGNED &&
         !(mm67_multistage_is_dense(&x->a) && mm67_multistage_is_dense(&x->b)))
         return "needs A and B to have contiguous rows or columns, under 2^24 elements apart";
+    if (kernel->accepts & ~x->traits & MM67_BLOCK_SCALES)
+        return "is for products with block scales";
     if (tile->loaders && mm67_max(p->m, p->n) >= INT32_MAX / 4) /* TMA counts words in 32 bits */
         return "needs m and n below 2^29";
     return p->k > INT32_MAX / 2 ? "needs k below 2^30" : NULL;
@@ -261,7 +263,7 @@ static void propose_configs(const struct candidate *c, bool cuts_k, struct mm67_
     const struct mm67_multistage_tile *tile = c->config.kernel->variant;
     const struct mm67_product *x = search->products[c->config.swap_ab];
     search->offer(search, &c->config);
-    if (!cuts_k || tile->teams > 1 || x->traits & MM67_INVARIANT)
+    if (!cuts_k || tile->teams > 1 || x->traits & (MM67_INVARIANT | MM67_GROUPED))
         return;
     if (x->target->code_arch >= 90 && x->a.element_bytes >= 4 && c->cut.tiles < 2 * c->cut.places)
         propose_clusters(c->config, &c->cut, x->target, search);
@@ -288,14 +290,15 @@ void mm67_multistage_propose(const struct mm67_kernel *const *kernels, int count
     const struct mm67_problem *p = &search->products[0]->problem;
     /* Where it can store C, it beats mma.sync in 99.9% of timed shapes: surer than the models. */
     const bool wgmma = search->products[0]->target->sm90a && p->c.col_stride <= 1;
+    const bool may_swap = !MM67_IS_ONE_SIDED(p);
     struct candidate all[MOST_CANDIDATES], *order[MOST_CANDIDATES];
     int total = 0;
     for (int i = 0; i < count && total + 2 <= MOST_CANDIDATES; i++) {
         const struct mm67_multistage_tile *tile = kernels[i]->variant;
         if (tile->kind == MM67_GRID_HMMA && wgmma && !search->exhaustive && !isinf(search->bound))
             continue;
-        describe(&all[total++], kernels[i], tile->short_side && p->n < p->m, search);
-        if (may_gain_by_swapping(kernels[i], search))
+        describe(&all[total++], kernels[i], may_swap && tile->short_side && p->n < p->m, search);
+        if (may_swap && may_gain_by_swapping(kernels[i], search))
             describe(&all[total++], kernels[i], true, search);
     }
 

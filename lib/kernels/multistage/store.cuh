@@ -242,7 +242,7 @@ __device__ __forceinline__ void store_tile(const mm67_multistage_params &t, cons
     using Real = typename Core::Real;
     constexpr int PITCH = Core::BN + Core::ACC_PAD;
     constexpr int ROWS = rows_that_fit(Core::BM, Core::SLICES * PITCH * sizeof(Real), BYTES);
-    const int rows = inside(t.problem.m, work.corner.row, Core::BM);
+    const int rows = inside(end_row_of<typename Core::Element>(t, work), work.corner.row, Core::BM);
     const int cols = inside(t.problem.n, work.corner.col, Core::BN);
     constexpr bool CLUSTERS =
         MM67_CODE_ARCH >= 90 && sizeof(typename Core::Element) >= 4 && Core::THREADS > 32;

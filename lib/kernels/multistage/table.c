@@ -14,13 +14,14 @@
     ROW(f16, f16, MM67_F16, 0, arch, __VA_ARGS__) ROW(bf16, f16, MM67_BF16, 0, arch, __VA_ARGS__)
 #define AS_IT_LIES (MM67_ANY_LAYOUT | MM67_INPUT_POINTERS)
 #define IN_ORDER(slices) ((slices) > 1 ? 0 : MM67_INVARIANT)
+#define GROUPS(type) (BYTES_OF(type) <= 2 ? MM67_GROUPED : 0)
 /* cp.async copies no less than 4 bytes, and ldmatrix transposes no less than 2. */
 #define LAYOUTS(type) (BYTES_OF(type) >= 4 ? AS_IT_LIES : BYTES_OF(type) == 2 ? MM67_MN_MAJOR : 0)
 
 #define FMA_OF(type, size, id, T, m, n, k, tm, tn, slices, stages, teams, blocks, efficiency) \
     TILE(id, MM67_GRID_FMA, (m) / (tm) * ((n) / (tn)) * (slices) * (teams), 0, teams, blocks, stages, \
          MM67_FMA_STAGE_BYTES(size, m, n, k, stages), efficiency, false, (m) <= 32 && (m) < (n)) \
-    ROW(id, id, type, 0, (stages) > 2 ? 80 : 0, CUDA, AS_IT_LIES | IN_ORDER(slices), m, n, k)
+    ROW(id, id, type, 0, (stages) > 2 ? 80 : 0, CUDA, AS_IT_LIES | GROUPS(type) | IN_ORDER(slices), m, n, k)
 #define FMA(id, T, ...) FMA_OF(TYPE_OF(T), sizeof(T), id, T, __VA_ARGS__)
 #define FMA_BF16(...) FMA_OF(MM67_BF16, sizeof(float), __VA_ARGS__)
 
@@ -29,11 +30,16 @@
          MM67_MMA_STAGE_BYTES(size, m, n, k), efficiency, false, (m) <= 32 && (m) < (n))
 /* F32 has FMA's bits wherever they must not vary. */
 #define MMA_ROW(id, tile, type, precision, arch, m, n, k, wm, wn, slices, ...) \
-    ROW(id, tile, type, precision, arch, CUDA, LAYOUTS(type) | ((type) == MM67_F32 ? 0 : IN_ORDER(slices)), m, n, k)
+    ROW(id, tile, type, precision, arch, CUDA, LAYOUTS(type) | GROUPS(type) | \
+        ((type) == MM67_F32 ? 0 : IN_ORDER(slices)), m, n, k)
 #define HMMA(f16, bf16, ...) MMA_TILE(f16, MM67_GRID_HMMA, 2, __VA_ARGS__) \
     MMA_ROW(f16, f16, MM67_F16, 0, 75, __VA_ARGS__) MMA_ROW(bf16, f16, MM67_BF16, 0, 80, __VA_ARGS__)
 #define FP8(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
     MMA_ROW(e4m3, e4m3, MM67_F8E4M3, 0, 75, __VA_ARGS__) MMA_ROW(e5m2, e4m3, MM67_F8E5M2, 0, 75, __VA_ARGS__)
+#define SCALED_ROW(id, tile, type, m, n, k, wm, wn, slices, ...) \
+    ROW(id, tile, type, 0, 75, CUDA, MM67_BLOCK_SCALES | MM67_GROUPED | IN_ORDER(slices), m, n, k)
+#define SCALED(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
+    SCALED_ROW(e4m3, e4m3, MM67_F8E4M3, __VA_ARGS__) SCALED_ROW(e5m2, e4m3, MM67_F8E5M2, __VA_ARGS__)
 #define IMMA(id, ...) MMA_TILE(id, MM67_GRID_HMMA, 1, __VA_ARGS__) MMA_ROW(id, id, MM67_I8, 0, 75, __VA_ARGS__)
 #define TF32(id, ...) MMA_TILE(id, MM67_GRID_TF32, 4, __VA_ARGS__) \
     MMA_ROW(id, id, MM67_F32, MM67_PRECISION_TF32, 80, __VA_ARGS__)
@@ -64,7 +70,8 @@
 
 #define LISTS \
     MM67_FMA_F32_TILES(FMA) MM67_FMA_BF16_TILES(FMA_BF16) MM67_FMA_F64_TILES(FMA) MM67_FMA_SMALL_TILES(FMA) \
-    MM67_HMMA_TILES(HMMA) MM67_FP8_TILES(FP8) MM67_IMMA_TILES(IMMA) MM67_TF32_TILES(TF32) \
+    MM67_HMMA_TILES(HMMA) MM67_FP8_TILES(FP8) MM67_SCALED_TILES(SCALED) \
+    MM67_IMMA_TILES(IMMA) MM67_TF32_TILES(TF32) \
     MM67_DMMA_F32_TILES(DMMA_F32) MM67_DMMA_TILES(DMMA) MM67_DMMA_TMA_TILES(DMMA_TMA) \
     MM67_DMMA_TMA_SMALL_TILES(DMMA_TMA_SMALL) MM67_UNALIGNED_TILES(UNALIGNED) \
     MM67_SKINNY_K_TILES(SKINNY_K) MM67_SKINNY_N_TILES(SKINNY_N) MM67_SKINNY_UNALIGNED_TILES(SKINNY_UNALIGNED)

@@ -3,6 +3,7 @@
 
 #include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
+#include "kernels/common/groups.cuh"
 #include "kernels/multistage/params.h"
 
 namespace mm67
@@ -49,6 +50,16 @@ __device__ __forceinline__ Corner corner_in_triangle(const mm67_multistage_param
 }
 
 // Tiles run down raster groups, so that the blocks in flight share rows of A and columns of B.
+__device__ __forceinline__ Corner corner_in_matrix(const mm67_multistage_params &t, uint32_t batch,
+                                                   uint32_t tiles_m, uint32_t tile)
+{
+    const uint32_t top = tile / t.tiles_n / RASTER_GROUP * RASTER_GROUP;
+    const uint32_t in_group = tile - top * t.tiles_n;
+    const uint32_t height = min(RASTER_GROUP, tiles_m - top);
+    return {batch, int64_t(top + in_group % height) * t.tile_m,
+            int64_t(in_group / height) * t.tile_n};
+}
+
 template <bool TRIANGLES = false>
 __device__ __forceinline__ Corner corner_of(const mm67_multistage_params &t, uint32_t tile)
 {
@@ -57,12 +68,7 @@ __device__ __forceinline__ Corner corner_of(const mm67_multistage_params &t, uin
         return {tile, 0, 0};
     if (TRIANGLES && t.triangle)
         return corner_in_triangle(t, tile);
-    const uint32_t batch = tile / per_matrix, in_matrix = tile % per_matrix;
-    const uint32_t top = in_matrix / t.tiles_n / RASTER_GROUP * RASTER_GROUP;
-    const uint32_t in_group = in_matrix - top * t.tiles_n;
-    const uint32_t height = min(RASTER_GROUP, t.tiles_m - top);
-    return {batch, int64_t(top + in_group % height) * t.tile_m,
-            int64_t(in_group / height) * t.tile_n};
+    return corner_in_matrix(t, tile / per_matrix, t.tiles_m, tile % per_matrix);
 }
 
 // Whether C has that element.
@@ -83,6 +89,7 @@ struct WorkTile {
     Corner corner;
     int32_t k_begin, k_count;
     int32_t partial; // which tile of the workspace takes a split; negative for a whole tile
+    int32_t end_row; // of its group, if the product has groups
 };
 
 template <bool TRIANGLES = false>
@@ -101,6 +108,40 @@ __device__ __forceinline__ WorkTile work_tile_of(const mm67_multistage_params &t
     }
     work.corner = corner_of<TRIANGLES>(t, index);
     return work;
+}
+
+// Kernels for types of up to 16 bits take groups, and the others triangles.
+template <typename T>
+__device__ __forceinline__ bool has_groups(const mm67_multistage_params &t)
+{
+    return sizeof(T) <= 2 && t.problem.group_ends;
+}
+
+// The same for a product of T. A grid has enough blocks for any routing, so some find no tile.
+template <typename T>
+__device__ __forceinline__ bool find_work_tile(WorkTile &work, const mm67_multistage_params &t,
+                                               uint32_t index)
+{
+    if (!has_groups<T>(t)) {
+        work = work_tile_of<sizeof(T) >= 4>(t, index);
+        return true;
+    }
+    wait_for_prior_grids();
+    const Group group = group_of_tile_row(t.problem, t.tile_m, index / t.tiles_n);
+    if (int(uniform(group.index)) < 0)
+        return false;
+    Corner corner = corner_in_matrix(t, uniform(group.index), uniform(group.tile_rows),
+                                     index - uniform(group.first_tile_row) * t.tiles_n);
+    corner.row += uniform(group.begin);
+    work = {corner, 0, int32_t(t.problem.k), -1, int32_t(uniform(group.end))};
+    return true;
+}
+
+// Where the rows that a work tile may store end. It may load those of the next group.
+template <typename T>
+__device__ __forceinline__ int64_t end_row_of(const mm67_multistage_params &t, const WorkTile &work)
+{
+    return has_groups<T>(t) ? work.end_row : t.problem.m;
 }
 
 // How much of a tile's side, which starts at `begin`, lies inside the matrix.
