@@ -12,3 +12,10 @@ tests_gemm_cpu_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gemm_cpu_LDADD = tests/gemm/libsuite.la $(TEST_LDADD)
 tests_gemm_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gemm_gpu_LDADD = tests/gemm/libsuite.la $(TEST_LDADD)
+
+if HAVE_CUDA
+check_PROGRAMS += tests/gemm/models
+TESTS += tests/gemm/models
+endif
+tests_gemm_models_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_gemm_models_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
