@@ -25,11 +25,15 @@ module mm67
     integer(c_int32_t), parameter, public :: MM67_I32 = 8
     integer(c_int32_t), parameter, public :: MM67_CF32 = 9
     integer(c_int32_t), parameter, public :: MM67_CF64 = 10
+    integer(c_int32_t), parameter, public :: MM67_U4 = 11
+    integer(c_int32_t), parameter, public :: MM67_MXFP4 = 12
+    integer(c_int32_t), parameter, public :: MM67_U8 = 13
 
     integer(c_int32_t), parameter, public :: MM67_MEMORY_AUTO = 0
     integer(c_int32_t), parameter, public :: MM67_MEMORY_HOST = 1
     integer(c_int32_t), parameter, public :: MM67_MEMORY_DEVICE = 2
     integer(c_int32_t), parameter, public :: MM67_MEMORY_POINTERS = 3
+    integer(c_int32_t), parameter, public :: MM67_MEMORY_PACKED = 4
 
     integer(c_int), parameter, public :: MM67_DEVICE_AUTO = -1
     integer(c_int), parameter, public :: MM67_DEVICE_CPU = -2
@@ -37,9 +41,11 @@ module mm67
     integer(c_int32_t), parameter, public :: MM67_PRECISION_DEFAULT = 0
     integer(c_int32_t), parameter, public :: MM67_PRECISION_SPLIT = 1
     integer(c_int32_t), parameter, public :: MM67_PRECISION_TF32 = 2
+    integer(c_int32_t), parameter, public :: MM67_PRECISION_EMULATED = 3
 
     integer(c_int32_t), parameter, public :: MM67_FLAG_BATCH_INVARIANT = 1
     integer(c_int32_t), parameter, public :: MM67_FLAG_NO_ALLOC = 2
+    integer(c_int32_t), parameter, public :: MM67_FLAG_GATED = 4
 
     integer(c_int32_t), parameter, public :: MM67_ACTIVATION_NONE = 0
     integer(c_int32_t), parameter, public :: MM67_ACTIVATION_RELU = 1
@@ -62,7 +68,7 @@ module mm67
 
     ! A variable of this type starts out as MM67_OPTIONS_INIT does.
     type, bind(c), public :: mm67_options
-        integer(c_int64_t) :: size = 184
+        integer(c_int64_t) :: size = 208
         type(c_ptr) :: stream = c_null_ptr, workspace = c_null_ptr
         integer(c_int64_t) :: workspace_size = 0
         integer(c_int32_t) :: precision = 0, flags = 0, max_sms = 0, activation = 0
@@ -76,6 +82,7 @@ module mm67
         real(c_double) :: alpha_imag = 0, beta_imag = 0
         integer(c_int32_t) :: a_structure = 0, b_structure = 0, c_structure = 0, reserved = 0
         type(c_ptr) :: fallbacks = c_null_ptr
+        type(c_ptr) :: a_scale = c_null_ptr, b_scale = c_null_ptr, group_ends = c_null_ptr
     end type mm67_options
 
     public :: mm67_version, mm67_last_error, mm67_view
@@ -83,6 +90,7 @@ module mm67
     public :: mm67_context_create, mm67_context_destroy, mm67_context_device, mm67_context_reason
     public :: mm67_context_warmup, mm67_alloc, mm67_free, mm67_copy, mm67_wait
     public :: mm67_gemm, mm67_trmm, mm67_trsm, mm67_copy_matrix, mm67_swap_rows
+    public :: mm67_pack, mm67_packed_free
 
     ! The view of a rank-2 array or array section, which must have the TARGET attribute.
     interface mm67_view
@@ -190,6 +198,21 @@ module mm67
             type(mm67_matrix), intent(in) :: a, b
             type(mm67_options), intent(in), optional :: options
         end function mm67_trsm
+
+        integer(c_int32_t) function mm67_pack(ctx, packed, format, codes, scale, zero, stream) bind(c)
+            import
+            type(c_ptr), value :: ctx, stream
+            type(mm67_matrix), intent(out) :: packed
+            integer(c_int32_t), value :: format
+            type(mm67_matrix), intent(in) :: codes, scale
+            type(mm67_matrix), intent(in), optional :: zero
+        end function mm67_pack
+
+        integer(c_int32_t) function mm67_packed_free(ctx, packed) bind(c)
+            import
+            type(c_ptr), value :: ctx
+            type(mm67_matrix), intent(inout) :: packed
+        end function mm67_packed_free
 
         type(c_ptr) function c_version() bind(c, name='mm67_version')
             import

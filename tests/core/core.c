@@ -41,6 +41,7 @@ int main(void)
     add_validate_tests(test_add_tcase(suite, "validate"));
     add_overlap_tests(test_add_tcase(suite, "overlap"));
     add_normalise_tests(test_add_tcase(suite, "normalise"));
+    add_model_tests(test_add_tcase(suite, "models"));
     add_staging_tests(test_add_tcase(suite, "staging"));
     add_stream_copy_tests(test_add_tcase(suite, "stream_copy"));
     return test_run(suite);

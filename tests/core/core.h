@@ -9,6 +9,7 @@
 
 void add_context_tests(TCase *tcase);
 void add_convert_tests(TCase *tcase);
+void add_model_tests(TCase *tcase);
 void add_normalise_tests(TCase *tcase);
 void add_overlap_tests(TCase *tcase);
 void add_staging_tests(TCase *tcase);

@@ -6,6 +6,7 @@ tests_core_core_SOURCES = \
     tests/core/context.c \
     tests/core/convert.c \
     tests/core/core.c tests/core/core.h \
+    tests/core/models.c \
     tests/core/normalise.c \
     tests/core/overlap.c \
     tests/core/staging.c \

@@ -376,18 +376,30 @@ static const struct group {
     int size, small_size;
     int features; /* that each case has */
 } groups[] = {
-    {"tile", draw_tile, EACH_FORM, 0, 0},  {"edges", draw_edges, 27, 0, 0},
-    {"long", draw_long, 3, 0, 0},          {"persistent", draw_persistent, 8, 1, 0},
-    {"deep", draw_deep, 8, 1, 0},          {"ragged", draw_ragged, EACH_FORM, 2, 0},
-    {"real", draw_real, EACH_FORM, 0, 0},  {"odd", draw_odd, 21, 3, 0},
-    {"strides", draw_strides, 9, 0, 0},    {"batch", draw_batch, 12, 1, 0},
-    {"thin", draw_thin, 10, 1, 0},         {"nonfinite", draw_nonfinite, 6, 0, 0},
-    {"epilogue", draw_epilogue, 40, 1, 0}, {"extreme", draw_extreme, 5, 0, 0},
-    {"mixed", draw_mixed, 16, 0, 0},       {"layer", draw_layer, EACH_FORM, 1, 0},
-    {"flat", draw_flat, EACH_FORM, 1, 0},  {"crowd", draw_crowd, 8, 1, 0},
-    {"apart", draw_apart, 16, 1, 0},       {"pointers", draw_pointers, 12, 2, 0},
-    {"scaled", draw_any, 54, 3, SCALED},   {"gated", draw_any, 18, 2, GATED},
-    {"grouped", draw_any, 54, 3, GROUPED}, {"experts", draw_experts, 12, 1, GROUPED},
+    {"tile", draw_tile, EACH_FORM, 0, 0},
+    {"edges", draw_edges, 27, 0, 0},
+    {"long", draw_long, 3, 0, 0},
+    {"persistent", draw_persistent, 8, 1, 0},
+    {"deep", draw_deep, 8, 1, 0},
+    {"ragged", draw_ragged, EACH_FORM, 2, 0},
+    {"real", draw_real, EACH_FORM, 0, 0},
+    {"odd", draw_odd, 21, 3, 0},
+    {"strides", draw_strides, 9, 0, 0},
+    {"batch", draw_batch, 12, 1, 0},
+    {"thin", draw_thin, 10, 1, 0},
+    {"nonfinite", draw_nonfinite, 6, 0, 0},
+    {"epilogue", draw_epilogue, 40, 1, 0},
+    {"extreme", draw_extreme, 5, 0, 0},
+    {"mixed", draw_mixed, 16, 0, 0},
+    {"layer", draw_layer, EACH_FORM, 1, 0},
+    {"flat", draw_flat, EACH_FORM, 1, 0},
+    {"crowd", draw_crowd, 8, 1, 0},
+    {"apart", draw_apart, 16, 1, 0},
+    {"pointers", draw_pointers, 12, 2, 0},
+    {"scaled", draw_any, 54, 3, TEST_SCALED},
+    {"gated", draw_any, 18, 2, TEST_GATED},
+    {"grouped", draw_any, 54, 3, TEST_GROUPED},
+    {"experts", draw_experts, 12, 1, TEST_GROUPED},
 };
 _Static_assert(TEST_COUNT(groups) <= MOST_GROUPS, "raise MOST_GROUPS");
 
@@ -399,7 +411,7 @@ const char *group_name(int group)
 /* The sets of those that have all the features. */
 static unsigned sets_with(unsigned sets, int features)
 {
-    for (int set = 0; set < FEATURE_SETS; set++)
+    for (int set = 0; set < TEST_FEATURE_SETS; set++)
         sets &= ~((unsigned)((set & features) != features) << set);
     return sets;
 }
@@ -490,7 +502,7 @@ static void add_features(struct draw *d, int features)
 {
     struct test_case *s = &d->spec;
     const bool few = s->batch < 10;
-    if (features & SCALED) {
+    if (features & TEST_SCALED) {
         any_block_scales(d, &s->a_scale);
         any_block_scales(d, &s->b_scale);
         if (one_in(d, 6))
@@ -498,14 +510,14 @@ static void add_features(struct draw *d, int features)
         s->k += few && s->k > 3 && s->k < 128 && !one_in(d, 3) ? 128 * between(d, 1, 3) : 0;
         s->n += few && s->n > 1 && s->n <= 128 && one_in(d, 2) ? 128 : 0;
     }
-    if (features & GATED) {
+    if (features & TEST_GATED) {
         s->flags |= MM67_FLAG_GATED;
         s->n += s->n % 2 || (s->n < 600 && one_in(d, 2)) ? s->n : 0;
         s->beta = 0;
         s->device_beta = false;
         s->activation = s->activation ? s->activation : between(d, 0, MM67_ACTIVATION_SILU);
     }
-    if (features & GROUPED) {
+    if (features & TEST_GROUPED) {
         s->routing =
             (enum test_routing)between(d, TEST_UNEVEN, one_in(d, 4) ? TEST_NO_ROWS : TEST_WILD);
         s->batch = few ? between(d, 1, s->n * s->k < 100000 ? 9 : 3) : s->batch;
@@ -543,9 +555,9 @@ static int any_features(struct draw *d, const struct group *group, const struct 
     const unsigned sets = sets_with(form->feature_sets, group->features);
     if (sets & 1)
         return 0;
-    int set = one_in(d, 3) ? group->features : between(d, 0, FEATURE_SETS - 1);
+    int set = one_in(d, 3) ? group->features : between(d, 0, TEST_FEATURE_SETS - 1);
     while (!(sets >> set & 1))
-        set = between(d, 0, FEATURE_SETS - 1);
+        set = between(d, 0, TEST_FEATURE_SETS - 1);
     return set;
 }
 
@@ -575,10 +587,10 @@ static unsigned feature_sets_of(const struct subject *subject, const struct form
                                 struct test_product *probe)
 {
     const bool is_fp8 = form->type == MM67_F8E4M3 || form->type == MM67_F8E5M2;
-    const int invalid = (is_fp8 ? 0 : SCALED) | (form->c_type == MM67_I32 ? GATED : 0);
+    const int invalid = (is_fp8 ? 0 : TEST_SCALED) | (form->c_type == MM67_I32 ? TEST_GATED : 0);
     struct draw d = {.subject = subject};
     unsigned sets = 0;
-    for (int set = 0; set < FEATURE_SETS; set++)
+    for (int set = 0; set < TEST_FEATURE_SETS; set++)
         for (int attempt = 0; attempt < ATTEMPTS && !(set & invalid) && !(sets >> set & 1);
              attempt += set ? ATTEMPTS_A_STAGE + 3 : 1)
             sets |= (unsigned)draw_accepted(&d, &groups[0], form, set, attempt, probe) << set;

@@ -6,9 +6,6 @@
 
 enum { MOST_FORMS = 256, MOST_GROUPS = 32, NAME_BYTES = 64 };
 
-/* A set of these is a number below FEATURE_SETS. */
-enum { SCALED = 1, GATED = 2, GROUPED = 4, FEATURE_SETS = 8 };
-
 /* What kernels specialise on: types, precision and the order of each operand. */
 struct form {
     mm67_type type, c_type;

@@ -6,22 +6,20 @@
 
 #include <stdlib.h>
 
-enum { SCALED = 1, GATED = 2, GROUPED = 4 };
-
 static const struct layer {
     mm67_type type, c_type;
     int features;
 } layers[] = {
-    {MM67_BF16, MM67_BF16, GROUPED},
-    {MM67_BF16, MM67_F32, GATED},
-    {MM67_F16, MM67_F32, GROUPED | GATED},
-    {MM67_F8E4M3, MM67_F32, SCALED},
-    {MM67_F8E5M2, MM67_BF16, SCALED | GATED},
-    {MM67_F8E4M3, MM67_F32, SCALED | GROUPED},
-    {MM67_F8E4M3, MM67_BF16, SCALED | GROUPED | GATED},
-    {MM67_I8, MM67_F32, GROUPED | GATED},
-    {MM67_F32, MM67_F32, GROUPED | GATED},
-    {MM67_F64, MM67_F64, GROUPED},
+    {MM67_BF16, MM67_BF16, TEST_GROUPED},
+    {MM67_BF16, MM67_F32, TEST_GATED},
+    {MM67_F16, MM67_F32, TEST_GROUPED | TEST_GATED},
+    {MM67_F8E4M3, MM67_F32, TEST_SCALED},
+    {MM67_F8E5M2, MM67_BF16, TEST_SCALED | TEST_GATED},
+    {MM67_F8E4M3, MM67_F32, TEST_SCALED | TEST_GROUPED},
+    {MM67_F8E4M3, MM67_BF16, TEST_SCALED | TEST_GROUPED | TEST_GATED},
+    {MM67_I8, MM67_F32, TEST_GROUPED | TEST_GATED},
+    {MM67_F32, MM67_F32, TEST_GROUPED | TEST_GATED},
+    {MM67_F64, MM67_F64, TEST_GROUPED},
 };
 
 /* With the weights as checkpoints store them. */
@@ -33,17 +31,17 @@ static struct test_case case_of(int index, int64_t m, int64_t n, int64_t k)
                               .m = m,
                               .n = n,
                               .k = k,
-                              .batch = features & GROUPED ? 5 : 1,
+                              .batch = features & TEST_GROUPED ? 5 : 1,
                               .alpha = 0.25,
                               .seed = (uint64_t)index,
-                              .flags = features & GATED ? MM67_FLAG_GATED : 0,
-                              .activation = features & GATED ? MM67_ACTIVATION_SILU : 0,
+                              .flags = features & TEST_GATED ? MM67_FLAG_GATED : 0,
+                              .activation = features & TEST_GATED ? MM67_ACTIVATION_SILU : 0,
                               .b.col_major = true,
                               .row_scale.extent = TEST_PER_ROW,
                               .bias.extent = TEST_PER_COL,
-                              .a_scale = {features & SCALED, .layout.col_major = index % 2},
-                              .b_scale = {features & SCALED, .layout.col_major = true},
-                              .routing = features & GROUPED ? TEST_SHORT : TEST_UNGROUPED};
+                              .a_scale = {features & TEST_SCALED, .layout.col_major = index % 2},
+                              .b_scale = {features & TEST_SCALED, .layout.col_major = true},
+                              .routing = features & TEST_GROUPED ? TEST_SHORT : TEST_UNGROUPED};
 }
 
 START_TEST(one_graph_serves_every_routing)

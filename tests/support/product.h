@@ -40,6 +40,9 @@ struct test_vector {
     struct test_layout layout;
 };
 
+/* A set of these is a number below TEST_FEATURE_SETS. */
+enum { TEST_SCALED = 1, TEST_GATED = 2, TEST_GROUPED = 4, TEST_FEATURE_SETS = 8 };
+
 struct test_block_scales {
     bool present;
     struct test_layout layout;

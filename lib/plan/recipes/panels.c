@@ -153,8 +153,8 @@ mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_pl
     }
     while (!is_indexable(cut.edge, p) && halve(cut.edge, axes & ~MM67_ALONG_K))
         continue;
+    MM67_TRY(try_panel(plan, &cut, p, &planner->target, kernel));
     for (;;) {
-        MM67_TRY(try_panel(plan, &cut, p, &planner->target, kernel));
         struct mm67_partition finer = cut;
         const bool finest = !halve(finer.edge, axes);
         if ((finest || plan->scratch <= limit) && count_of(&cut, p) > 1)
@@ -164,10 +164,14 @@ mm67_status mm67_plan_within_limits(struct mm67_plan *plan, const struct mm67_pl
         /* Halving the batch frees no copy of an operand that it shares, and makes that twice. */
         const uint64_t before = plan->scratch;
         MM67_TRY(try_panel(plan, &finer, p, &planner->target, kernel));
-        if (plan->scratch >= before && p->group_ends && !(axes & MM67_ALONG_N))
+        if (plan->scratch >= before && p->group_ends && !(axes & MM67_ALONG_N)) {
             axes = 0; /* what is left are the partials of all of C */
-        else if (plan->scratch < before - before / 8 || !halve(cut.edge, axes & ~MM67_ALONG_BATCH))
+        } else if (plan->scratch < before - before / 8 ||
+                   !halve(cut.edge, axes & ~MM67_ALONG_BATCH)) {
             cut = finer;
+            continue;
+        }
+        MM67_TRY(try_panel(plan, &cut, p, &planner->target, kernel));
     }
 }
 
