@@ -155,6 +155,8 @@ START_TEST(each_kernel_that_a_card_lists_takes_a_product)
     for (int i = 0; (kernel = mm67_kernel_at(&cards[_i], i)); i++) {
         struct mm67_problem p = dense_problem(__builtin_ctz(kernel->a_types), 64, 64, 64);
         p.precision = kernel->precision;
+        if (kernel->accepts & MM67_BLOCK_SCALES) /* which it may need */
+            p.a_scale = (struct mm67_operand){p.c.data, .type = MM67_F32};
         if (!(kernel->a_types & kernel->b_types)) /* tests/packed has those */
             continue;
         ck_assert_ptr_eq(plan_for(&p, &cards[_i], kernel->name).config.kernel, kernel);

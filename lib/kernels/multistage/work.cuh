@@ -122,7 +122,7 @@ template <typename T>
 __device__ __forceinline__ bool find_work_tile(WorkTile &work, const mm67_multistage_params &t,
                                                uint32_t index)
 {
-    if (!has_groups<T>(t)) {
+    if (__builtin_expect(!has_groups<T>(t), true)) {
         work = work_tile_of<sizeof(T) >= 4>(t, index);
         return true;
     }

@@ -1,7 +1,7 @@
 // The split-K fixup: adds the partial sums of each element in a fixed order, and finishes it. A
 // thread takes an element, or a run of them where finishing is simple. Its loads do not depend on
 // each other, so many are in flight. Where there are more splits than that, several lanes share
-// them. With gating, a run is the two sums of an element.
+// them. With gating, it takes the same run of both halves.
 #pragma once
 
 #include "kernels/common/copy.cuh"
@@ -13,14 +13,17 @@
 namespace mm67
 {
 
-// Calls finish(sums, batch, row, col) for each run. Integers add as uint32_t, which wraps.
+// Calls finish(halves, batch, row, col) for each run. Integers add as uint32_t, which wraps.
 template <typename Addend, int Width, bool Gated = false, typename Finish>
 __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, Finish finish)
 {
-    using Addends = Vector<Addend, Width>;
-    constexpr int in_flight = MM67_REDUCE_IN_FLIGHT;
+    using Run = Vector<Addend, Width>;
+    constexpr int halves = Gated ? 2 : 1, in_flight = MM67_REDUCE_IN_FLIGHT / halves / halves;
+    struct Addends {
+        Run half[halves];
+    };
     const mm67_problem &p = params.problem;
-    const uint64_t across = uint64_t(p.n) / Width,
+    const uint64_t across = uint64_t(p.n) / halves / Width,
                    count = (p.group_ends ? 1 : p.batch) * p.m * across;
     const int lanes = 1 << params.lanes_log2,
               runs = 32 >> params.lanes_log2; // for a run; of a warp
@@ -29,11 +32,12 @@ __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, 
                    warps = uint64_t(gridDim.x) * blockDim.x / 32;
     const int64_t stride = params.sums.batch_stride * lanes;
     Addends nothing;
-    for (Addend &x : nothing.at)
-        x = Addend(-0.0); // unlike 0, it leaves -0 as it is
+    for (Run &run : nothing.half)
+        for (Addend &x : run.at)
+            x = Addend(-0.0); // unlike 0, it leaves -0 as it is
     for (uint64_t first = warp * runs; first < count; first += warps * runs) {
         const uint64_t i = first + threadIdx.x % runs, line = i / across, batch = line / p.m;
-        const int64_t col = (i - line * across) * (Gated ? 1 : Width), row = line - batch * p.m;
+        const int64_t col = (i - line * across) * Width, row = line - batch * p.m;
         const Addend *partial = static_cast<const Addend *>(params.sums.data) +
                                 offset_of(params.sums, batch * params.splits + lane, row, col);
         wait_for_prior_grids();
@@ -46,32 +50,32 @@ __device__ __forceinline__ void reduce_splits(const mm67_reduce_params &params, 
 #pragma unroll
             for (int s = 0; s < in_flight; s++, partial += stride) {
                 addends[s] = nothing;
-                if (s * lanes >= left)
-                    continue;
-                if constexpr (Gated)
-                    addends[s] = {{partial[0], partial[across]}};
-                else
-                    addends[s] = as<Addends>(partial);
+#pragma unroll
+                for (int h = 0; h < halves; h++)
+                    if (s * lanes < left)
+                        addends[s].half[h] = as<Run>(partial + h * across * Width);
             }
 #pragma unroll
             for (const Addends &next : addends)
 #pragma unroll
-                for (int j = 0; j < Width; j++)
-                    sums.at[j] += next.at[j];
+                for (int j = 0; j < halves * Width; j++)
+                    sums.half[j / Width].at[j % Width] += next.half[j / Width].at[j % Width];
         }
 #pragma unroll 1
         for (int apart = runs; apart < 32; apart *= 2)
 #pragma unroll
-            for (Addend &sum : sums.at)
-                sum += __shfl_xor_sync(~0u, sum, apart);
+            for (Run &run : sums.half)
+#pragma unroll
+                for (Addend &sum : run.at)
+                    sum += __shfl_xor_sync(~0u, sum, apart);
         if (wanted && lane == 0)
-            finish(sums, matrix, row, col);
+            finish(sums.half, matrix, row, col);
     }
 }
 
 template <typename Real>
-__device__ __forceinline__ void store_gated(const mm67_problem &p, Real gate, Real up,
-                                            int64_t batch, int64_t row, int64_t col)
+__device__ __forceinline__ Real finish_gated(const mm67_problem &p, Real gate, Real up,
+                                             int64_t batch, int64_t row, int64_t col)
 {
     Real x = gated(p.activation, scaled(p, gate, batch, row, col),
                    scaled(p, up, batch, row, p.n / 2 + col));
@@ -79,55 +83,66 @@ __device__ __forceinline__ void store_gated(const mm67_problem &p, Real gate, Re
     if (p.user.kernels)
         x = call_user(p, false, x, batch, row, col);
 #endif
-    store_element(one_of<Real>(p.c, batch), offset_of(p.c, 0, row, col), x);
+    return x;
 }
 
 template <typename Addend, typename Sum = Addend, typename Real = Sum>
 __device__ void reduce_elements(const mm67_reduce_params &params)
 {
-    if (params.problem.flags & MM67_FLAG_GATED)
-        return reduce_splits<Addend, 2, true>(
-            params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
-                store_gated(params.problem, Real(Sum(sums.at[0])), Real(Sum(sums.at[1])), batch,
-                            row, col);
-            });
-    reduce_splits<Addend, 1>(params, [&](auto sums, int64_t batch, int64_t row, int64_t col) {
-        finish_and_store(params.problem, Sum(sums.at[0]), batch, row, col);
-    });
+    const mm67_problem &p = params.problem;
+    if (p.flags & MM67_FLAG_GATED)
+        return reduce_splits<Addend, 1, true>(params, [&](const auto &halves, int64_t batch,
+                                                          int64_t row, int64_t col) {
+            const Real x =
+                finish_gated<Real>(p, Sum(halves[0].at[0]), Sum(halves[1].at[0]), batch, row, col);
+            store_element(one_of<Real>(p.c, batch), offset_of(p.c, 0, row, col), x);
+        });
+    reduce_splits<Addend, 1>(params,
+                             [&](const auto &halves, int64_t batch, int64_t row, int64_t col) {
+                                 finish_and_store(p, Sum(halves[0].at[0]), batch, row, col);
+                             });
 }
 
-template <int Width, typename Round>
-__device__ __forceinline__ void store_run(const mm67_problem &p, int64_t offset,
-                                          const Vector<float, Width> &sums, Round round)
+template <typename Element, int Width>
+__device__ __forceinline__ void store_run(const mm67_operand &c, int64_t offset,
+                                          const float (&x)[Width])
 {
-    using Element = decltype(round(0.0f));
     Vector<Element, Width> run;
 #pragma unroll
     for (int j = 0; j < Width; j++)
-        run.at[j] = round(multiply(sums.at[j], float(p.alpha)));
-    as<Vector<Element, Width>>(static_cast<Element *>(p.c.data) + offset) = run;
+        run.at[j] = Element(x[j]);
+    as<Vector<Element, Width>>(static_cast<Element *>(c.data) + offset) = run;
 }
 
+template <bool Gated>
 __device__ __forceinline__ void reduce_runs(const mm67_reduce_params &params)
 {
     const mm67_problem &p = params.problem;
-    reduce_splits<float, MM67_REDUCE_RUN>(
-        params, [&](const auto &sums, int64_t batch, int64_t row, int64_t col) {
-            const int64_t offset = offset_of(p.c, batch, row, col);
-            if (p.c.type == MM67_F32)
-                store_run(p, offset, sums, [](float x) { return x; });
-            else if (p.c.type == MM67_F16)
-                store_run(p, offset, sums, [](float x) { return __float2half_rn(x); });
-            else
-                store_run(p, offset, sums, [](float x) { return __float2bfloat16_rn(x); });
-        });
+    reduce_splits<float, MM67_REDUCE_RUN, Gated>(params, [&](const auto &halves, int64_t batch,
+                                                             int64_t row, int64_t col) {
+        float x[MM67_REDUCE_RUN];
+#pragma unroll
+        for (int j = 0; j < MM67_REDUCE_RUN; j++)
+            x[j] = Gated
+                       ? finish_gated(p, halves[0].at[j], halves[Gated].at[j], batch, row, col + j)
+                       : multiply(halves[0].at[j], float(p.alpha));
+        const int64_t offset = offset_of(p.c, batch, row, col);
+        if (p.c.type == MM67_F32)
+            store_run<float>(p.c, offset, x);
+        else if (p.c.type == MM67_F16)
+            store_run<__half>(p.c, offset, x);
+        else
+            store_run<__nv_bfloat16>(p.c, offset, x);
+    });
 }
 
 __device__ __forceinline__ void reduce(const mm67_reduce_params &params)
 {
     release_next_grid();
-    if (params.by_runs)
-        reduce_runs(params);
+    if (params.by_runs && params.problem.flags & MM67_FLAG_GATED)
+        reduce_runs<true>(params);
+    else if (params.by_runs)
+        reduce_runs<false>(params);
     else if (params.sums.type == MM67_F32)
         reduce_elements<float>(params);
     else if (params.sums.type == MM67_F64)

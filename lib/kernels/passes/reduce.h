@@ -11,7 +11,7 @@ struct mm67_reduce_params {
     struct mm67_operand
         sums; /* split s of product b is matrix b * splits + s; groups share b = 0 */
     int32_t splits;
-    /* F32 sums need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
+    /* F32 sums are gated or need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
     int32_t by_runs;
     int32_t lanes_log2; /* that share the splits of a run */
 };

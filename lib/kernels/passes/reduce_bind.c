@@ -10,9 +10,10 @@ static bool goes_by_runs(const struct mm67_product *x)
 {
     const struct mm67_problem *p = &x->problem;
     const int64_t first = (int64_t)((uintptr_t)p->c.data / (uintptr_t)x->c.element_bytes);
-    return mm67_types[p->a.type].accumulator == MM67_F32 && !x->fused && p->beta == 0 &&
-           !(x->traits & MM67_GATED) && p->c.col_stride == 1 &&
-           (first | p->n | p->c.row_stride | p->c.batch_stride) % MM67_REDUCE_RUN == 0;
+    const bool simple =
+        x->traits & MM67_GATED ? !mm67_has_pointers(&p->c) : !x->fused && p->beta == 0;
+    return mm67_types[p->a.type].accumulator == MM67_F32 && simple && p->c.col_stride == 1 &&
+           (first | mm67_c_cols(p) | p->c.row_stride | p->c.batch_stride) % MM67_REDUCE_RUN == 0;
 }
 
 /* It decides the order of addition, and so depends on nothing else. */
