@@ -108,6 +108,7 @@ mm67_status mm67_locate_operands(const struct mm67_gpu *gpu, void *stream, struc
     }
     MM67_TRY(check_reachable(gpu, stream, p->device_alpha, "options", "device_alpha"));
     MM67_TRY(check_reachable(gpu, stream, p->fallbacks, "options", "fallbacks"));
+    MM67_TRY(check_reachable(gpu, stream, p->group_ends, "options", "group_ends"));
     return check_reachable(gpu, stream, p->device_beta, "options", "device_beta");
 }
 
@@ -122,13 +123,13 @@ mm67_status mm67_gpu_check_host_only(const struct mm67_problem *p)
                              "over, or make a context for that GPU",
                              mm67_role_name(p, role));
     }
-    const void *const scalars[] = {p->device_alpha, p->device_beta};
-    for (int i = 0; i < 2; i++)
-        if (scalars[i] && mm67_driver_is_running() &&
-            inquire(scalars[i]).type == cudaMemoryTypeDevice)
+    static const char *const names[] = {"device_alpha", "device_beta", "group_ends"};
+    const void *const options[] = {p->device_alpha, p->device_beta, p->group_ends};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (options[i] && mm67_driver_is_running() &&
+            inquire(options[i]).type == cudaMemoryTypeDevice)
             return mm67_fail(MM67_ERROR_ARGUMENT,
-                             "options.device_%s is memory of a GPU but the context has the CPU",
-                             i ? "beta" : "alpha");
+                             "options.%s is memory of a GPU but the context has the CPU", names[i]);
     return MM67_OK;
 }
 
