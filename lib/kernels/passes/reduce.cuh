@@ -103,14 +103,16 @@ __device__ void reduce_elements(const mm67_reduce_params &params)
                              });
 }
 
-template <typename Element, int Width>
+// A user's module may be compiled without the conversions of __half, so `round` makes them.
+template <int Width, typename Round>
 __device__ __forceinline__ void store_run(const mm67_operand &c, int64_t offset,
-                                          const float (&x)[Width])
+                                          const float (&x)[Width], Round round)
 {
+    using Element = decltype(round(0.0f));
     Vector<Element, Width> run;
 #pragma unroll
     for (int j = 0; j < Width; j++)
-        run.at[j] = Element(x[j]);
+        run.at[j] = round(x[j]);
     as<Vector<Element, Width>>(static_cast<Element *>(c.data) + offset) = run;
 }
 
@@ -128,11 +130,11 @@ __device__ __forceinline__ void reduce_runs(const mm67_reduce_params &params)
                        : multiply(halves[0].at[j], float(p.alpha));
         const int64_t offset = offset_of(p.c, batch, row, col);
         if (p.c.type == MM67_F32)
-            store_run<float>(p.c, offset, x);
+            store_run(p.c, offset, x, [](float y) { return y; });
         else if (p.c.type == MM67_F16)
-            store_run<__half>(p.c, offset, x);
+            store_run(p.c, offset, x, [](float y) { return __float2half_rn(y); });
         else
-            store_run<__nv_bfloat16>(p.c, offset, x);
+            store_run(p.c, offset, x, [](float y) { return __float2bfloat16_rn(y); });
     });
 }
 
