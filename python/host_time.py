@@ -36,6 +36,34 @@ def time_torch(torch: Any, dtype: str) -> None:
         compare(f"torch.{name}, {dtype}", lambda _: torch.cuda.synchronize(), ours, theirs)
 
 
+def time_models(torch: Any) -> None:
+    a, b = torch.ones(2, 256, 256, dtype=torch.bfloat16, device="cuda")
+    a, experts, fp8 = a[:16], torch.stack([b, b]).mT, torch.float8_e4m3fn
+    ends = torch.tensor([3, 16], dtype=torch.int32, device="cuda")
+    packed = mm67.pack(b.byte(), "u4", scale=b[:2])
+    codes, scales = torch._convert_weight_to_int4pack(b[:, :128].byte(), 8), a.new_ones(2, 256, 2)
+    a8, b8 = a.new_ones(16, 512).to(fp8), b.new_ones(256, 512).to(fp8).T
+    a_scale, b_scale = a.new_ones(4, 16).float().T, a.new_ones(2, 4).float().T
+    for name, ours, theirs in (
+        (
+            "_scaled_mm",
+            lambda: mm67.matmul(a8, b8, a_scale=a_scale, b_scale=b_scale, out_dtype=a.dtype),
+            lambda: torch._scaled_mm(a8, b8, a_scale, b_scale, out_dtype=a.dtype),
+        ),
+        (
+            "_grouped_mm",
+            lambda: mm67.matmul(a, experts, group_ends=ends),
+            lambda: torch._grouped_mm(a, experts, ends),
+        ),
+        (
+            "_weight_int4pack_mm",
+            lambda: mm67.matmul(a, packed),
+            lambda: torch._weight_int4pack_mm(a, codes, 128, scales),
+        ),
+    ):
+        compare(f"torch.{name}", lambda _: torch.cuda.synchronize(), ours, theirs)
+
+
 def time_operator(label: str, a: Any, finish: Callable[[Any], object]) -> None:
     compare(label, finish, lambda: mm67.matmul(a, a), lambda: a @ a)
 
@@ -46,6 +74,7 @@ def main() -> None:
         if name == "torch":
             for dtype in ("bfloat16", "float32"):
                 time_torch(library, dtype)
+            time_models(library)
         elif name == "cupy":
             a = library.ones((128, 128), "float32")
             time_operator("CuPy's @, float32", a, lambda c: c.device.synchronize())

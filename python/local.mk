@@ -1,6 +1,6 @@
 ## The Python package. setup.py builds the same for pip.
-python_files = python/mm67/__init__.py python/mm67/_libraries.py python/mm67/_core.pyi \
-    python/mm67/py.typed
+python_files = python/mm67/__init__.py python/mm67/_libraries.py python/mm67/_operands.py \
+    python/mm67/_core.pyi python/mm67/py.typed
 EXTRA_DIST += $(python_files) python/host_time.py python/model_times.py \
     python/pyproject.toml python/setup.py
 
@@ -31,10 +31,12 @@ endif
 
 python__core_abi3_la_SOURCES = \
     python/core/broadcast.c python/core/broadcast.h \
+    python/core/call.h \
     python/core/dlpack_1.h \
     python/core/module.c \
     python/core/product.c python/core/product.h \
     python/core/shapes.c python/core/shapes.h \
+    python/core/tensors.c \
     python/core/view.c python/core/view.h \
     python/core/xla.c python/core/xla.h python/core/xla_ffi.h
 python__core_abi3_la_CPPFLAGS = -I$(srcdir)/include $(PYTHON_CPPFLAGS)

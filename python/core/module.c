@@ -1,4 +1,5 @@
 /* mm67._core: libmm67's product on views. _core.pyi describes each function. */
+#include "call.h"
 #include "xla.h"
 
 #include <stdlib.h>
@@ -113,9 +114,6 @@ static mm67_status join_streams(struct stream_choice *choice, mm67_context *ctx,
 
 /* ---- The product ---- */
 
-/* The arguments that multiply and describe start with. */
-enum { ENDS = OPERAND_COUNT, CONTEXT, ALPHA, BETA, PRECISION, ACTIVATION, FLAGS, COMMON_ARGUMENTS };
-
 static bool read_product(struct product *p, struct operands *x, mm67_context **ctx,
                          PyObject *module, PyObject *const *args)
 {
@@ -151,13 +149,12 @@ static mm67_status run(struct product *p, const struct operands *x, mm67_context
     return status == MM67_OK ? product_run(p, ctx, choice.must_finish) : status;
 }
 
-static PyObject *multiply(PyObject *module, PyObject *const *args, Py_ssize_t count)
+PyObject *multiply(PyObject *module, PyObject *const *args, Py_ssize_t count)
 {
-    enum { KERNEL = COMMON_ARGUMENTS, REPORT, COUNT };
     struct product p;
     struct operands x;
     mm67_context *ctx;
-    if (!check_count(count, COUNT) || !read_product(&p, &x, &ctx, module, args))
+    if (!check_count(count, MULTIPLY_ARGUMENTS) || !read_product(&p, &x, &ctx, module, args))
         return NULL;
     if (args[KERNEL] != Py_None) {
         p.options.kernel = PyUnicode_AsUTF8AndSize(args[KERNEL], NULL);
@@ -270,6 +267,7 @@ static PyMethodDef methods[] = {
     {"kernel_names", kernel_names, METH_O, NULL},
     {"result_shape", FASTCALL(result_shape), NULL},
     {"multiply", FASTCALL(multiply), NULL},
+    {"multiply_tensors", FASTCALL(multiply_tensors), NULL},
     {"describe", FASTCALL(describe), NULL},
     {"pack", FASTCALL(pack), NULL},
     {0},

@@ -23,6 +23,16 @@ static const struct {
 };
 enum { TYPE_COUNT = sizeof types / sizeof *types };
 
+const char *name_of(mm67_type type)
+{
+    return type ? types[type].name : "";
+}
+
+bool is_multipliable(mm67_type type)
+{
+    return type && type != MM67_U8;
+}
+
 bool check_count(Py_ssize_t count, Py_ssize_t expected)
 {
     if (count != expected)
@@ -208,14 +218,12 @@ static void view_dealloc(PyObject *self)
 
 static PyObject *get_dtype(PyObject *self, void *Py_UNUSED(closure))
 {
-    const mm67_type type = ((struct view *)self)->type;
-    return PyUnicode_FromString(type ? types[type].name : "");
+    return PyUnicode_FromString(name_of(((struct view *)self)->type));
 }
 
 static PyObject *get_multipliable(PyObject *self, void *Py_UNUSED(closure))
 {
-    const mm67_type type = ((struct view *)self)->type;
-    return PyBool_FromLong(type && type != MM67_U8);
+    return PyBool_FromLong(is_multipliable(((struct view *)self)->type));
 }
 
 static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
@@ -223,14 +231,18 @@ static PyObject *get_shape(PyObject *self, void *Py_UNUSED(closure))
     return shape_to_tuple(&((struct view *)self)->shape);
 }
 
-static PyObject *get_dense(PyObject *self, void *Py_UNUSED(closure))
+bool is_dense(const struct view *view)
 {
-    const struct view *view = (struct view *)self;
     int64_t dense = 1;
     for (int i = view->shape.count - 1; i >= 0; dense *= view->shape.extents[i--])
         if (view->shape.extents[i] > 1 && view->strides[i] != dense)
-            Py_RETURN_FALSE;
-    Py_RETURN_TRUE;
+            return false;
+    return true;
+}
+
+static PyObject *get_dense(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyBool_FromLong(is_dense((struct view *)self));
 }
 
 static PyObject *reinterpret(PyObject *self, PyObject *name)
@@ -253,7 +265,7 @@ static void find_bounds(const struct view *view, uintptr_t *begin, uintptr_t *en
     }
 }
 
-static bool may_overlap(const struct view *x, const struct view *y)
+bool may_overlap(const struct view *x, const struct view *y)
 {
     uintptr_t x_begin, x_end, y_begin, y_end;
     find_bounds(x, &x_begin, &x_end);

@@ -49,6 +49,10 @@ PyObject *view_of_packed(PyObject *module, PyObject *owner, const struct packed 
 
 /* NULL, with an exception, for any other object. */
 const struct view *view_cast(PyObject *module, PyObject *object);
+const char *name_of(mm67_type type); /* empty for 0 */
+bool is_multipliable(mm67_type type);
+bool is_dense(const struct view *view);
+bool may_overlap(const struct view *x, const struct view *y);
 PyObject *shape_to_tuple(const struct shape *shape);
 bool check_count(Py_ssize_t count, Py_ssize_t expected);
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import (
     Any,
     Literal,
-    NoReturn,
     Self,
     SupportsComplex,
     SupportsFloat,
@@ -17,7 +16,19 @@ from typing import (
 
 from . import _core
 from ._core import CPU, HOST, View
-from ._libraries import Jax, Library, by_type, library_of
+from ._libraries import Jax, by_type, library_of
+from ._operands import (
+    check_ends_are_int64,
+    ends_view,
+    input_view,
+    library_dtype,
+    output_view,
+    packing_view,
+    refuse_type,
+    shape_view,
+    usual_out_dtype,
+    view_of_new,
+)
 
 __all__ = ["Packed", "matmul", "pack"]
 __version__: str = _core.version
@@ -49,93 +60,9 @@ def _context(device: int) -> object:
     return _contexts[device]
 
 
-def _view(x: Any, name: str) -> View | None:
-    library = by_type.get(type(x)) or library_of(x, name)
-    try:
-        return library.view(x)
-    except (BufferError, TypeError) as error:
-        raise TypeError(f"cannot use {name}: {error}") from error
-
-
-def _view_of_new(x: Any, name: str) -> View:
-    view = _view(x, name)
-    if not view or view.reversed:
-        raise TypeError(f"cannot use {name}: its library makes new arrays with negative strides")
-    return view
-
-
-def _readable(x: Any, name: str, out: View | None) -> View:
-    """The view of x, or of a copy where libmm67 cannot read the elements as they lie."""
-    view = _view(x, name)
-    if view and view.is_readable_beside(out) and (not view.conjugate or name in ("a", "b")):
-        return view
-    return _view_of_new(library_of(x, name).copy(x), name)
-
-
-def _refuse_type(x: Any, name: str) -> NoReturn:
-    raise TypeError(
-        f"{name} has type {getattr(x, 'dtype', 'unknown')}; mm67 multiplies float64, float32, "
-        "float16, bfloat16, float8_e4m3fn, float8_e5m2, int8, complex64 and complex128, and the "
-        "4-bit weights of mm67.pack"
-    )
-
-
-def _input(x: Any, name: str, out: View | None) -> View:
-    view = _readable(x, name, out)
-    return view if view.multipliable else _refuse_type(x, name)
-
-
-def _check_ends_are_int64(x: Any) -> None:
-    dtype = getattr(x, "dtype", "unknown")
-    if str(dtype).rpartition(".")[2] != "int64":  # which is what cumsum gives
-        raise TypeError(f"group_ends has type {dtype}, but must be int32 or int64")
-
-
-def _ends(x: Any, out: View | None) -> View:
-    """The view of x, or of a copy, as contiguous int32."""
-    view = _readable(x, "group_ends", out)
-    if view.dtype == "int32":
-        if view.dense:
-            return view
-        return _view_of_new(library_of(x, "group_ends").copy(x), "group_ends")
-    _check_ends_are_int64(x)
-    return _view_of_new(library_of(x, "group_ends").saturate_to_int32(x), "group_ends")
-
-
-def _output(library: Library, out: Any, out_dtype: Any) -> tuple[Any, View]:
-    """The array that the product writes: `out`, or a copy of it."""
-    if out_dtype is not None and _dtype(library, out, out_dtype) != out.dtype:
-        raise ValueError(f"out has type {out.dtype}, but out_dtype is {out_dtype}")
-    view = _view(out, "out")
-    if not library.mutable or (view and view.read_only):
-        raise ValueError("out is read-only")
-    if view and not (view.reversed or view.conjugate):
-        return out, view
-    copy = library.copy(out)
-    return copy, _view_of_new(copy, "out")
-
-
-def _usual_out_dtype(dtype: str, alpha: complex, *epilogue: object) -> str:
-    if dtype == "int8":
-        return "int32" if alpha == 1 and not any(epilogue) else "float32"
-    return "float32" if dtype.startswith("float8") else dtype
-
-
-def _dtype(library: Library, like: Any, dtype: Any) -> Any:
-    try:
-        return library.dtype(like, dtype) if isinstance(dtype, str) else dtype
-    except AttributeError:
-        raise TypeError(f"out_dtype is {dtype!r}, which the array's library lacks") from None
-
-
 def _host_device(a: View, out: View, batch_invariant: bool) -> int:
     small = math.prod(out.shape + a.shape[-1:]) <= _SMALL_PRODUCT
     return CPU if small and not (batch_invariant or _DEVICE_IS_NAMED) else HOST
-
-
-def _shape_view(x: Any, name: str) -> View:
-    view = _core.from_shape(x.shape, x.dtype.name)
-    return view if view.multipliable else _refuse_type(x, name)
 
 
 def _trace(jax: Any, settings: tuple[Any, ...], *arrays: Any) -> Any:
@@ -144,17 +71,17 @@ def _trace(jax: Any, settings: tuple[Any, ...], *arrays: Any) -> Any:
     *inputs, ends = arrays
     library, gated = library_of(inputs[0], "a"), bool(flags & _GATED)
     if ends is not None and ends.dtype != "int32":
-        _check_ends_are_int64(ends)
+        check_ends_are_int64(ends)
         ends = library.saturate_to_int32(ends)
     names = ("a", "b", "bias", "a_scale", "b_scale", "group_ends")
     present = {name: x for name, x in zip(names, (*inputs, ends), strict=True) if x is not None}
-    views = {name: _shape_view(x, name) for name, x in present.items()}
+    views = {name: shape_view(x, name) for name, x in present.items()}
     a, b, (bias, a_scale, b_scale, ends) = views["a"], views["b"], map(views.get, names[2:])
     if out_dtype is None:
-        out_dtype = _usual_out_dtype(a.dtype, alpha, bias, a_scale, b_scale, activation, gated)
+        out_dtype = usual_out_dtype(a.dtype, alpha, bias, a_scale, b_scale, activation, gated)
     shape = _core.result_shape(a, b, ends, gated)
-    result = jax.ShapeDtypeStruct(shape, _dtype(library, inputs[0], out_dtype))
-    out = _shape_view(result, "the result")
+    result = jax.ShapeDtypeStruct(shape, library_dtype(library, inputs[0], out_dtype))
+    out = shape_view(result, "the result")
     product = _core.describe(
         *(a, b, out, bias, a_scale, b_scale, ends),
         *(_context(CPU), alpha, 0, precision, activation, flags),
@@ -202,19 +129,6 @@ class Packed:
         raise TypeError("packed weights serve one process; save the codes and pack them again")
 
 
-def _packing_input(x: Any, name: str, least_axes: int) -> View:
-    view = _readable(x, name, None)
-    if not view.dtype or (name == "codes" and view.dtype != "uint8"):
-        expected = "uint8, with a code in each" if name == "codes" else "uint8 or floating-point"
-        raise TypeError(f"{name} has type {getattr(x, 'dtype', 'unknown')}, but must be {expected}")
-    if not least_axes <= len(view.shape) <= 3:
-        rows = "k" if name == "codes" else "k / g"
-        raise ValueError(
-            f"{name} has shape {view.shape}, but must have ({rows}, n) or (groups, {rows}, n)"
-        )
-    return view
-
-
 def pack(codes: Any, format: Literal["u4", "mxfp4"], *, scale: Any, zero: Any = None) -> Packed:
     """Packs 4-bit weights for the GPU that holds the arrays, or else for the first, or the CPU.
 
@@ -227,9 +141,9 @@ def pack(codes: Any, format: Literal["u4", "mxfp4"], *, scale: Any, zero: Any = 
     if format not in _FORMATS:
         raise ValueError(f"format is {format!r}; use one of {list(_FORMATS)}")
     views = (
-        _packing_input(codes, "codes", 2),
-        _packing_input(scale, "scale", 1),
-        None if zero is None else _packing_input(zero, "zero", 1),
+        packing_view(codes, "codes", 2),
+        packing_view(scale, "scale", 1),
+        None if zero is None else packing_view(zero, "zero", 1),
     )
     context = _context(_core.gpu_of(*views))
     return Packed(_core.pack(*views, context, _FORMATS[format]), format, context)
@@ -271,40 +185,65 @@ def matmul(
     group_ends: rows from group_ends[g - 1] up to group_ends[g] of `a` meet b[g]. Rows past the last
         end are not written, so in a new array they hold anything.
     """
-    if precision not in _PRECISIONS:
+    precision_code, activation_code = _PRECISIONS.get(precision), _ACTIVATIONS.get(activation)
+    if precision_code is None:
         raise ValueError(f"precision is {precision!r}; use one of {list(_PRECISIONS)}")
-    if activation not in _ACTIVATIONS:
+    if activation_code is None:
         raise ValueError(f"activation is {activation!r}; use one of {list(_ACTIVATIONS)}")
-    alpha, beta, packed, gated = complex(alpha), complex(beta), type(b) is Packed, bool(gated)
+    alpha, beta, packed = complex(alpha), complex(beta), type(b) is Packed
+    if out is None and beta:
+        raise ValueError("beta is not 0, but there is no `out` for it to multiply")
     flags = (_BATCH_INVARIANT if batch_invariant else 0) | (_GATED if gated else 0)
-    choices = (_PRECISIONS[precision], _ACTIVATIONS[activation], flags)
 
-    out_view = None
+    library = by_type.get(type(a)) or library_of(a, "a")
+    if library.shortcut and not (_kernel or _report):
+        result = _core.multiply_tensors(
+            a,
+            b._view if packed else b,
+            out,
+            bias,
+            a_scale,
+            b_scale,
+            group_ends,
+            b._context if packed else _contexts,
+            alpha,
+            beta,
+            precision_code,
+            activation_code,
+            flags,
+            out_dtype,
+            library.shortcut,
+        )
+        if result is not None:
+            if out is not None:
+                library.mark_written(out)
+            return result
+
+    choices, out_view = (precision_code, activation_code, flags), None
     if out is not None:
         library = library_of(out, "out")
-        written, out_view = _output(library, out, out_dtype)
-    elif beta:
-        raise ValueError("beta is not 0, but there is no `out` for it to multiply")
-    else:
-        library = library_of(a, "a")
-        if isinstance(library, Jax) and not packed:
-            arrays = (a, b, bias, a_scale, b_scale, group_ends)
-            if library.suits_xla(arrays, alpha):
-                return _compiled(library.jax)((out_dtype, alpha, *choices), *arrays)
-    a_view, b_view = _input(a, "a", out_view), b._view if packed else _input(b, "b", out_view)
-    bias = None if bias is None else _input(bias, "bias", out_view)
-    a_scale = None if a_scale is None else _input(a_scale, "a_scale", out_view)
-    b_scale = None if b_scale is None else _input(b_scale, "b_scale", out_view)
-    ends = None if group_ends is None else _ends(group_ends, out_view)
+        written, out_view = output_view(library, out, out_dtype)
+    elif isinstance(library, Jax) and not packed:
+        arrays = (a, b, bias, a_scale, b_scale, group_ends)
+        if library.suits_xla(arrays, alpha):
+            return _compiled(library.jax)((out_dtype, alpha, *choices), *arrays)
+    a_view, b_view = (
+        input_view(a, "a", out_view),
+        b._view if packed else input_view(b, "b", out_view),
+    )
+    bias = None if bias is None else input_view(bias, "bias", out_view)
+    a_scale = None if a_scale is None else input_view(a_scale, "a_scale", out_view)
+    b_scale = None if b_scale is None else input_view(b_scale, "b_scale", out_view)
+    ends = None if group_ends is None else ends_view(group_ends, out_view)
     if not out_view:
         if out_dtype is None:
             epilogue = (bias, a_scale, b_scale, activation, gated)
-            out_dtype = _usual_out_dtype(a_view.dtype, alpha, *epilogue)
-        shape = _core.result_shape(a_view, b_view, ends, gated)
-        written = library.empty(a, shape, _dtype(library, a, out_dtype))
-        out_view = _view_of_new(written, "the result")
+            out_dtype = usual_out_dtype(a_view.dtype, alpha, *epilogue)
+        shape = _core.result_shape(a_view, b_view, ends, bool(gated))
+        written = library.empty(a, shape, library_dtype(library, a, out_dtype))
+        out_view = view_of_new(written, "the result")
     if not out_view.multipliable:
-        _refuse_type(written, "the result" if out is None else "out")
+        refuse_type(written, "the result" if out is None else "out")
 
     views = (a_view, b_view, out_view, bias, a_scale, b_scale, ends)
     device = _core.gpu_of(*views)

@@ -1,4 +1,4 @@
-from typing import final
+from typing import Any, final
 
 CPU: int
 HOST: int
@@ -79,6 +79,29 @@ def multiply(
     /,
 ) -> str | None:
     """With `report`, the name of the kernel that ran."""
+
+def multiply_tensors(
+    a: object,
+    b: object,
+    out: object,
+    bias: object,
+    a_scale: object,
+    b_scale: object,
+    group_ends: object,
+    context: object,
+    alpha: complex,
+    beta: complex,
+    precision: int,
+    activation: int,
+    flags: int,
+    out_dtype: object,
+    torch: tuple[object, ...],
+    /,
+) -> Any:
+    """The result, or None if the call is not a usual one on PyTorch's tensors.
+
+    `context` is a dict of each GPU's; or else that of packed weights, whose View is `b`.
+    """
 
 def describe(
     a: View,

@@ -10,6 +10,11 @@ from ._core import HOST, View
 _CUDA_DEVICES = (2, 13)  # DLPack's device memory and managed memory
 _NO_STREAM, _LEGACY_STREAM = -1, 1  # as `__dlpack__` numbers them
 _INT32_MAX = 2**31 - 1
+_FLOATS = ("float64", "float32", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2")
+
+
+def usual_float_result(dtype: str) -> str:
+    return "float32" if dtype.startswith("float8") else dtype
 
 
 def _export(x: Any, stream: int | None) -> View:
@@ -24,6 +29,7 @@ class Library:
     """Any library that speaks DLPack. It makes arrays through the array API standard."""
 
     mutable = True
+    shortcut: tuple[object, ...] | None = None  # for _core.multiply_tensors
 
     def view(self, x: Any) -> View | None:
         """None if only a copy of x can be viewed."""
@@ -133,6 +139,28 @@ class PyTorch(Library):
         self.torch = torch
         # Several times quicker than `__dlpack__`, but blind to the flags that view() checks.
         self.exchange_api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
+        if self.exchange_api:
+            self.shortcut = self._make_shortcut()
+
+    def _make_shortcut(self) -> tuple[object, ...]:
+        """In the order that core/tensors.c has."""
+        torch = self.torch
+
+        def empty(like: Any, shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any) -> Any:
+            return torch.empty_strided(shape, strides, dtype=dtype, device=like.device)
+
+        named = {name: getattr(torch, name) for name in _FLOATS}
+        return (
+            self.exchange_api,
+            {torch.Tensor, torch.nn.Parameter},
+            "requires_grad",
+            torch.Tensor.is_neg,
+            torch.is_grad_enabled,
+            torch.jit.is_tracing,
+            empty,  # quicker than new_empty
+            {name: named[usual_float_result(name)] for name in named},
+            named | {dtype: dtype for dtype in named.values()},
+        )
 
     def view(self, x: Any) -> View | None:
         if x.requires_grad and self.torch.is_grad_enabled():

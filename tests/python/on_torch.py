@@ -1,7 +1,10 @@
 """mm67.matmul on PyTorch's tensors, on the host and on a GPU."""
 
+import contextlib
+import sys
 import unittest
 import warnings
+import weakref
 from unittest import mock
 
 import cases
@@ -22,6 +25,40 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
     def values(self, x):
         self.assertEqual(x.device.type, self.device)
         return x.cpu().to(torch.complex128 if x.is_complex() else torch.float64).numpy(force=True)
+
+    def without_the_exchange_api(self):
+        library = mm67.library_of(self.draw(1), "a")
+        return mock.patch.multiple(library, exchange_api=None, shortcut=None)
+
+    def test_usual_calls_are_prepared_in_c(self):
+        if not mm67.library_of(self.draw(1), "a").exchange_api:
+            self.skipTest("this PyTorch has no exchange API")
+        (b, values), ends = self.packed("u4", 2, 32, 8), self.ends(1, 3)
+        if self.device == "cuda":
+            b = self.array(values, "bfloat16")
+        elif "host" not in repr(b):
+            self.skipTest("the weights went to a GPU")
+        a, bias = self.draw(3, 32, dtype="bfloat16"), torch.nn.Parameter(self.draw(8))
+        expected = models.by_groups(self.values(a) @ values + self.values(bias), (1, 3))
+        references = [sys.getrefcount(x) for x in (a, b, bias, ends)]
+        with mock.patch("mm67.input_view", None), torch.no_grad():
+            c = mm67.matmul(a, b, bias=bias, group_ends=ends, out_dtype=torch.float32)
+            self.same(c, expected)
+            version = c._version
+            self.same(mm67.matmul(a, b, bias=bias, group_ends=ends, out=c, beta=1), 2 * expected)
+            self.assertGreater(c._version, version)
+            self.assertEqual(mm67.matmul(a, b).stride(), (24, 8, 1))
+        self.assertEqual([sys.getrefcount(x) for x in (a, b, bias, ends)], references)
+        result = weakref.ref(c)
+        del c
+        self.assertIsNone(result())
+
+    def test_unusual_calls_with_packed_weights(self):
+        (b, values), a = self.packed("u4", 32, 32), self.draw(3, 32, dtype="float16")
+        expected = (self.values(a) @ values).astype("float16")
+        self.same(mm67.matmul(torch._neg_view(a), b), -expected)
+        self.same(mm67.matmul(a, b, out=a), expected)
+        self.refused(TypeError, "a: it requires grad", a.requires_grad_(), b)
 
     def test_no_gradient_is_dropped_in_silence(self):
         x, weight = self.draw(3, 3), torch.nn.Parameter(self.draw(3, 3))
@@ -75,7 +112,7 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
         self.same(mm67.matmul(a.mH, a, out=a), expected)
 
     def test_a_release_without_the_exchange_api(self):
-        with mock.patch.object(mm67.library_of(self.draw(1), "a"), "exchange_api", None):
+        with self.without_the_exchange_api():
             self.test_each_type()
             self.test_lazy_conjugation_and_negation()
             self.test_no_gradient_is_dropped_in_silence()
@@ -112,11 +149,8 @@ class GpuTest(HostTest):
     def test_the_current_stream_is_used_and_not_waited_for(self):
         a, b = self.draw(64, 64), self.draw(64, 64)
         expected = self.product(a, b)
-        for api in (mm67.library_of(a, "a").exchange_api, None):
-            with (
-                mock.patch.object(mm67.library_of(a, "a"), "exchange_api", api),
-                torch.cuda.stream(torch.cuda.Stream()),
-            ):
+        for release in (contextlib.nullcontext(), self.without_the_exchange_api()):
+            with release, torch.cuda.stream(torch.cuda.Stream()):
                 out = mm67.matmul(b, b)
                 mm67.matmul(self.late(a), b, out=out)
                 self.assertFalse(torch.cuda.current_stream().query())
