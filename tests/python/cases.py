@@ -80,12 +80,12 @@ class Case(unittest.TestCase):
     def product(self, a, b):
         return widened(self.values(a)) @ self.values(b)
 
-    def scattered(self, shape):
+    def scattered(self, shape, dtype="float32"):
         """An array of that shape with its axes in any order, with gaps, and maybe reversed."""
         order = self.random.sample(range(len(shape)), len(shape))
         choices = [1, 1, 1, 2, -1] if self.negative_strides else [1, 1, 2]
         steps = [self.random.choice(choices) for _ in shape]
-        x = self.draw(*(shape[axis] * abs(steps[axis]) for axis in order))
+        x = self.draw(*(shape[axis] * abs(steps[axis]) for axis in order), dtype=dtype)
         for axis in range(len(shape)):
             other = order.index(axis)
             x = x.swapaxes(axis, other)

@@ -21,6 +21,8 @@ def by_groups(sums, ends):
 
 
 class Models(Case):
+    random_cases = 100
+
     def need_fp8(self):
         if FP8 not in self.types:
             self.skipTest("these arrays have no 8-bit floats")
@@ -143,6 +145,21 @@ class Models(Case):
             with self.subTest(a=a_shape, b=b_shape, a_scale=a_blocks, b_scale=b_blocks):
                 self.same(mm67.matmul(a, b, a_scale=a_scale, b_scale=b_scale), x @ y)
 
+    def test_random_layouts_of_block_scales(self):
+        self.need_fp8()
+        for case in range(self.random_cases):
+            m, n, k = (self.random.choice(sizes) for sizes in ((1, 3), (2, 130), (5, 128, 260)))
+            batch = [self.random.randint(1, 3) for _ in range(self.random.randint(0, 2))]
+            make = self.scattered if case % 2 else lambda x, t="float32": self.draw(*x, dtype=t)
+            a, b = make([*batch, m, k], FP8), make([*self.broadcastable(batch), k, n], FP8)
+            a_scale = make([*self.broadcastable(batch), m, -(-k // 128)])
+            b_scale = make([*self.broadcastable(batch), -(-k // 128), -(-n // 128)])
+            sums = self.scaled(a, a_scale, 128) @ self.scaled(b, b_scale, 128, 128)
+            gated = case % 3 == 0
+            with self.subTest(case=case):
+                c = mm67.matmul(a, b, a_scale=a_scale, b_scale=b_scale, gated=gated)
+                self.same(c, gate(sums) if gated else sums)
+
     def test_block_scales_on_one_side(self):
         self.need_fp8()
         a, b = self.draw(2, 5, 300, dtype=FP8), self.stored(300, 130, dtype=FP8)
@@ -261,6 +278,19 @@ class Models(Case):
 
 class WrittenModels(Models):
     """For libraries whose arrays can be written."""
+
+    def test_random_layouts_of_groups(self):
+        for case in range(60):
+            groups, m, n, k = (self.random.choice([1, 2, 8, 24]) for _ in "gmnk")
+            a, b = self.scattered([m, k], "float16"), self.scattered([groups, k, n], "float16")
+            bias, out = self.scattered([groups, 1, n]), self.scattered([m, n])
+            ends = np.sort(self.rng.integers(0, m + 2, groups))
+            expected = self.values(out).copy()
+            rows = by_groups(self.product(a, b) + self.values(bias), ends)
+            expected[: len(rows)] = rows
+            with self.subTest(case=case):
+                mm67.matmul(a, b, out=out, bias=bias, group_ends=self.ends(*ends))
+                self.same(out, expected)
 
     def test_rows_past_the_last_end_are_left_alone(self):
         a, b, ends = self.draw(9, 8, dtype="float16"), self.stored(2, 8, 4), (2, 6)

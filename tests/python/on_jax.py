@@ -15,6 +15,7 @@ jax.config.update("jax_enable_x64", True)
 class HostTest(cases.Products, models.Models):
     types = cases.ALL_TYPES
     platform = "cpu"
+    random_cases = 4  # each is compiled
 
     def array(self, values, dtype="float32"):
         return jax.device_put(values.astype(dtype), jax.devices(self.platform)[0])
