@@ -21,6 +21,7 @@ struct mm67_input {
     bool mn_major;
     bool contiguous; /* those runs have no gaps */
     bool aligned;    /* and TMA can load them */
+    bool in_scratch; /* an earlier step writes it; known only when a kernel is bound */
     /* `data` is an array of pointers, as in struct mm67_operand, and this is the offset. */
     bool has_pointers;
     int64_t offset;

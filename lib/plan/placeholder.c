@@ -18,6 +18,16 @@ void *mm67_scratch_placeholder(uint64_t offset)
     return placeholder(SCRATCH, offset);
 }
 
+static int source_of(const void *blank)
+{
+    return (int)((uintptr_t)blank >> OFFSET_BITS) - 1;
+}
+
+bool mm67_is_scratch_placeholder(const void *blank)
+{
+    return source_of(blank) == SCRATCH;
+}
+
 static double blank_scalar(double x)
 {
     return x == 0 ? 0 : x == 1 ? 1 : NAN;
@@ -53,7 +63,7 @@ void mm67_placeholders_for(struct mm67_problem *blank, const struct mm67_problem
 
 static void *address_of(const void *blank, const struct mm67_problem *p, void *scratch)
 {
-    const int source = (int)((uintptr_t)blank >> OFFSET_BITS) - 1;
+    const int source = source_of(blank);
     if (source < 0)
         return NULL;
     char *const first = source == SCRATCH ? scratch : mm67_operand_of(p, source)->data;
