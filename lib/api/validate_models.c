@@ -61,6 +61,12 @@ mm67_status mm67_check_groups(const struct mm67_arguments *call)
                          "b.batch is %" PRId64 " and a.rows %" PRId64
                          ", but options.group_ends takes up to %d groups and %d rows",
                          call->b->batch, call->a->rows, MM67_MOST_GROUPS, MM67_MOST_GROUPED_ROWS);
+    if (call->b->batch > MM67_MOST_INVARIANT_GROUPS &&
+        call->options.flags & MM67_FLAG_BATCH_INVARIANT)
+        return mm67_fail(MM67_ERROR_UNSUPPORTED,
+                         "b.batch is %" PRId64
+                         ", but MM67_FLAG_BATCH_INVARIANT takes up to %d groups",
+                         call->b->batch, MM67_MOST_INVARIANT_GROUPS);
     const mm67_matrix *output = call->options.output;
     return output ? mm67_check_group_batch("options.output", output, call, false) : MM67_OK;
 }

@@ -10,6 +10,8 @@ enum { MM67_ALIGNMENT = 16 };
 
 /* The limits of a grouped product, which panels cannot cut along these axes. */
 enum { MM67_MOST_GROUPS = 1 << 16, MM67_MOST_GROUPED_ROWS = 1 << 28 };
+/* Every family takes so many. With more, another might serve, and give other bits. */
+enum { MM67_MOST_INVARIANT_GROUPS = 2048 };
 
 /* A, or B transposed: `lines` lines of k elements. */
 struct mm67_input {

@@ -240,6 +240,10 @@ START_TEST(groups)
     GROUPED;
     call.b.batch = 65537;
     ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "up to 65536 groups");
+    call.b.batch = 2049;
+    ck_assert_ok(query(options));
+    options->flags = MM67_FLAG_BATCH_INVARIANT;
+    ck_assert_fails(multiply(options), MM67_ERROR_UNSUPPORTED, "up to 2048 groups");
 }
 END_TEST
 

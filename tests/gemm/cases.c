@@ -357,7 +357,7 @@ static void draw_any(struct draw *d)
 /* Many groups, with a few rows each or fewer rows than groups. */
 static void draw_experts(struct draw *d)
 {
-    static const int counts[] = {256, 1500, 32, 33, 128, 1024};
+    static const int counts[] = {256, 1500, 32, 33, 128, 2100};
     draw_ragged(d);
     sometimes_fuse(d);
     d->spec.batch = counts[d->index % TEST_COUNT(counts)];

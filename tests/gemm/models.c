@@ -111,10 +111,11 @@ static void recompute(const struct test_product *p, int64_t begin, int64_t end, 
 
 START_TEST(a_token_has_the_same_bits_in_any_company)
 {
-    static const int64_t lengths[] = {1, 7, 64, 2, 150, 16, 33, 300}, counts[] = {1, 3, 40};
+    static const int64_t lengths[] = {1, 7, 64, 2, 150, 16, 33, 300},
+                         counts[] = {1, 3, 40, 1, MM67_MOST_INVARIANT_GROUPS};
     struct test_product p = {.ctx = test_context()};
     void *ends = NULL;
-    ck_assert_ok(mm67_alloc(p.ctx, &ends, 40 * sizeof(int32_t)));
+    ck_assert_ok(mm67_alloc(p.ctx, &ends, MM67_MOST_INVARIANT_GROUPS * sizeof(int32_t)));
     for (int i = 0, run = 0; i < TEST_COUNT(layers); i++) {
         struct test_case spec = case_of(i, 900, _i ? 80 : 400, _i ? 4112 : 400);
         spec.flags |= MM67_FLAG_BATCH_INVARIANT;
