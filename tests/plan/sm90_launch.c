@@ -70,7 +70,7 @@ static bool check_realigned_row(struct mm67_launch *launch, uint32_t operand, st
     const struct mm67_sm90_realign_params *params = mm67_params_of(launch);
     const struct mm67_sm90_params *common = &params->common;
     const struct mm67_sm90_input *input = &common->inputs[operand];
-    const struct mm67_sm90_rows *rows = &params->common.rows[operand];
+    const struct mm67_sm90_rows *rows = &params->rows[operand];
     const int64_t count = input->mn_major ? x.k : x.lines, length = input->mn_major ? x.lines : x.k;
     const bool is_last = test_random_below(state, 2);
     const int64_t matrix = is_last ? x.batch - 1 : test_random_below(state, x.batch);
@@ -78,7 +78,7 @@ static bool check_realigned_row(struct mm67_launch *launch, uint32_t operand, st
     const uint32_t y = (uint32_t)(matrix * rows->of_matrix + row), z = matrix & input->batch_mask;
     const int32_t shift = (int32_t)((rows->first + y * rows->pitch) % MM67_TMA_ALIGN);
     const struct mm67_map_request *map =
-        request_for(launch, &params->classes[operand][y % MM67_SM90_CLASSES]);
+        request_for(launch, mm67_sm90_class_map(params, operand, y % MM67_SM90_CLASSES));
     const struct mm67_tensor *t = &map->tensor;
 
     const int64_t first =
@@ -109,7 +109,7 @@ START_TEST(a_realigned_operand_is_read_where_it_lies)
         const struct mm67_sm90_realign_params *params = mm67_params_of(launch);
         const struct mm67_input inputs[] = {x.a, x.b};
         for (uint32_t i = 0; i < TEST_COUNT(inputs); i++) {
-            EXPECT((params->common.realigned >> i & 1) == !inputs[i].aligned);
+            EXPECT((params->realigned >> i & 1) == !inputs[i].aligned);
             if (!inputs[i].aligned)
                 checked[check_realigned_row(launch, i, inputs[i], &state)]++;
         }

@@ -53,7 +53,7 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
 {
     struct mm67_sm90_realign_params *params = mm67_params_of(launch);
     struct mm67_sm90_input *input = &params->common.inputs[source->operand];
-    struct mm67_sm90_rows *rows = &params->common.rows[source->operand];
+    struct mm67_sm90_rows *rows = &params->rows[source->operand];
     struct mm67_tensor x = source->tensor;
     const int32_t depth = params->common.block_k;
     const int64_t box_rows =
@@ -61,7 +61,7 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
     const int64_t box_cols = (input->mn_major ? lines : depth) + MM67_TMA_ALIGN / x.element_bytes;
     input->inner.bytes = (uint32_t)(MM67_SM90_CLASSES * box_rows * box_cols * x.element_bytes);
     input->edge = input->inner;
-    params->common.realigned |= 1u << source->operand;
+    params->realigned |= 1u << source->operand;
     *rows = (struct mm67_sm90_rows){.first = (uint32_t)(uintptr_t)x.data,
                                     .pitch = (uint32_t)x.row_stride};
     if (!mm67_is_aligned_stride(x.batch, x.batch_stride, 1)) {
@@ -79,7 +79,9 @@ static void map_classes(struct mm67_launch *launch, const struct source *source,
         part.rows = mm67_ceil_div(x.rows - i, MM67_SM90_CLASSES);
         part.row_stride *= MM67_SM90_CLASSES;
         part.swizzle = MM67_SWIZZLE_NONE;
-        mm67_request_map(launch, &params->classes[source->operand][i], &part, box_cols, box_rows);
+        mm67_request_map(launch,
+                         (struct mm67_tensor_map *)mm67_sm90_class_map(params, source->operand, i),
+                         &part, box_cols, box_rows);
     }
 }
 
@@ -242,13 +244,15 @@ static uint32_t clusters_to_start(const struct mm67_sm90_setup *u)
     return (uint32_t)fmax(ceil(s->dp_tiles / ceil(BLOCK_BYTES * blocks / all)), s->clusters);
 }
 
-/* As DenseScheduler would find them. Rounding k up to whole parts less than doubles it. */
+/* As DenseScheduler would find them. It saves the GPU a quarter of a microsecond and costs the host
+ * more, so only short products have it. */
 static void list_first_work(struct mm67_sm90_tma_params *params, const struct mm67_sm90_setup *u)
 {
+    enum { MOST_K_BLOCKS = 24 };
     const struct mm67_config *c = u->config;
     const struct mm67_schedule *s = &u->schedule;
-    if (s->clusters * u->cluster_size > MM67_SM90_LISTED_BLOCKS ||
-        mm67_sm90_k_blocks(u->x) > UINT16_MAX / 2)
+    if (s->clusters * u->cluster_size > MM67_SM90_LISTED_BLOCKS || s->dp_tiles > s->clusters ||
+        s->stream_k_blocks || s->k_blocks > MOST_K_BLOCKS)
         return;
     params->common.lists_first_work = true;
     struct mm67_sm90_first_work *first = params->first_work;
@@ -302,12 +306,12 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
         .buffers_offset = u.buffers_offset,
         .c_streaming = u.c_streaming,
         .problem = x->problem,
+        .scales_offset = u.scales_offset,
+        .scales_bytes = u.scales_bytes,
+        .groups_offset = u.groups_offset,
     };
-    if (u.parts->loader != MM67_SM90_REALIGN) {
-        params->scales_offset = u.scales_offset;
-        params->scales_bytes = u.scales_bytes;
-        params->groups_offset = u.groups_offset;
-    }
+    if (u.parts->loader == MM67_SM90_REALIGN)
+        ((struct mm67_sm90_realign_params *)params)->realigned = 0;
     if (config->stream_k) {
         launch->nonce = &params->tag;
         params->arrivals = workspace;

@@ -6,10 +6,12 @@
 #include <math.h>
 
 /* Tuned on an H100. */
-static const double LAUNCH = 4, CYCLES_PER_US = 1750;
+static const double LAUNCH = 4, FIXUP = 2, CYCLES_PER_US = 1750;
 static const double DRAM = 3.0e6;       /* bytes a microsecond */
 static const double LOAD_BYTE = 0.0205; /* cycles, for one that a block asks of L2 */
 static const double K_BLOCK_CYCLES = 60, GAP_CYCLES = 1200;
+static const double TAIL =
+    0.28; /* of a tile's time at memory's rate, lost as the blocks end apart */
 static const double HARDNESS = 4; /* of the soft maximum */
 
 const char *mm67_sm90_grouped_refusal(const struct mm67_kernel *kernel,
@@ -59,8 +61,10 @@ struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *config,
                      fmax(waves + 0.1, 1.0 / MM67_SM90_MAX_SHARERS) * k + MM67_SM90_FIXUP_K / 2.0;
     const double own =
         ((config->stream_k ? shared : whole) * k_block + waves * GAP_CYCLES) / CYCLES_PER_US;
-    const double memory = (x->a.bytes + x->b.bytes / fmin(m, groups) * active + x->c.bytes) / DRAM;
-    return (struct mm67_cost){LAUNCH +
-                                  pow(pow(own, HARDNESS) + pow(memory, HARDNESS), 1 / HARDNESS),
-                              mm67_sm90_workspace(&u), false};
+    const double memory = (x->a.bytes + x->b.bytes / fmin(m, groups) * active + x->c.bytes +
+                           TAIL * fmin(waves, 1) * x->sms * k * u.b_bytes) /
+                          DRAM;
+    const double time = pow(pow(own, HARDNESS) + pow(memory, HARDNESS), 1 / HARDNESS);
+    return (struct mm67_cost){LAUNCH + config->stream_k * FIXUP + time, mm67_sm90_workspace(&u),
+                              false};
 }

@@ -73,12 +73,6 @@ struct mm67_sm90_input {
     struct mm67_sm90_boxes inner, edge;
 };
 
-/* The rows of a realigned operand. */
-struct mm67_sm90_rows {
-    uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
-    uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
-};
-
 /* The constant cache starts cold, and each line of it that a block needs before its first load
  * delays the grid. So the barriers' fields lie in the first line, and the producers' in four. */
 struct mm67_sm90_params {
@@ -123,16 +117,8 @@ struct mm67_sm90_params {
      * counts C's columns, and the activation has moved to the next field. */
     struct mm67_problem problem;
     int32_t gate_activation;
-    union { /* a realigning kernel has no room for both */
-        struct {
-            uint32_t realigned; /* the operands, as a mask */
-            struct mm67_sm90_rows rows[2];
-        };
-        struct {
-            uint32_t scales_offset, scales_bytes; /* of the first stage's slot */
-            uint32_t groups_offset;
-        };
-    };
+    uint32_t scales_offset, scales_bytes; /* of the first stage's slot */
+    uint32_t groups_offset;
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 
@@ -149,11 +135,28 @@ struct mm67_sm90_tma_params {
     struct mm67_sm90_first_work first_work[MM67_SM90_LISTED_BLOCKS];
 };
 
+/* The rows of a realigned operand. */
+struct mm67_sm90_rows {
+    uint32_t first, pitch; /* the low bits of an address and of a stride, in bytes */
+    uint32_t of_matrix;    /* if the batch is taken for one tall matrix; else 0 */
+};
+
 /* Those of a realigning kernel. */
 struct mm67_sm90_realign_params {
     struct mm67_sm90_params common;
-    struct mm67_tensor_map classes[2][MM67_SM90_CLASSES];
+    uint32_t realigned; /* the operands, as a mask */
+    struct mm67_sm90_rows rows[2];
+    struct mm67_tensor_map later_classes[2][MM67_SM90_CLASSES - 1];
 };
+
+/* The first class of rows has its operand's own map. */
+MM67_KERNEL_FN const struct mm67_tensor_map *
+mm67_sm90_class_map(const struct mm67_sm90_realign_params *params, uint32_t operand,
+                    uint32_t class_of_row)
+{
+    return class_of_row ? &params->later_classes[operand][class_of_row - 1]
+                        : &params->common.maps[operand];
+}
 
 /* The instruction for operands of that type. Bits 0 and 1 of `mn_major` are A's and B's. */
 #define MM67_SM90_FORM(type, mn_major) ((type)*4 + (mn_major))

@@ -1,7 +1,8 @@
 // The blocking consumer. A tile of 192 rows fills one wave where others need more. Its three
 // warpgroups have too few registers to hold a tile beside the next, so each warp stores its strip
 // before it goes on. The same goes for the widest realigning tile's two, beside its realigner.
-// For FP8 it is the best way to many tiles too, since the warpgroups drift apart.
+// For FP8 it is the best way to many tiles too: only it has registers for wide ones, and its
+// warpgroups drift apart.
 #pragma once
 
 #include "kernels/sm90/consumer/cooperative.cuh"

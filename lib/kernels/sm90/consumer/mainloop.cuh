@@ -157,8 +157,7 @@ class Mainloop
             await();
             next.read_scales(stage.scales(p), own_row);
         };
-        if (Mma::scaled)
-            open();
+        open();
         Mma::dispatch(
             p.form, [&](auto form) __attribute__((always_inline)) {
 #pragma unroll 1
@@ -166,8 +165,6 @@ class Mainloop
                     const uint32_t first = wgmma_operand(stage.data), b = first + (p.a_bytes >> 4);
                     const uint32_t a =
                         first + group * (MM67_SM90_GROUP_ROWS * MM67_TMA_ROW_BYTES >> 4);
-                    if (!Mma::scaled)
-                        open();
                     const Promotion<Mma::scaled> promotion = next;
 #pragma unroll
                     for (int from = 0; from < Count; from += width) {
@@ -178,7 +175,7 @@ class Mainloop
                         wgmma_commit();
                         if (ends)
                             advance();
-                        if (Mma::scaled && ends && k_blocks > 1)
+                        if (ends && k_blocks > 1)
                             open();
                         wgmma_wait<0>();
                         if (ends)

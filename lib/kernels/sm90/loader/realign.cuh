@@ -21,12 +21,12 @@ namespace mm67::sm90
 
 __device__ __forceinline__ bool realigns(const mm67_sm90_realign_params &params, uint32_t operand)
 {
-    return params.common.realigned >> operand & 1;
+    return params.realigned >> operand & 1;
 }
 
 __device__ __forceinline__ bool realigns_both(const mm67_sm90_realign_params &params)
 {
-    return params.common.realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
+    return params.realigned == (1 << MM67_SM90_A | 1 << MM67_SM90_B);
 }
 
 // For the block's realigned tile of that number. A's comes before B's.
@@ -48,7 +48,7 @@ struct ClassShare : Share {
     __device__ __forceinline__ void seek(const Work &work, bool grouped)
     {
         Share::seek(work, grouped, false);
-        y += work.product * p.rows[!is_a].of_matrix;
+        y += work.product * all.rows[!is_a].of_matrix;
     }
 
     static __device__ constexpr bool in_halves()
@@ -70,7 +70,7 @@ struct ClassShare : Share {
         const uint32_t sharers = 1 << (is_a ? p.cluster_n_log2 : p.cluster_m_log2);
 #pragma unroll 1
         for (uint32_t i = index; i < MM67_SM90_CLASSES; i += sharers)
-            copy(all.classes[!is_a][(row + i) % MM67_SM90_CLASSES], col,
+            copy(*mm67_sm90_class_map(&all, !is_a, (row + i) % MM67_SM90_CLASSES), col,
                  (row + i) / MM67_SM90_CLASSES, i * pitch);
     }
 
@@ -86,7 +86,7 @@ class Realigner
     // into different banks, and from different places in those boxes.
     __device__ __forceinline__ Realigner(const mm67_sm90_realign_params &params, uint32_t operand,
                                          uint32_t lines, uint32_t thread)
-        : p(params.common), rows(params.common.rows[operand]), mn_major(p.inputs[operand].mn_major),
+        : p(params.common), rows(params.rows[operand]), mn_major(p.inputs[operand].mn_major),
           row((thread / 8 + thread) % 8 * MM67_SM90_CLASSES + thread % MM67_SM90_CLASSES)
     {
         const uint32_t box = row % MM67_SM90_CLASSES, in_box = row / MM67_SM90_CLASSES,
@@ -201,7 +201,7 @@ struct RealignLoader {
         const uint32_t operand = both ? group : realigns(params, MM67_SM90_B);
         const uint32_t thread = threadIdx.x % 128, lines = operand == MM67_SM90_A ? tile_m : tile_n;
         if (thread < MM67_SM90_CLASSES)
-            tma_prefetch_map(params.classes[operand][thread]);
+            tma_prefetch_map(*mm67_sm90_class_map(&params, operand, thread));
         __syncwarp();
         await_barriers(p);
         if (uniform(thread >= lines))
