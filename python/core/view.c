@@ -254,6 +254,20 @@ static PyObject *reinterpret(PyObject *self, PyObject *name)
     Py_RETURN_NONE;
 }
 
+static PyObject *transpose(PyObject *self, PyObject *Py_UNUSED(args))
+{
+    struct view *view = (struct view *)self;
+    const int last = view->shape.count - 1;
+    if (last >= 1) {
+        const int64_t extent = view->shape.extents[last], stride = view->strides[last];
+        view->shape.extents[last] = view->shape.extents[last - 1];
+        view->strides[last] = view->strides[last - 1];
+        view->shape.extents[last - 1] = extent;
+        view->strides[last - 1] = stride;
+    }
+    Py_RETURN_NONE;
+}
+
 static void find_bounds(const struct view *view, uintptr_t *begin, uintptr_t *end)
 {
     const int64_t size = (int64_t)mm67_type_size(view->type);
@@ -302,6 +316,7 @@ static PyGetSetDef getters[] = {
 };
 static PyMethodDef methods[] = {
     {"reinterpret", reinterpret, METH_O, NULL},
+    {"transpose", transpose, METH_NOARGS, NULL},
     {"is_readable_beside", is_readable_beside, METH_O, NULL},
     {0},
 };

@@ -75,7 +75,13 @@ def _trace(jax: Any, settings: tuple[Any, ...], *arrays: Any) -> Any:
         ends = library.saturate_to_int32(ends)
     names = ("a", "b", "bias", "a_scale", "b_scale", "group_ends")
     present = {name: x for name, x in zip(names, (*inputs, ends), strict=True) if x is not None}
+    # XLA gives C order, and tensor cores want k last in 8-bit operands. Two transposes cancel.
+    k_last = present["b"].ndim > 1 and present["b"].dtype.itemsize == 1
+    if k_last:
+        present["b"] = present["b"].mT
     views = {name: shape_view(x, name) for name, x in present.items()}
+    if k_last:
+        views["b"].transpose()
     a, b, (bias, a_scale, b_scale, ends) = views["a"], views["b"], map(views.get, names[2:])
     if out_dtype is None:
         out_dtype = usual_out_dtype(a.dtype, alpha, bias, a_scale, b_scale, activation, gated)

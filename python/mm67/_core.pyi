@@ -40,6 +40,9 @@ class View:
     def reinterpret(self, dtype: str, /) -> None:
         """Takes the elements as of that type, which has their size, if libmm67 knows it."""
 
+    def transpose(self) -> None:
+        """Exchanges the last two axes."""
+
     def is_readable_beside(self, out: View | None, /) -> bool:
         """Whether no stride is negative, and its range of addresses does not meet that of `out`."""
 

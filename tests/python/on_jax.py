@@ -52,6 +52,12 @@ class HostTest(cases.Products, models.Models):
         ):
             self.same(jax.jit(function)(x), expected)
 
+    def test_8_bit_weights_are_used_as_checkpoints_keep_them(self):
+        x, w = self.draw(3, 32, dtype=models.FP8), self.draw(2, 16, 32, dtype=models.FP8)
+        layer = jax.jit(lambda x, w: mm67.matmul(x, w.mT)).lower(x, w).compile()
+        self.same(layer(x, w), self.product(x, w.mT))
+        self.assertEqual(layer.memory_analysis().temp_size_in_bytes, 0)
+
     def test_one_compilation_serves_every_routing(self):
         a, b = self.draw(9, 8, dtype="bfloat16"), self.stored(3, 8, 4, dtype="bfloat16")
         layer = jax.jit(lambda ends: mm67.matmul(a, b, group_ends=ends, out_dtype="float32"))
