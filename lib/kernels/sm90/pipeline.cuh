@@ -109,14 +109,6 @@ __device__ __forceinline__ Place corner_of(const mm67_sm90_params &p, const Work
             Scheduler::grouped ? int32_t(uniform(end_row)) : end_row};
 }
 
-// Whether a group's rows end before those of the consumer warp's whole warpgroup.
-template <typename Scheduler>
-__device__ __forceinline__ bool is_idle(Place corner, uint32_t warp)
-{
-    return Scheduler::grouped && Scheduler::tile_m > MM67_SM90_GROUP_ROWS &&
-           corner.row - int32_t(warp % 4 * MM67_SM90_WARP_ROWS) >= corner.end_row;
-}
-
 // The column of B that a work tile has in that place, or else the last that it could have.
 template <int TileN>
 __device__ __forceinline__ uint32_t column_of_b(const mm67_sm90_params &p, const WorkTile &work,
@@ -137,7 +129,7 @@ __device__ __forceinline__ int cols_inside(const mm67_sm90_params &p, Place plac
     return min(place.cols, int(p.problem.n) - place.col);
 }
 
-// The named barriers. The last three are the first of a pair, with one for each warpgroup.
+// The named barriers. The last two are the first of a pair, with one for each warpgroup.
 enum : uint32_t {
     made_for_producers = 0, // the mbarriers are made
     made_for_consumers = 1, // and the first work tile is in its slot
@@ -145,7 +137,6 @@ enum : uint32_t {
     lead_is_taken = 3,      // see the stagger in consumer/cooperative.cuh
     first_turn = 4,         // see consumer/pingpong.cuh
     first_tile_is_read = 6, // see loader/realign.cuh
-    first_idle_group = 8,   // see consumer/mainloop.cuh
 };
 
 // For the loader's warps. Without a cluster, cluster_wait() would hold the consumers back until

@@ -43,10 +43,7 @@ class Blocking
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0)
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, warp));
-        if (is_idle<Scheduler>(corner_of<Scheduler>(p, work, warp), warp)) {
-            mainloop.idle(uniform(work.k_blocks));
-            transform(acc, [](int, float) { return 0.0f; });
-        } else if constexpr (Mma::promoted)
+        if constexpr (Mma::promoted)
             mainloop.multiply_in_turns(acc, uniform(work.k_blocks));
         else
             mainloop.multiply_afresh(acc, uniform(work.k_blocks), [](bool) {});

@@ -92,9 +92,7 @@ class Cooperative
         int pauses = work_tiles > 0 ? epilogue.most_pieces : 0;
 #pragma unroll 1
         do {
-            if (count > 0 && !unread && is_idle<Scheduler>(corner, warp))
-                mainloop.idle(count);
-            else if (count > 0)
+            if (count > 0)
                 mainloop.multiply(acc, count);
             if (unread) {
                 unread = false;

@@ -94,22 +94,6 @@ class Mainloop
         stage.skip(p, k_blocks);
     }
 
-    // Hands back at least one stage unread, in place of a way to multiply. Without a wgmma to keep
-    // the group's warps together, one could fall a lap behind.
-    __device__ __forceinline__ void idle(uint32_t k_blocks)
-    {
-        wgmma_wait<0>();
-        release(begun && !Mma::promoted);
-        begun = false;
-#pragma unroll 1
-        do {
-            await();
-            named_barrier_sync(first_idle_group + group, 128);
-            advance();
-            release(true);
-        } while (--k_blocks > 0);
-    }
-
     // Adds at least one more stage to the accumulators, which the first after finish() replaces.
     template <typename Accumulators>
     __device__ __forceinline__ void multiply(Accumulators &acc, uint32_t k_blocks)

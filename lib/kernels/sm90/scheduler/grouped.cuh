@@ -1,6 +1,7 @@
 // The tile scheduler of a grouped product, whose groups the host does not know. Each block reads
 // their ends, and makes the table and the schedule of groups.h in shared memory. Blocks have no
-// clusters: neighbours have the same B, and L2 merges their requests.
+// clusters: neighbours have the same B, and L2 merges their requests as long as they keep in step.
+// So a tile with few rows is multiplied in full. Passing over its idle warpgroup loses 6 to 11%.
 #pragma once
 
 #include "kernels/sm90/pipeline.cuh"
