@@ -16,7 +16,7 @@ static mm67_status multiply_on_device(struct mm67_gpu *gpu, const struct mm67_pl
                                       struct mm67_problem *p, const mm67_options *options,
                                       bool runs, mm67_gemm_info *info)
 {
-    const bool is_level3 = mm67_is_level3(p);
+    const bool is_level3 = mm67_takes_level3(planner, p);
     const struct mm67_level3 where = mm67_level3_on_gpu(planner);
     struct mm67_level3_needs needs;
     struct mm67_plan plan;

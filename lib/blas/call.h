@@ -119,10 +119,17 @@ void mm67_blas_insist(mm67_status status);
 
 /* ---- level3.c and lapack.c ---- */
 
+/* What solves and factorisations take of a precision: only one that keeps the default's bound. */
+static inline int32_t mm67_blas_solving_precision(int32_t precision)
+{
+    return precision == MM67_PRECISION_EMULATED ? precision : MM67_PRECISION_DEFAULT;
+}
+
 /* These complete the call whatever happens, and return why libmm67 did not do all of it. */
 mm67_status mm67_blas_level3(mm67_context *ctx, const struct mm67_blas_call *call,
                              int32_t precision);
-mm67_status mm67_blas_lapack(mm67_context *ctx, const struct mm67_blas_call *call);
+mm67_status mm67_blas_lapack(mm67_context *ctx, const struct mm67_blas_call *call,
+                             int32_t precision);
 
 /* For a call that no other library has. */
 void mm67_blas_level3_on_cpu(const struct mm67_blas_call *call);

@@ -131,7 +131,7 @@ static void decline(const struct mm67_blas_call *call, enum mm67_blas_outcome wh
 static void take(const struct mm67_blas_call *call)
 {
     const mm67_status status = mm67_blas_is_lapack(call->operation)
-                                   ? mm67_blas_lapack(context, call)
+                                   ? mm67_blas_lapack(context, call, mm67_blas_settings.precision)
                                    : mm67_blas_level3(context, call, mm67_blas_settings.precision);
     mm67_blas_count(call, status == MM67_OK             ? MM67_BLAS_TAKEN
                           : status == MM67_ERROR_MEMORY ? MM67_BLAS_NO_MEMORY

@@ -7,6 +7,7 @@ static mm67_status solve(const struct mm67_blas_factoring *f, struct mm67_blas_v
                          struct mm67_blas_view b)
 {
     mm67_options options = MM67_OPTIONS_INIT;
+    options.precision = f->precision;
     options.a_structure = a.structure;
     return mm67_trsm(f->ctx, 1, &a.matrix, &b.matrix, &options);
 }
@@ -16,6 +17,7 @@ static mm67_status subtract(const struct mm67_blas_factoring *f, struct mm67_bla
                             struct mm67_blas_view b, struct mm67_blas_view c)
 {
     mm67_options options = MM67_OPTIONS_INIT;
+    options.precision = f->precision;
     options.b_structure = b.structure;
     options.c_structure = c.structure;
     return mm67_gemm(f->ctx, -1, &a.matrix, &b.matrix, 1, &c.matrix, &options);

@@ -20,6 +20,7 @@ struct mm67_blas_factoring {
     void *buffer;                /* on the host, with room for one */
     int64_t *pivots;             /* counted from 0 */
     int64_t info;                /* as LAPACK's */
+    int32_t precision;
 };
 
 /* The first `done` columns must be as a finished factorisation leaves them, with their pivots, and

@@ -231,10 +231,12 @@ static mm67_status run(struct system *s)
     return status;
 }
 
-mm67_status mm67_blas_lapack(mm67_context *ctx, const struct mm67_blas_call *call)
+mm67_status mm67_blas_lapack(mm67_context *ctx, const struct mm67_blas_call *call,
+                             int32_t precision)
 {
     struct system s = system_of(call);
     s.f.ctx = ctx;
+    s.f.precision = mm67_blas_solving_precision(precision);
     const bool has_panels = !s.factors || s.f.panel.next.integer_bits;
     const mm67_status status =
         has_panels && allocate_on_host(&s) ? run(&s) : MM67_ERROR_UNSUPPORTED;

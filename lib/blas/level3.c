@@ -119,7 +119,7 @@ static mm67_status run(mm67_context *ctx, const struct step *s, mm67_options opt
     if (s->kind == TRMM)
         return mm67_trmm(ctx, s->alpha.real, &s->a.matrix, &s->c.matrix, &options);
     if (s->kind == TRSM) {
-        options.precision = MM67_PRECISION_DEFAULT;
+        options.precision = mm67_blas_solving_precision(options.precision);
         return mm67_trsm(ctx, s->alpha.real, &s->a.matrix, &s->c.matrix, &options);
     }
     options.beta_imag = s->beta.imag;

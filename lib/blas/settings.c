@@ -37,9 +37,12 @@ static void read_precision(const char *value)
         mm67_blas_settings.precision = MM67_PRECISION_SPLIT;
     else if (strcasecmp(value, "tf32") == 0)
         mm67_blas_settings.precision = MM67_PRECISION_TF32;
+    else if (strcasecmp(value, "emulated") == 0)
+        mm67_blas_settings.precision = MM67_PRECISION_EMULATED;
     else if (strcasecmp(value, "default") != 0)
         fprintf(stderr,
-                "libmm67-blas: ignoring MM67_BLAS_PRECISION=%s; give default, split or tf32\n",
+                "libmm67-blas: ignoring MM67_BLAS_PRECISION=%s; give default, split, tf32 or "
+                "emulated\n",
                 value);
 }
 

@@ -10,6 +10,8 @@ enum {
     /* The smallest square that fills the GPU, so that work starts early. */
     TILE_EDGE = 2048,
     COPY_EDGE = 1024,
+    /* Where FP64 is fast, emulation gains only on larger ones. */
+    EMULATED_EDGE = 4096,
     /* Where tiles must travel again and again, traffic falls as they grow. */
     STREAMED_EDGE = 8192,
     LEAST_EDGE = 16,
@@ -26,6 +28,11 @@ static bool is_staged(const struct mm67_problem *p, enum mm67_role role)
     return mm67_operand_of(p, role)->memory == MM67_MEMORY_HOST;
 }
 
+static bool has_triangle(const struct mm67_problem *p, enum mm67_role role)
+{
+    return role <= MM67_C && p->structure[role] & MM67_TRIANGLE;
+}
+
 /* ---- Slots ---- */
 
 /* Along an operand's rows, where a triangular problem's C has one tile. */
@@ -38,9 +45,8 @@ static int64_t row_tiles(const struct mm67_level3_staging *s, enum mm67_role rol
 static int64_t tiles_in_matrix(const struct mm67_level3_staging *s, enum mm67_role role)
 {
     const int64_t rows = row_tiles(s, role);
-    return role <= MM67_C && s->problem.structure[role] & MM67_TRIANGLE
-               ? rows * (rows + 1) / 2
-               : rows * s->cut.count[mm67_col_axis(role)];
+    return has_triangle(&s->problem, role) ? rows * (rows + 1) / 2
+                                           : rows * s->cut.count[mm67_col_axis(role)];
 }
 
 /* A tile and its mirror image have the same. */
@@ -48,7 +54,7 @@ static int64_t tile_id(const struct mm67_level3_staging *s, enum mm67_role role,
                        int64_t row, int64_t col)
 {
     const int64_t far = mm67_max(row, col);
-    const int64_t in_matrix = role <= MM67_C && s->problem.structure[role] & MM67_TRIANGLE
+    const int64_t in_matrix = has_triangle(&s->problem, role)
                                   ? far * (far + 1) / 2 + mm67_min(row, col)
                                   : row * s->cut.count[mm67_col_axis(role)] + col;
     const bool is_shared = mm67_operand_of(&s->problem, role)->batch_stride == 0;
@@ -244,6 +250,24 @@ static struct mm67_schedule within(void *self, uint64_t budget)
 
 /* ---- The choice ---- */
 
+static int64_t first_edge(const struct mm67_problem *p)
+{
+    if (p->operation == MM67_COPY)
+        return COPY_EDGE;
+    const bool large = mm67_min(mm67_min(p->m, p->n), p->k) >= 2 * EMULATED_EDGE;
+    return large && p->precision == MM67_PRECISION_EMULATED ? EMULATED_EDGE : TILE_EDGE;
+}
+
+/* These schedules do not move scales or a bias. */
+bool mm67_stages_as_level3(const struct mm67_planner *planner, const struct mm67_problem *p)
+{
+    struct mm67_problem tile = *p;
+    tile.m = mm67_min(p->m, first_edge(p));
+    tile.n = mm67_min(p->n, first_edge(p));
+    tile.k = mm67_min(p->k, first_edge(p));
+    return mm67_is_level3(p) || (MM67_IS_LINEAR(p) && mm67_takes_level3(planner, &tile));
+}
+
 /* Steps go along C's rows. So those of a triangle should start short, B should be the smaller of
  * the inputs, and a copy's tiles should grow along its lines. */
 static void orient(struct mm67_problem *p)
@@ -318,7 +342,7 @@ mm67_status mm67_level3_schedule(struct mm67_schedule *schedule, struct mm67_lev
 
     /* A quarter is for the kernels' scratch, which is known only once the tiles are. */
     const uint64_t share = budget - budget / 4;
-    int64_t edge = problem->operation == MM67_COPY ? COPY_EDGE : TILE_EDGE;
+    int64_t edge = first_edge(problem);
     set_edges(s, edge, share);
     if (!spend(s, share))
         edge = STREAMED_EDGE;

@@ -27,4 +27,7 @@ mm67_status mm67_level3_schedule(struct mm67_schedule *schedule,
                                  const struct mm67_problem *problem,
                                  const struct mm67_planner *planner, uint64_t budget);
 
+/* Whether the problem is for these schedules: one of level 3, or one whose tiles are EMULATED. */
+bool mm67_stages_as_level3(const struct mm67_planner *planner, const struct mm67_problem *p);
+
 #endif

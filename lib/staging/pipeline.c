@@ -328,7 +328,7 @@ mm67_status mm67_staged_gemm(struct mm67_gpu *gpu, const struct mm67_planner *pl
     struct mm67_schedule schedule;
     struct mm67_staging general;
     struct mm67_level3_staging level3 = {.cpu_kernel = NULL};
-    if (mm67_is_level3(p)) {
+    if (mm67_stages_as_level3(planner, p)) {
         MM67_TRY(mm67_level3_schedule(&schedule, &level3, p, planner, budget));
     } else {
         MM67_TRY(mm67_staging_choose(&general, p, planner, budget));

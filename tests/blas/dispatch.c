@@ -173,13 +173,13 @@ END_TEST
 START_TEST(the_environment_gives_rank_and_precision)
 {
     setenv("MM67_BLAS_THRESHOLD", "17", 1);
-    setenv("MM67_BLAS_PRECISION", "split", 1);
+    setenv("MM67_BLAS_PRECISION", _i ? "emulated" : "split", 1);
     setenv("OMPI_COMM_WORLD_LOCAL_RANK", "6", 1);
     if (_i)
         setenv("MM67_DEVICE", "1", 1);
     multiply_and_check(false, false);
     ck_assert_int_eq(gpu.device, _i ? MM67_DEVICE_AUTO : 2);
-    ck_assert_int_eq(gpu.precision, MM67_PRECISION_SPLIT);
+    ck_assert_int_eq(gpu.precision, _i ? MM67_PRECISION_EMULATED : MM67_PRECISION_SPLIT);
 }
 END_TEST
 

@@ -339,7 +339,7 @@ static void check(enum mm67_blas_routine routine, int64_t most, bool singular, i
         calls = 0;
         const mm67_status status =
             mm67_blas_is_lapack(p.call.operation)
-                ? mm67_blas_lapack(test_context(), &got.call)
+                ? mm67_blas_lapack(test_context(), &got.call, MM67_PRECISION_DEFAULT)
                 : mm67_blas_level3(test_context(), &got.call, MM67_PRECISION_DEFAULT);
         const bool failed = failing_call && calls >= failing_call;
         ck_assert_msg(status == (failed ? MM67_ERROR_DEVICE : MM67_OK), "%s gave %d: %s",

@@ -464,12 +464,14 @@ void add_split_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "split");
     tcase_add_test(tcase, dense_data_lose_nothing);
-    tcase_add_test(tcase, dense_data_do_not_fall_back);
     tcase_add_test(tcase, any_k_is_accurate);
-    tcase_add_test(tcase, hard_data_are_accurate);
+    tcase_add_test(tcase, a_permutation_keeps_22_bits);
+    tcase_add_test(test_add_tcase(suite, "split-hard"), hard_data_are_accurate);
+    tcase = test_add_tcase(suite, "split-kept");
+    tcase_add_test(tcase, dense_data_do_not_fall_back);
     tcase_add_test(tcase, real_data_do_not_fall_back);
+    tcase = test_add_tcase(suite, "split-fallen");
     tcase_add_test(tcase, an_awkward_line_falls_back_alone);
     tcase_add_test(tcase, a_lone_lossy_line_falls_back_alone);
     tcase_add_test(tcase, accuracy_holds_on_the_way_to_falling_back);
-    tcase_add_test(tcase, a_permutation_keeps_22_bits);
 }

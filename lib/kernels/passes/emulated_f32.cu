@@ -234,7 +234,8 @@ __device__ void describe(const mm67_emulated_f32_params &params, int side, int64
         all.largest != 0 && __uint_as_float(all.least_nonzero + 1) * scale_of(all) < least_normal;
     mm67::describe_line(
         params.guard, side, batch, line, abs(exponent) <= max_exponent && (normal || factor == 0),
-        {lossy ? loss : 0, all.norm * scale_of(all), __uint_as_float(all.least) * scale_of(all)});
+        {lossy ? loss : 0, all.norm * scale_of(all), __uint_as_float(all.least) * scale_of(all),
+         __uint_as_float(all.largest) * scale_of(all), 0, int32_t(p.k), 0});
 }
 
 template <typename Pass>

@@ -6,13 +6,17 @@
 #include <math.h>
 
 extern struct mm67_entry mm67_emulated_f32_surveys_entry, mm67_emulated_f32_halves_entry,
-    mm67_guard_losses_entry, mm67_guard_recompute_entry, mm67_guard_store_held_entry;
+    mm67_guard_losses_entry, mm67_guard_recompute_f32_entry, mm67_guard_store_held_entry;
 
 /* Below this k, a chain of FP32 multiply-adds loses less than the halves do. */
 enum { LEAST_USEFUL_K = 256 };
 
 /* Enough blocks for an operand to fill the GPU, from few enough chunks to be quick to add up. */
 enum { WANTED_BLOCKS = 512, MAX_CHUNKS = 32 };
+
+/* On an H100 a line costs 4 to 9 times as much when it is recomputed as in an FP32 product, and the
+ * guard may have scanned long. */
+enum { REJECTED_SHARE = 24 };
 
 enum { SLAB = 64 }; /* halves in a line of the cache */
 
@@ -101,7 +105,8 @@ static uint64_t lay_out(struct mm67_emulated_f32_params *params, const struct mm
 {
     const struct mm67_problem *p = &x->problem;
     char *next = workspace;
-    mm67_guard_lay_out(&params->guard, p, &next);
+    mm67_guard_lay_out(&params->guard, p,
+                       &(struct mm67_guard_terms){p->k, REJECTED_SHARE, p->beta != 0}, &next);
     allow_for_losses(&params->guard, p->k);
     for (int i = 0; i < 2; i++) {
         params->operands[i] = operand_of(i ? &x->b : &x->a, p->batch, &next);
@@ -152,7 +157,7 @@ static const struct mm67_family family = {.bind = bind};
 const struct mm67_kernel mm67_halving_passes[MM67_HALVING_PASSES] = {
     {"surveys", &family, .entry = MM67_IF_SM90A(&mm67_emulated_f32_surveys_entry)},
     {"halves", &family, .entry = MM67_IF_SM90A(&mm67_emulated_f32_halves_entry)},
-    {"guard", &family, .entry = MM67_IF_SM90A(&mm67_guard_losses_entry)},
-    {"recompute", &family, .entry = MM67_IF_SM90A(&mm67_guard_recompute_entry)},
+    {"guard", &family, .entry = MM67_IF_CUDA(&mm67_guard_losses_entry)},
+    {"recompute", &family, .entry = MM67_IF_SM90A(&mm67_guard_recompute_f32_entry)},
     {"store_held", &family, .entry = MM67_IF_SM90A(&mm67_guard_store_held_entry)},
 };

@@ -1,15 +1,16 @@
 // Rejects lines whose losses could show in C (guard.h).
 //
-// The losses add at most loss(i) norm(j) + norm(i) loss(j) to the error of element (i, j), which
-// must be a small share of its sum of |a| |b|. One line's norm times the other's least element
-// bounds that sum from below, which settles it if either is dense and narrow in range. So does any
-// part of the sum: a block multiplies magnitudes for a tile of C, and stops once every element has
-// enough, which on most data is at the first look. It takes the k blocks in a scattered order,
-// since an operand may start with zeros. An element that still falls short at the end has one of
-// its two lines rejected.
+// The losses add at most loss(i) norm(j) + norm(i) loss(j) to the error of element (i, j), and less
+// where the lines' zeros leave them few terms. That must be a small share of its sum of |a| |b|.
+// One line's norm times the other's least element bounds that sum from below, which settles it if
+// either is dense and narrow in range. So does any part of the sum: a block multiplies magnitudes
+// for a tile of C, and stops once every element has enough, which on most data is at the first
+// look. It takes the k blocks in a scattered order, since an operand may start with zeros. An
+// element that still falls short at the end has one of its two lines rejected.
 //
 // Tiling. Sixteen warps take 32 x 32 of a 128 x 128 tile each. cp.async fills a ring of stages,
 // with one barrier for each. A stage is a k block of A and one of B, in the layout of their copies.
+#include "base/triangle.h"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/mma.cuh"
 #include "kernels/passes/guard.cuh"
@@ -20,7 +21,7 @@ namespace
 {
 
 constexpr int threads = MM67_GUARD_THREADS, tile = MM67_GUARD_TILE, k_block = MM67_GUARD_K_BLOCK,
-              stages = MM67_GUARD_STAGES, padding = MM67_GUARD_PADDING;
+              stages = MM67_GUARD_STAGES(MM67_CODE_ARCH), padding = MM67_GUARD_PADDING;
 constexpr int side_elements = tile * (k_block + padding), chunk = 8;
 constexpr uint32_t k_blocks_a_look = 4;
 static_assert(threads * chunk == tile * k_block, "a thread copies one chunk of each side");
@@ -64,17 +65,20 @@ struct Sums {
     }
 };
 
+using Line = mm67_guard_measures;
+
 // A thread's share in moving one side of a tile, from its copy to registers.
 class Loader
 {
   public:
-    __device__ Loader(const mm67_guard_side &x, uint32_t batch, uint32_t first, int side)
-        : k_major(x.k_stride == 1)
+    __device__ Loader(const mm67_guard &guard, const Tile &t, const Line (&lines)[tile], int side)
+        : k_major(guard.sides[side].k_stride == 1), factor(mm67::pinned(1u << guard.copy_shift))
     {
+        const mm67_guard_side &x = guard.sides[side];
         const int index = threadIdx.x * chunk, row = k_major ? index / k_block : index / tile;
-        const uint32_t line = first + (k_major ? row : index % tile);
+        const uint32_t line = t.first_line(side) + (k_major ? row : index % tile);
         bytes = line < x.count ? 16 : 0;
-        from = x.copy + batch * x.batch_stride + (bytes ? line : 0) * x.line_stride +
+        from = x.copy + t.batch * x.batch_stride + (bytes ? line : 0) * x.line_stride +
                (k_major ? index % k_block : row) * x.k_stride;
         to = side * side_elements + index + row * padding;
 
@@ -82,19 +86,27 @@ class Loader
         own = side * side_elements +
               offset(Sums::first_line(side) + lane / 8 % 2 * 8, lane / 16 * 8) +
               lane % 8 * ((k_major ? k_block : tile) + padding);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            unbias[i] = uint16_t(-lines[Sums::first_line(side) + lane / 4 + i * 8].bias) * 0x10001u;
     }
 
     __device__ void fetch(uint16_t *stage, int64_t k_offset) const
     {
-        mm67::copy_async<16>(stage + to, from + k_offset, bytes);
+        if constexpr (MM67_CODE_ARCH >= 80)
+            mm67::copy_async<16>(stage + to, from + k_offset, bytes);
+        else
+            mm67::as<uint4>(stage + to) = bytes ? mm67::as<uint4>(from + k_offset) : uint4{};
     }
 
     // The magnitudes of 16 of the warp's lines, in 16 of k.
     __device__ void read(uint32_t (&pairs)[4], const uint16_t *stage, int line, int k) const
     {
         mm67::load_matrices(pairs, stage + own + offset(line, k), !k_major);
-        for (uint32_t &pair : pairs)
-            pair &= 0x7fff7fff;
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            pairs[i] =
+                __viaddmax_s16x2(pairs[i] & 0x7fff7fff, unbias[line / 8 + i % 2], 0) * factor;
     }
 
   private:
@@ -104,6 +116,8 @@ class Loader
     }
 
     const bool k_major;
+    const uint32_t factor; // a shift would take the same busy unit as the rest
+    uint32_t unbias[4];
     const uint16_t *from;
     int bytes, to, own;
 };
@@ -121,48 +135,69 @@ __device__ void multiply(Sums &sums, const Loader (&loaders)[2], const uint16_t 
 #pragma unroll
         for (int j = 0; j < 4; j++) {
             const uint32_t cols[2] = {b[j / 2][j % 2], b[j / 2][j % 2 + 2]};
-            mm67::hmma(__half(), sums.at[0][j], a[0], cols);
-            mm67::hmma(__half(), sums.at[1][j], a[1], cols);
+#pragma unroll
+            for (int part = 0; part < 16 / mm67::HMMA_K; part++) {
+                mm67::hmma(__half(), sums.at[0][j], a[0] + 2 * part, cols + part);
+                mm67::hmma(__half(), sums.at[1][j], a[1] + 2 * part, cols + part);
+            }
         }
     }
 }
 
-using Line = mm67_guard_measures;
+using Losses = float[4][8];
 
-// Bit 8 i + j is set if the losses of the thread's element (i, j) exceed allowed(i, j, row, col).
-// They do not exceed the NaN that a rejected line may cause.
+// Bit 8 i + j is set if the losses of the thread's element (i, j) exceed allowed(i, j). They do not
+// exceed the NaN that a rejected line may cause.
 template <typename Allowed>
-__device__ uint32_t shortfalls(const Line (&lines)[2][tile], Allowed allowed)
+__device__ uint32_t shortfalls(const Losses &losses, Allowed allowed)
 {
     uint32_t bits = 0;
+#pragma unroll
+    for (int i = 0; i < 32; i++)
+        if (losses[i / 8][i % 8] > allowed(i / 8, i % 8))
+            bits |= 1u << i;
+    return bits;
+}
+
+// Returns the shortfalls that the lines' measures leave.
+__device__ uint32_t weigh(Losses &losses, const mm67_guard &guard, const Line (&lines)[2][tile])
+{
+    Losses allowed;
 #pragma unroll
     for (int j = 0; j < 8; j++) {
         const Line col = lines[1][Sums::line(1, j)];
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             const Line row = lines[0][Sums::line(0, i)];
-            if (row.loss * col.norm + row.norm * col.loss > allowed(i, j, row, col))
-                bits |= 1u << (8 * i + j);
+            losses[i][j] = mm67_guard_losses_of(&guard, &row, &col);
+            allowed[i][j] = fmaxf(row.norm * col.least, row.least * col.norm) * guard.certain;
         }
     }
-    return bits;
+    return shortfalls(losses, [&](int i, int j) { return allowed[i][j]; });
 }
 
 __device__ bool has_given_up(const mm67_guard &guard)
 {
-    return threadIdx.x == 0 && static_cast<volatile uint32_t *>(guard.state->gates)[1];
+    return static_cast<volatile uint32_t *>(guard.state->gates)[1];
+}
+
+// But for so many that were fetched last.
+template <int PENDING>
+__device__ void wait_for_stages()
+{
+    if constexpr (MM67_CODE_ARCH >= 80)
+        mm67::wait_for_copies<PENDING>();
 }
 
 // Returns those of the shortfalls that remain, or none if they no longer matter.
 __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&lines)[2][tile],
-                         uint32_t bits, bool one_look)
+                         const Losses &losses, uint32_t bits, bool one_look)
 {
     const auto stage = [](uint32_t i) {
         return reinterpret_cast<uint16_t *>(ring) + i % stages * 2 * side_elements;
     };
-    const uint32_t blocks = (guard.problem.k + k_block - 1) / k_block;
-    const Loader loaders[2] = {{guard.sides[0], t.batch, t.row, 0},
-                               {guard.sides[1], t.batch, t.col, 1}};
+    const uint32_t blocks = guard.k_blocks;
+    const Loader loaders[2] = {{guard, t, lines[0], 0}, {guard, t, lines[1], 1}};
     uint32_t fetched = 0, next = 0;
     const auto fetch_next = [&] {
         if (fetched < blocks) {
@@ -170,7 +205,8 @@ __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&li
             for (int side = 0; side < 2; side++)
                 loaders[side].fetch(stage(fetched), next * guard.sides[side].k_block_stride);
         }
-        mm67::commit_copies();
+        if constexpr (MM67_CODE_ARCH >= 80)
+            mm67::commit_copies();
         fetched++;
         next += guard.k_block_step;
         next -= next >= blocks ? blocks : 0;
@@ -180,26 +216,26 @@ __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&li
         fetch_next();
 
     Sums sums;
+    bool given_up = false; // read a look ahead, so that nothing waits for it
 #pragma unroll 1
     for (uint32_t done = 0, look = k_blocks_a_look;;) {
-        mm67::wait_for_copies<stages - 2>();
+        wait_for_stages<stages - 2>();
         __syncthreads();
         fetch_next();
         if (__any_sync(~0u, bits))
             multiply(sums, loaders, stage(done));
         if (++done < min(look, blocks))
             continue;
-        look += max(k_blocks_a_look, look / 2);
-        const float share = fminf(guard.certain, guard.expected * blocks / done);
+        look += max(k_blocks_a_look, look / 4);
+        const float share = fminf(guard.certain, __fdividef(guard.expected * blocks, done));
         if (bits)
-            bits &=
-                shortfalls(lines, [&](int i, int j, Line, Line) { return sums.of(i, j) * share; });
-        if (done > k_blocks_a_look && __syncthreads_or(has_given_up(guard)))
-            bits = 0;
+            bits &= shortfalls(losses, [&](int i, int j) { return sums.of(i, j) * share; });
+        bits = given_up ? 0 : bits;
+        given_up = has_given_up(guard);
         if (!__syncthreads_or(bits != 0) || done == blocks || one_look)
             break;
     }
-    mm67::wait_for_copies<0>();
+    wait_for_stages<0>();
     return bits;
 }
 
@@ -241,7 +277,7 @@ MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, 1)
     mm67::release_next_grid();
     mm67::wait_for_prior_grids();
     const uint32_t lossy_lines = params.state->lossy_lines;
-    if (lossy_lines == 0)
+    if (MM67_CODE_ARCH < 75 || lossy_lines == 0)
         return;
     // So few are recomputed sooner than a tile is scanned to its end.
     const bool few = lossy_lines <= min(uint32_t(MM67_RECOMPUTE_LINES),
@@ -251,6 +287,8 @@ MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, 1)
     const uint32_t down = (p.m + tile - 1) / tile, across = (p.n + tile - 1) / tile;
     for (uint32_t index = blockIdx.x; index < p.batch * down * across; index += gridDim.x) {
         const Tile t = {index / across / down, index / across % down * tile, index % across * tile};
+        if (!MM67_IS_STORED(p.structure[2], t.row, t.col))
+            continue;
         const bool given_up = has_given_up(params);
         bool lossy = false;
         each_line([&](int side, int own) {
@@ -263,12 +301,11 @@ MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, 1)
             return;
         if (!__syncthreads_or(lossy))
             continue;
-        uint32_t bits = shortfalls(lines, [&](int, int, Line row, Line col) {
-            return fmaxf(row.norm * col.least, row.least * col.norm) * params.certain;
-        });
+        Losses losses;
+        uint32_t bits = weigh(losses, params, lines);
         if (!__syncthreads_or(bits != 0))
             continue;
-        bits = scan(params, t, lines, bits, few);
+        bits = scan(params, t, lines, losses, bits, few);
         if (__syncthreads_or(bits != 0))
             blame(params, t, lines, bits, few);
     }

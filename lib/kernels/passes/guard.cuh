@@ -18,6 +18,12 @@ __device__ __forceinline__ void reset_guard(const mm67_guard &guard, int side)
         guard.sides[side].lengths[batch] = 0;
 }
 
+__device__ __forceinline__ void give_up(const mm67_guard &guard)
+{
+    guard.state->gates[0] = 0;
+    guard.state->gates[1] = 1;
+}
+
 __device__ __forceinline__ void reject_line(const mm67_guard &guard, int side, int64_t batch,
                                             int64_t line)
 {
@@ -27,12 +33,10 @@ __device__ __forceinline__ void reject_line(const mm67_guard &guard, int side, i
     const uint32_t place = atomicAdd(&x.lengths[batch], 1);
     if (place == 0)
         guard.state->any_rejected = 1;
-    if (place < x.capacity) {
+    if (place < x.capacity)
         x.lists[batch * x.capacity + place] = line;
-    } else if (place == x.capacity) {
-        guard.state->gates[0] = 0;
-        guard.state->gates[1] = 1;
-    }
+    else if (place == x.capacity)
+        give_up(guard);
 }
 
 // Once for each line. One that is not `usable` has no say about the lines that cross it.

@@ -2,33 +2,48 @@
  * and those are computed natively. A line is a row of A and C, or a column of B and C.
  *
  * The emulation's passes describe each line, and may reject it outright (guard.cuh). The guard's
- * kernel rejects lines for what they lose (guard.cu). recompute.cu computes the rejected ones. If a
- * matrix has too many, the gates send the whole product to a native kernel instead. */
+ * kernel rejects lines for what they lose (guard.cu). recompute.cuh computes the rejected ones. If
+ * a matrix has too many, the gates send the whole product to a native kernel instead. */
 #ifndef MM67_KERNELS_PASSES_GUARD_H
 #define MM67_KERNELS_PASSES_GUARD_H
 
 #include "base/problem.h"
+#include "kernels/common/divider.h"
+
+#include <math.h>
 
 enum {
     MM67_GUARD_THREADS = 512,
     MM67_GUARD_TILE = 128,
     MM67_GUARD_K_BLOCK = 32,
-    MM67_GUARD_STAGES = 5,
     MM67_GUARD_PADDING = 8, /* elements after each row of a stage, against bank conflicts */
-    MM67_GUARD_SHARED_BYTES =
-        MM67_GUARD_STAGES * 2 * MM67_GUARD_TILE * (MM67_GUARD_K_BLOCK + MM67_GUARD_PADDING) * 2,
+    MM67_GUARD_STAGE_BYTES = 2 * MM67_GUARD_TILE * (MM67_GUARD_K_BLOCK + MM67_GUARD_PADDING) * 2,
 
     MM67_RECOMPUTE_LINES = 16, /* rejected ones that a block takes at a time, */
     MM67_RECOMPUTE_WIDTH = 32, /* and elements of each */
     MM67_RECOMPUTE_THREADS = MM67_RECOMPUTE_LINES * MM67_RECOMPUTE_WIDTH,
 };
 
+/* As many as fit the cards that run code for that architecture. */
+#define MM67_GUARD_STAGES(code_arch) ((code_arch) >= 80 ? 4 : 2)
+
 /* In the units of the line's F16 copy. */
 struct mm67_guard_measures {
-    float loss;  /* the most that an element is off by, beyond the emulation's relative error */
-    float norm;  /* the sum of the magnitudes */
-    float least; /* of them */
+    float loss; /* the most that an element is off by, beyond the emulation's relative error */
+    float norm; /* the sum of the magnitudes */
+    float least, largest; /* of them */
+    int32_t first, end;   /* of the k at which they are not 0 */
+    uint32_t bias;        /* see `copy` */
 };
+
+/* Of k, where neither is all zeros. */
+MM67_KERNEL_FN int32_t mm67_guard_overlap(const struct mm67_guard_measures *a,
+                                          const struct mm67_guard_measures *b)
+{
+    const int32_t overlap =
+        (a->end < b->end ? a->end : b->end) - (a->first > b->first ? a->first : b->first);
+    return overlap > 0 ? overlap : 0;
+}
 
 struct mm67_guard_line {
     struct mm67_guard_measures measures;
@@ -40,8 +55,10 @@ struct mm67_guard_side {
     int64_t count;                 /* in a matrix */
     struct mm67_guard_line *lines; /* [batch][line] */
 
-    /* The operand in F16, with any scale for each line, and with zeros up to a whole k block. One
-     * of line_stride and k_stride is 1, and the other strides keep 16-byte alignment. */
+    /* The operand in 16 bits, with any scale for each line, and with zeros up to a whole k block.
+     * Without its sign, less its line's bias but at least 0, and moved up by `copy_shift` bits, an
+     * element is an F16. One of line_stride and k_stride is 1, and the other strides keep 16-byte
+     * alignment. */
     const uint16_t *copy;
     int64_t batch_stride, line_stride, k_stride, k_block_stride;
 
@@ -49,7 +66,7 @@ struct mm67_guard_side {
     uint32_t *lengths; /* [batch] */
     uint32_t *lists;   /* [batch][capacity]: the rejected lines, in any order */
     /* [batch][capacity][the other side's line]: their results, while the emulated product
-     * overwrites the C that they were made from. NULL if C is not read. */
+     * overwrites the C that they were made from. NULL if it does not, or C is not read. */
     float *held;
 };
 
@@ -65,7 +82,21 @@ struct mm67_guard {
     /* What losses may add to an element's error, as a share of its sum of |a| |b|: for certain, and
      * if the part of k that was looked at is typical of the rest. */
     float certain, expected;
-    uint32_t k_block_step; /* coprime with the number of k blocks */
+    /* They count for this much if both lines have a loss, where that leaves them no other error. */
+    float jointly;
+    uint32_t k_blocks, k_block_step; /* of the copies; the two are coprime */
+    uint32_t copy_shift;
 };
+
+/* The most that the losses of two lines add to the error of the element where they cross. */
+MM67_KERNEL_FN float mm67_guard_losses_of(const struct mm67_guard *guard,
+                                          const struct mm67_guard_measures *a,
+                                          const struct mm67_guard_measures *b)
+{
+    const float terms = (float)mm67_guard_overlap(a, b);
+    return (a->loss * fminf(b->norm, terms * b->largest) +
+            b->loss * fminf(a->norm, terms * a->largest)) *
+           (a->loss > 0 && b->loss > 0 ? guard->jointly : 1);
+}
 
 #endif

@@ -1,20 +1,16 @@
 #include "kernels/passes/guard_bind.h"
 
-/* On an H100 a line costs 4 to 9 times as much when it is recomputed as in a native product. With
- * the guard's longest scans, that is as fast past one in so many on each side. The held lines of a
- * side are also kept to this share of A and B. */
-enum { REJECTED_SHARE = 24 };
-
+/* The held lines of a side are also kept to the share of A and B. */
 static void lay_out_side(struct mm67_guard_side *x, const struct mm67_problem *p, int64_t count,
-                         int64_t length, char **next)
+                         int64_t length, const struct mm67_guard_terms *terms, char **next)
 {
-    const int64_t capacity =
-        mm67_ceil_div(mm67_min(count, mm67_ceil_div((p->m + p->n) * p->k, length)), REJECTED_SHARE);
+    const int64_t capacity = mm67_ceil_div(
+        mm67_min(count, mm67_ceil_div((p->m + p->n) * p->k, length)), terms->rejected_share);
     *x = (struct mm67_guard_side){.count = count, .capacity = (uint32_t)capacity};
     x->lines = mm67_carve(next, mm67_scratch_bytes(1, p->batch, count, sizeof *x->lines));
     x->lengths = mm67_carve(next, mm67_scratch_bytes(1, 1, p->batch, sizeof *x->lengths));
     x->lists = mm67_carve(next, mm67_scratch_bytes(1, p->batch, capacity, sizeof *x->lists));
-    if (p->beta != 0)
+    if (terms->holds)
         x->held = mm67_carve(next, mm67_scratch_bytes(p->batch, capacity, length, sizeof *x->held));
 }
 
@@ -28,18 +24,19 @@ static bool are_coprime(int64_t a, int64_t b)
     return a == 1;
 }
 
-void mm67_guard_lay_out(struct mm67_guard *guard, const struct mm67_problem *p, char **next)
+void mm67_guard_lay_out(struct mm67_guard *guard, const struct mm67_problem *p,
+                        const struct mm67_guard_terms *terms, char **next)
 {
-    const int64_t k_blocks = mm67_ceil_div(p->k, MM67_GUARD_K_BLOCK);
+    const int64_t k_blocks = mm67_ceil_div(terms->copied_k, MM67_GUARD_K_BLOCK);
     int64_t step = k_blocks * 3 / 8; /* near the golden section, which scatters best */
     while (!are_coprime(step, k_blocks))
         step++;
 
-    guard->problem = *p;
+    *guard = (struct mm67_guard){*p, .jointly = 1, .k_blocks = (uint32_t)k_blocks,
+                                 .k_block_step = (uint32_t)step};
     guard->state = mm67_carve(next, MM67_WORKSPACE_ALIGN);
-    lay_out_side(&guard->sides[0], p, p->m, p->n, next);
-    lay_out_side(&guard->sides[1], p, p->n, p->m, next);
-    guard->k_block_step = (uint32_t)step;
+    lay_out_side(&guard->sides[0], p, p->m, p->n, terms, next);
+    lay_out_side(&guard->sides[1], p, p->n, p->m, terms, next);
 }
 
 struct mm67_geometry mm67_guard_geometry(const struct mm67_product *x)
@@ -49,7 +46,8 @@ struct mm67_geometry mm67_guard_geometry(const struct mm67_product *x)
         p->batch * mm67_ceil_div(p->m, MM67_GUARD_TILE) * mm67_ceil_div(p->n, MM67_GUARD_TILE);
     return (struct mm67_geometry){.grid = {(uint32_t)mm67_min(tiles, x->sms)},
                                   .block = {MM67_GUARD_THREADS},
-                                  .shared_bytes = MM67_GUARD_SHARED_BYTES,
+                                  .shared_bytes = MM67_GUARD_STAGES(x->target->code_arch) *
+                                                  MM67_GUARD_STAGE_BYTES,
                                   .overlap = true};
 }
 

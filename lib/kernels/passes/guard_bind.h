@@ -12,8 +12,15 @@ static inline void *mm67_carve(char **next, uint64_t bytes)
     return *next - bytes;
 }
 
+struct mm67_guard_terms {
+    int64_t copied_k;
+    int64_t rejected_share; /* past one line in so many on a side, a native product is as fast */
+    bool holds;             /* the recomputed lines */
+};
+
 /* Fills in all but the copies and the shares that losses may have. */
-void mm67_guard_lay_out(struct mm67_guard *guard, const struct mm67_problem *p, char **next);
+void mm67_guard_lay_out(struct mm67_guard *guard, const struct mm67_problem *p,
+                        const struct mm67_guard_terms *terms, char **next);
 
 struct mm67_geometry mm67_guard_geometry(const struct mm67_product *x);
 /* Also of the kernel that stores what was held. */

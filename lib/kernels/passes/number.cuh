@@ -88,4 +88,35 @@ __device__ __forceinline__ N value_of(const mm67_operand &x, uint32_t structure,
     return value;
 }
 
+// alpha x + beta old, without a term whose factor is 0.
+template <typename N>
+__device__ __forceinline__ N combine(N alpha, N x, N beta, N old, bool only_real_part)
+{
+    using Real = typename N::Real;
+    const N first = alpha.times(x), second = beta.times(old);
+    N sum = alpha.equals(0)  ? second
+            : beta.equals(0) ? first
+                             : N{Real(first.re + second.re), Real(first.im + second.im)};
+    if (only_real_part)
+        sum.im = 0;
+    return sum;
+}
+
+// As in common/epilogue.cuh, for a complex product. C may be a Hermitian triangle.
+__device__ __forceinline__ void finish_and_store(const mm67_problem &p, double2 sum, int64_t batch,
+                                                 int64_t row, int64_t col)
+{
+    using N = Number<double, true>;
+    const uint32_t structure = p.structure[2];
+    const N alpha = p.device_alpha ? N::load(p.device_alpha) : N{p.alpha, p.alpha_imag};
+    const N beta = p.device_beta ? N::load(p.device_beta) : N{p.beta, p.beta_imag};
+    N old = {};
+    if (!beta.equals(0))
+        old = N::load(element_of<N>(addend_of(p), batch, row, col));
+    const bool only_real_part = structure & MM67_HERMITIAN && row == col;
+    old.im = only_real_part ? 0 : old.im;
+    combine(alpha, N{sum.x, sum.y}, beta, old, only_real_part)
+        .store(element_of<N>(p.c, batch, row, col));
+}
+
 } // namespace mm67

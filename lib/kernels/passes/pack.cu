@@ -36,12 +36,8 @@ __device__ __forceinline__ void pack_box(const mm67_pack_params &params, N alpha
             old[i] = value_of<N>(p.old, p.to_structure, batch, row, col);
         });
     for_each([&](int i, int64_t batch, int64_t row, int64_t col) {
-        const N first = alpha.times(from[i]), second = beta.times(old[i]);
-        N x = alpha.equals(0)  ? second
-              : beta.equals(0) ? first
-                               : N{Real(first.re + second.re), Real(first.im + second.im)};
-        if (p.to_structure & MM67_HERMITIAN && row == col)
-            x.im = 0;
+        const N x =
+            combine(alpha, from[i], beta, old[i], p.to_structure & MM67_HERMITIAN && row == col);
         char *to = element_of<N>(p.to, batch, row, col);
         x.store(to);
         if (N::IS_COMPLEX && p.expansion)
@@ -59,6 +55,8 @@ __device__ __forceinline__ void pack(const mm67_pack_params &params)
                   matrices = BOX >> params.col_bits >> params.row_bits;
     release_next_grid();
     wait_for_prior_grids();
+    if (p.gate && *p.gate == 0)
+        return;
     const N alpha = p.device_alpha ? N::load(p.device_alpha) : N::of(p.alpha[0], p.alpha[1]);
     const N beta = p.device_beta ? N::load(p.device_beta) : N::of(p.beta[0], p.beta[1]);
 #pragma unroll 1

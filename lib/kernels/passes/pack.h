@@ -23,6 +23,7 @@ struct mm67_pack_step {
     uint8_t to_structure; /* and that of `old` */
     /* If 1 or -1, each complex result times i or -i is also written, half a row_stride further. */
     int8_t expansion;
+    const uint32_t *gate; /* as in a problem */
 };
 
 /* How element (row, col) of a matrix with a structure comes from memory. */

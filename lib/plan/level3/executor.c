@@ -14,6 +14,22 @@ void *mm67_take_scratch(struct mm67_executor *x, uint64_t bytes)
     return x->scratch + (x->used - bytes);
 }
 
+void mm67_note_kernel(struct mm67_executor *x, const struct mm67_kernel *kernel,
+                      double microseconds)
+{
+    x->microseconds += microseconds;
+    if (microseconds > x->longest) {
+        x->longest = microseconds;
+        x->needs.kernel = kernel->name;
+    }
+}
+
+/* What comes here with the permission to be EMULATED has been found not to gain. */
+static int32_t precision_of(const struct mm67_problem *p)
+{
+    return p->precision == MM67_PRECISION_EMULATED ? MM67_PRECISION_DEFAULT : p->precision;
+}
+
 /* Panels cannot cut products with these traits, so they must suit the kernels' indices as they are.
  * A kernel that is named and lacks the trait gets a product without it. */
 static bool may_have(const struct mm67_executor *x, const struct mm67_problem *p, uint32_t trait)
@@ -33,14 +49,14 @@ static bool may_have(const struct mm67_executor *x, const struct mm67_problem *p
 bool mm67_kernels_take_triangle(const struct mm67_executor *x, const struct mm67_problem *p)
 {
     return may_have(x, p, MM67_C_TRIANGLE) &&
-           (p->precision == MM67_PRECISION_DEFAULT || !x->where.planner->target.sm90a);
+           (precision_of(p) == MM67_PRECISION_DEFAULT || !x->where.planner->target.sm90a);
 }
 
 /* Their tiles have 128 x 32 elements, which a smaller product would mostly waste. */
 bool mm67_kernels_take_complex(const struct mm67_executor *x, const struct mm67_problem *p)
 {
     enum { LEAST_M = 48, LEAST_N = 16, LEAST_K = 8 };
-    return p->precision == MM67_PRECISION_DEFAULT && p->m >= LEAST_M && p->n >= LEAST_N &&
+    return precision_of(p) == MM67_PRECISION_DEFAULT && p->m >= LEAST_M && p->n >= LEAST_N &&
            p->k >= LEAST_K && may_have(x, p, MM67_COMPLEX_INPUTS) &&
            x->where.planner->target.sm90a && mm67_has_fast_f64(&x->where.planner->target);
 }
@@ -57,6 +73,8 @@ mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_prob
 {
     const struct mm67_level3 *where = &x->where;
     struct mm67_problem p = *given;
+    p.precision = precision_of(&p);
+    p.gate = x->gate ? x->gate : p.gate;
     mm67_settle(&p);
     if (!where->planner) {
         void *scratch = borrow_scratch(x, mm67_cpu_scratch(&p, where->cpu_kernel));
@@ -67,10 +85,7 @@ mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_prob
     struct mm67_plan plan;
     mm67_fold_batch(&p);
     MM67_TRY(mm67_plan(&plan, where->planner, &p));
-    if (plan.microseconds > x->longest) {
-        x->longest = plan.microseconds;
-        x->needs.kernel = plan.config.kernel->name;
-    }
+    mm67_note_kernel(x, plan.config.kernel, plan.microseconds);
     void *scratch = borrow_scratch(x, plan.scratch);
     return x->runs ? mm67_plan_run(&plan, where->planner, &p, scratch, x->launcher) : MM67_OK;
 }
@@ -83,7 +98,9 @@ mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack_st
         return MM67_OK;
     struct mm67_launch launch;
     mm67_launch_start(&launch, NULL);
-    mm67_bind_pack(&launch, pack);
+    struct mm67_pack_step gated = *pack;
+    gated.gate = x->gate;
+    mm67_bind_pack(&launch, &gated);
     return mm67_launch_bound(&launch, &x->where.planner->target, x->launcher);
 }
 

@@ -14,10 +14,15 @@ struct mm67_executor {
     char *scratch;
     uint64_t used;
     struct mm67_level3_needs needs;
-    double longest; /* product so far, in microseconds */
+    double longest, microseconds; /* of the products so far: the longest, and all */
+    const uint32_t *gate;         /* of each step, or NULL; see mm67_problem */
 };
 
 void *mm67_take_scratch(struct mm67_executor *x, uint64_t bytes);
+
+/* Makes it the one that the plan reports, if its product is the longest. */
+void mm67_note_kernel(struct mm67_executor *x, const struct mm67_kernel *kernel,
+                      double microseconds);
 
 /* Whether a real product may keep this problem's triangle of C; and its complex A and B. */
 bool mm67_kernels_take_triangle(const struct mm67_executor *x, const struct mm67_problem *p);

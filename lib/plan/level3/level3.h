@@ -20,6 +20,9 @@ struct mm67_level3 {
 struct mm67_level3 mm67_level3_on_gpu(const struct mm67_planner *planner);
 struct mm67_level3 mm67_level3_on_cpu(const char *kernel);
 
+/* Whether a problem on a GPU is for these recipes. An EMULATED one that gains by it is, too. */
+bool mm67_takes_level3(const struct mm67_planner *planner, const struct mm67_problem *p);
+
 struct mm67_level3_needs {
     const char *kernel; /* of the longest product */
     uint64_t scratch;

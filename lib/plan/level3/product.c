@@ -4,7 +4,7 @@
  * lies, that goes to scratch and a pass finishes C. Each method for a complex product has exactly
  * the conventional multiply-adds, and the one that copies least is taken. */
 #include "base/error.h"
-#include "plan/level3/executor.h"
+#include "plan/level3/emulation.h"
 
 enum method {
     AS_IT_IS, /* the product is real, or the kernel takes complex inputs */
@@ -20,8 +20,9 @@ enum method {
 struct route {
     enum method method;
     bool copies[3];
-    double elements[3]; /* of each copy */
-    double traffic;     /* elements that the copies write and read again */
+    double elements[3];                     /* of each copy */
+    double traffic;                         /* elements that the copies write and read again */
+    const struct mm67_emulation *emulation; /* which takes any C and general inputs; or NULL */
 };
 
 static int64_t rows_of(const struct mm67_problem *p, enum mm67_role role)
@@ -75,13 +76,14 @@ static bool is_usable(const struct mm67_problem *p, enum mm67_role role, enum me
 }
 
 static struct route route_of(const struct mm67_executor *x, const struct mm67_problem *p,
-                             enum method method)
+                             enum method method, const struct mm67_emulation *emulation)
 {
-    struct route route = {.method = method};
+    struct route route = {.method = method, .emulation = emulation};
     for (enum mm67_role role = MM67_A; role <= MM67_C; role++) {
-        route.copies[role] = (mm67_is_complex(p->c.type) && !is_usable(p, role, method)) ||
-                             (p->structure[role] & MM67_TRIANGLE &&
-                              (role != MM67_C || !mm67_kernels_take_triangle(x, p)));
+        route.copies[role] =
+            (mm67_is_complex(p->c.type) && !emulation && !is_usable(p, role, method)) ||
+            (p->structure[role] & MM67_TRIANGLE &&
+             (role != MM67_C || !(emulation || mm67_kernels_take_triangle(x, p))));
         route.elements[role] = (double)(route.copies[role] * expansion_of(method, role)) *
                                (double)batch_of(p, role) * (double)rows_of(p, role) *
                                (double)cols_of(p, role);
@@ -96,7 +98,7 @@ static struct route choose_route(const struct mm67_executor *x, struct mm67_prob
     /* BY_PARTS takes two more passes, each of which costs as much as copying so many elements. */
     enum { PASS_ELEMENTS = 100000 };
     if (!mm67_is_complex(p->c.type))
-        return route_of(x, p, AS_IT_IS);
+        return route_of(x, p, AS_IT_IS, NULL);
     struct mm67_problem both[2] = {*p, *p};
     mm67_swap_ab(&both[1]);
     struct route best;
@@ -104,7 +106,7 @@ static struct route choose_route(const struct mm67_executor *x, struct mm67_prob
     for (int i = 0; i < 4; i++) {
         const struct mm67_problem *q = &both[i % 2];
         const enum method usual = mm67_kernels_take_complex(x, q) ? AS_IT_IS : EXPANDED;
-        const struct route route = route_of(x, q, i < 2 ? usual : BY_PARTS);
+        const struct route route = route_of(x, q, i < 2 ? usual : BY_PARTS, NULL);
         const double cost =
             route.traffic + (i < 2 ? 0 : route.elements[MM67_C] + 2 * PASS_ELEMENTS);
         if (i == 0 || cost < least) {
@@ -269,14 +271,25 @@ static mm67_status multiply_through_copy(struct mm67_executor *x, const struct m
     return finish(x, p, &product.c, conjugation);
 }
 
+/* The copies have taken some of the scratch, so it is planned again. */
+/* NOLINTNEXTLINE(misc-no-recursion): that leaves no more to copy */
+static mm67_status emulate(struct mm67_executor *x, const struct mm67_problem *p,
+                           const struct route *route)
+{
+    return route->traffic > 0 ? mm67_product_recipe(x, p)
+                              : mm67_emulated_recipe(x, p, route->emulation);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): see above */
 static mm67_status follow(struct mm67_executor *x, struct mm67_problem p, const struct route *route)
 {
     const uint64_t used = x->used;
     for (enum mm67_role role = MM67_A; role <= MM67_B; role++)
         if (route->copies[role])
             MM67_TRY(pack_input(x, &p, role, route->method));
-    MM67_TRY(route->copies[MM67_C] ? multiply_through_copy(x, &p, route->method)
-                                   : multiply_into_c(x, p, route->method));
+    MM67_TRY(route->emulation        ? emulate(x, &p, route)
+             : route->copies[MM67_C] ? multiply_through_copy(x, &p, route->method)
+                                     : multiply_into_c(x, p, route->method));
     x->used = used;
     return MM67_OK;
 }
@@ -295,6 +308,8 @@ static enum mm67_axis axis_to_cut(const struct mm67_executor *x, const struct mm
             !(role != MM67_C && p->structure[role] & MM67_MIRRORED) &&
             rows_of(p, role) > x->where.triangle_edge)
             return mm67_row_axis(role);
+    if (route->emulation && route->traffic == 0)
+        return route->emulation->cut;
     if (route->traffic * mm67_bytes_of(p->c.type) <= (double)x->where.copy_limit)
         return MM67_AXES;
     enum mm67_role largest = MM67_A;
@@ -338,7 +353,10 @@ mm67_status mm67_product_recipe(struct mm67_executor *x, const struct mm67_probl
     if (p.k == 0)
         return mm67_changes_nothing(&p) ? MM67_OK : finish(x, &p, NULL, 0);
     mm67_fold_batch(&p);
-    const struct route route = choose_route(x, &p);
+    struct mm67_emulation emulation;
+    const struct route route = mm67_plan_emulation(&emulation, x, &p)
+                                   ? route_of(x, &p, AS_IT_IS, &emulation)
+                                   : choose_route(x, &p);
     const enum mm67_axis axis = axis_to_cut(x, &p, &route);
     return axis == MM67_AXES ? follow(x, p, &route) : multiply_halves(x, &p, axis);
 }
