@@ -26,7 +26,8 @@ mm67_status mm67_code_probe(struct mm67_code *code, int device);
 mm67_status mm67_code_explain(const struct mm67_code *code, int device);
 
 /* Loads every kernel that the GPU takes, and lifts its limit on shared memory to the device's.
- * Loading waits for the kernels on all streams, so a product must find nothing left to load. */
+ * Loading a unit waits for the kernels on all streams, and so does the first launch after loading
+ * any kernel, so a product must find nothing left to load. */
 mm67_status mm67_entries_load(struct mm67_code *code, int device);
 
 #endif

@@ -1,4 +1,4 @@
-library_sources += lib/device/gpu.h
+library_sources += lib/device/gpu.h lib/device/threads.h
 
 if HAVE_CUDA
 library_sources += \
