@@ -14,6 +14,7 @@ void add_cache_tests(TCase *tcase);
 void add_config_tests(TCase *tcase);
 void add_multistage_tests(TCase *tcase);
 void add_panels_tests(TCase *tcase);
+void add_prefetch_tests(TCase *tcase);
 void add_recipes_tests(TCase *tcase);
 void add_scaling_tests(TCase *tcase);
 void add_select_tests(TCase *tcase);

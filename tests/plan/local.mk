@@ -9,6 +9,7 @@ tests_plan_plan_SOURCES = \
     tests/plan/main.c \
     tests/plan/multistage.c \
     tests/plan/panels.c \
+    tests/plan/prefetch.c \
     tests/plan/recipes.c \
     tests/plan/scaling.c \
     tests/plan/select.c \

@@ -10,6 +10,7 @@ int main(void)
     add_panels_tests(test_add_tcase(suite, "panels"));
     add_scaling_tests(test_add_tcase(suite, "scaling"));
     add_multistage_tests(test_add_tcase(suite, "multistage"));
+    add_prefetch_tests(test_add_tcase(suite, "prefetch"));
     add_small_batched_tests(test_add_tcase(suite, "small_batched"));
     add_sm90_tests(test_add_tcase(suite, "sm90"));
     add_sm90_groups_tests(test_add_tcase(suite, "sm90_groups"));

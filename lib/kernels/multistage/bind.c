@@ -35,14 +35,16 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
 {
     const struct mm67_kernel *kernel = config->kernel;
     const struct mm67_problem *p = &x->problem;
+    const uint32_t tiles_m = (uint32_t)mm67_ceil_div(p->m, kernel->tile_m),
+                   tiles_n = (uint32_t)mm67_ceil_div(p->n, kernel->tile_n);
     return (struct mm67_multistage_params){
         .problem = *p,
         .a = panel_of(&x->a),
         .b = panel_of(&x->b),
         .tile_m = kernel->tile_m,
         .tile_n = kernel->tile_n,
-        .tiles_m = (uint32_t)mm67_ceil_div(p->m, kernel->tile_m),
-        .tiles_n = (uint32_t)mm67_ceil_div(p->n, kernel->tile_n),
+        .tiles_m = tiles_m,
+        .tiles_n = tiles_n,
         .triangle = p->structure[MM67_C] & MM67_TRIANGLE,
         .triangle_tiles = (uint32_t)(p->structure[MM67_C] ? cut->tiles / p->batch : 0),
         .stair = (uint32_t)mm67_stair_of(kernel, p),
@@ -54,6 +56,11 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
         .split_k = kernel->tile_k * (config->cluster_k > 1
                                          ? (int32_t)mm67_ceil_div(cut->k_blocks, config->cluster_k)
                                          : config->tail_k),
+        .by_parts = mm67_divider_of(
+            (uint32_t)(config->cluster_k > 1 ? config->cluster_k : cut->split_tiles)),
+        .by_matrix = mm67_divider_of(tiles_m * tiles_n),
+        .by_tiles_n = mm67_divider_of(tiles_n),
+        .by_last_height = mm67_divider_of(tiles_m % MM67_MULTISTAGE_RASTER_GROUP),
         .partials = workspace,
         .one = 1,
         .prefetches_c = p->beta != 0 && p->k <= MAX_PREFETCH_K && p->c.type == p->a.type &&
@@ -131,6 +138,7 @@ void mm67_multistage_bind(struct mm67_launch *launch, const struct mm67_config *
     const int64_t ctas =
         mm67_ceil_div(params->dp_tiles + cut.split_tiles * cut.splits, tile->teams) *
         params->cluster_k;
+    params->prefetch = mm67_prefetch_at_start(x, ctas);
     /* Clusters leave some SMs idle, so the others must hold as much as in a larger grid. */
     const int64_t load = params->cluster_k == 1
                              ? ctas

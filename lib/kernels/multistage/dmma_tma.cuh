@@ -65,6 +65,7 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
     constexpr int kept = 24, taken = 232;
     const mm67_multistage_params &t = params.tiled;
     const int producer = uniform(threadIdx.x) / 32 - Core::CONSUMERS;
+    start_prefetch(t.prefetch, threadIdx.x == 96);
     if (threadIdx.x < Core::STAGES) {
         mbarrier_init(Core::full(threadIdx.x), Core::PRODUCERS);
         mbarrier_init(Core::empty(threadIdx.x), Core::CONSUMERS);

@@ -240,6 +240,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
 {
     extern __shared__ uint4 block_shared[];
     char *const shared = reinterpret_cast<char *>(block_shared);
+    start_prefetch(t.prefetch, threadIdx.x == 0);
     const WorkTile work = work_tile_of(t, blockIdx.x);
     Core core(t, work, threadIdx.x);
     Loader<Core::BM, Core::BK, Core::THREADS> a(t.a, work, work.corner.row, threadIdx.x);

@@ -13,6 +13,8 @@
 #define MM67_KERNELS_MULTISTAGE_PARAMS_H
 
 #include "base/problem.h"
+#include "kernels/common/divider.h"
+#include "kernels/common/prefetch.h"
 
 /* A or B as a loader sees it. x is the axis that is not k: m for A, n for B. Memory is read in
  * lines, which run along whichever axis has the smaller stride. */
@@ -30,9 +32,10 @@ struct mm67_panel {
     int64_t offset;
 };
 
+/* Each line of the constant cache that a block needs before its first load delays it, so those
+ * fields lie together. */
 struct mm67_multistage_params {
-    struct mm67_problem problem;
-    struct mm67_panel a, b;
+    struct mm67_prefetch prefetch;
     int32_t tile_m, tile_n;
     uint32_t tiles_m, tiles_n; /* in one matrix */
     /* With MM67_LOWER or MM67_UPPER, only the tiles that meet that triangle of C are numbered. */
@@ -43,15 +46,22 @@ struct mm67_multistage_params {
     uint32_t splits; /* of each split tile */
     uint32_t cluster_k;
     int32_t split_k;   /* the last split may be shorter */
+    /* By cluster_k if that exceeds 1, and else by split_tiles; by the tiles of a matrix; by tiles_n;
+     * and by the rows of tiles in a matrix's last raster group. */
+    struct mm67_divider by_parts, by_matrix, by_tiles_n, by_last_height;
     void *partials;    /* [split][split tile][tile_m][tile_n] */
     float one;         /* which the compiler cannot see through */
     bool prefetches_c; /* the old C is wanted in L2, and has the operands' type */
     bool linear;       /* as in mm67_product */
     bool vector_c;     /* the product is linear, and C's rows are dense and aligned for runs */
     bool roomy;        /* the card holds this grid and another like it at once */
+    struct mm67_panel a, b;
+    struct mm67_problem problem;
 };
 
 /* A thread moves 16 bytes at a time: a chunk of an operand, or a run of accumulators. */
 enum { MM67_VECTOR_BYTES = 16, MM67_FIXUP_THREADS = 128 };
+
+enum { MM67_MULTISTAGE_RASTER_GROUP = 8 }; /* rows of tiles */
 
 #endif

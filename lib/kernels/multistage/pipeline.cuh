@@ -148,6 +148,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     static_assert(Core::STAGES * Core::STAGE_BYTES <= BYTES,
                   "the planner asks for too little shared memory");
     extern __shared__ uint4 block_shared[];
+    start_prefetch(t.prefetch, threadIdx.x == 0);
     const uint32_t team = TEAMS == 1 ? 0 : threadIdx.x / Core::THREADS;
     const uint32_t thread = threadIdx.x % Core::THREADS, index = blockIdx.x * TEAMS + team;
     char *shared = reinterpret_cast<char *>(block_shared) + team * BYTES;

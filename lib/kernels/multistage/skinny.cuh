@@ -83,6 +83,7 @@ __device__ __forceinline__ void multiply_skinny(const mm67_multistage_params &t)
     using Real = typename Core::Real;
     __shared__ Vector<Real>
         shared[Core::SLICES * Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES];
+    start_prefetch(t.prefetch, threadIdx.x == 0);
     const WorkTile work = work_tile_of(t, blockIdx.x);
     const bool is_eager = sizeof(T) == 2 && t.roomy;
     Core core;

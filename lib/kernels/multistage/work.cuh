@@ -4,6 +4,7 @@
 #include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/groups.cuh"
+#include "kernels/common/prefetch.cuh"
 #include "kernels/multistage/params.h"
 
 namespace mm67
@@ -14,7 +15,7 @@ struct Corner {
     int64_t batch, row, col;
 };
 
-constexpr uint32_t RASTER_GROUP = 8; // rows of tiles
+constexpr uint32_t RASTER_GROUP = MM67_MULTISTAGE_RASTER_GROUP;
 
 // In a triangle, a raster group is a rectangle beside a staircase of tiles on the diagonal.
 __device__ __forceinline__ Corner corner_in_triangle(const mm67_multistage_params &t, uint32_t tile)
@@ -53,11 +54,13 @@ __device__ __forceinline__ Corner corner_in_triangle(const mm67_multistage_param
 __device__ __forceinline__ Corner corner_in_matrix(const mm67_multistage_params &t, uint32_t batch,
                                                    uint32_t tiles_m, uint32_t tile)
 {
-    const uint32_t top = tile / t.tiles_n / RASTER_GROUP * RASTER_GROUP;
+    const uint32_t top = mm67_divide(tile, t.by_tiles_n) / RASTER_GROUP * RASTER_GROUP;
     const uint32_t in_group = tile - top * t.tiles_n;
     const uint32_t height = min(RASTER_GROUP, tiles_m - top);
-    return {batch, int64_t(top + in_group % height) * t.tile_m,
-            int64_t(in_group / height) * t.tile_n};
+    const uint32_t col = height == RASTER_GROUP ? in_group / RASTER_GROUP
+                         : tiles_m == t.tiles_m ? mm67_divide(in_group, t.by_last_height)
+                                                : in_group / height;
+    return {batch, int64_t(top + in_group - col * height) * t.tile_m, int64_t(col) * t.tile_n};
 }
 
 template <bool TRIANGLES = false>
@@ -66,9 +69,10 @@ __device__ __forceinline__ Corner corner_of(const mm67_multistage_params &t, uin
     const uint32_t per_matrix = t.tiles_m * t.tiles_n;
     if (per_matrix == 1)
         return {tile, 0, 0};
-    if (TRIANGLES && t.triangle)
+    if (TRIANGLES && __builtin_expect(t.triangle, false))
         return corner_in_triangle(t, tile);
-    return corner_in_matrix(t, tile / per_matrix, t.tiles_m, tile % per_matrix);
+    const uint32_t batch = mm67_divide(tile, t.by_matrix);
+    return corner_in_matrix(t, batch, t.tiles_m, tile - batch * per_matrix);
 }
 
 // Whether C has that element.
@@ -95,19 +99,15 @@ struct WorkTile {
 template <bool TRIANGLES = false>
 __device__ __forceinline__ WorkTile work_tile_of(const mm67_multistage_params &t, uint32_t index)
 {
-    WorkTile work = {{}, 0, int32_t(t.problem.k), -1};
-    if (t.cluster_k > 1) {
-        work.k_begin = index % t.cluster_k * t.split_k;
-        work.k_count = min(t.split_k, work.k_count - work.k_begin);
-        index /= t.cluster_k;
-    } else if (index >= t.dp_tiles) {
-        work.partial = index - t.dp_tiles;
-        work.k_begin = uint32_t(work.partial) / t.split_tiles * t.split_k;
-        work.k_count = min(t.split_k, work.k_count - work.k_begin);
-        index = t.dp_tiles + uint32_t(work.partial) % t.split_tiles;
-    }
-    work.corner = corner_of<TRIANGLES>(t, index);
-    return work;
+    const int32_t partial = t.cluster_k > 1 ? -1 : int32_t(index - t.dp_tiles);
+    const uint32_t quotient = mm67_divide(partial < 0 ? index : partial, t.by_parts);
+    const uint32_t split = t.cluster_k > 1 ? index - quotient * t.cluster_k
+                           : partial < 0   ? 0
+                                           : quotient;
+    const uint32_t tile = t.cluster_k > 1 ? quotient : index - split * t.split_tiles;
+    const int32_t k_begin = split * t.split_k, k_left = int32_t(t.problem.k) - k_begin;
+    return {corner_of<TRIANGLES>(t, tile), k_begin,
+            t.cluster_k > 1 || partial >= 0 ? min(t.split_k, k_left) : k_left, partial};
 }
 
 // Kernels for types of up to 16 bits take groups, and the others triangles.

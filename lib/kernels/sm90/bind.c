@@ -317,6 +317,7 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
         params->arrivals = workspace;
         params->parts = (char *)workspace + mm67_sm90_arrivals_bytes(&u);
     }
+    params->prefetch = mm67_prefetch_at_start(x, u.schedule.clusters * u.cluster_size);
     map_input(launch, &u, MM67_SM90_A);
     map_input(launch, &u, MM67_SM90_B);
     if (u.parts->loader != MM67_SM90_REALIGN && !u.grouped)

@@ -47,6 +47,7 @@
 // full barrier, which comes after the producers' wait.
 #pragma once
 
+#include "kernels/common/prefetch.cuh"
 #include "kernels/sm90/consumer/blocking.cuh"
 #include "kernels/sm90/consumer/cooperative.cuh"
 #include "kernels/sm90/consumer/pingpong.cuh"
@@ -153,6 +154,7 @@ __device__ __forceinline__ void gemm(const typename Loader::Params &params)
     const mm67_sm90_params &p = Loader::common(params);
     const uint32_t warp = uniform(threadIdx.x / 32);
 
+    start_prefetch(p.prefetch, threadIdx.x == (warps + 3) * 32); // a warp that loads no stage
     if (p.maps_used >> warp & 1)
         tma_prefetch_map(p.maps[warp]);
     if (Mma::promoted && !Mma::scaled && !has_user_epilogue &&

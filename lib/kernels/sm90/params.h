@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "base/tensor_map.h"
+#include "kernels/common/prefetch.h"
 #include "kernels/sm90/scheduler/schedule.h"
 
 #include <stdalign.h>
@@ -119,6 +120,7 @@ struct mm67_sm90_params {
     int32_t gate_activation;
     uint32_t scales_offset, scales_bytes; /* of the first stage's slot */
     uint32_t groups_offset;
+    struct mm67_prefetch prefetch;
     struct mm67_tensor_map maps[MM67_SM90_MAPS];
 };
 

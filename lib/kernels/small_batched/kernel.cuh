@@ -10,6 +10,7 @@
 #pragma once
 
 #include "kernels/common/entry.cuh"
+#include "kernels/common/prefetch.cuh"
 #include "kernels/small_batched/stage.cuh"
 #include "kernels/small_batched/thread_tile.cuh"
 #include "kernels/small_batched/warp_tile.cuh"
@@ -78,6 +79,7 @@ template <typename Tile, typename T, typename Twin>
 __device__ __forceinline__ void multiply_panels(const Params &w)
 {
     using Sum = SumOf<T>;
+    start_prefetch(w.at_start, threadIdx.x == 0);
     const WorkTile work(w);
     Panels x = {{w.a, work, work.rows},
                 {w.b, work, work.cols},
@@ -100,6 +102,7 @@ __device__ __forceinline__ void multiply_panels(const Params &w)
     }
     if (scalars.beta != 0)
         start_loading(x.addend);
+    start_prefetch(w.ahead, threadIdx.x == 0);
     x.a.pin();
     x.b.pin();
     x.c.pin();

@@ -226,6 +226,8 @@ void mm67_small_batched_bind(struct mm67_launch *launch, const struct mm67_confi
     const struct mm67_small_batched_grid grid = mm67_small_batched_lay_out(w, config, x);
     (void)workspace;
     w->problem = x->problem;
+    w->at_start = mm67_prefetch_at_start(x, grid.blocks);
+    w->ahead = mm67_prefetch_ahead(x, grid.blocks);
     w->by_panels = mm67_divider_of(w->panels);
     w->by_panels_n = mm67_divider_of(w->panels_n);
     w->by_tiles = mm67_divider_of(w->tiles);

@@ -4,6 +4,7 @@
 
 #include "base/problem.h"
 #include "kernels/common/divider.h"
+#include "kernels/common/prefetch.h"
 
 enum {
     MM67_SMALL_BATCHED_CHUNK = 16,
@@ -36,6 +37,7 @@ struct mm67_small_batched_operand {
 struct mm67_small_batched_params {
     struct mm67_problem problem;
     struct mm67_small_batched_operand a, b, c, addend;
+    struct mm67_prefetch at_start, ahead;
     /* The tiles finish C, which leaves in runs. Otherwise shared memory holds its sums, densely. */
     bool plain;
     bool vectors, relu; /* of a plain C; the former are scales or a bias */
