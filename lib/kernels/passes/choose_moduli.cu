@@ -48,7 +48,7 @@ __device__ __forceinline__ void survey(const Emulation &e)
 {
     using Own = Run<PARTS>;
     using Keys = Vector<uint32_t>;
-    const Own run;
+    const Own run{};
     const mm67_emulated_f64_operand &x = e.operands[blockIdx.z];
     const mm67_guard_side &side = e.guard.sides[blockIdx.z];
     const int lines = side.count;

@@ -43,7 +43,7 @@ __device__ __forceinline__ void residues(const Emulation &e)
         e.state->gates[threadIdx.x] = emulating && int(threadIdx.x) < e.state->moduli.count;
     if (!emulating)
         return;
-    const Run<PARTS> run;
+    const Run<PARTS> run{};
     const mm67_emulated_f64_operand &x = e.operands[e.side];
     const int k = blockIdx.x * MM67_EMULATED_F64_K_BLOCK;
     const bool inside = run.line < x.lines;
@@ -93,7 +93,7 @@ __device__ __forceinline__ void reduce_sums(const Emulation &e)
     const int plane = e.first_plane + blockIdx.z;
     if (!e.state->gates[plane / e.parts])
         return;
-    const Word word;
+    const Word word{};
     const mm67_modulus m = e.state->moduli.at[plane / e.parts];
     const int32_t *const from = e.sums + blockIdx.z * e.plane_stride;
 #pragma unroll
@@ -190,7 +190,7 @@ __device__ __forceinline__ void rebuild(const Emulation &e)
         return;
     const mm67_problem &p = e.guard.problem;
     const mm67_emulated_f64_operand &a = e.operands[0], &b = e.operands[1];
-    const Word word;
+    const Word word{};
     int exponents[4];
     uint32_t cols = 0;
 #pragma unroll
