@@ -20,14 +20,17 @@ static mm67_module *load_function(bool from_ptx)
     return load("tests/epilogue/function", from_ptx ? MM67_MODULE_NO_CUBIN : 0);
 }
 
-/* Undoes the epilogue, so that what is left can be judged as an ordinary product. */
-static void remove_weights(const struct test_product *p)
+/* Undoes the epilogue, so that what is left can be judged as an ordinary product, and takes the one
+ * visit that each element should have had from its count. A group counts as a matrix. */
+static void remove_weights(const struct test_product *p, uint32_t *counts)
 {
     const mm67_matrix c = test_operand_in(&p->c, p->c.after);
-    for (int64_t batch = 0; batch < c.batch; batch++)
-        for (int64_t i = 0; i < c.rows; i++)
-            for (int64_t j = 0; j < c.cols; j++)
+    for (int64_t batch = 0, end = 0; batch < p->spec.batch; batch++)
+        for (int64_t i = test_rows_of(p, batch, &end); i < end; i++)
+            for (int64_t j = 0; j < c.cols; j++) {
                 test_set(&c, batch, i, j, test_get(&c, batch, i, j) / TEST_WEIGHT(batch, i, j));
+                counts[(batch * c.rows + i) * c.cols + j]--;
+            }
 }
 
 /* False if the named kernel does not take the product. */
@@ -42,22 +45,24 @@ static bool check(struct test_product *p, const struct test_case *spec, const mm
         return false;
     ck_assert_ok(test_product_fill(p));
 
-    const size_t elements = (size_t)(p->c.view.batch * spec->m * spec->n);
+    const size_t elements = (size_t)(p->spec.batch * spec->m * p->c.view.cols);
     const size_t bytes = sizeof(struct test_extents) + (elements + 1) * sizeof(uint32_t);
     struct test_extents *data = test_calloc(bytes, 1);
-    *data = (struct test_extents){(int32_t)p->c.view.batch, (int32_t)spec->m, (int32_t)spec->n};
+    *data =
+        (struct test_extents){(int32_t)p->spec.batch, (int32_t)spec->m, (int32_t)p->c.view.cols};
     ck_assert_ok(mm67_alloc(p->ctx, &p->options.epilogue_data, bytes));
     ck_assert_ok(mm67_copy(p->ctx, p->options.epilogue_data, data, bytes, NULL));
     ck_assert_ok(test_product_run(p));
     ck_assert_ok(mm67_copy(p->ctx, data, p->options.epilogue_data, bytes, NULL));
     ck_assert_ok(mm67_free(p->ctx, p->options.epilogue_data));
 
+    uint32_t *counts = (uint32_t *)(data + 1);
+    ck_assert_ok(test_product_fetch(p));
+    remove_weights(p, counts);
     size_t miscounted = 0;
     for (size_t i = 0; i <= elements; i++)
-        miscounted += ((const uint32_t *)(data + 1))[i] != (i < elements);
+        miscounted += counts[i] != 0;
     free(data);
-    ck_assert_ok(test_product_fetch(p));
-    remove_weights(p);
     if (!test_product_verify(p, stderr) || miscounted) {
         test_product_describe(p, stderr);
         test_product_query(p, &info);
@@ -151,6 +156,27 @@ START_TEST(follows_every_plan)
             struct test_case spec = product_of(input, s[0], s[1], s[2], s[3]);
             spec.b.shared = true;
             spec.c.align = 0;
+            check(&p, &spec, module, 0);
+        }
+    test_product_release(&p);
+    mm67_module_unload(module);
+}
+END_TEST
+
+START_TEST(follows_block_scales_gating_and_groups)
+{
+    mm67_module *module = load_function(_i);
+    struct test_product p = {.ctx = test_context()};
+    for (int input = 0; input < TEST_COUNT(inputs); input++)
+        for (int set = 1; set < TEST_FEATURE_SETS; set++) {
+            struct test_case spec =
+                product_of(input, set % 3 ? 200 : 9, set % 2 ? 272 : 142, 272, 3);
+            if (set & TEST_SCALED && spec.type != MM67_F8E4M3)
+                continue;
+            spec.a_scale.present = spec.b_scale.present = set & TEST_SCALED;
+            spec.flags = set & TEST_GATED ? MM67_FLAG_GATED : 0;
+            spec.routing = set & TEST_GROUPED ? TEST_SHORT : TEST_UNGROUPED;
+            spec.activation = MM67_ACTIVATION_RELU;
             check(&p, &spec, module, 0);
         }
     test_product_release(&p);
@@ -275,6 +301,8 @@ int main(void)
     tcase_add_loop_test(tcase, follows_every_kernel, 0, 2);
     tcase_add_loop_test(tcase, follows_whole_strips_in_both_orders, 0, 2);
     tcase_add_test(tcase, follows_every_plan);
+    tcase_add_loop_test(test_add_tcase(suite, "models"), follows_block_scales_gating_and_groups, 0,
+                        2);
     tcase_add_test(tcase, counts_from_the_callers_c_in_host_tiles);
     tcase_add_loop_test(tcase, counts_from_the_callers_c_in_panels, 0, 4);
     tcase_add_test(tcase, never_overlaps_the_kernel_before);
