@@ -49,6 +49,7 @@ enum {
     MM67_ALONG_M = 1 << MM67_AXIS_M,
     MM67_ALONG_N = 1 << MM67_AXIS_N,
     MM67_ALONG_K = 1 << MM67_AXIS_K,
+    MM67_ALONG_ALL = (1 << MM67_AXES) - 1,
 };
 
 /* Those along which a problem stays whole: only the device knows a group's rows, and a part has no

@@ -130,23 +130,33 @@ static bool goes_straight(const struct mm67_problem *p, const char *kernel)
     return kernel == blas_name && mm67_system_blas_takes(p);
 }
 
-/* Places the blocks in the scratch, if that is not NULL, and returns their elements. */
-static int64_t lay_out(struct widened *w, const struct mm67_problem *p, const char *kernel,
-                       double *scratch)
+/* Where each block starts in the scratch, in elements. A's comes first. */
+struct places {
+    int64_t b, sums, row, up, end;
+};
+
+static struct places places_of(const struct mm67_problem *p, const char *kernel)
 {
-    *w = (struct widened){.use_blas = kernel == blas_name};
-    const int64_t edge = edge_of(w->use_blas);
+    const int64_t edge = edge_of(kernel == blas_name);
     const int64_t m = mm67_min(edge, p->m), n = mm67_min(edge, mm67_c_cols(p)),
                   k = mm67_min(edge, p->k);
-    const int64_t up = p->flags & MM67_FLAG_GATED ? m * n : 0;
-    if (scratch) {
-        w->a = scratch;
-        w->b = w->a + m * k;
-        w->sums = w->b + k * n;
-        w->scratch = w->sums + m * n;
-        w->up = up ? w->scratch + n : NULL;
-    }
-    return m * k + k * n + m * n + n + up;
+    struct places at = {.b = m * k};
+    at.sums = at.b + k * n;
+    at.row = at.sums + m * n;
+    at.up = at.row + n;
+    at.end = at.up + (p->flags & MM67_FLAG_GATED ? m * n : 0);
+    return at;
+}
+
+static struct widened widened_in(double *scratch, const struct mm67_problem *p, const char *kernel)
+{
+    const struct places at = places_of(p, kernel);
+    return (struct widened){kernel == blas_name,
+                            scratch,
+                            scratch + at.b,
+                            scratch + at.sums,
+                            at.up < at.end ? scratch + at.up : NULL,
+                            scratch + at.row};
 }
 
 static void read_scalar(const void **device, mm67_type c_type, double *real, double *imag)
@@ -170,18 +180,17 @@ void mm67_cpu_read_scalars(struct mm67_problem *p)
 
 uint64_t mm67_cpu_scratch(const struct mm67_problem *p, const char *kernel)
 {
-    struct widened w;
     return goes_straight(p, kernel)
                ? 0
-               : mm67_scratch_bytes(lay_out(&w, p, kernel, NULL), sizeof(double), 1, 1);
+               : mm67_scratch_bytes(places_of(p, kernel).end, sizeof(double), 1, 1);
 }
 
 void mm67_cpu_gemm(const struct mm67_problem *p, const mm67_options *options, const char *kernel,
                    void *scratch)
 {
     const bool straight = goes_straight(p, kernel);
-    struct widened w;
-    lay_out(&w, p, kernel, straight ? NULL : scratch);
+    const struct widened w =
+        straight ? (struct widened){.use_blas = true} : widened_in(scratch, p, kernel);
     const int64_t n = mm67_c_cols(p);
     const int64_t rows = !straight ? edge_of(w.use_blas) : options->progress ? PANEL_ROWS : p->m;
     const int64_t cols = straight ? n : rows;

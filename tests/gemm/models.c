@@ -1,6 +1,5 @@
 /* Block scales, gating and groups beyond one call on the device: graphs, batch invariance, panels
  * and host operands. */
-#include "device/launch.h"
 #include "gpu/fixture.h"
 #include "support/routing.h"
 
@@ -147,29 +146,14 @@ START_TEST(panels_are_right)
 {
     enum { EDGE = 256 };
     struct test_product p = {.ctx = test_context()};
-    struct mm67_plan plan = {.scratch = 64 << 20};
-    const struct mm67_planner planner = {.target = *target_of(p.ctx)};
-    void *scratch = NULL;
-    use_test_device();
-    ck_assert_ok(mm67_alloc(p.ctx, &scratch, plan.scratch));
-    ck_assert_cuda(cudaMemset(scratch, 0xff, plan.scratch));
     for (int i = 0; i < TEST_COUNT(layers); i++) {
         struct test_case spec = case_of(i, EDGE + 50, EDGE + 130, 2 * EDGE + (i % 2 ? 1 : 144));
         spec.batch = 3;
         spec.beta = spec.flags & MM67_FLAG_GATED ? 0 : 2;
         test_prepare(&p, &spec);
-        const struct mm67_problem problem = problem_of(&p);
-        const unsigned cuts = (_i < MM67_AXES ? 1u << _i : ~0u) & ~mm67_whole_axes(&problem);
-        for (enum mm67_axis axis = 0; axis < MM67_AXES; axis++)
-            plan.panels.edge[axis] = !(cuts >> axis & 1)       ? mm67_extent_of(&problem, axis)
-                                     : axis == MM67_AXIS_BATCH ? 2
-                                                               : EDGE;
-        mm67_partition_count(&plan.panels, &problem);
-        ck_assert_ok(mm67_plan_run(&plan, &planner, &problem, scratch,
-                                   &(struct mm67_launcher){mm67_launch, NULL}));
+        run_in_panels(&p, _i < MM67_AXES ? 1u << _i : MM67_ALONG_ALL, EDGE);
         test_assert_right(&p);
     }
-    ck_assert_ok(mm67_free(p.ctx, scratch));
     test_product_release(&p);
 }
 END_TEST

@@ -1,5 +1,6 @@
 #include "gpu/fixture.h"
 
+#include "device/launch.h"
 #include "plan/config.h"
 
 const char *split_kernel(void)
@@ -117,6 +118,27 @@ cudaGraph_t capture(const struct test_product *p)
     ck_assert_ok(test_product_run(p));
     ck_assert_cuda(cudaStreamEndCapture(p->options.stream, &graph));
     return graph;
+}
+
+void run_in_panels(const struct test_product *p, unsigned axes, int64_t edge)
+{
+    struct mm67_plan plan = {.scratch = 256 << 20};
+    const struct mm67_planner planner = {*target_of(p->ctx), NULL, p->options.kernel};
+    const struct mm67_problem problem = problem_of(p);
+    axes &= ~mm67_whole_axes(&problem);
+    for (enum mm67_axis axis = 0; axis < MM67_AXES; axis++)
+        plan.panels.edge[axis] = !(axes >> axis & 1)       ? mm67_extent_of(&problem, axis)
+                                 : axis == MM67_AXIS_BATCH ? 2
+                                                           : edge;
+    mm67_partition_count(&plan.panels, &problem);
+    void *scratch = NULL;
+    use_test_device();
+    ck_assert_ok(mm67_alloc(p->ctx, &scratch, plan.scratch));
+    ck_assert_cuda(cudaMemset(scratch, 0xff, plan.scratch));
+    ck_assert_ok(mm67_plan_run(&plan, &planner, &problem, scratch,
+                               &(struct mm67_launcher){mm67_launch, NULL}));
+    ck_assert_ok(mm67_wait(p->ctx, NULL));
+    ck_assert_ok(mm67_free(p->ctx, scratch));
 }
 
 void fetch_c(struct test_product *p)

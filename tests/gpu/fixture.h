@@ -43,6 +43,10 @@ cudaStream_t new_stream(void);
 /* The calls that `p` makes on its stream, captured in CUDA's strictest mode. */
 cudaGraph_t capture(const struct test_product *p);
 
+/* Runs the product with those of the axes cut that may be: the batch into pairs, and the others at
+ * `edge`. The planner chooses only within a panel. */
+void run_in_panels(const struct test_product *p, unsigned axes, int64_t edge);
+
 /* Brings back C alone. */
 void fetch_c(struct test_product *p);
 

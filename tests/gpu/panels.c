@@ -1,5 +1,4 @@
 /* Products that run a panel at a time. */
-#include "device/launch.h"
 #include "gpu/fixture.h"
 
 enum { EDGE = 256, VARIANTS = 4 }; /* the first is the least that a panel has */
@@ -32,29 +31,14 @@ static struct test_case case_of(int input, int variant)
  * the cuts, and the planner chooses only within a panel. */
 START_TEST(any_cut_is_right)
 {
-    static const unsigned cuts[] = {CUT_BATCH, CUT_M, CUT_N, CUT_K, CUT_ALL};
     struct test_product p = {.ctx = test_context()};
-    struct mm67_plan plan = {.scratch = 256 << 20};
-    struct mm67_planner planner = {.target = *target_of(p.ctx)};
-    void *scratch = NULL;
-    use_test_device();
-    ck_assert_ok(mm67_alloc(p.ctx, &scratch, plan.scratch));
-    ck_assert_cuda(cudaMemset(scratch, 0xff, plan.scratch));
     for (int i = 0; i < TYPE_SETS * VARIANTS; i++) {
-        const struct test_case spec = case_of(i / VARIANTS, i % VARIANTS);
-        planner.kernel = spec.precision == MM67_PRECISION_SPLIT ? split_kernel() : NULL;
+        struct test_case spec = case_of(i / VARIANTS, i % VARIANTS);
+        spec.kernel = spec.precision == MM67_PRECISION_SPLIT ? split_kernel() : NULL;
         test_prepare(&p, &spec);
-        const struct mm67_problem problem = problem_of(&p);
-        for (enum mm67_axis axis = 0; axis < MM67_AXES; axis++)
-            plan.panels.edge[axis] = !(cuts[_i] >> axis & 1)   ? mm67_extent_of(&problem, axis)
-                                     : axis == MM67_AXIS_BATCH ? 2
-                                                               : EDGE;
-        mm67_partition_count(&plan.panels, &problem);
-        ck_assert_ok(mm67_plan_run(&plan, &planner, &problem, scratch,
-                                   &(struct mm67_launcher){mm67_launch, NULL}));
+        run_in_panels(&p, _i < MM67_AXES ? 1u << _i : MM67_ALONG_ALL, EDGE);
         test_assert_right(&p);
     }
-    ck_assert_ok(mm67_free(p.ctx, scratch));
     test_product_release(&p);
 }
 END_TEST

@@ -51,5 +51,5 @@ unsigned cuts_of(const struct test_product *p)
 unsigned invariant_cuts(const struct test_product *p, bool long_k)
 {
     const bool copies = ~plan_of(p).config.kernel->accepts & MM67_ANY_LAYOUT;
-    return long_k && copies ? CUT_ALL : p->spec.c.col_major ? CUT_M : CUT_N;
+    return long_k && copies ? MM67_ALONG_ALL : p->spec.c.col_major ? MM67_ALONG_M : MM67_ALONG_N;
 }

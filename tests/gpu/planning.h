@@ -15,14 +15,6 @@ int64_t limit_scratch(mm67_context *ctx, int64_t bytes);
 struct mm67_problem problem_of(const struct test_product *p);
 struct mm67_plan plan_of(const struct test_product *p);
 
-enum {
-    CUT_BATCH = 1 << MM67_AXIS_BATCH,
-    CUT_M = 1 << MM67_AXIS_M,
-    CUT_N = 1 << MM67_AXIS_N,
-    CUT_K = 1 << MM67_AXIS_K,
-    CUT_ALL = CUT_BATCH | CUT_M | CUT_N | CUT_K
-};
-
 /* The axes along which that plan has several panels. m and n are those of a row-major C. */
 unsigned cuts_of(const struct test_product *p);
 
