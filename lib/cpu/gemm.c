@@ -101,15 +101,16 @@ static void multiply_block(const struct mm67_problem *p, const struct widened *w
                            struct mm67_block c)
 {
     const int64_t edge = edge_of(w->use_blas);
-    double *const halves[] = {w->sums, w->up, NULL};
-    for (int half = 0; halves[half]; half++)
+    double *const halves[] = {w->sums, w->up};
+    const int count = p->flags & MM67_FLAG_GATED ? 2 : 1;
+    for (int half = 0; half < count; half++)
         memset(halves[half], 0, (size_t)(c.rows * c.cols) * sizeof(double));
     for (int64_t first = 0; first < p->k; first += edge) {
         const int64_t k = mm67_min(edge, p->k - first);
         const struct mm67_block a = {c.first_batch, c.first_row, first, 1, c.rows, k};
         widen(w->a, &p->a, a);
         apply_scales(w->a, &p->a_scale, 1, a);
-        for (int half = 0; halves[half]; half++) {
+        for (int half = 0; half < count; half++) {
             const struct mm67_block b = {c.first_batch, first, half * p->n / 2 + c.first_col, 1, k,
                                          c.cols};
             if (MM67_IS_PACKED(p->b.type))
@@ -122,7 +123,7 @@ static void multiply_block(const struct mm67_problem *p, const struct widened *w
     }
     for (int64_t i = 0; i < c.rows; i++)
         mm67_cpu_finish(p, c.first_batch, c.first_row + i, c.first_col, c.cols,
-                        w->sums + i * c.cols, w->up ? w->up + i * c.cols : NULL, w->scratch);
+                        w->sums + i * c.cols, count == 2 ? w->up + i * c.cols : NULL, w->scratch);
 }
 
 static bool goes_straight(const struct mm67_problem *p, const char *kernel)
@@ -151,12 +152,8 @@ static struct places places_of(const struct mm67_problem *p, const char *kernel)
 static struct widened widened_in(double *scratch, const struct mm67_problem *p, const char *kernel)
 {
     const struct places at = places_of(p, kernel);
-    return (struct widened){kernel == blas_name,
-                            scratch,
-                            scratch + at.b,
-                            scratch + at.sums,
-                            at.up < at.end ? scratch + at.up : NULL,
-                            scratch + at.row};
+    return (struct widened){kernel == blas_name, scratch,         scratch + at.b,
+                            scratch + at.sums,   scratch + at.up, scratch + at.row};
 }
 
 static void read_scalar(const void **device, mm67_type c_type, double *real, double *imag)
