@@ -90,7 +90,7 @@ START_TEST(any_config_covers_any_routing_within_the_card)
         for (const struct mm67_config *c = configs; c < configs + count; c++) {
             struct mm67_sm90_setup u;
             EXPECT(mm67_sm90_set_up(&u, c, &x));
-            EXPECT(u.stages >= 2 && u.end <= x.target->shared_per_block);
+            EXPECT(u.stages >= 2 && u.end <= x.target->shared_per_block / u.ctas_per_sm);
             EXPECT(u.groups_offset % sizeof *table == 0 &&
                    u.end - u.groups_offset == (x.problem.batch + 1) * (int64_t)sizeof *table);
             EXPECT((int64_t)u.schedule.tiles_n * c->kernel->tile_n >= x.problem.n);

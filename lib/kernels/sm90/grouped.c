@@ -12,7 +12,8 @@ static const double LOAD_BYTE = 0.0205; /* cycles, for one that a block asks of 
 static const double K_BLOCK_CYCLES = 60, GAP_CYCLES = 1200;
 static const double TAIL =
     0.28; /* of a tile's time at memory's rate, lost as the blocks end apart */
-static const double HARDNESS = 4; /* of the soft maximum */
+static const double SPARED_WAVE = 0.95, SHARED_SM = 1.02; /* factors */
+static const double HARDNESS = 4;                         /* of the soft maximum */
 
 const char *mm67_sm90_grouped_refusal(const struct mm67_kernel *kernel,
                                       const struct mm67_product *x)
@@ -35,6 +36,9 @@ void mm67_sm90_grouped_propose(const struct mm67_kernel *const *kernels, int cou
         struct mm67_config c = {kernels[i], .cluster_m = 1, .cluster_n = 1, .cluster_k = 1,
                                 .split_k = mm67_sm90_needs_pass(kernels[i], x)};
         search->offer(search, &c);
+        c.ctas_per_sm = 2;
+        search->offer(search, &c);
+        c.ctas_per_sm = 0;
         c.stream_k = 1;
         if (!(x->traits & MM67_INVARIANT))
             search->offer(search, &c);
@@ -65,6 +69,10 @@ struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *config,
                            TAIL * fmin(waves, 1) * x->sms * k * u.b_bytes) /
                           DRAM;
     const double time = pow(pow(own, HARDNESS) + pow(memory, HARDNESS), 1 / HARDNESS);
-    return (struct mm67_cost){LAUNCH + config->stream_k * FIXUP + time, mm67_sm90_workspace(&u),
-                              false};
+    /* Two blocks on an SM pay only if they spare it a second wave. */
+    const double sharing = u.ctas_per_sm == 1        ? 1
+                           : waves > 1 && waves <= 2 ? SPARED_WAVE
+                                                     : SHARED_SM;
+    return (struct mm67_cost){LAUNCH + config->stream_k * FIXUP + sharing * time,
+                              mm67_sm90_workspace(&u), false};
 }

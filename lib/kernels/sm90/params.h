@@ -118,7 +118,7 @@ struct mm67_sm90_params {
      * counts C's columns, and the activation has moved to the next field. */
     struct mm67_problem problem;
     int32_t gate_activation;
-    uint32_t scales_offset, scales_bytes; /* of the first stage's slot */
+    uint32_t scales_offset, scales_bytes; /* of the first slot; see loader/scaled.cuh */
     uint32_t groups_offset;
     struct mm67_prefetch prefetch;
     struct mm67_tensor_map maps[MM67_SM90_MAPS];

@@ -88,7 +88,7 @@ static bool share_sms(struct mm67_sm90_setup *u)
 {
     struct mm67_schedule *s = &u->schedule;
     const bool fills_card = (int32_t)s->clusters * u->cluster_size >= u->x->target->sm_count;
-    s->clusters *= 2;
+    s->clusters = u->grouped ? (uint32_t)mm67_min(2 * s->clusters, s->dp_tiles) : 2 * s->clusters;
     return u->parts->loader != MM67_SM90_REALIGN && u->kernel->tile_m == MM67_SM90_GROUP_ROWS &&
            u->kernel->tile_n <= MOST_SHARING_COLS && s->dp_tiles >= s->clusters && fills_card;
 }
@@ -169,12 +169,12 @@ static void fit_stages(struct mm67_sm90_setup *u, int32_t buffers, int32_t piece
         u->grouped ? (int32_t)((u->x->problem.batch + 1) * sizeof(struct mm67_group)) : 0;
     u->stages =
         (int32_t)mm67_min((limit - MM67_SM90_CONTROL_BYTES - all_buffers - vectors - groups) /
-                              (stage + u->scales_bytes),
+                              (stage + 2 * u->scales_bytes),
                           most);
     u->buffers_offset = MM67_SM90_CONTROL_BYTES + u->stages * stage;
     u->vectors_offset = vectors ? u->buffers_offset + all_buffers : 0;
     u->scales_offset = u->buffers_offset + all_buffers + vectors;
-    u->groups_offset = u->scales_offset + u->stages * u->scales_bytes;
+    u->groups_offset = u->scales_offset + 2 * u->stages * u->scales_bytes;
     u->end = u->groups_offset + groups;
 }
 
@@ -192,12 +192,29 @@ static int64_t enough_stages(const struct mm67_sm90_setup *u, bool by_strips)
     return mm67_ceil_div(ring_kib << 10, u->a_bytes + u->b_bytes);
 }
 
+/* All SMs end their tiles together, and L2 takes a few thousand cycles over so much of C. A
+ * blocking consumer of FP8 goes on meanwhile if its buffers hold the tile. That leaves the widest
+ * only three stages, which a long k does not repay. */
+static bool stores_whole_strips(const struct mm67_sm90_setup *u)
+{
+    const struct mm67_product *x = u->x;
+    const struct mm67_schedule *s = &u->schedule;
+    return u->parts->consumer == MM67_SM90_BLOCKING && x->a.element_bytes == 1 && !u->grouped &&
+           !u->gated && !u->config->split_k && x->c.aligned && mm67_sm90_packs(x) &&
+           s->dp_tiles > s->clusters &&
+           (u->kernel->tile_n <= MOST_SHARING_COLS || s->k_blocks <= LONG_K);
+}
+
 /* The largest buffers that leave enough stages, or as many as any do. A ping-pong consumer's warps
  * have little time for their strips, which best leave in one go; with a function to apply, they
  * must. */
 static void lay_out_memory(struct mm67_sm90_setup *u)
 {
     const struct mm67_product *x = u->x;
+    if (stores_whole_strips(u)) {
+        fit_stages(u, 1, pieces_of(u->kernel));
+        return;
+    }
     const bool by_strips = u->parts->consumer == MM67_SM90_PINGPONG && !u->config->split_k &&
                            !u->gated &&
                            (x->c.aligned ? mm67_sm90_packs(x) : mm67_sm90_copies_strips(x));

@@ -61,12 +61,13 @@ class Blocking
             return !last;
         if (last && in_library(p.plain) && p.c_is_wide)
             epilogue.store_wide_at_once(acc, corner, warp);
-        else if (last && epilogue.only_rounds(corner))
-            epilogue.store_at_once(acc, corner, MM67_SM90_CONTROL_BYTES, warp);
+        else if ((last || (Mma::promoted && p.buffers_fit_strips)) && epilogue.only_rounds(corner))
+            epilogue.store_at_once(acc, corner, last ? MM67_SM90_CONTROL_BYTES : 0, warp);
         else if (last && epilogue.only_copies(corner))
             epilogue.copy_at_once(acc, corner, MM67_SM90_CONTROL_BYTES, warp);
         else
             epilogue.store_by_pieces(acc, corner);
+        __syncwarp(); // or ptxas takes the next main loop for divergent, and slows it
         return !last;
     }
 
