@@ -20,25 +20,25 @@ static int64_t blocks(int64_t size, int64_t block)
 
 static bool go_together(unsigned features, mm67_type type)
 {
-    const size_t size = mm67_type_size(type);
-
     if (features & PACKED)
-        return size == 2 && (features & PACKED) != PACKED && !(features & LAYER_SCALED);
-    return size == 1 || !(features & LAYER_SCALED);
+        return mm67_type_size(type) == 2 && (features & PACKED) != PACKED &&
+               !(features & LAYER_SCALED);
+    return type == MM67_F8E4M3 || type == MM67_F8E5M2 || !(features & LAYER_SCALED);
 }
 
 /* The shapes: k ends inside a block of scales; whole blocks; few rows; and B by rows. */
 bool layer_choose(struct layer *l, mm67_context *ctx, unsigned features, int form, int64_t size)
 {
     static const char *const names[] = {"gated", "grouped", "scaled", "u4", "mxfp4"};
-    const int shape = form % LAYER_SHAPES;
+    const int shape = form % LAYER_SHAPES, kind = form / LAYER_SHAPES;
     const int64_t side = size < LARGEST_SIZE ? size : LARGEST_SIZE;
     const int64_t unit = shape == 1 || shape == 2 ? SCALE_BLOCK : 32;
     const int64_t width = shape == 1 ? 2 * SCALE_BLOCK : 32;
 
     *l = (struct layer){.ctx = ctx,
                         .features = features,
-                        .type = MM67_F32 + form / LAYER_SHAPES,
+                        .type = kind < LAYER_TYPES ? MM67_F32 + kind : MM67_F32,
+                        .precision = kind < LAYER_TYPES ? 0 : kind - LAYER_TYPES + 1,
                         .m = shape == 2 ? 7 : side,
                         .n = blocks(side, width) * width,
                         .k = blocks(side, unit) * unit,
@@ -184,8 +184,8 @@ static bool upload_inputs(struct layer *l)
 
     return upload_padded(l, LAYER_A, l->type, l->m, l->k) &&
            upload_padded(l, LAYER_B, f & PACKED ? MM67_U8 : l->type, l->k, l->n) &&
-           upload_padded(l, LAYER_C, check_output_type(l->type), l->m,
-                         f & LAYER_GATED ? l->n / 2 : l->n) &&
+           upload_padded(l, LAYER_C, l->type == MM67_I8 ? MM67_F32 : check_output_type(l->type),
+                         l->m, f & LAYER_GATED ? l->n / 2 : l->n) &&
            (!(f & LAYER_SCALED) || upload_padded(l, LAYER_A_SCALE, MM67_F32, l->m, rows)) &&
            (!(f & (LAYER_SCALED | PACKED)) ||
             upload_padded(l, LAYER_B_SCALE, scale_type, rows, cols)) &&
@@ -273,6 +273,7 @@ static mm67_status call(const struct layer *l, const char *kernel, mm67_gemm_inf
     const double alpha = gated ? gated_alpha : 1;
     const mm67_options options = {.size = sizeof options,
                                   .kernel = kernel,
+                                  .precision = l->precision,
                                   .flags = gated ? MM67_FLAG_GATED : 0,
                                   .activation = gated ? MM67_ACTIVATION_SILU : MM67_ACTIVATION_NONE,
                                   .a_scale = scaled ? &l->x[LAYER_A_SCALE] : NULL,

@@ -14,8 +14,9 @@ enum {
     LAYER_COMBINATIONS = 1 << 5,
 };
 
-/* A form is a type, from F32 to F8E5M2, with sizes and a layout. */
-enum { LAYER_SHAPES = 4, LAYER_FORMS = (MM67_F8E5M2 - MM67_F32 + 1) * LAYER_SHAPES };
+/* A form is a type from F32 to I8, or then F32 with SPLIT or TF32, with sizes and a layout. */
+enum { LAYER_SHAPES = 4, LAYER_TYPES = MM67_I8 - MM67_F32 + 1 };
+enum { LAYER_FORMS = (LAYER_TYPES + MM67_PRECISION_TF32) * LAYER_SHAPES };
 
 /* With 4-bit weights, B is their codes. */
 enum {
@@ -34,6 +35,7 @@ struct layer {
     unsigned features;
     char name[64];
     mm67_type type;
+    int32_t precision;
     int64_t m, n, k, matrices;
     bool b_by_columns;
 
