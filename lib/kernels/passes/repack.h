@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 enum { MM67_REPACK_THREADS = 256, MM67_REPACK_TILE = 64, MM67_REPACK_VECTOR = 16 };
+enum { MM67_REPACK_BYTE_TILE = 128 };
 enum { MM67_REPACK_DEPTH = 4 }; /* vectors for a thread, where rows are contiguous */
 
 /* to[(b * rows + i) * to_stride + j] = from[b * batch_stride + i * row_stride + j * col_stride].
@@ -19,6 +20,11 @@ struct mm67_repack_copy {
     int32_t has_pointers;
     int64_t offset;
 };
+
+/* Whether the copy transposes bytes, and is large enough for tiles of MM67_REPACK_BYTE_TILE. */
+#define MM67_REPACK_TRANSPOSES_BYTES(c)                                                            \
+    ((c)->element_bytes == 1 && (c)->row_stride == 1 && (c)->rows >= MM67_REPACK_TILE &&           \
+     (c)->cols >= MM67_REPACK_TILE)
 
 /* The grid's y picks the copy. */
 struct mm67_repack_params {

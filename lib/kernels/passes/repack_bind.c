@@ -73,9 +73,9 @@ static int lay_out(struct mm67_repack_params *params, struct mm67_repacking *res
 
 static int64_t blocks_for(const struct mm67_repack_copy *c)
 {
+    const int64_t tile = MM67_REPACK_TRANSPOSES_BYTES(c) ? MM67_REPACK_BYTE_TILE : MM67_REPACK_TILE;
     if (c->col_stride != 1)
-        return c->batch * mm67_ceil_div(c->rows, MM67_REPACK_TILE) *
-               mm67_ceil_div(c->cols, MM67_REPACK_TILE);
+        return c->batch * mm67_ceil_div(c->rows, tile) * mm67_ceil_div(c->cols, tile);
     return mm67_ceil_div((int64_t)bytes_of(c),
                          (int64_t)MM67_REPACK_DEPTH * MM67_REPACK_THREADS * MM67_REPACK_VECTOR);
 }
