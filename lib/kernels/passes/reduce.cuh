@@ -120,22 +120,32 @@ template <bool Gated>
 __device__ __forceinline__ void reduce_runs(const mm67_reduce_params &params)
 {
     const mm67_problem &p = params.problem;
-    reduce_splits<float, MM67_REDUCE_RUN, Gated>(params, [&](const auto &halves, int64_t batch,
-                                                             int64_t row, int64_t col) {
-        float x[MM67_REDUCE_RUN];
+    reduce_splits<float, MM67_REDUCE_RUN, Gated>(
+        params, [&](const auto &halves, int64_t batch, int64_t row, int64_t col) {
+            float x[MM67_REDUCE_RUN];
+            const auto fill = [&](auto value) {
 #pragma unroll
-        for (int j = 0; j < MM67_REDUCE_RUN; j++)
-            x[j] = Gated
-                       ? finish_gated(p, halves[0].at[j], halves[Gated].at[j], batch, row, col + j)
-                       : multiply(halves[0].at[j], float(p.alpha));
-        const int64_t offset = offset_of(p.c, batch, row, col);
-        if (p.c.type == MM67_F32)
-            store_run(p.c, offset, x, [](float y) { return y; });
-        else if (p.c.type == MM67_F16)
-            store_run(p.c, offset, x, [](float y) { return __float2half_rn(y); });
-        else
-            store_run(p.c, offset, x, [](float y) { return __float2bfloat16_rn(y); });
-    });
+                for (int j = 0; j < MM67_REDUCE_RUN; j++)
+                    x[j] = value(halves[0].at[j], halves[Gated].at[j], col + j);
+            };
+            if (!Gated)
+                fill([&](float sum, float, int64_t) { return multiply(sum, float(p.alpha)); });
+            else if (params.only_alpha) // the same bits as finish_gated, without its many tests
+                fill([&, alpha = alpha_of<float>(p)](float gate, float up, int64_t) {
+                    return gated(p.activation, times_alpha(gate, alpha), times_alpha(up, alpha));
+                });
+            else
+                fill([&](float gate, float up, int64_t at) {
+                    return finish_gated(p, gate, up, batch, row, at);
+                });
+            const int64_t offset = offset_of(p.c, batch, row, col);
+            if (p.c.type == MM67_F32)
+                store_run(p.c, offset, x, [](float y) { return y; });
+            else if (p.c.type == MM67_F16)
+                store_run(p.c, offset, x, [](float y) { return __float2half_rn(y); });
+            else
+                store_run(p.c, offset, x, [](float y) { return __float2bfloat16_rn(y); });
+        });
 }
 
 __device__ __forceinline__ void reduce(const mm67_reduce_params &params)

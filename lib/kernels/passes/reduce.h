@@ -13,6 +13,7 @@ struct mm67_reduce_params {
     int32_t splits;
     /* F32 sums are gated or need only alpha, and C's rows are aligned runs of MM67_REDUCE_RUN. */
     int32_t by_runs;
+    int32_t only_alpha; /* there are no scales, bias or function of the user's */
     int32_t lanes_log2; /* that share the splits of a run */
 };
 

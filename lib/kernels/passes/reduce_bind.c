@@ -44,8 +44,13 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
 {
     struct mm67_operand sums = mm67_partials_of(&x->problem, workspace).c;
     sums.batch_stride = x->problem.m * sums.row_stride;
-    *(struct mm67_reduce_params *)mm67_params_of(launch) = (struct mm67_reduce_params){
-        x->problem, sums, config->split_k, goes_by_runs(x), lanes_log2_for(config->split_k)};
+    *(struct mm67_reduce_params *)mm67_params_of(launch) =
+        (struct mm67_reduce_params){x->problem,
+                                    sums,
+                                    config->split_k,
+                                    goes_by_runs(x),
+                                    !x->has_vectors && !x->problem.user.kernels,
+                                    lanes_log2_for(config->split_k)};
     const int64_t blocks = mm67_ceil_div(threads_for(x, config->split_k), MM67_REDUCE_THREADS);
     launch->geometry = (struct mm67_geometry){.grid = {(uint32_t)mm67_min(blocks, INT32_MAX)},
                                               .block = {MM67_REDUCE_THREADS},
