@@ -1,9 +1,9 @@
 #include "staging/copy_pool.h"
 
 #include "base/integers.h"
+#include "device/threads.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -101,10 +101,7 @@ static int count_copiers(double bytes)
     const double useful = bytes / BYTES_FOR_A_COPIER;
     if (useful < 2)
         return 1;
-    cpu_set_t allowed;
-    const int cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-    const int most = (int)mm67_min(cores, MM67_MOST_COPIERS);
+    const int most = (int)mm67_min(mm67_count_cores(), MM67_MOST_COPIERS);
     return useful < most ? (int)useful : most;
 }
 
@@ -116,13 +113,7 @@ void mm67_copy_pool_start(struct mm67_copy_pool *pool, double bytes)
                                     .news = PTHREAD_COND_INITIALIZER};
     if (pool->size == 1)
         return;
-    /* The caller's signals are for the caller's threads, but for those that a bad address raises.
-     */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    const sigset_t before = mm67_block_signals();
     start_copier(pool, 1);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
