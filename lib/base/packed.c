@@ -1,6 +1,6 @@
 #include "base/packed.h"
 
-#include "base/transform.h"
+#include "base/product.h"
 
 /* Binary exponents. */
 enum {
@@ -28,7 +28,7 @@ static bool fits(const struct mm67_problem *p, int shift)
     if (s.least < LEAST || s.greatest > GREATEST)
         return false;
     if (p->a.type == MM67_BF16)
-        return s.least - shift >= LEAST;
+        return s.least - shift >= LEAST - MM67_BF16_LEVEL_SHIFT;
     return s.greatest - shift <= F16_GREATEST &&
            ((s.all_f16 && shift <= 0) ||
             s.least - shift >= (p->b.type == MM67_MXFP4 ? F16_LEAST_EXACT : F16_LEAST));
@@ -39,15 +39,25 @@ bool mm67_weights_fit(const struct mm67_problem *p)
     return fits(p, 0);
 }
 
-bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem *p)
+/* Of the decoded weights, which are 2^shift times too small. */
+static int shift_of(const struct mm67_problem *p, bool wide)
+{
+    const int greatest = scales_of(p).greatest;
+    if (p->a.type == MM67_F16)
+        return wide || p->b.type == MM67_MXFP4 ? greatest - F16_GREATEST : 0;
+    return p->b.type == MM67_U4 ? MM67_BF16_LEVEL_SHIFT
+                                : (int)mm67_max(greatest - MXFP4_GREATEST, 0);
+}
+
+bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem *p,
+                      bool scales_sums)
 {
     const struct mm67_scale_format s = scales_of(p);
     const bool is_f16 = p->a.type == MM67_F16, is_u4 = p->b.type == MM67_U4;
-    const bool wide = is_u4 && (p->packing.zero_format == MM67_ZEROS_AND_OFFSETS ||
-                                !(is_f16 ? s.all_f16 : s.all_bf16) || !fits(p, 0));
-    const int shift = is_u4 && !(wide && is_f16) ? 0
-                      : is_f16                   ? s.greatest - F16_GREATEST
-                                                 : (int)mm67_max(s.greatest - MXFP4_GREATEST, 0);
+    const bool holds_scales = (is_f16 ? s.all_f16 : s.all_bf16) && fits(p, 0);
+    const bool wide = p->packing.zero_format == MM67_ZEROS_AND_OFFSETS ||
+                      (is_u4 && !holds_scales && !scales_sums);
+    const int shift = shift_of(p, wide);
     *decoding = (struct mm67_decoding){
         (is_f16 ? MM67_DECODES_F16 : 0) | (is_u4 ? 0 : MM67_DECODES_MXFP4) |
             (p->packing.group < MM67_PACKED_K ? MM67_DECODES_SMALL_GROUPS : 0) |
@@ -57,13 +67,24 @@ bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem 
     for (int step = 0; step < MM67_PACKED_K / MM67_PACKED_STEP; step++)
         decoding->entry_at[step] =
             step * MM67_PACKED_STEP / p->packing.group * mm67_entry_bytes(&p->packing);
-    return fits(p, shift);
+    return fits(p, shift_of(p, wide || !holds_scales));
+}
+
+double mm67_decoding_extra(const struct mm67_problem *p, bool scales_sums)
+{
+    struct mm67_decoding d;
+    mm67_decoding_of(&d, p, scales_sums);
+    const int extra = d.form & MM67_DECODES_MXFP4 ? (d.form & MM67_DECODES_F16 ? 12 : 5)
+                      : d.form & MM67_DECODES_WIDE_SCALES
+                          ? (d.form & MM67_DECODES_SMALL_GROUPS ? 15 : 6)
+                          : (d.form & MM67_DECODES_SMALL_GROUPS ? 3 : 0);
+    return extra + (scales_sums && d.form >= MM67_DECODES_WIDE_SCALES ? 4 : 0);
 }
 
 const char *mm67_decoding_refusal(const struct mm67_problem *p)
 {
     struct mm67_decoding decoding;
-    return mm67_decoding_of(&decoding, p)
+    return mm67_decoding_of(&decoding, p, false)
                ? NULL
                : "needs scales that are finite, and within a range that A's type can hold";
 }
@@ -73,6 +94,15 @@ void mm67_packed_move(struct mm67_problem *p, int64_t matrix, int64_t row, int64
     p->b.data = (char *)p->b.data + matrix * p->b.batch_stride +
                 row / MM67_PACKED_K * mm67_k_block_bytes(&p->packing);
     p->packing.first_col += (int32_t)col;
+}
+
+bool mm67_only_rounds(const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    return !x->has_vectors && !p->device_alpha && !p->device_beta && p->beta == 0 &&
+           p->activation ==
+               (x->traits & MM67_GATED ? MM67_ACTIVATION_SILU : MM67_ACTIVATION_NONE) &&
+           p->c.type == p->a.type && p->c.col_stride == 1 && !mm67_has_pointers(&p->c);
 }
 
 double mm67_packed_bytes(const struct mm67_problem *p)

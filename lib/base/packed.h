@@ -182,6 +182,8 @@ struct mm67_decoding {
     int32_t entry_at[MM67_PACKED_K / MM67_PACKED_STEP]; /* in bytes, for each step of a k block */
 };
 
+enum { MM67_BF16_LEVEL_SHIFT = 6 };
+
 /* The bits of a form. */
 enum {
     MM67_DECODES_F16 = 1,
@@ -192,8 +194,13 @@ enum {
 };
 
 #ifndef __CUDACC__
-/* False if no such range holds the weights. */
-bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem *p);
+/* False if no such range holds the weights. A kernel that `scales_sums` multiplies by the levels
+ * alone in those forms of u4 that are not wide, which then serve all but offsets. */
+bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem *p,
+                      bool scales_sums);
+
+/* The instructions that a form takes for a word of codes, beyond those of the plainest. */
+double mm67_decoding_extra(const struct mm67_problem *p, bool scales_sums);
 
 /* For a family whose kernels decode so. */
 const char *mm67_decoding_refusal(const struct mm67_problem *p);
@@ -204,6 +211,11 @@ bool mm67_weights_fit(const struct mm67_problem *p);
 /* Makes the problem's B start at that matrix, row and column. The row is a multiple of
  * MM67_PACKED_K. */
 void mm67_packed_move(struct mm67_problem *p, int64_t matrix, int64_t row, int64_t col);
+
+/* Whether C has A's type and contiguous rows, and nothing applies to the sums but the host's alpha
+ * and, if it is gated, SiLU. */
+struct mm67_product;
+bool mm67_only_rounds(const struct mm67_product *x);
 
 /* Of one matrix of the problem's B. */
 double mm67_packed_bytes(const struct mm67_problem *p);

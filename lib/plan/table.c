@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "kernels/packed/packed.h"
+#include "kernels/sm90/packed/policy.h"
 
 #include <string.h>
 
@@ -10,9 +11,11 @@ extern const struct mm67_family mm67_sm90_family, mm67_sm90_grouped_family, mm67
 
 /* Under MM67_FLAG_BATCH_INVARIANT the first that takes a problem serves it. The last takes all. */
 const struct mm67_family *const mm67_families[] = {
-    &mm67_sm90_family,           &mm67_sm90_grouped_family, &mm67_multistage_family,
-    &mm67_small_batched_family,  &mm67_ladder_family,       &mm67_packed_family,
-    &mm67_packed_general_family, &mm67_general_family,      NULL,
+    &mm67_sm90_family,       &mm67_sm90_grouped_family,
+    &mm67_multistage_family, &mm67_small_batched_family,
+    &mm67_ladder_family,     &mm67_sm90_packed_family,
+    &mm67_packed_family,     &mm67_packed_general_family,
+    &mm67_general_family,    NULL,
 };
 
 const char *mm67_kernel_unfit(const struct mm67_kernel *kernel, const struct mm67_target *target)

@@ -20,7 +20,7 @@ struct packed_case draw_case(uint64_t seed, int64_t m, int64_t n, int64_t k)
     c.batch = BELOW(2) ? 1 : 2 + BELOW(3);
     c.format = BELOW(4) ? MM67_U4 : MM67_MXFP4;
     c.type = BELOW(2) ? MM67_F16 : MM67_BF16;
-    c.c_type = BELOW(2) ? c.type : MM67_F32;
+    c.c_type = BELOW(3) ? c.type : MM67_F32;
     c.scale_type = (mm67_type[]){c.type, MM67_F16, MM67_BF16, MM67_F32, MM67_F64}[BELOW(5)];
     c.group = (int[]){32, 64, 128, 128, 0}[BELOW(5)];
     c.exact = BELOW(3) == 0;
@@ -37,6 +37,7 @@ struct packed_case draw_case(uint64_t seed, int64_t m, int64_t n, int64_t k)
     c.shares_b = !c.grouped && BELOW(3) == 0;
     c.flags = (BELOW(4) ? 0 : MM67_FLAG_GATED) | (BELOW(6) ? 0 : MM67_FLAG_BATCH_INVARIANT);
     c.n += c.flags & MM67_FLAG_GATED ? c.n % 2 : 0;
+    c.activation = c.flags & MM67_FLAG_GATED ? MM67_ACTIVATION_SILU : MM67_ACTIVATION_NONE;
     if (BELOW(2)) {
         c.alpha = BELOW(2) ? 1 : -0.75;
         c.beta = c.flags & MM67_FLAG_GATED || BELOW(2) ? 0 : 0.5;
@@ -158,6 +159,8 @@ void packed_send(struct packed_product *p)
         ck_assert_ok(mm67_copy(test_context(), x->device, x->host, x->bytes, NULL));
         x->view.data = x->device + ((char *)x->on_host.data - x->host);
     }
+    free(p->expected);
+    p->expected = NULL;
     ck_assert_ok(mm67_packed_free(test_context(), &p->b));
     ck_assert_ok(mm67_pack(test_context(), &p->b, c->format, view_of(p, CODES), view_of(p, SCALE),
                            view_of(p, ZERO), NULL));
@@ -190,6 +193,7 @@ char *packed_fetch(const struct packed_product *p)
 
 void packed_release(struct packed_product *p)
 {
+    free(p->expected);
     ck_assert_ok(mm67_packed_free(test_context(), &p->b));
     for (int role = 0; role < ARRAYS; role++) {
         ck_assert_ok(mm67_free(test_context(), p->arrays[role].device));
@@ -277,11 +281,11 @@ static const char *describe(const struct packed_case *c)
     return text;
 }
 
-/* Puts back what the elements held before, so that only stray writes are left. */
-static void judge_rows(const struct packed_product *p, const struct lines *lines,
-                       const mm67_matrix *got, int64_t b, int64_t begin, int64_t end)
+static void expect_rows(struct test_value *to, const struct packed_product *p,
+                        const struct lines *lines, int64_t b, int64_t begin, int64_t end)
 {
     const struct packed_case *c = &p->spec;
+    const int64_t cols = p->arrays[C].on_host.cols;
     for (int64_t at = 0; at < c->k * c->n && begin < end; at++) {
         const struct test_value w = weight_at(p, b, at % c->k, at / c->k);
         lines->weights[at] = w.value;
@@ -290,38 +294,51 @@ static void judge_rows(const struct packed_product *p, const struct lines *lines
     for (int64_t i = begin; i < end; i++) {
         for (int64_t l = 0; l < c->k; l++)
             lines->a[l] = get(p, A, b, i, l, 0);
-        for (int64_t j = 0; j < got->cols; j++) {
-            const struct test_value want = element_at(p, lines, b, i, j);
-            const double value = test_get(got, b, i, j);
-            if (!test_matches(value, want, got->type))
-                ck_abort_msg("(%" PRId64 ", %" PRId64 ", %" PRId64
-                             ") is %.9g, not %.9g +- %.2g: %s",
-                             b, i, j, value, want.value, want.bound, describe(c));
-            memcpy(test_element(got, b, i, j), test_element(&p->arrays[C].on_host, b, i, j),
-                   mm67_type_size(got->type));
-        }
+        for (int64_t j = 0; j < cols; j++)
+            to[i * cols + j] = element_at(p, lines, b, i, j);
     }
 }
 
-void packed_judge(const struct packed_product *p)
+static void expect(struct packed_product *p)
 {
     const struct packed_case *c = &p->spec;
-    const struct array *result = &p->arrays[C];
     const int32_t *ends = p->arrays[ENDS].on_host.data;
-    const size_t weights = (size_t)(c->k * c->n);
-    double *room = test_calloc(2 * weights + (size_t)c->k + 1, sizeof *room);
+    const int64_t weights = c->k * c->n, elements = c->m * p->arrays[C].on_host.cols;
+    double *room = test_calloc((size_t)(2 * weights + c->k + 1), sizeof *room);
+    p->expected = test_calloc((size_t)(c->batch * elements), sizeof *p->expected);
+    int64_t end = 0;
+    for (int64_t b = 0; b < c->batch; b++) {
+        const int64_t begin = ends ? end : 0;
+        end = !ends || ends[b] > c->m ? c->m : ends[b] < begin ? begin : ends[b];
+        expect_rows(p->expected + (ends ? 0 : b * elements), p,
+                    &(struct lines){room + 2 * weights, room, room + weights}, b, begin, end);
+    }
+    p->written = (ends ? end : c->batch * c->m) * p->arrays[C].on_host.cols;
+    free(room);
+}
+
+/* Puts back what each element held before, so that only stray writes are left. */
+void packed_judge(struct packed_product *p)
+{
+    const struct array *result = &p->arrays[C];
     char *copy = packed_fetch(p);
     mm67_matrix got = result->on_host;
     got.data = copy + ((char *)got.data - result->host);
-    for (int64_t b = 0, end = 0; b < c->batch; b++) {
-        const int64_t begin = ends ? end : 0;
-        end = !ends || ends[b] > c->m ? c->m : ends[b] < begin ? begin : ends[b];
-        judge_rows(p, &(struct lines){room + 2 * weights, room, room + weights}, &got, b, begin,
-                   end);
+    if (!p->expected)
+        expect(p);
+    for (int64_t at = 0; at < p->written; at++) {
+        const int64_t b = at / got.cols / got.rows, i = at / got.cols % got.rows, j = at % got.cols;
+        const struct test_value want = p->expected[at];
+        const double value = test_get(&got, b, i, j);
+        if (!test_matches(value, want, got.type))
+            ck_abort_msg("(%" PRId64 ", %" PRId64 ", %" PRId64 ") is %.9g, not %.9g +- %.2g: %s", b,
+                         i, j, value, want.value, want.bound, describe(&p->spec));
+        memcpy(test_element(&got, b, i, j), test_element(&result->on_host, b, i, j),
+               mm67_type_size(got.type));
     }
-    ck_assert_msg(memcmp(copy, result->host, result->bytes) == 0, "a stray write: %s", describe(c));
+    ck_assert_msg(memcmp(copy, result->host, result->bytes) == 0, "a stray write: %s",
+                  describe(&p->spec));
     free(copy);
-    free(room);
 }
 
 void packed_check(const struct packed_case *spec)

@@ -43,6 +43,8 @@ struct packed_product {
     struct array arrays[ARRAYS];
     mm67_matrix b;
     mm67_options options;
+    struct test_value *expected; /* once it has been judged: so many elements of C, by rows */
+    int64_t written;
 };
 
 /* All but the kernel, with sizes up to those. */
@@ -54,7 +56,7 @@ void packed_send(struct packed_product *p);
 mm67_status packed_run(struct packed_product *p);
 /* Returns a copy of C with its guard bands, for the caller to free. */
 char *packed_fetch(const struct packed_product *p);
-void packed_judge(const struct packed_product *p);
+void packed_judge(struct packed_product *p);
 void packed_release(struct packed_product *p);
 
 /* All of those. */

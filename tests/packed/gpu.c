@@ -37,24 +37,33 @@ static void choose(void *user, const struct mm67_config *config, double microsec
         mm67_config_print(choice->text, config);
 }
 
-static bool check_a_config(const struct mm67_kernel *kernel, uint64_t seed)
+static bool check_configs(const struct mm67_kernel *kernel, uint64_t seed)
 {
-    const struct packed_case spec = seed % 2 ? draw_case(seed, 2 * kernel->tile_m + 8, 400, 300)
-                                             : draw_case(seed, kernel->tile_m + 8, 100, 4500);
+    enum { CONFIGS = 3 };
+    struct packed_case spec = seed % 2 ? draw_case(seed, 2 * kernel->tile_m + 8, 400, 300)
+                                       : draw_case(seed, kernel->tile_m + 8, 48, 4500);
+    if (kernel->needs_sm90a) { /* which takes only groups, or none */
+        spec.grouped = kernel->accepts & MM67_GROUPED;
+        spec.shares_b &= !spec.grouped;
+        spec.batch = spec.grouped ? spec.batch : mm67_min(spec.batch, 2);
+    }
     struct choice choice = {.state = seed};
     struct packed_product p;
-    struct mm67_plan plan = {.count = 0};
     packed_fill(&p, &spec);
     packed_send(&p);
     p.options.max_sms = seed % 3 ? 0 : 2 + (int32_t)(seed % 5);
     const struct mm67_problem problem = problem_of_packed(&p);
-    const bool takes = mm67_select(&plan, &problem, target_of(test_context()),
-                                   &(struct mm67_inquiry){kernel, true, .observe = choose,
-                                                          .user = &choice}) == MM67_OK;
-    if (takes) {
+    const struct mm67_inquiry all = {kernel, true, .observe = choose, .user = &choice};
+    bool takes = true;
+    for (int i = 0; i < CONFIGS && takes; i++) {
+        struct mm67_plan plan = {.count = 0};
+        choice.seen = 0;
+        takes = mm67_select(&plan, &problem, target_of(test_context()), &all) == MM67_OK;
         p.spec.kernel = p.options.kernel = choice.text;
-        ck_assert_ok(packed_run(&p));
-        packed_judge(&p);
+        if (takes) {
+            ck_assert_ok(packed_run(&p));
+            packed_judge(&p);
+        }
     }
     packed_release(&p);
     return takes;
@@ -63,7 +72,7 @@ static bool check_a_config(const struct mm67_kernel *kernel, uint64_t seed)
 START_TEST(each_kernel_is_right_in_random_configs)
 {
     const char *pattern = getenv("MM67_TEST_KERNELS");
-    const int wanted = getenv("MM67_TEST_SMALL") ? 6 : 40;
+    const int wanted = getenv("MM67_TEST_SMALL") ? 3 : 12;
     const struct mm67_kernel *kernel;
     int kernels = 0;
     for (int i = 0; (kernel = mm67_kernel_at(target_of(test_context()), i)); i++) {
@@ -72,7 +81,7 @@ START_TEST(each_kernel_is_right_in_random_configs)
             continue;
         int ran = 0;
         for (int draw = 0; ran < wanted && draw < 20 * wanted; draw++)
-            ran += check_a_config(kernel, 1000 * (uint64_t)kernel->tile_m + (uint64_t)draw);
+            ran += check_configs(kernel, 1000 * (uint64_t)i + (uint64_t)draw);
         ck_assert_msg(ran == wanted, "%s took only %d products", kernel->name, ran);
         kernels++;
     }

@@ -16,3 +16,14 @@ TESTS += tests/packed/gpu
 endif
 tests_packed_gpu_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_packed_gpu_LDADD = tests/packed/libcases.la tests/gpu/libfixture.la $(TEST_LDADD)
+
+if HAVE_PYTHON
+TESTS += tests/python/checkpoints.py
+endif
+EXTRA_DIST += tests/python/checkpoints.py
+
+check_PROGRAMS += tests/packed/plan
+TESTS += tests/packed/plan
+tests_packed_plan_CPPFLAGS = $(TEST_CPPFLAGS)
+tests_packed_plan_LDADD = $(TEST_LDADD)
+tests_packed_plan_SOURCES = tests/packed/plan.c tests/plan/fixture.c tests/plan/fixture.h

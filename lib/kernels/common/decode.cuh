@@ -1,10 +1,11 @@
-// From packed codes in shared memory (base/packed.h) to the tensor cores' A fragments, in F16 from
-// sm_75 and in BF16 from sm_80. Streaming from an H100's memory leaves about 40 instructions for
-// each word of 8 codes, and these take 15 to 27.
+// From packed codes (base/packed.h) to the tensor cores' A fragments, in F16 from sm_75 and in BF16
+// from sm_80. Streaming from an H100's memory leaves about 30 instructions for each word of 8
+// codes, and these take 9 to 27.
 //
-// A u4 code goes into the low bits of a power of 2 whose last place is 1. Taking away the zero is
-// then exact, and the scale rounds once. A scale with more bits than the type is the sum of two,
-// and the smaller product takes the offset along.
+// A u4 code stays where it lies in its byte. In F16 it becomes the end of a power of 2; in BF16 the
+// byte is a number as it is, since the least exponent goes on where the subnormals end. One exact
+// multiply-add then gives the level, code - zero, and the scale rounds once. A scale with more bits
+// than the type is the sum of two, and the smaller product takes the offset along.
 #pragma once
 
 #include "base/packed.h"
@@ -49,25 +50,32 @@ __device__ __forceinline__ uint32_t masked_or(uint32_t x, uint32_t mask, uint32_
     return x;
 }
 
-// A lane's quarter of one column of a k block.
-template <int Form>
+// A lane's quarter of one column of a k block. With Levels, the caller scales the sums.
+template <int Form, bool Levels = false>
 class PackedColumn
 {
   public:
     static constexpr bool is_f16 = Form & MM67_DECODES_F16;
+    static constexpr int entry_count = Form & MM67_DECODES_SMALL_GROUPS ? 4 : 1;
     using Element = std::conditional_t<is_f16, __half, __nv_bfloat16>;
 
     // `codes` is the lane's own 16 bytes.
-    __device__ __forceinline__ PackedColumn(const mm67_decoding &how, const unsigned char *codes,
-                                            const unsigned char *entries)
-        : into_range(how.into_range), words(as<Vector<uint32_t>>(codes))
+    __device__ __forceinline__ void load(const mm67_decoding &how, const unsigned char *codes,
+                                         const unsigned char *entries)
     {
+        into_range = how.into_range;
+        words = as<Vector<uint32_t>>(codes);
 #pragma unroll
         for (int step = 0; step < entry_count; step++) {
             const unsigned char *const at = entries + (step ? how.entry_at[step] : 0);
             entry[step] = as<uint32_t>(at);
             offsets[step] = is_wide && how.has_offsets ? as<float>(at + 4) : 0;
         }
+    }
+
+    __device__ __forceinline__ float scale_of(int step) const
+    {
+        return __uint_as_float(entry[step % entry_count] & ~0xffu);
     }
 
     // Pair i has the rows from 32 step + 8i + 2t. The steps come in order.
@@ -77,21 +85,19 @@ class PackedColumn
             decode_mxfp4(step, pairs);
         } else {
             if (step < entry_count)
-                read_entry(entry[step], offsets[step]);
+                read_entry(step);
 #pragma unroll
             for (int i = 0; i < 4; i++) {
-                const uint32_t level =
-                    fma(masked_or(words.at[step] >> 4 * i, 0x000f000f, units), ones, minus_zero);
-                pairs[i] = fma(level, scale, is_wide ? fma(level, rest, offset) : nothing);
+                const uint32_t level = level_of(words.at[step] >> i / 2 * 8, i % 2);
+                pairs[i] = Levels ? level
+                                  : fma(level, scale, is_wide ? fma(level, rest, offset) : nothing);
             }
         }
     }
 
   private:
     static constexpr bool is_wide = Form & MM67_DECODES_WIDE_SCALES;
-    static constexpr int entry_count = Form & MM67_DECODES_SMALL_GROUPS ? 4 : 1;
     static constexpr uint32_t ones = is_f16 ? 0x3c003c00 : 0x3f803f80, nothing = 0x80008000;
-    static constexpr uint32_t units = is_f16 ? 0x64006400 : 0x43004300; // 1024; 128
 
     static __device__ __forceinline__ uint32_t fma(uint32_t a, uint32_t b, uint32_t c)
     {
@@ -103,18 +109,31 @@ class PackedColumn
         return pair_of(Element(), x, x);
     }
 
-    __device__ __forceinline__ void read_entry(uint32_t bits, float given_offset)
+    // F16 has 1024 + code, or 64 + code. BF16 has the code times 2^-133 or 2^-129, and cannot bring
+    // that further than to 2^MM67_BF16_LEVEL_SHIFT times too small.
+    __device__ __forceinline__ uint32_t level_of(uint32_t bytes, bool high) const
     {
-        minus_zero = __byte_perm(bits, units | nothing, 0x5050);
+        const uint32_t mask = high ? 0x00f000f0 : 0x000f000f;
+        if constexpr (is_f16)
+            return fma(masked_or(bytes, mask, high ? 0x54005400 : 0x64006400), ones, less[high]);
+        else
+            return fma(bytes & mask, high ? 0x7d007d00 : 0x7f007f00, less[1]);
+    }
+
+    __device__ __forceinline__ void read_entry(int step)
+    {
+        // -(1024 + zero), and 960 more; in BF16 -(2 + zero / 64), and 2 more.
+        less[0] = __byte_perm(entry[step], is_f16 ? 0xe4 : 0xc0, 0x4040);
+        less[1] = fma(less[0], ones, is_f16 ? 0x63806380 : 0x40004000);
         if constexpr (is_wide) {
-            const float factor = is_f16 ? into_range : 1,
-                        whole = __uint_as_float(bits & ~0xffu) * factor;
+            const float whole = is_f16 ? scale_of(step) * into_range : scale_of(step);
             scale = twice(whole);
             rest = twice(whole - (is_f16 ? __half2float(__ushort_as_half(scale))
                                          : __uint_as_float(scale << 16)));
-            offset = twice(given_offset * factor);
+            offset = twice(offsets[step] * into_range);
         } else { // rounding drops the zero
-            scale = is_f16 ? twice(__uint_as_float(bits)) : __byte_perm(bits, 0, 0x3232);
+            scale =
+                is_f16 ? twice(__uint_as_float(entry[step])) : __byte_perm(entry[step], 0, 0x3232);
         }
     }
 
@@ -132,17 +151,17 @@ class PackedColumn
         }
     }
 
-    const float into_range;
-    const Vector<uint32_t> words;
+    float into_range;
+    Vector<uint32_t> words;
     uint32_t entry[entry_count];
     float offsets[entry_count];
-    uint32_t minus_zero, scale, rest, offset;
+    uint32_t less[2], scale, rest, offset;
 };
 
 // The A fragments of a step's two instructions, with one column as row g and the other as g + 8.
-template <int Form>
-__device__ __forceinline__ void decode_step(uint32_t (*fragments)[4], PackedColumn<Form> &top,
-                                            PackedColumn<Form> &bottom, int step)
+template <typename Column>
+__device__ __forceinline__ void decode_step(uint32_t (*fragments)[4], Column &top, Column &bottom,
+                                            int step)
 {
     uint32_t pairs[2][4];
     top.decode(step, pairs[0]);

@@ -21,7 +21,7 @@ static struct mm67_decode_params params_of(const struct mm67_problem *p, void *w
 struct mm67_decoded mm67_decoded_of(const struct mm67_problem *p, const struct mm67_target *target,
                                     void *workspace)
 {
-    const double launch = 2.5, sm_bytes = 16e3; /* microseconds, and bytes in one; on an H100 */
+    const double launch = 2.5, sm_bytes = 11e3; /* microseconds, and bytes in one; on an H100 */
     const struct mm67_decode_params params = params_of(p, workspace);
     const uint64_t bytes =
         mm67_scratch_bytes(params.batch, p->n, params.k_blocks, sizeof(uint16_t) * MM67_PACKED_K);

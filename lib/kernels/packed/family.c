@@ -1,13 +1,13 @@
 /* The families of few_rows.cu and general.cu. A config of the first has the block's columns, and
  * ctas_per_sm, by which the blocks divide an SM's 16 warps and its shared memory. */
-#include "kernels/common/routing.h"
+#include "kernels/common/estimate.h"
 #include "kernels/packed/packed.h"
 #include "kernels/packed/params.h"
 
 enum {
     MOST_CTAS = 4,
-    INVARIANT_CTAS = 2, /* the number of warps decides the bits */
-    MOST_COLS = 8 * MM67_PACKED_STRIP,
+    INVARIANT_TURNS = 2, /* the warps along k decide the bits */
+    SCHEDULERS = 4,      /* of an SM */
 };
 
 /* ---- Tiles ---- */
@@ -36,10 +36,22 @@ static int64_t cut_tiles(struct mm67_packed_params *params, const struct mm67_ke
 
 static void complete(struct mm67_packed_params *params, const struct mm67_product *x)
 {
+    const struct mm67_problem *p = &x->problem;
+    const struct mm67_packed_column first = mm67_packed_column_at(&p->b, &p->packing, 0, 0, 0);
     params->by_row_tiles = mm67_divider_of(params->row_tiles);
     params->by_col_tiles = mm67_divider_of(params->col_tiles);
-    params->only_rounds = !x->fused && x->problem.beta == 0 && !(x->traits & MM67_GATED);
-    params->problem = x->problem;
+    params->m = (int32_t)p->m;
+    params->n = (int32_t)p->n;
+    params->grouped = p->group_ends != NULL;
+    params->codes = (const char *)first.codes;
+    params->entries = (const char *)first.entries;
+    params->k_block_bytes = mm67_k_block_bytes(&p->packing);
+    params->matrix_bytes = p->b.batch_stride;
+    params->k = (int32_t)p->k;
+    params->gated = (x->traits & MM67_GATED) != 0;
+    params->alpha = (float)p->alpha;
+    params->only_rounds = mm67_only_rounds(x);
+    params->problem = *p;
 }
 
 static bool is_too_large(const struct mm67_problem *p, int64_t blocks)
@@ -49,31 +61,57 @@ static bool is_too_large(const struct mm67_problem *p, int64_t blocks)
 
 /* ---- few_rows.cu ---- */
 
-static int32_t warps_of(const struct mm67_config *config)
+/* With so many warps along k. Returns the block's bytes of shared memory. */
+static int32_t lay_out(struct mm67_packed_params *params, const struct mm67_config *config,
+                       const struct mm67_product *x, int32_t turns)
 {
-    return MM67_PACKED_MOST_WARPS / config->ctas_per_sm;
+    const struct mm67_problem *p = &x->problem;
+    const int32_t rows = config->kernel->tile_m, round = MM67_PACKED_DEPTH * turns;
+    params->entries_bytes = mm67_entries_bytes(&p->packing);
+    params->stage_bytes = MM67_PACKED_STRIP * (MM67_PACKED_CODE_BYTES + params->entries_bytes);
+    params->stages_bytes =
+        (x->target->code_arch >= 80 ? MM67_PACKED_DEPTH : 1) * params->stage_bytes;
+    params->buffers_offset = turns * config->panel_cols / MM67_PACKED_STRIP * params->stages_bytes;
+    /* The padding spares ldmatrix all conflicts. */
+    params->row_pitch = (int32_t)mm67_min(round, params->k_blocks) * 2 * MM67_PACKED_K + 16;
+    params->buffer_bytes = (int32_t)mm67_min(rows, p->m) * params->row_pitch;
+    params->sums_offset =
+        params->buffers_offset + (params->k_blocks > round ? 2 : 1) * params->buffer_bytes;
+    return params->sums_offset + turns * config->panel_cols * rows * (int32_t)sizeof(float);
 }
 
-/* Returns the block's bytes of shared memory. */
-static int32_t lay_out(struct mm67_packed_params *params, const struct mm67_config *config,
-                       const struct mm67_product *x)
+/* The k blocks of a strip that an SM's busiest scheduler has for each block, if it gets so many. */
+static double depth_of(const struct mm67_config *config, int32_t k_blocks, int32_t turns,
+                       double blocks)
+{
+    const double resident = fmin(config->ctas_per_sm, blocks),
+                 warps = resident * config->panel_cols / MM67_PACKED_STRIP * turns;
+    return ceil(warps / SCHEDULERS) * (double)mm67_ceil_div(k_blocks, turns) / resident;
+}
+
+/* The warps along k: the most that fit, or a few less if that is more even. 0 if none fit. */
+static int32_t turns_of(struct mm67_packed_params *params, const struct mm67_config *config,
+                        const struct mm67_product *x)
 {
     const struct mm67_target *t = x->target;
-    const int32_t cols = config->panel_cols, rows = config->kernel->tile_m,
-                  warps = warps_of(config);
     /* Each block costs the SM the bytes that a lone one cannot have. */
     const int32_t room =
         t->shared_per_sm / config->ctas_per_sm - (t->shared_per_sm - t->shared_per_block);
-    params->entries_bytes = mm67_entries_bytes(&x->problem.packing);
-    params->sums_bytes = cols * rows * (int32_t)sizeof(float);
-    params->a_offset = cols * (MM67_PACKED_CODE_BYTES + params->entries_bytes);
-    params->stage_bytes =
-        params->a_offset + (int32_t)mm67_min(rows, x->problem.m) * MM67_PACKED_A_PITCH;
-    const int64_t useful = mm67_min(t->code_arch >= 80 ? MM67_PACKED_MOST_STAGES : 1,
-                                    mm67_ceil_div(params->k_blocks, warps));
-    params->stages = (int32_t)mm67_max(
-        mm67_min((room / warps - params->sums_bytes) / params->stage_bytes, useful), 1);
-    return warps * (params->sums_bytes + params->stages * params->stage_bytes);
+    int32_t most = MM67_PACKED_WARPS(config->kernel->tile_m) / config->ctas_per_sm /
+                   (config->panel_cols / MM67_PACKED_STRIP);
+    while (most > 0 && lay_out(params, config, x, most) > room)
+        most--;
+    if (x->traits & MM67_INVARIANT)
+        return most >= INVARIANT_TURNS ? INVARIANT_TURNS : 0;
+    most = (int32_t)mm67_min(most, params->k_blocks);
+    int32_t best = most;
+    /* Fewer may take more room, since one round of k needs no second buffer. */
+    for (int32_t turns = most - 1; 4 * turns >= 3 * most && turns > 0; turns--)
+        if (lay_out(params, config, x, turns) <= room &&
+            depth_of(config, params->k_blocks, turns, MOST_CTAS) <
+                depth_of(config, params->k_blocks, best, MOST_CTAS))
+            best = turns;
+    return best;
 }
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_product *x)
@@ -92,51 +130,66 @@ static void propose(const struct mm67_kernel *const *kernels, int count, struct 
             break;
         struct mm67_config c = {.kernel = kernels[i]};
         for (c.ctas_per_sm = 1; c.ctas_per_sm <= MOST_CTAS; c.ctas_per_sm *= 2)
-            for (c.panel_cols = MM67_PACKED_STRIP; c.panel_cols <= MOST_COLS;
+            for (c.panel_cols = MM67_PACKED_STRIP;
+                 c.panel_cols * c.ctas_per_sm <=
+                 MM67_PACKED_WARPS(kernels[i]->tile_m) * MM67_PACKED_STRIP;
                  c.panel_cols += MM67_PACKED_STRIP)
-                if (!(x->traits & MM67_INVARIANT) || c.ctas_per_sm == INVARIANT_CTAS)
-                    search->offer(search, &c);
+                search->offer(search, &c);
     }
 }
 
 /* Fitted to an H100, in microseconds and bytes. */
 static const struct {
-    double launch, grouped, block, latency;
-    double strip, mma, k_block, row; /* of an SM's issue slots */
-    double memory_rate, load_rate;   /* for each SM */
+    double launch, grouped, warp;   /* the last for each of a block's */
+    double block, finish, round;    /* that a block takes beside its k blocks */
+    double strip, mma, instruction; /* of a scheduler's time, for each k block */
+    double latency, alone; /* the least for a k block; and how much slower a lone warp is */
+    double memory_rate, load_rate, row_rate; /* for each SM */
     double hardness;
-} model = {2.0, 0.8, 1.0, 0.7, 0.026, 0.006, 0.015, 0.001, 22.5e3, 60e3, 4};
+} model = {1.5, 0.8, 0.03, 1.0, 0.1, 0.2, 0.06, 0.025, 0.005, 0.1, 1.5, 23e3, 45e3, 45e3, 4};
 
 static struct mm67_cost cost(const struct mm67_config *config, const struct mm67_product *x)
 {
     const struct mm67_problem *p = &x->problem;
     struct mm67_packed_params u;
     const int64_t most_blocks = cut_tiles(&u, config->kernel, config->panel_cols, x);
-    const int32_t shared = lay_out(&u, config, x), sms = x->target->sm_count;
-    if (shared > x->target->shared_per_block || is_too_large(p, most_blocks))
+    const int32_t turns = turns_of(&u, config, x), sms = x->target->sm_count;
+    if (turns == 0 || is_too_large(p, most_blocks))
         return (struct mm67_cost){.impossible = true};
-    const double resident =
-        fmin(config->ctas_per_sm, floor((double)x->target->shared_per_sm / shared));
     const double tile_rows = mm67_expected_tile_rows(p, config->kernel->tile_m);
     const double rows = (double)(mm67_c_batch(p) * p->m) / tile_rows,
-                 blocks = ceil(tile_rows * u.col_tiles / sms);
-    const double strips = (double)config->panel_cols / MM67_PACKED_STRIP,
-                 eights = (double)config->kernel->tile_m / MM67_PACKED_MMA_ROWS;
-    const double k_block =
-        strips * (model.strip + eights * model.mma) + model.k_block + rows * model.row;
-    const double rounds = (double)mm67_ceil_div(u.k_blocks, warps_of(config));
+                 blocks = ceil(tile_rows * u.col_tiles / sms); /* of an SM */
+    const double eights = (double)config->kernel->tile_m / MM67_PACKED_MMA_ROWS,
+                 depth = (double)mm67_ceil_div(u.k_blocks, turns);
+    const double strip =
+        model.strip + eights * model.mma + mm67_decoding_extra(p, true) * model.instruction;
+    const double weights = mm67_packed_bytes(p),
+                 rows_time = rows * 2 * (double)p->k / model.row_rate;
+    const double block = model.block + eights * model.finish + rows_time +
+                         ceil(depth / MM67_PACKED_DEPTH) * model.round +
+                         depth * (model.alone * strip + model.latency);
     const double limits[] = {
-        blocks * u.k_blocks * k_block,
-        blocks * u.k_blocks * (u.a_offset + rows * MM67_PACKED_A_PITCH) / model.load_rate,
-        (x->b.batch > 1 ? mm67_expected_matrices(p) : 1) * mm67_packed_bytes(p) /
-            (model.memory_rate * sms),
-        ceil(blocks / resident) *
-            (model.block + rounds * fmax(6 * k_block, (model.latency + 6 * k_block) / u.stages))};
-    double sum = 0;
-    for (int i = 0; i < MM67_COUNT(limits); i++)
-        sum += pow(limits[i], model.hardness);
-    return (struct mm67_cost){.microseconds = model.launch + (p->group_ends ? model.grouped : 0) +
-                                              pow(sum, 1 / model.hardness)};
+        blocks * depth_of(config, u.k_blocks, turns, blocks) * strip,
+        blocks * (weights * config->panel_cols / (double)p->n / model.load_rate + rows_time),
+        (x->b.batch > 1 ? mm67_expected_matrices(p) : 1) * weights / (model.memory_rate * sms),
+        ceil(blocks / config->ctas_per_sm) * block};
+    const double warps = (double)turns * config->panel_cols / MM67_PACKED_STRIP;
+    return (struct mm67_cost){
+        .microseconds = model.launch + (p->group_ends ? model.grouped : 0) + warps * model.warp +
+                        mm67_soft_maximum(limits, MM67_COUNT(limits), model.hardness)};
+}
+
+/* Every block starts with the first k blocks, which lie together unless B is only a panel. */
+static struct mm67_prefetch prefetch_of(const struct mm67_product *x, int64_t blocks)
+{
+    enum { SM_BYTES = 24 << 10 }; /* tuned on an H100 */
+    const struct mm67_problem *p = &x->problem;
+    if (p->group_ends || p->packing.cols - p->n >= MM67_PACKED_COLS)
+        return (struct mm67_prefetch){.blocks = 0};
+    const int64_t askers = mm67_min(blocks, x->sms),
+                  all = mm67_min((int64_t)mm67_packed_bytes(p), (int64_t)SM_BYTES * x->sms);
+    const uint32_t bytes = (uint32_t)(all / askers / MM67_ALIGNMENT * MM67_ALIGNMENT);
+    return (struct mm67_prefetch){{{p->b.data, bytes, bytes}}, (uint32_t)askers};
 }
 
 static void bind(struct mm67_launch *launch, const struct mm67_config *config,
@@ -145,12 +198,16 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
     (void)workspace;
     struct mm67_packed_params *params = mm67_params_of(launch);
     const int64_t blocks = cut_tiles(params, config->kernel, config->panel_cols, x);
-    launch->geometry = (struct mm67_geometry){.grid = {(uint32_t)blocks},
-                                              .block = {(uint32_t)warps_of(config) * 32},
-                                              .shared_bytes = (uint32_t)lay_out(params, config, x),
-                                              .overlap = true};
-    mm67_decoding_of(&params->decoding, &x->problem);
+    const int32_t turns = turns_of(params, config, x);
+    launch->geometry = (struct mm67_geometry){
+        .grid = {(uint32_t)blocks},
+        .block = {32, (uint32_t)config->panel_cols / MM67_PACKED_STRIP, (uint32_t)turns},
+        .shared_bytes = (uint32_t)lay_out(params, config, x, turns),
+        .overlap = true};
+    mm67_decoding_of(&params->decoding, &x->problem, true);
     complete(params, x);
+    params->prefetch = prefetch_of(x, blocks);
+    params->turn_bytes = turns * params->k_block_bytes;
 }
 
 enum { ACCEPTS = MM67_ANY_OUTPUT | MM67_INVARIANT | MM67_GATED | MM67_GROUPED };

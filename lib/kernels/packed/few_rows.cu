@@ -1,18 +1,21 @@
 // A few rows of A times 4-bit weights, on mma.sync, at the rate of memory.
 //
 // Tiling. The weights are the instruction's 16-row operand: a strip is 8 columns of each of the
-// block's two runs. A block has all of k, and its warps take the k blocks in turn. So the grid has
-// as many blocks as suit the card, and they share nothing: no scratch, counter or second launch.
+// block's two runs. A warp has strip threadIdx.y, and takes k blocks in turn with the others along
+// z. A block has all of k, so the grid has as many blocks as suit the card, and they share nothing:
+// no scratch, counter or second launch. Each warp copies its own weights, four k blocks ahead.
 //
-// Shared memory, for each warp.
-//     sums     [strip][8 rows][lane]  a float4, as the instruction has them. They lie here so that
-//                                     the loop over strips is rolled, and may have any length.
-//     stages   [codes of both runs | their entries | rows of A]
+// Shared memory.
+//     stages    [z][strip][4]                the codes of each run, and then their entries
+//     buffers   [row][k of a round]          A, twice. A round is four k blocks for each warp
+//     sums      [z][strip][8 rows][lane]     a float4, as the instruction has them
 //
-// Barriers. A warp loads its own stages, so there is only one for the block, before it adds up the
-// warps' sums in their order. The bits depend on nothing but the number of warps.
+// Barriers. One before each round, and one before the warps' sums are added up, in their order. The
+// bits depend on nothing but the number of warps along k.
+#include "kernels/common/copy_once.cuh"
 #include "kernels/common/decode.cuh"
 #include "kernels/common/mma.cuh"
+#include "kernels/common/prefetch.cuh"
 #include "kernels/packed/tile.cuh"
 
 namespace mm67::packed
@@ -21,227 +24,312 @@ namespace mm67::packed
 extern __shared__ __align__(16) unsigned char shared_memory[];
 
 constexpr bool copies_async = MM67_CODE_ARCH >= 80;
+constexpr int run_bytes = MM67_PACKED_STRIP / 2 * MM67_PACKED_CODE_BYTES;
 
-// A warp's way through its k blocks.
-class Loader
+template <int Bytes>
+__device__ __forceinline__ void copy_if(bool wanted, unsigned char *to, const char *from)
+{
+    if constexpr (copies_async)
+        copy_once_if<Bytes>(wanted, to, from);
+    else if (wanted)
+        as<Vector<uint32_t, Bytes / 4>>(to) = as<Vector<uint32_t, Bytes / 4>>(from);
+}
+
+// A lane's way through its k blocks. Columns beyond B are its last, and give sums that nobody
+// stores.
+class Stream
 {
   public:
-    __device__ __forceinline__ Loader(const mm67_packed_params &all, const Tile &own, int first)
-        : params(all), tile(own), k_block(first), step(blockDim.x / 32),
-          column(mm67_packed_column_at(&all.problem.b, &all.problem.packing, own.matrix, first,
-                                       own.col[0])),
-          stride(step * mm67_k_block_bytes(&all.problem.packing))
+    // Of a quad's lanes, 0 and 1 copy their column's entries for each run, and 2 and 3 any after
+    // the first 16 bytes.
+    __device__ __forceinline__ Stream(const mm67_packed_params &all, const Tile &tile)
+        : params(all), left(params.k_blocks - threadIdx.z)
     {
+        const int64_t first =
+            tile.matrix * params.matrix_bytes + threadIdx.z * params.k_block_bytes;
+        const uint32_t g = threadIdx.x / 4, t = threadIdx.x % 4;
+        const auto col_in = [&](int run) {
+            return uint64_t(
+                min((run ? tile.col[1] : tile.col[0]) + threadIdx.y * 8 + g, params.n - 1));
+        };
+        for (int run = 0; run < 2; run++)
+            codes[run] = params.codes + first + col_in(run) * MM67_PACKED_CODE_BYTES + t * 16;
+        entries = params.entries + first + col_in(t % 2) * params.entries_bytes + t / 2 * 16;
+        entries_at = 2 * run_bytes + (t % 2 * 8 + g) * params.entries_bytes + t / 2 * 16;
+        entries_bytes = t / 2 * 16 < params.entries_bytes ? min(params.entries_bytes, 16) : 0;
     }
 
-    __device__ __forceinline__ void load_weights(unsigned char *stage) const
+    // OneWord promises that a column has only one entry of 4 bytes.
+    template <bool OneWord = false>
+    __device__ __forceinline__ void load(unsigned char *stage)
     {
-        if (k_block >= params.k_blocks)
-            return;
-        copy_runs<16>(stage, column.codes, MM67_PACKED_CODE_BYTES);
-        copy_runs<4>(stage + 2 * params.run * MM67_PACKED_CODE_BYTES, column.entries,
-                     params.entries_bytes);
-    }
-
-    // Completes the stage. Beyond k it is zeros.
-    __device__ __forceinline__ void load_rows(unsigned char *stage)
-    {
-        const mm67_problem &p = params.problem;
-        const int lane = threadIdx.x % 32, k = k_block * MM67_PACKED_K + lane % 16 * 8;
-        const int valid = max(min(int(p.k) - k, 8), 0);
-        const uint16_t *from = static_cast<const uint16_t *>(p.a.data) +
-                               offset_of(p.a, tile.matrix, tile.row + lane / 16, 0) +
-                               (valid ? k : 0);
-        unsigned char *to =
-            stage + params.a_offset + lane / 16 * MM67_PACKED_A_PITCH + lane % 16 * 16;
-#pragma unroll 1
-        for (int row = lane / 16; row < tile.rows && k_block < params.k_blocks; row += 2) {
-            if constexpr (copies_async) {
-                copy_async<16, THROUGH_L1>(to, from, 2 * valid);
-            } else if (valid == 8) {
-                as<uint4>(to) = as<uint4>(from);
-            } else {
-                for (int i = 0; i < 8; i++)
-                    as<uint16_t>(to + 2 * i) = i < valid ? from[i] : 0;
-            }
-            from += 2 * p.a.row_stride;
-            to += 2 * MM67_PACKED_A_PITCH;
+        const bool wanted = left > 0;
+#pragma unroll
+        for (int run = 0; run < 2; run++) {
+            copy_if<16>(wanted, stage + run * run_bytes + threadIdx.x * 16, codes[run]);
+            codes[run] = pinned(codes[run] + params.turn_bytes);
         }
-        if constexpr (copies_async)
-            commit_copies();
-        k_block += step;
-        column.codes += stride / 4;
-        column.entries += stride / 4;
+        copy_if<4>(wanted && entries_bytes == 4, stage + entries_at, entries);
+        if constexpr (!OneWord) {
+            copy_if<8>(wanted && entries_bytes == 8, stage + entries_at, entries);
+            copy_if<16>(wanted && entries_bytes == 16, stage + entries_at, entries);
+        }
+        entries = pinned(entries + params.turn_bytes);
+        left -= blockDim.z;
     }
 
   private:
-    // Without cp.async, L2 fetches the warp's next k block meanwhile.
-    template <int Bytes>
-    __device__ __forceinline__ void copy_runs(unsigned char *to, const uint32_t *first,
-                                              int column_bytes) const
-    {
-        using Piece = Vector<uint32_t, Bytes / 4>;
-        const char *const start = reinterpret_cast<const char *>(first);
-        const char *const from[] = {start, start + int64_t(params.run_distance) * column_bytes};
-#pragma unroll 1
-        for (int at = threadIdx.x % 32 * Bytes; at < tile.cols[0] * column_bytes;
-             at += 32 * Bytes) {
-            Piece pieces[2] = {};
-#pragma unroll
-            for (int run = 0; run < 2; run++) {
-                const bool wanted = run == 0 || at < tile.cols[1] * column_bytes;
-                if constexpr (copies_async) {
-                    copy_async_if<Bytes>(wanted, to + run * params.run * column_bytes + at,
-                                         from[run] + at);
-                } else if (wanted) {
-                    if (k_block + step < params.k_blocks)
-                        prefetch_l2(from[run] + at + stride);
-                    pieces[run] = as<Piece>(from[run] + at);
-                }
-            }
-#pragma unroll
-            for (int run = 0; run < 2 && !copies_async; run++)
-                as<Piece>(to + run * params.run * column_bytes + at) = pieces[run];
-        }
-    }
-
     const mm67_packed_params &params;
-    const Tile &tile;
-    int k_block;
-    const int step;
-    mm67_packed_column column;
-    const int64_t stride; // bytes
+    int left; // k blocks from the next to the end
+    const char *codes[2], *entries;
+    uint32_t entries_at, entries_bytes; // the lane's share
 };
 
-template <int Most = MM67_PACKED_MOST_STAGES>
-__device__ __forceinline__ void await_oldest(int stages)
+// Closes a stage's copies.
+__device__ __forceinline__ void commit()
 {
-    if constexpr (copies_async && Most > 0) {
-        if (stages == Most)
-            wait_for_copies<Most - 1>();
-        else
-            await_oldest<Most - 1>(stages);
+    if constexpr (copies_async)
+        commit_copies();
+}
+
+__device__ __forceinline__ void await_oldest()
+{
+    if constexpr (copies_async)
+        wait_for_copies<MM67_PACKED_DEPTH - 1>();
+}
+
+// Starts to copy a round of A. To the end of k's last block it is zeros.
+__device__ __forceinline__ void load_rows(const mm67_packed_params &params, const Tile &tile,
+                                          int first_k_block, int buffer)
+{
+    const mm67_problem &p = params.problem;
+#pragma unroll 1
+    for (int row = threadIdx.y; row < tile.rows; row += blockDim.y) {
+        const uint16_t *const line = static_cast<const uint16_t *>(p.a.data) +
+                                     offset_of(p.a, tile.matrix, tile.row + row, 0);
+#pragma unroll
+        for (int i = 0; i < MM67_PACKED_DEPTH / 2; i++) {
+            const int at = ((i * blockDim.z + threadIdx.z) * 32 + threadIdx.x) * 8,
+                      k = first_k_block * MM67_PACKED_K + at, left = params.k - k;
+            unsigned char *const to =
+                shared_memory + params.buffers_offset + buffer + row * params.row_pitch + 2 * at;
+            if (k >= params.k_blocks * MM67_PACKED_K)
+                continue;
+            if constexpr (copies_async) {
+                copy_async<16, THROUGH_L1>(to, line + (left > 0 ? k : 0), 2 * max(min(left, 8), 0));
+            } else if (left >= 8) { // CUDA 13.0 miscompiles a test of the clamped count for sm_90
+                as<uint4>(to) = as<uint4>(line + k);
+            } else {
+#pragma unroll 1
+                for (int j = 0; j < 8; j++)
+                    as<uint16_t>(to + 2 * j) = j < left ? line[k + j] : 0;
+            }
+        }
     }
 }
 
-// Columns and rows that were not loaded give sums that nobody stores.
-template <int Eights, int Form>
-__device__ __forceinline__ void multiply(const mm67_packed_params &params, const Tile &tile,
-                                         const unsigned char *stage,
-                                         const uint32_t (&rows)[Eights][4][4], Vector<float> *sums)
+// Where a group has no offset, it takes fewer instructions to scale its sums than its weights.
+template <int Form, int Eights>
+__device__ __forceinline__ void multiply(float (&acc)[Eights][4], const mm67_packed_params &params,
+                                         const unsigned char *stage, const int (&rows)[Eights],
+                                         int at)
 {
-    const int lane = threadIdx.x % 32, codes_apart = params.run * MM67_PACKED_CODE_BYTES;
-    const unsigned char *codes = stage + lane * 16,
-                        *entries = stage + 2 * codes_apart + lane / 4 * params.entries_bytes;
-#pragma unroll 1
-    for (int col = 0; col < tile.cols[0]; col += 8) {
-        PackedColumn<Form> top(params.decoding, codes, entries),
-            bottom(params.decoding, codes + codes_apart,
-                   entries + params.run * params.entries_bytes);
-        Vector<float> acc[Eights];
+    constexpr bool scales_sums = !(Form & (MM67_DECODES_WIDE_SCALES | MM67_DECODES_MXFP4));
+    using Column = PackedColumn<Form, scales_sums>;
+    constexpr int steps = 4 / Column::entry_count; // of a group
+    Column columns[2];
 #pragma unroll
-        for (int e = 0; e < Eights; e++)
-            acc[e] = sums[32 * e];
+    for (int run = 0; run < 2; run++)
+        columns[run].load(params.decoding, stage + run * run_bytes + threadIdx.x * 16,
+                          stage + 2 * run_bytes +
+                              (run * 8 + threadIdx.x / 4) * params.entries_bytes);
 #pragma unroll
-        for (int step = 0; step < 4; step++) {
-            uint32_t weights[2][4];
-            decode_step(weights, top, bottom, step);
+    for (int first = 0; first < 4; first += steps) {
+        float parts[Eights][4] = {};
 #pragma unroll
-            for (int k = 0; k < 32; k += HMMA_K)
+        for (int step = first; step < first + steps; step++) {
+            uint32_t weights[2][4], a[4];
+            decode_step(weights, columns[0], columns[1], step);
 #pragma unroll
-                for (int e = 0; e < Eights; e++)
-                    hmma(typename PackedColumn<Form>::Element(), acc[e].at,
-                         &weights[k / 16][k % 16 / 4], &rows[e][step][k / 8]);
+            for (int e = 0; e < Eights; e++) {
+                load_matrices(a, shared_memory + rows[e] + at + step * 64, false);
+#pragma unroll
+                for (int k = 0; k < 32; k += HMMA_K)
+                    hmma(typename Column::Element(), scales_sums ? parts[e] : acc[e],
+                         &weights[k / 16][k % 16 / 4], &a[k / 8]);
+            }
         }
 #pragma unroll
-        for (int e = 0; e < Eights; e++)
-            sums[32 * e] = acc[e];
-        sums += 32 * Eights;
-        codes += 8 * MM67_PACKED_CODE_BYTES;
-        entries += 8 * params.entries_bytes;
+        for (int i = 0; i < 4 * Eights && scales_sums; i++)
+            acc[i / 4][i % 4] =
+                fmaf(parts[i / 4][i % 4], columns[i / 2 % 2].scale_of(first), acc[i / 4][i % 4]);
     }
 }
 
+// The next round of A is copied along with a round's first stage, and so has come by its end.
 template <int Eights>
-__device__ __forceinline__ void add_up(const mm67_packed_params &params, const Tile &tile,
-                                       int warp_bytes)
+__device__ __forceinline__ void multiply_all(float (&acc)[Eights][4],
+                                             const mm67_packed_params &params, const Tile &tile,
+                                             Stream &stream, uint32_t stages)
+{
+    constexpr int k_block_bytes = 2 * MM67_PACKED_K;
+    const int turns = blockDim.z, turn = uniform(threadIdx.z), round = MM67_PACKED_DEPTH * turns;
+    int rows[Eights]; // beyond A they are its last
+#pragma unroll
+    for (int e = 0; e < Eights; e++)
+        rows[e] = params.buffers_offset +
+                  min(8 * e + threadIdx.x % 8, tile.rows - 1) * params.row_pitch +
+                  threadIdx.x / 8 * 16;
+#pragma unroll 1
+    for (int first = 0, buffer = 0; first < params.k_blocks;
+         first += round, buffer ^= params.buffer_bytes) {
+        await_oldest();
+        __syncthreads();
+        if (first + round < params.k_blocks)
+            load_rows(params, tile, first + round, buffer ^ params.buffer_bytes);
+        const int end = buffer + min(params.k_blocks - first, round) * k_block_bytes;
+        dispatch_decoding(
+            params.decoding.form, [&](auto form) __attribute__((always_inline)) {
+                constexpr int Form = decltype(form)::value;
+                uint32_t stage = pinned(stages);
+#pragma unroll 1
+                for (int at = buffer + turn * k_block_bytes; at < end;
+                     at += turns * k_block_bytes) {
+                    await_oldest();
+                    __syncwarp();
+                    multiply<Form>(acc, params, shared_memory + stage, rows, at);
+                    __syncwarp();
+                    stream.load<!(Form & (MM67_DECODES_SMALL_GROUPS | MM67_DECODES_WIDE_SCALES))>(
+                        shared_memory + stage);
+                    commit();
+                    stage += copies_async ? params.stage_bytes : 0;
+                }
+            });
+    }
+}
+
+// Where a warp along k leaves its sums of 8 rows.
+template <int Eights>
+__device__ __forceinline__ Vector<float> *sums_of(const mm67_packed_params &params, int turn,
+                                                  int eight)
+{
+    return &as<Vector<float>>(shared_memory + params.sums_offset) +
+           ((turn * blockDim.y + threadIdx.y) * Eights + eight) * 32 + threadIdx.x;
+}
+
+// Any epilogue. A thread takes one row with a column of each run.
+template <int Eights>
+__device__ __forceinline__ void finish_all(const mm67_packed_params &params, const Tile &tile)
 {
 #pragma unroll 1
-    for (int i = threadIdx.x; i < params.sums_bytes / 8; i += blockDim.x) {
-        const int lane = i / 2 % 32, row = i / 64 % Eights * 8 + lane % 4 * 2 + i % 2;
-        if (row >= tile.rows)
-            continue;
-        const unsigned char *at = shared_memory + i / 2 * 16 + i % 2 * 4;
+    for (int part = threadIdx.z; part < 2 * Eights; part += blockDim.z) {
         float first = 0, second = 0;
-#pragma unroll 4
-        for (int warp = 0; warp < blockDim.x / 32; warp++, at += warp_bytes) {
-            first += as<float>(at);
-            second += as<float>(at + 8);
+#pragma unroll 2
+        for (int turn = 0; turn < blockDim.z; turn++) {
+            const float *const sums = sums_of<Eights>(params, turn, part / 2)->at + part % 2;
+            first += sums[0];
+            second += sums[2];
         }
-        store_sums(params, tile, row, i / 64 / Eights * 8 + lane / 4, first * params.decoding.back,
+        store_sums(params, tile, part / 2 * 8 + threadIdx.x % 4 * 2 + part % 2,
+                   threadIdx.y * 8 + threadIdx.x / 4, first * params.decoding.back,
                    second * params.decoding.back);
     }
 }
 
+// The usual one, for the first warps along k. The grid ends when this does, so it is prepared while
+// the first weights are on their way.
+template <int Eights>
+class Rounding
+{
+  public:
+    __device__ __forceinline__ Rounding(const mm67_packed_params &all, const Tile &tile)
+        : params(all)
+    {
+        const mm67_operand &c = params.problem.c;
+        const int row = threadIdx.x % 4 * 2, index = threadIdx.y * 8 + threadIdx.x / 4;
+        first = pinned(static_cast<const char *>(c.data) +
+                       2 * offset_of(c, tile.matrix, tile.row + row, tile.col[0] + index));
+        for (int run = 0; run < 2; run++)
+            rows[run] =
+                pinned(index < tile.cols[run] && !(run && params.gated) ? tile.rows - row : 0);
+    }
+
+    __device__ __forceinline__ void store(float (&acc)[Eights][4]) const
+    {
+        const Vector<float> *sums = sums_of<Eights>(params, 0, 0);
+#pragma unroll 4
+        for (int turn = 1; turn < blockDim.z; turn++) {
+            sums += blockDim.y * Eights * 32;
+#pragma unroll
+            for (int e = 0; e < Eights; e++) {
+                const Vector<float> more = sums[32 * e];
+#pragma unroll
+                for (int i = 0; i < 4; i++)
+                    acc[e][i] += more.at[i];
+            }
+        }
+#pragma unroll
+        for (int i = 0; i < 2 * Eights; i++) {
+            float x[2];
+            for (int run = 0; run < 2; run++)
+                x[run] = mm67::multiply(acc[i / 2][i % 2 + 2 * run] * params.decoding.back,
+                                        params.alpha);
+            if (params.gated)
+                x[0] = gated(MM67_ACTIVATION_SILU, x[0], x[1]);
+            const uint32_t pair = params.decoding.form & MM67_DECODES_F16
+                                      ? pair_of(__half(), x[0], x[1])
+                                      : pair_of(__nv_bfloat16(), x[0], x[1]);
+            const int row = i / 2 * 8 + i % 2;
+            char *const to = const_cast<char *>(first) + 2 * row * params.problem.c.row_stride;
+            store_if(row < rows[0], to, uint16_t(pair));
+            store_if(row < rows[1], to + 2 * params.run, uint16_t(pair >> 16));
+        }
+    }
+
+  private:
+    const mm67_packed_params &params;
+    const char *first; // the lane's first element of C
+    int rows[2];       // that it has from there, in each run
+};
+
 template <int Eights>
 __device__ __forceinline__ void few_rows(const mm67_packed_params &params)
 {
+    start_prefetch(params.prefetch, (threadIdx.x | threadIdx.y | threadIdx.z) == 0);
     const Tile tile = tile_of(params, Eights * MM67_PACKED_MMA_ROWS);
     if (tile.rows <= 0)
         return;
-    const int warp = uniform(threadIdx.x / 32), lane = threadIdx.x % 32;
-    const int warp_bytes = params.sums_bytes + params.stages * params.stage_bytes;
-    unsigned char *const sums = shared_memory + warp * warp_bytes,
-                         *const ring = sums + params.sums_bytes, *const end = sums + warp_bytes;
-
-    // Nothing on the stream writes packed weights, so the first need not wait for it.
-    Loader loader(params, tile, warp);
-    loader.load_weights(ring);
-    wait_for_prior_grids();
-    release_next_grid();
-    loader.load_rows(ring);
+    // Nothing on the stream writes packed weights, so they need not wait for it.
+    Stream stream(params, tile);
+    const uint32_t stages = uniform(threadIdx.z * blockDim.y + threadIdx.y) * params.stages_bytes;
 #pragma unroll 1
-    for (unsigned char *stage = ring + params.stage_bytes; stage < end;
-         stage += params.stage_bytes) {
-        loader.load_weights(stage);
-        loader.load_rows(stage);
+    for (int i = 0; i < (copies_async ? MM67_PACKED_DEPTH : 1); i++) {
+        stream.load(shared_memory + stages + i * params.stage_bytes);
+        if (i == 0) {
+            wait_for_prior_grids();
+            release_next_grid();
+            load_rows(params, tile, 0, 0);
+        }
+        commit();
     }
-#pragma unroll 1
-    for (int at = lane * 16; at < params.sums_bytes; at += 32 * 16)
-        as<uint4>(sums + at) = {};
+    const Rounding<Eights> rounding(params, tile);
 
-    unsigned char *stage = ring;
-#pragma unroll 1
-    for (int k_block = warp; k_block < params.k_blocks; k_block += blockDim.x / 32) {
-        await_oldest(params.stages);
-        __syncwarp();
-        uint32_t rows[Eights][4][4];
+    float acc[Eights][4] = {};
+    multiply_all(acc, params, tile, stream, stages);
 #pragma unroll
-        for (int e = 0; e < Eights; e++)
-#pragma unroll
-            for (int step = 0; step < 4; step++)
-                load_matrices(rows[e][step],
-                              stage + params.a_offset +
-                                  min(8 * e + lane % 8, tile.rows - 1) * MM67_PACKED_A_PITCH +
-                                  (4 * step + lane / 8) * 16,
-                              false);
-        dispatch_decoding(params.decoding.form, [&](auto form) {
-            multiply<Eights, decltype(form)::value>(params, tile, stage, rows,
-                                                    &as<Vector<float>>(sums) + lane);
-        });
-        __syncwarp();
-        loader.load_weights(stage);
-        loader.load_rows(stage);
-        stage = stage + params.stage_bytes < end ? stage + params.stage_bytes : ring;
-    }
+    for (int e = 0; e < Eights; e++)
+        *sums_of<Eights>(params, threadIdx.z, e) = {acc[e][0], acc[e][1], acc[e][2], acc[e][3]};
     __syncthreads();
-    add_up<Eights>(params, tile, warp_bytes);
+    if (__builtin_expect(!params.only_rounds, false))
+        finish_all<Eights>(params, tile);
+    else if (threadIdx.z == 0)
+        rounding.store(acc);
 }
 
 } // namespace mm67::packed
 
 #define FEW_ROWS(rows)                                                                             \
-    MM67_KERNEL(mm67_packed_mma_##rows, mm67_packed_params, MM67_PACKED_MOST_WARPS * 32, 1)        \
+    MM67_KERNEL(mm67_packed_mma_##rows, mm67_packed_params, MM67_PACKED_WARPS(rows) * 32, 1)       \
     {                                                                                              \
         if constexpr (MM67_CODE_ARCH >= 75)                                                        \
             mm67::packed::few_rows<(rows) / MM67_PACKED_MMA_ROWS>(params);                         \

@@ -20,9 +20,9 @@ __device__ __forceinline__ Tile tile_of(const mm67_packed_params &params, int ti
 {
     const mm67_problem &p = params.problem;
     Tile tile;
-    int end = int(p.m);
+    int end = params.m;
     uint32_t col_tile;
-    if (p.group_ends) {
+    if (__builtin_expect(params.grouped, false)) {
         const uint32_t row_tile = mm67_divide(blockIdx.x, params.by_col_tiles);
         col_tile = blockIdx.x - row_tile * params.col_tiles;
         wait_for_prior_grids();
@@ -40,7 +40,7 @@ __device__ __forceinline__ Tile tile_of(const mm67_packed_params &params, int ti
     tile.col[0] = col_tile * params.tile_step;
     tile.col[1] = tile.col[0] + params.run_distance;
     tile.cols[0] = min(params.first_end - tile.col[0], params.run);
-    tile.cols[1] = min(int(p.n) - tile.col[1], params.run);
+    tile.cols[1] = min(params.n - tile.col[1], params.run);
     return tile;
 }
 
@@ -54,12 +54,6 @@ __device__ __forceinline__ void store_sums(const mm67_packed_params &params, con
     row += tile.row;
     const int col = tile.col[0] + index, other = tile.col[1] + index;
     const mm67_operand c = one_of<float>(p.c, tile.matrix);
-    if (params.only_rounds) {
-        store_element(c, offset_of(c, 0, row, col), multiply(first, float(p.alpha)));
-        if (index < tile.cols[1])
-            store_element(c, offset_of(c, 0, row, other), multiply(second, float(p.alpha)));
-        return;
-    }
     // Both are finished before either is stored, so that their loads overlap.
     const int last = index < tile.cols[1] ? other : col;
     if (p.flags & MM67_FLAG_GATED) {

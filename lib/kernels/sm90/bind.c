@@ -1,4 +1,4 @@
-#include "kernels/sm90/policy.h"
+#include "kernels/sm90/packed/policy.h"
 
 #include <math.h>
 
@@ -280,7 +280,7 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
 
     const uint32_t threads = u.parts->loader == MM67_SM90_REALIGN
                                  ? MM67_SM90_REALIGN_THREADS(kernel->tile_m, kernel->tile_n)
-                                 : MM67_SM90_THREADS(kernel->tile_m);
+                                 : MM67_SM90_THREADS(mm67_sm90_strips(&u) * MM67_SM90_WARP_ROWS);
     struct mm67_sm90_params *params = mm67_params_of(launch); /* each kernel's first member */
     *params = (struct mm67_sm90_params){
         .cluster_m_log2 = __builtin_ctz(config->cluster_m),
@@ -319,10 +319,14 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
     }
     params->prefetch = mm67_prefetch_at_start(x, u.schedule.clusters * u.cluster_size);
     map_input(launch, &u, MM67_SM90_A);
-    map_input(launch, &u, MM67_SM90_B);
     if (u.parts->loader != MM67_SM90_REALIGN && !u.grouped)
         list_first_work(mm67_params_of(launch), &u);
-    describe_output(params, &u);
+    if (u.parts->loader == MM67_SM90_PACKED) {
+        mm67_sm90_bind_packed(launch, &u);
+    } else {
+        map_input(launch, &u, MM67_SM90_B);
+        describe_output(params, &u);
+    }
     if (params->c_mapped_cols > 0)
         map_output(launch, &u, &x->problem.c, MM67_SM90_C);
     if (params->c_mapped_cols > 0 && x->problem.addend.data)

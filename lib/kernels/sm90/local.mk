@@ -48,3 +48,5 @@ sm90a_sources += \
     lib/kernels/sm90/scheduler/dense.cuh \
     lib/kernels/sm90/scheduler/grouped.cuh \
     lib/kernels/sm90/wide.cu
+
+include lib/kernels/sm90/packed/local.mk

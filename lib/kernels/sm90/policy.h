@@ -9,7 +9,7 @@
 
 /* A row's variant: two columns of tiles.def. */
 struct mm67_sm90_parts {
-    enum { MM67_SM90_TMA, MM67_SM90_REALIGN, MM67_SM90_SCALES } loader;
+    enum { MM67_SM90_TMA, MM67_SM90_REALIGN, MM67_SM90_SCALES, MM67_SM90_PACKED } loader;
     enum {
         MM67_SM90_COOPERATIVE,
         MM67_SM90_BLOCKING,
@@ -58,7 +58,8 @@ static inline int32_t mm67_sm90_clusters(const struct mm67_product *x, int32_t s
 
 static inline int64_t mm67_sm90_k_blocks(const struct mm67_product *x)
 {
-    return mm67_ceil_div(x->problem.k * x->a.element_bytes, MM67_TMA_ROW_BYTES);
+    const int32_t boxes = MM67_IS_PACKED(x->problem.b.type) ? 2 : 1; /* of A */
+    return mm67_ceil_div(x->problem.k * x->a.element_bytes, (int64_t)boxes * MM67_TMA_ROW_BYTES);
 }
 
 /* Whether a tile can be rounded to C's type as soon as it is done; see epilogue/deferred.cuh. */
@@ -115,11 +116,19 @@ static inline bool mm67_sm90_neighbours_share_a(const struct mm67_sm90_setup *se
                                         : c->cluster_m > c->cluster_n;
 }
 
+/* The side of the tile that the consumer warps share out; see packed/kernel.cuh. */
+static inline int32_t mm67_sm90_strips(const struct mm67_sm90_setup *setup)
+{
+    const struct mm67_kernel *kernel = setup->kernel;
+    return (setup->parts->loader == MM67_SM90_PACKED ? kernel->tile_n : kernel->tile_m) /
+           MM67_SM90_WARP_ROWS;
+}
+
 /* Stream-K's workspace starts with these, and goes on with its partials. */
 static inline uint64_t mm67_sm90_arrivals_bytes(const struct mm67_sm90_setup *setup)
 {
     return mm67_scratch_bytes(setup->schedule.clusters, setup->cluster_size,
-                              setup->kernel->tile_m / MM67_SM90_WARP_ROWS, sizeof(uint64_t));
+                              mm67_sm90_strips(setup), sizeof(uint64_t));
 }
 
 static inline uint64_t mm67_sm90_workspace(const struct mm67_sm90_setup *setup)

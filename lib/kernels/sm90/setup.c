@@ -1,5 +1,5 @@
 /* What follows from a config: its schedule, its shared memory, and its use of L2. */
-#include "kernels/sm90/policy.h"
+#include "kernels/sm90/packed/policy.h"
 #include "kernels/sm90/scheduler/groups.h"
 
 /* Tuned on an H100. Lengths of k are in k blocks. */
@@ -237,9 +237,9 @@ static void lay_out_memory(struct mm67_sm90_setup *u)
 /* A cluster that cuts k runs in one wave, and adds its parts in the ring. */
 static bool can_add_in_cluster(const struct mm67_sm90_setup *u)
 {
-    const int64_t strips = u->kernel->tile_m / MM67_SM90_WARP_ROWS, parts = u->config->cluster_k;
-    const int64_t bytes = mm67_ceil_div(strips, parts) * (parts - 1) * MM67_SM90_WARP_ROWS *
-                          u->kernel->tile_n * (int64_t)sizeof(float);
+    const int64_t strips = mm67_sm90_strips(u), parts = u->config->cluster_k;
+    const int64_t bytes = mm67_ceil_div(strips, parts) * (parts - 1) * u->kernel->tile_m *
+                          u->kernel->tile_n / strips * (int64_t)sizeof(float);
     return u->schedule.dp_tiles == u->schedule.clusters &&
            MM67_SM90_CONTROL_BYTES + bytes <= u->buffers_offset;
 }
@@ -288,14 +288,19 @@ bool mm67_sm90_set_up(struct mm67_sm90_setup *u, const struct mm67_config *c,
                                   c->cluster_m * c->cluster_n * c->cluster_k,
                                   .ctas_per_sm = (int32_t)mm67_max(c->ctas_per_sm, 1),
                                   .grouped = x->traits & MM67_GROUPED,
-                                  .gated = x->traits & MM67_GATED && !c->split_k};
+                                  .gated = x->traits & MM67_GATED && !c->split_k &&
+                                           !MM67_IS_PACKED(x->problem.b.type)};
     if (!deal_tiles(u))
         return false;
     choose_order(u);
     if (u->ctas_per_sm > 1 && !share_sms(u))
         return false;
-    size_stage(u);
-    lay_out_memory(u);
+    if (u->parts->loader != MM67_SM90_PACKED) {
+        size_stage(u);
+        lay_out_memory(u);
+    } else if (!mm67_sm90_lay_out_packed(u)) {
+        return false;
+    }
     choose_policies(u);
     choose_pauses(u);
     if (c->stream_k)
