@@ -31,7 +31,7 @@
 //     buffers   2 KiB each          pieces of C on their way out, 1 or 2 for each consumer warp;
 //                                   in ping-pong each may hold a whole strip
 //     vectors   8 B a row or column scales and bias of two work tiles, if the problem has any
-//     scales    4 B a row           block scales, two slots for each stage; see loader/scaled.cuh
+//     scales    4 B a row           block scales, a slot for each stage; see loader/scaled.cuh
 //     groups    8 B each            see scheduler/groups.h
 //
 // Barriers.

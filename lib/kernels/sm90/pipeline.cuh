@@ -176,7 +176,7 @@ struct Stage {
     __device__ __forceinline__ float *scales(const mm67_sm90_params &p) const
     {
         return reinterpret_cast<float *>(shared_memory + p.scales_offset +
-                                         (2 * index + parity) * p.scales_bytes);
+                                         index * p.scales_bytes);
     }
     __device__ __forceinline__ uint32_t full() const
     {

@@ -169,12 +169,12 @@ static void fit_stages(struct mm67_sm90_setup *u, int32_t buffers, int32_t piece
         u->grouped ? (int32_t)((u->x->problem.batch + 1) * sizeof(struct mm67_group)) : 0;
     u->stages =
         (int32_t)mm67_min((limit - MM67_SM90_CONTROL_BYTES - all_buffers - vectors - groups) /
-                              (stage + 2 * u->scales_bytes),
+                              (stage + u->scales_bytes),
                           most);
     u->buffers_offset = MM67_SM90_CONTROL_BYTES + u->stages * stage;
     u->vectors_offset = vectors ? u->buffers_offset + all_buffers : 0;
     u->scales_offset = u->buffers_offset + all_buffers + vectors;
-    u->groups_offset = u->scales_offset + 2 * u->stages * u->scales_bytes;
+    u->groups_offset = u->scales_offset + u->stages * u->scales_bytes;
     u->end = u->groups_offset + groups;
 }
 

@@ -1,7 +1,6 @@
 // The loader of FP8 with block scales. A k block is a block of the scales, so each stage has a slot
 // with one scale for each row, and one for each half of the tile's columns. A third producer fills
-// it by cp.async, an element at a time, so the scales may have any strides. A stage's laps
-// take turns at two slots, so the copies start a k block before the stage is free.
+// it by cp.async, an element at a time, so the scales may have any strides.
 #pragma once
 
 #include "kernels/common/copy.cuh"
@@ -65,12 +64,12 @@ struct ScaledLoader : TmaLoader {
 #pragma unroll 1
         for (int left = work.tile.k_blocks, steps = last - first; left > 0; left--) {
             float *const slot = stage.scales(p) + lane;
+            mbarrier_wait(stage.empty(), stage.parity ^ 1);
             copy_async_if<sizeof *b>(lane < 2, slot, b);
             const float *from = a;
 #pragma unroll
             for (int i = 0; i < Scheduler::tile_m; i += 32, from += 32 * of_a.row_stride)
                 copy_async_if<sizeof *a>(i < rows, slot + MM67_SM90_COLUMN_SCALES + i, from);
-            mbarrier_wait(stage.empty(), stage.parity ^ 1);
             mbarrier_arrive_after_copies(stage.full());
             if (steps-- > 0) {
                 a += of_a.col_stride;
