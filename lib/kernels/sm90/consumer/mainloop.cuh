@@ -35,6 +35,7 @@ struct Promotion {
             halves = *reinterpret_cast<const float2 *>(slot);
             rows[0] = slot[MM67_SM90_COLUMN_SCALES + row];
             rows[1] = slot[MM67_SM90_COLUMN_SCALES + row + 8];
+            __syncwarp(); // one lane hands the stage back for all
         }
     }
 
