@@ -194,7 +194,7 @@ static bool guard_accepts(const struct system *s, double lines[2][2 * K],
     float sum = 0;
     for (int l = 0; l < K * parts; l += parts)
         sum += key_of(lines[0] + l, parts, &x[0]) * key_of(lines[1] + l, parts, &x[1]);
-    return mm67_guard_losses_of(&s->e.guard, &x[0].measures, &x[1].measures) <=
+    return mm67_guard_losses_of(&s->e.guard, &x[0].measures, &x[1].measures, true) <=
            sum * s->e.guard.certain;
 }
 

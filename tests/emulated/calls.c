@@ -74,6 +74,29 @@ START_TEST(little_scratch_makes_panels)
 }
 END_TEST
 
+/* The last panel of each operand has one line, and so has the last stair of a triangle. */
+START_TEST(a_panel_may_have_one_line)
+{
+    static const uint32_t structures[] = {0, MM67_LOWER, MM67_UPPER};
+    const int64_t limit = limit_scratch(test_context(), 6 << 20);
+    level3_check(&(struct level3_case){MM67_GEMM, MM67_F64, 513, 513, 384, .alpha = 1, .beta = 2,
+                                       .layouts[C].structure = structures[_i % 3], .data = NORMAL,
+                                       .sample = 7, .precision = MM67_PRECISION_EMULATED,
+                                       .kernel = emulating_kernel(_i / 3)});
+    limit_scratch(test_context(), limit);
+}
+END_TEST
+
+START_TEST(a_named_kernel_takes_the_least_products)
+{
+    for (int i = 0; i < 8; i++)
+        level3_check(&(struct level3_case){
+            MM67_GEMM, i & 1 ? MM67_CF64 : MM67_F64, i & 2 ? 1 : 130, i & 4 ? 1 : 67, LEAST,
+            .alpha = 1, .data = NORMAL, .precision = MM67_PRECISION_EMULATED,
+            .kernel = emulating_kernel(_i)});
+}
+END_TEST
+
 /* Inside solves and the tiles of host operands too. */
 START_TEST(the_planner_emulates_what_gains)
 {
@@ -199,6 +222,9 @@ void add_call_tests(Suite *suite)
 {
     tcase_add_loop_test(test_add_tcase(suite, "layouts"), layouts_structures_and_scalars, 0, 4);
     tcase_add_loop_test(test_add_tcase(suite, "panels"), little_scratch_makes_panels, 0, 4);
+    TCase *tcase = test_add_tcase(suite, "edges");
+    tcase_add_loop_test(tcase, a_panel_may_have_one_line, 0, 3 * WAYS);
+    tcase_add_loop_test(tcase, a_named_kernel_takes_the_least_products, 0, WAYS);
     static const char *const operations[] = {"gemm", "trmm", "trsm"};
     for (int i = MM67_GEMM; i <= MM67_TRSM; i++)
         tcase_add_loop_test(test_add_tcase(suite, operations[i]), the_planner_emulates_what_gains,

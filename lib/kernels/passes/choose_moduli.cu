@@ -89,7 +89,7 @@ __device__ __forceinline__ void survey(const Emulation &e)
         x.surveys[blockIdx.x * lines + run.line] = all;
 }
 
-__device__ mm67_survey survey_of(const Emulation &e, int side, int line)
+__device__ __noinline__ mm67_survey survey_of(const Emulation &e, int side, int line)
 {
     mm67_survey all = mm67_empty_survey();
 #pragma unroll 4
@@ -146,7 +146,7 @@ __device__ __forceinline__ void sample(const Emulation &e)
     }
     const float2 all = block_sums(sum, squares);
 
-    const float losses = mm67_guard_losses_of(&e.guard, &of_a.measures, &of_b.measures);
+    const float losses = mm67_guard_losses_of(&e.guard, &of_a.measures, &of_b.measures, true);
     const float allowed = all.x * of_a.unit * of_b.unit * e.guard.certain * overlap / max(terms, 1);
     const uint32_t passes = __ballot_sync(~0u, losses <= allowed);
     const uint32_t passes_soon = __ballot_sync(

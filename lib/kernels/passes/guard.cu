@@ -8,23 +8,23 @@
 // look. It takes the k blocks in a scattered order, since an operand may start with zeros. An
 // element that still falls short at the end has one of its two lines rejected.
 //
-// Tiling. Sixteen warps take 32 x 32 of a 128 x 128 tile each. cp.async fills a ring of stages,
-// with one barrier for each. A stage is a k block of A and one of B, in the layout of their copies.
+// Tiling. Four warps take 32 x 32 of a 64 x 64 tile each. For each look they fill four stages and
+// meet. A stage is a k block of A and one of B, in the layout of their copies. Nothing is fetched
+// ahead, since most looks are the last; the other blocks on the SM fill the wait.
 #include "base/triangle.h"
 #include "kernels/common/entry.cuh"
 #include "kernels/common/mma.cuh"
 #include "kernels/passes/guard.cuh"
 
-extern __shared__ uint4 ring[];
-
 namespace
 {
 
 constexpr int threads = MM67_GUARD_THREADS, tile = MM67_GUARD_TILE, k_block = MM67_GUARD_K_BLOCK,
-              stages = MM67_GUARD_STAGES(MM67_CODE_ARCH), padding = MM67_GUARD_PADDING;
+              padding = 8; // elements after each row of a stage, against bank conflicts
 constexpr int side_elements = tile * (k_block + padding), chunk = 8;
-constexpr uint32_t k_blocks_a_look = 4;
-static_assert(threads * chunk == tile * k_block, "a thread copies one chunk of each side");
+constexpr uint32_t look = 4; // k blocks
+static_assert(2 * threads * chunk == tile * k_block, "a thread copies two chunks of each side");
+static_assert(threads == 2 * tile && tile == 2 * k_block, "and serves one line");
 
 struct Tile {
     uint32_t batch, row, col;
@@ -39,8 +39,7 @@ struct Tile {
 template <typename Use>
 __device__ void each_line(Use use)
 {
-    if (threadIdx.x < 2 * tile)
-        use(threadIdx.x / tile, threadIdx.x % tile);
+    use(threadIdx.x / tile, threadIdx.x % tile);
 }
 
 // A thread's 4 x 8 elements of the tile, as mma.cuh deals them out.
@@ -50,7 +49,7 @@ struct Sums {
     // Where the warp's lines start, and the thread's row or column i, within the tile.
     static __device__ int first_line(int side)
     {
-        return side == 0 ? threadIdx.x / 128 * 32 : threadIdx.x / 32 % 4 * 32;
+        return side == 0 ? threadIdx.x / 64 * 32 : threadIdx.x / 32 % 2 * 32;
     }
 
     static __device__ int line(int side, int i)
@@ -75,11 +74,15 @@ class Loader
         : k_major(guard.sides[side].k_stride == 1), factor(mm67::pinned(1u << guard.copy_shift))
     {
         const mm67_guard_side &x = guard.sides[side];
-        const int index = threadIdx.x * chunk, row = k_major ? index / k_block : index / tile;
+        const uint32_t index = threadIdx.x * chunk;
+        const uint32_t row = index / k_block >> !k_major; // a division would not be by a constant
         const uint32_t line = t.first_line(side) + (k_major ? row : index % tile);
-        bytes = line < x.count ? 16 : 0;
-        from = x.copy + t.batch * x.batch_stride + (bytes ? line : 0) * x.line_stride +
-               (k_major ? index % k_block : row) * x.k_stride;
+#pragma unroll
+        for (int i = 0; i < 2; i++) { // any line serves for one that is not there
+            const uint32_t wanted = line + (k_major ? i * tile / 2 : 0);
+            from[i] = x.copy + t.batch * x.batch_stride + (wanted < x.count ? wanted : 0) * x.line_stride +
+                      (k_major ? index % k_block : row + i * k_block / 2) * x.k_stride;
+        }
         to = side * side_elements + index + row * padding;
 
         const int lane = threadIdx.x % 32;
@@ -93,10 +96,14 @@ class Loader
 
     __device__ void fetch(uint16_t *stage, int64_t k_offset) const
     {
-        if constexpr (MM67_CODE_ARCH >= 80)
-            mm67::copy_async<16>(stage + to, from + k_offset, bytes);
-        else
-            mm67::as<uint4>(stage + to) = bytes ? mm67::as<uint4>(from + k_offset) : uint4{};
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            uint16_t *const place = stage + to + i * (k_major ? offset(tile / 2, 0) : offset(0, k_block / 2));
+            if constexpr (MM67_CODE_ARCH >= 80)
+                mm67::copy_async<16>(place, from[i] + k_offset, 16);
+            else
+                mm67::as<uint4>(place) = mm67::as<uint4>(from[i] + k_offset);
+        }
     }
 
     // The magnitudes of 16 of the warp's lines, in 16 of k.
@@ -118,8 +125,8 @@ class Loader
     const bool k_major;
     const uint32_t factor; // a shift would take the same busy unit as the rest
     uint32_t unbias[4];
-    const uint16_t *from;
-    int bytes, to, own;
+    const uint16_t *from[2];
+    int to, own;
 };
 
 __device__ void multiply(Sums &sums, const Loader (&loaders)[2], const uint16_t *stage)
@@ -160,6 +167,7 @@ __device__ uint32_t shortfalls(const Losses &losses, Allowed allowed)
 }
 
 // Returns the shortfalls that the lines' measures leave.
+template <bool BY_OVERLAP>
 __device__ uint32_t weigh(Losses &losses, const mm67_guard &guard, const Line (&lines)[2][tile])
 {
     Losses allowed;
@@ -169,74 +177,56 @@ __device__ uint32_t weigh(Losses &losses, const mm67_guard &guard, const Line (&
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             const Line row = lines[0][Sums::line(0, i)];
-            losses[i][j] = mm67_guard_losses_of(&guard, &row, &col);
+            losses[i][j] = mm67_guard_losses_of(&guard, &row, &col, BY_OVERLAP);
             allowed[i][j] = fmaxf(row.norm * col.least, row.least * col.norm) * guard.certain;
         }
     }
     return shortfalls(losses, [&](int i, int j) { return allowed[i][j]; });
 }
 
+// L2 serves the readers of a word in turn, so few may ask.
 __device__ bool has_given_up(const mm67_guard &guard)
 {
-    return static_cast<volatile uint32_t *>(guard.state->gates)[1];
-}
-
-// But for so many that were fetched last.
-template <int PENDING>
-__device__ void wait_for_stages()
-{
-    if constexpr (MM67_CODE_ARCH >= 80)
-        mm67::wait_for_copies<PENDING>();
+    return threadIdx.x == 0 && static_cast<volatile uint32_t *>(guard.state->gates)[1];
 }
 
 // Returns those of the shortfalls that remain, or none if they no longer matter.
 __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&lines)[2][tile],
                          const Losses &losses, uint32_t bits, bool one_look)
 {
-    const auto stage = [](uint32_t i) {
-        return reinterpret_cast<uint16_t *>(ring) + i % stages * 2 * side_elements;
-    };
+    __shared__ alignas(16) uint16_t stages[look][2 * side_elements];
     const uint32_t blocks = guard.k_blocks;
     const Loader loaders[2] = {{guard, t, lines[0], 0}, {guard, t, lines[1], 1}};
-    uint32_t fetched = 0, next = 0;
-    const auto fetch_next = [&] {
-        if (fetched < blocks) {
+    Sums sums;
+#pragma unroll 1
+    for (uint32_t done = 0, next = 0;;) {
+        const uint32_t count = min(look, blocks - done);
+#pragma unroll 1
+        for (uint32_t i = 0; i < count; i++) {
 #pragma unroll
             for (int side = 0; side < 2; side++)
-                loaders[side].fetch(stage(fetched), next * guard.sides[side].k_block_stride);
+                loaders[side].fetch(stages[i], next * guard.sides[side].k_block_stride);
+            next += guard.k_block_step;
+            next -= next >= blocks ? blocks : 0;
         }
-        if constexpr (MM67_CODE_ARCH >= 80)
+        const bool given_up = done % (8 * look) == 4 * look && has_given_up(guard);
+        if constexpr (MM67_CODE_ARCH >= 80) {
             mm67::commit_copies();
-        fetched++;
-        next += guard.k_block_step;
-        next -= next >= blocks ? blocks : 0;
-    };
+            mm67::wait_for_copies<0>();
+        }
+        if (__syncthreads_or(given_up))
+            return 0;
+        done += count;
+        if (__any_sync(~0u, bits)) {
 #pragma unroll 1
-    while (fetched < stages - 1)
-        fetch_next();
-
-    Sums sums;
-    bool given_up = false; // read a look ahead, so that nothing waits for it
-#pragma unroll 1
-    for (uint32_t done = 0, look = k_blocks_a_look;;) {
-        wait_for_stages<stages - 2>();
-        __syncthreads();
-        fetch_next();
-        if (__any_sync(~0u, bits))
-            multiply(sums, loaders, stage(done));
-        if (++done < min(look, blocks))
-            continue;
-        look += max(k_blocks_a_look, look / 4);
-        const float share = fminf(guard.certain, __fdividef(guard.expected * blocks, done));
-        if (bits)
+            for (uint32_t i = 0; i < count; i++)
+                multiply(sums, loaders, stages[i]);
+            const float share = fminf(guard.certain, __fdividef(guard.expected * blocks, done));
             bits &= shortfalls(losses, [&](int i, int j) { return sums.of(i, j) * share; });
-        bits = given_up ? 0 : bits;
-        given_up = has_given_up(guard);
+        }
         if (!__syncthreads_or(bits != 0) || done == blocks || one_look)
-            break;
+            return bits;
     }
-    wait_for_stages<0>();
-    return bits;
 }
 
 // Of an element's two lines, the one with the greater share of shortfalls in the tile takes the
@@ -271,7 +261,7 @@ __device__ void blame(const mm67_guard &guard, const Tile &t, const Line (&lines
 
 } // namespace
 
-MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, 1)
+MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, MM67_GUARD_BLOCKS)
 {
     __shared__ Line lines[2][tile];
     mm67::release_next_grid();
@@ -290,19 +280,21 @@ MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, 1)
         if (!MM67_IS_STORED(p.structure[2], t.row, t.col))
             continue;
         const bool given_up = has_given_up(params);
-        bool lossy = false;
+        bool lossy = false, is_short = false;
         each_line([&](int side, int own) {
             const mm67_guard_side &x = params.sides[side];
             const uint32_t line = t.first_line(side) + own;
             lines[side][own] = line < x.count ? x.lines[t.batch * x.count + line].measures : Line{};
-            lossy = lines[side][own].loss > 0;
+            const Line &measures = lines[side][own];
+            lossy = measures.loss > 0;
+            is_short = measures.norm > 0 && measures.end - measures.first < p.k - p.k / 4;
         });
         if (__syncthreads_or(given_up))
             return;
         if (!__syncthreads_or(lossy))
             continue;
         Losses losses;
-        uint32_t bits = weigh(losses, params, lines);
+        uint32_t bits = __syncthreads_or(is_short) ? weigh<true>(losses, params, lines) : weigh<false>(losses, params, lines);
         if (!__syncthreads_or(bits != 0))
             continue;
         bits = scan(params, t, lines, losses, bits, few);

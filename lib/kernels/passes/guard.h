@@ -13,19 +13,15 @@
 #include <math.h>
 
 enum {
-    MM67_GUARD_THREADS = 512,
-    MM67_GUARD_TILE = 128,
+    MM67_GUARD_THREADS = 128,
+    MM67_GUARD_BLOCKS = 4, /* on an SM */
+    MM67_GUARD_TILE = 64,
     MM67_GUARD_K_BLOCK = 32,
-    MM67_GUARD_PADDING = 8, /* elements after each row of a stage, against bank conflicts */
-    MM67_GUARD_STAGE_BYTES = 2 * MM67_GUARD_TILE * (MM67_GUARD_K_BLOCK + MM67_GUARD_PADDING) * 2,
 
     MM67_RECOMPUTE_LINES = 16, /* rejected ones that a block takes at a time, */
     MM67_RECOMPUTE_WIDTH = 32, /* and elements of each */
     MM67_RECOMPUTE_THREADS = MM67_RECOMPUTE_LINES * MM67_RECOMPUTE_WIDTH,
 };
-
-/* As many as fit the cards that run code for that architecture. */
-#define MM67_GUARD_STAGES(code_arch) ((code_arch) >= 80 ? 4 : 2)
 
 /* In the units of the line's F16 copy. */
 struct mm67_guard_measures {
@@ -88,15 +84,16 @@ struct mm67_guard {
     uint32_t copy_shift;
 };
 
-/* The most that the losses of two lines add to the error of the element where they cross. */
+/* The most that the losses of two lines add to the error of the element where they cross. It is
+ * quicker not to ask for their overlap. */
 MM67_KERNEL_FN float mm67_guard_losses_of(const struct mm67_guard *guard,
                                           const struct mm67_guard_measures *a,
-                                          const struct mm67_guard_measures *b)
+                                          const struct mm67_guard_measures *b, bool by_overlap)
 {
     const float terms = (float)mm67_guard_overlap(a, b);
-    return (a->loss * fminf(b->norm, terms * b->largest) +
-            b->loss * fminf(a->norm, terms * a->largest)) *
-           (a->loss > 0 && b->loss > 0 ? guard->jointly : 1);
+    const float of_a = by_overlap ? fminf(a->norm, terms * a->largest) : a->norm,
+                of_b = by_overlap ? fminf(b->norm, terms * b->largest) : b->norm;
+    return (a->loss * of_b + b->loss * of_a) * (a->loss > 0 && b->loss > 0 ? guard->jointly : 1);
 }
 
 #endif

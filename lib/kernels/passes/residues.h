@@ -191,6 +191,13 @@ MM67_KERNEL_FN double mm67_rebuild(const struct mm67_moduli *moduli, double limb
 
 /* ---- The tables, which the device makes once it has chosen the count ---- */
 
+/* Their code should be short sooner than quick. */
+#ifdef __CUDACC__
+#define MM67_ROLLED _Pragma("unroll 1")
+#else
+#define MM67_ROLLED
+#endif
+
 /* What a modulus is whatever the count. */
 struct mm67_modulus_facts {
     uint16_t value, root; /* the latter is j, or 0 for real numbers */
@@ -202,6 +209,7 @@ MM67_KERNEL_FN void mm67_multiply_moduli(double to[MM67_LIMBS], uint32_t factor,
                                          int skipped)
 {
     uint64_t limbs[MM67_LIMBS] = {factor};
+    MM67_ROLLED
     for (int i = 0; i < count; i++) {
         uint64_t carry = 0;
         for (int j = 0; j < MM67_LIMBS; j++) {
@@ -231,6 +239,7 @@ MM67_KERNEL_FN uint32_t mm67_inverse_modulo(uint32_t x, uint32_t modulus)
 MM67_KERNEL_FN void mm67_set_places(uint32_t places[MM67_WORDS], uint32_t factor, uint32_t modulus)
 {
     uint32_t place = factor;
+    MM67_ROLLED
     for (int i = 0; i < MM67_WORDS; i++) {
         places[i] = 0;
         if (i == 1)
@@ -266,8 +275,10 @@ MM67_KERNEL_FN void mm67_prepare_modulus(struct mm67_moduli *moduli,
     m->sum_offset = value - 0x80000000u % value;
 
     uint32_t others = root ? 2 : 1;
+    MM67_ROLLED
     for (int i = 0; i < count; i++)
         others = i == index ? others : others * facts[i].value % value;
+    MM67_ROLLED
     for (int part = 0; part <= (root != 0); part++)
         mm67_multiply_moduli(m->weights[part],
                              mm67_inverse_modulo(part ? others * root : others, value), facts,
