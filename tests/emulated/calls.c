@@ -90,10 +90,10 @@ END_TEST
 START_TEST(a_named_kernel_takes_the_least_products)
 {
     for (int i = 0; i < 8; i++)
-        level3_check(&(struct level3_case){
-            MM67_GEMM, i & 1 ? MM67_CF64 : MM67_F64, i & 2 ? 1 : 130, i & 4 ? 1 : 67, LEAST,
-            .alpha = 1, .data = NORMAL, .precision = MM67_PRECISION_EMULATED,
-            .kernel = emulating_kernel(_i)});
+        level3_check(&(struct level3_case){MM67_GEMM, i & 1 ? MM67_CF64 : MM67_F64, i & 2 ? 1 : 130,
+                                           i & 4 ? 1 : 67, LEAST, .alpha = 1, .data = NORMAL,
+                                           .precision = MM67_PRECISION_EMULATED,
+                                           .kernel = emulating_kernel(_i)});
 }
 END_TEST
 

@@ -80,7 +80,8 @@ class Loader
 #pragma unroll
         for (int i = 0; i < 2; i++) { // any line serves for one that is not there
             const uint32_t wanted = line + (k_major ? i * tile / 2 : 0);
-            from[i] = x.copy + t.batch * x.batch_stride + (wanted < x.count ? wanted : 0) * x.line_stride +
+            from[i] = x.copy + t.batch * x.batch_stride +
+                      (wanted < x.count ? wanted : 0) * x.line_stride +
                       (k_major ? index % k_block : row + i * k_block / 2) * x.k_stride;
         }
         to = side * side_elements + index + row * padding;
@@ -98,7 +99,8 @@ class Loader
     {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            uint16_t *const place = stage + to + i * (k_major ? offset(tile / 2, 0) : offset(0, k_block / 2));
+            uint16_t *const place =
+                stage + to + i * (k_major ? offset(tile / 2, 0) : offset(0, k_block / 2));
             if constexpr (MM67_CODE_ARCH >= 80)
                 mm67::copy_async<16>(place, from[i] + k_offset, 16);
             else
@@ -294,7 +296,8 @@ MM67_KERNEL(mm67_guard_losses, mm67_guard, threads, MM67_GUARD_BLOCKS)
         if (!__syncthreads_or(lossy))
             continue;
         Losses losses;
-        uint32_t bits = __syncthreads_or(is_short) ? weigh<true>(losses, params, lines) : weigh<false>(losses, params, lines);
+        uint32_t bits = __syncthreads_or(is_short) ? weigh<true>(losses, params, lines)
+                                                   : weigh<false>(losses, params, lines);
         if (!__syncthreads_or(bits != 0))
             continue;
         bits = scan(params, t, lines, losses, bits, few);

@@ -44,9 +44,10 @@ struct mm67_geometry mm67_guard_geometry(const struct mm67_product *x)
     const struct mm67_problem *p = &x->problem;
     const int64_t tiles =
         p->batch * mm67_ceil_div(p->m, MM67_GUARD_TILE) * mm67_ceil_div(p->n, MM67_GUARD_TILE);
-    return (struct mm67_geometry){.grid = {(uint32_t)mm67_min(tiles, (int64_t)MM67_GUARD_BLOCKS * x->sms)},
-                                  .block = {MM67_GUARD_THREADS},
-                                  .overlap = true};
+    return (struct mm67_geometry){
+        .grid = {(uint32_t)mm67_min(tiles, (int64_t)MM67_GUARD_BLOCKS * x->sms)},
+        .block = {MM67_GUARD_THREADS},
+        .overlap = true};
 }
 
 struct mm67_geometry mm67_recompute_geometry(const struct mm67_product *x)
