@@ -10,8 +10,10 @@ enum {
     /* The smallest square that fills the GPU, so that work starts early. */
     TILE_EDGE = 2048,
     COPY_EDGE = 1024,
-    /* Where FP64 is fast, emulation gains only on larger ones. */
+    /* Where FP64 is fast, emulation wants larger ones. They delay the start, so the arithmetic must
+     * take longer than the bus: so many multiply-adds for each double. */
     EMULATED_EDGE = 4096,
+    LEAST_INTENSITY = 5000,
     /* Where tiles must travel again and again, traffic falls as they grow. */
     STREAMED_EDGE = 8192,
     LEAST_EDGE = 16,
@@ -254,8 +256,12 @@ static int64_t first_edge(const struct mm67_problem *p)
 {
     if (p->operation == MM67_COPY)
         return COPY_EDGE;
-    const bool large = mm67_min(mm67_min(p->m, p->n), p->k) >= 2 * EMULATED_EDGE;
-    return large && p->precision == MM67_PRECISION_EMULATED ? EMULATED_EDGE : TILE_EDGE;
+    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+    const double intensity = m * n * k / (m * k + k * n + m * n) * (1 + mm67_is_complex(p->c.type));
+    const bool large = mm67_min(mm67_min(p->m, p->n), p->k) >= INT64_C(2) * EMULATED_EDGE;
+    return p->precision == MM67_PRECISION_EMULATED && large && intensity >= LEAST_INTENSITY
+               ? EMULATED_EDGE
+               : TILE_EDGE;
 }
 
 /* These schedules do not move scales or a bias. */
@@ -265,7 +271,8 @@ bool mm67_stages_as_level3(const struct mm67_planner *planner, const struct mm67
     tile.m = mm67_min(p->m, first_edge(p));
     tile.n = mm67_min(p->n, first_edge(p));
     tile.k = mm67_min(p->k, first_edge(p));
-    return mm67_is_level3(p) || (MM67_IS_LINEAR(p) && mm67_takes_level3(planner, &tile));
+    return mm67_is_level3(p) ||
+           (MM67_IS_LINEAR(p) && !MM67_IS_ONE_SIDED(p) && mm67_takes_level3(planner, &tile));
 }
 
 /* Steps go along C's rows. So those of a triangle should start short, B should be the smaller of

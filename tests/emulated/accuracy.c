@@ -1,6 +1,7 @@
 /* Each kind of data against sums in long double, and what falls back. */
 #include "emulated/data.h"
 #include "emulated/gpu.h"
+#include "kernels/passes/residues.h"
 #include "support/data.h"
 
 #include <float.h>
@@ -22,6 +23,7 @@ static void start(struct trial *t)
 {
     const mm67_type type = t->parts == 1 ? MM67_F64 : MM67_CF64;
     uint64_t state = (uint64_t)t->k;
+    ck_assert_int_gt(t->parts, 0);
     for (int side = 0; side < 2; side++) {
         const int64_t count = (side ? t->n : t->m) * t->k * t->parts;
         t->lines[side] = test_calloc((size_t)count, sizeof(double));
@@ -116,7 +118,8 @@ static void check(struct trial t)
         results[way] = multiply(&t, emulating_kernel(way), &shares[way]);
     const int64_t count = t.m * t.n * t.parts;
     for (int64_t i = 0; i < count; i++) {
-        const bool differs = memcmp(&results[0][i], &results[1][i], sizeof(double)) != 0;
+        const bool differs =
+            mm67_bits_of_double(results[0][i]) != mm67_bits_of_double(results[1][i]);
         if (i / t.parts % t.sample && !differs)
             continue;
         const struct sum want = sum_at(&t, i);

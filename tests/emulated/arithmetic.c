@@ -237,7 +237,7 @@ START_TEST(what_the_guard_accepts_keeps_the_bound)
     struct system s;
     int lossless = 0, lossy = 0, rejected = 0;
     for (int trial = 0; trial < 1500; trial++) {
-        double lines[2][2 * K], scaled[2][2 * K], sum[2];
+        double lines[2][2 * K] = {{0}}, scaled[2][2 * K] = {{0}}, sum[2] = {0};
         prepare(&s, _i, trial / 5 % 5);
         draw_lines(lines, _i, trial);
         const struct mm67_scaling x[2] = {scale(scaled[0], lines[0], &s),

@@ -85,6 +85,22 @@ START_TEST(what_depends_on_other_rows_is_not_invariant)
 }
 END_TEST
 
+START_TEST(the_kernel_that_is_reported_may_be_named)
+{
+    const struct mm67_problem large = problem_of(MM67_F64, 8192, 8192, 8192, plain),
+                              small = problem_of(MM67_F64, 9, 9, 256, plain),
+                              shallow = problem_of(MM67_F64, 8192, 8192, 255, plain);
+    const struct mm67_planner planner = {h100, NULL, needs_of(&h100, &large).kernel};
+    const struct mm67_level3 where = mm67_level3_on_gpu(&planner);
+    struct mm67_level3_needs needs;
+    ck_assert(mm67_takes_level3(&planner, &small) && mm67_takes_level3(&planner, &shallow));
+    ck_assert_ok(mm67_level3_plan(&needs, &where, &small));
+    ck_assert_str_eq(needs.kernel, planner.kernel);
+    ck_assert_fails(mm67_level3_plan(&needs, &where, &shallow), MM67_ERROR_UNSUPPORTED,
+                    "a k of 256 or more");
+}
+END_TEST
+
 /* The larger card has room for more than the promise. */
 START_TEST(scratch_keeps_to_its_limits)
 {
@@ -148,5 +164,6 @@ void add_planning_tests(Suite *suite)
         tcase_add_loop_test(tcase, grids_keep_to_their_limits, types[i], types[i] + 1);
         tcase_add_loop_test(tcase, scratch_keeps_to_its_limits, types[i], types[i] + 1);
     }
+    tcase_add_test(tcase, the_kernel_that_is_reported_may_be_named);
     tcase_add_test(tcase, what_depends_on_other_rows_is_not_invariant);
 }

@@ -84,7 +84,7 @@ uint64_t mm67_emulation_lay_out(struct mm67_emulated_f64_params *e, const struct
                        &next);
     e->guard.certain = e->guard.expected = MM67_LOSSY_SHARE * e->bound * (float)e->parts;
     e->guard.jointly = MM67_LOSSY_SHARE / (MM67_LOSSY_SHARE + MM67_LOSSLESS_SHARE);
-    e->guard.copy_shift = MM67_KEY_SHIFT;
+    e->guard.has_keys = true;
     e->state = mm67_carve(&next, mm67_scratch_bytes(1, 1, 1, sizeof *e->state));
     for (int side = 0; side < 2; side++)
         describe_operand(e, side, &next);

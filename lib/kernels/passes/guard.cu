@@ -71,7 +71,7 @@ class Loader
 {
   public:
     __device__ Loader(const mm67_guard &guard, const Tile &t, const Line (&lines)[tile], int side)
-        : k_major(guard.sides[side].k_stride == 1), factor(mm67::pinned(1u << guard.copy_shift))
+        : k_major(guard.sides[side].k_stride == 1)
     {
         const mm67_guard_side &x = guard.sides[side];
         const uint32_t index = threadIdx.x * chunk;
@@ -88,7 +88,7 @@ class Loader
 
         const int lane = threadIdx.x % 32;
         own = side * side_elements +
-              offset(Sums::first_line(side) + lane / 8 % 2 * 8, lane / 16 * 8) +
+              offset(k_major, Sums::first_line(side) + lane / 8 % 2 * 8, lane / 16 * 8) +
               lane % 8 * ((k_major ? k_block : tile) + padding);
 #pragma unroll
         for (int i = 0; i < 4; i++)
@@ -100,7 +100,7 @@ class Loader
 #pragma unroll
         for (int i = 0; i < 2; i++) {
             uint16_t *const place =
-                stage + to + i * (k_major ? offset(tile / 2, 0) : offset(0, k_block / 2));
+                stage + to + i * offset(k_major, k_major * tile / 2, !k_major * k_block / 2);
             if constexpr (MM67_CODE_ARCH >= 80)
                 mm67::copy_async<16>(place, from[i] + k_offset, 16);
             else
@@ -109,28 +109,31 @@ class Loader
     }
 
     // The magnitudes of 16 of the warp's lines, in 16 of k.
+    template <bool KEYS>
     __device__ void read(uint32_t (&pairs)[4], const uint16_t *stage, int line, int k) const
     {
-        mm67::load_matrices(pairs, stage + own + offset(line, k), !k_major);
+        const bool along_k = KEYS || k_major;
+        mm67::load_matrices(pairs, stage + own + offset(along_k, line, k), !along_k);
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            pairs[i] =
-                __viaddmax_s16x2(pairs[i] & 0x7fff7fff, unbias[line / 8 + i % 2], 0) * factor;
+            pairs[i] = KEYS ? __viaddmax_s16x2(pairs[i], unbias[line / 8 + i % 2], 0)
+                                  << MM67_KEY_SHIFT
+                            : pairs[i] & 0x7fff7fff;
     }
 
   private:
-    __device__ int offset(int line, int k) const
+    static __device__ int offset(bool k_major, int line, int k)
     {
         return k_major ? line * (k_block + padding) + k : k * (tile + padding) + line;
     }
 
     const bool k_major;
-    const uint32_t factor; // a shift would take the same busy unit as the rest
     uint32_t unbias[4];
     const uint16_t *from[2];
     int to, own;
 };
 
+template <bool KEYS>
 __device__ void multiply(Sums &sums, const Loader (&loaders)[2], const uint16_t *stage)
 {
 #pragma unroll
@@ -138,8 +141,8 @@ __device__ void multiply(Sums &sums, const Loader (&loaders)[2], const uint16_t 
         uint32_t a[2][4], b[2][4];
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            loaders[0].read(a[i], stage, i * 16, k);
-            loaders[1].read(b[i], stage, i * 16, k);
+            loaders[0].read<KEYS>(a[i], stage, i * 16, k);
+            loaders[1].read<KEYS>(b[i], stage, i * 16, k);
         }
 #pragma unroll
         for (int j = 0; j < 4; j++) {
@@ -196,7 +199,7 @@ __device__ bool has_given_up(const mm67_guard &guard)
 __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&lines)[2][tile],
                          const Losses &losses, uint32_t bits, bool one_look)
 {
-    __shared__ alignas(16) uint16_t stages[look][2 * side_elements];
+    alignas(16) __shared__ uint16_t stages[look][2 * side_elements];
     const uint32_t blocks = guard.k_blocks;
     const Loader loaders[2] = {{guard, t, lines[0], 0}, {guard, t, lines[1], 1}};
     Sums sums;
@@ -222,7 +225,8 @@ __device__ uint32_t scan(const mm67_guard &guard, const Tile &t, const Line (&li
         if (__any_sync(~0u, bits)) {
 #pragma unroll 1
             for (uint32_t i = 0; i < count; i++)
-                multiply(sums, loaders, stages[i]);
+                (guard.has_keys ? multiply<true>(sums, loaders, stages[i])
+                                : multiply<false>(sums, loaders, stages[i]));
             const float share = fminf(guard.certain, __fdividef(guard.expected * blocks, done));
             bits &= shortfalls(losses, [&](int i, int j) { return sums.of(i, j) * share; });
         }

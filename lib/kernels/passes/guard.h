@@ -23,13 +23,17 @@ enum {
     MM67_RECOMPUTE_THREADS = MM67_RECOMPUTE_LINES * MM67_RECOMPUTE_WIDTH,
 };
 
+/* A key is the first 16 bits of a double's magnitude, which needs no scale to be written. Less its
+ * line's bias but at least 0, and shifted, it is an F16. */
+enum { MM67_KEY_FRACTION_BITS = 4, MM67_KEY_SHIFT = 10 - MM67_KEY_FRACTION_BITS };
+
 /* In the units of the line's F16 copy. */
 struct mm67_guard_measures {
     float loss; /* the most that an element is off by, beyond the emulation's relative error */
     float norm; /* the sum of the magnitudes */
     float least, largest; /* of them */
     int32_t first, end;   /* of the k at which they are not 0 */
-    uint32_t bias;        /* see `copy` */
+    uint32_t bias;        /* of its keys */
 };
 
 /* Of k, where neither is all zeros. */
@@ -51,10 +55,9 @@ struct mm67_guard_side {
     int64_t count;                 /* in a matrix */
     struct mm67_guard_line *lines; /* [batch][line] */
 
-    /* The operand in 16 bits, with any scale for each line, and with zeros up to a whole k block.
-     * Without its sign, less its line's bias but at least 0, and moved up by `copy_shift` bits, an
-     * element is an F16. One of line_stride and k_stride is 1, and the other strides keep 16-byte
-     * alignment. */
+    /* The operand in F16, with any scale for each line, and with zeros up to a whole k block. One
+     * of line_stride and k_stride is 1, and the other strides keep 16-byte alignment. Or its keys,
+     * whose k_stride is 1. */
     const uint16_t *copy;
     int64_t batch_stride, line_stride, k_stride, k_block_stride;
 
@@ -81,7 +84,7 @@ struct mm67_guard {
     /* They count for this much if both lines have a loss, where that leaves them no other error. */
     float jointly;
     uint32_t k_blocks, k_block_step; /* of the copies; the two are coprime */
-    uint32_t copy_shift;
+    bool has_keys;
 };
 
 /* The most that the losses of two lines add to the error of the element where they cross. It is

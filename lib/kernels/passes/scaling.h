@@ -14,7 +14,7 @@
  * From k = 256 on, the other 3% cover the last rounding, the product of two roundings, and the
  * floats in which all this is worked out.
  *
- * The guard bounds S from below by the elements' keys, which are their first 16 bits. A complex
+ * The guard bounds S from below by the elements' keys (guard.h). A complex
  * element's is that of its smaller part, so twice their sum bounds the S of both parts of C. */
 #ifndef MM67_KERNELS_PASSES_SCALING_H
 #define MM67_KERNELS_PASSES_SCALING_H
@@ -25,9 +25,7 @@
 enum {
     MM67_LEAST_EMULATED_K = 256,
     MM67_HIGH_FRACTION_BITS = 20, /* in the first word of a double */
-    MM67_KEY_FRACTION_BITS = 4,
-    MM67_KEY_SHIFT = 10 - MM67_KEY_FRACTION_BITS, /* which makes a key an F16 */
-    MM67_KEY_TOP = 29,                            /* the exponent field there of a line's largest */
+    MM67_KEY_TOP = 29,            /* the exponent field of a line's largest, as an F16 */
 };
 
 #define MM67_LOSSLESS_SHARE 0.4f

@@ -255,8 +255,8 @@ static bool is_offered(const struct mm67_planner *planner, const struct mm67_pro
 static bool choose_kernel(struct mm67_emulation *plan, const struct mm67_planner *planner)
 {
     struct mm67_config named;
-    plan->reduces = planner->target.sm90a &&
-                    (!planner->kernel || !strcmp(planner->kernel, mm67_sm90_modular_kernel.name));
+    *plan = (struct mm67_emulation){.reduces = planner->kernel ? mm67_names_modular_kernel(planner)
+                                                               : planner->target.sm90a};
     return plan->reduces || !planner->kernel ||
            (mm67_config_parse(&named, &planner->target, planner->kernel) == MM67_OK &&
             named.kernel->a_types & MM67_TYPE_BIT(MM67_I8) &&
@@ -301,8 +301,10 @@ bool mm67_plan_emulation(struct mm67_emulation *plan, const struct mm67_executor
 
 bool mm67_takes_level3(const struct mm67_planner *planner, const struct mm67_problem *p)
 {
-    if (mm67_is_level3(p) || !is_offered(planner, p))
-        return mm67_is_level3(p);
+    if (mm67_is_level3(p) || mm67_names_modular_kernel(planner))
+        return true;
+    if (!is_offered(planner, p))
+        return false;
     struct mm67_emulation plan;
     struct mm67_problem folded = *p;
     mm67_fold_batch(&folded);

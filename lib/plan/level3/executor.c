@@ -3,7 +3,10 @@
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "kernels/passes/passes.h"
+#include "kernels/sm90/modular.h"
 #include "plan/config.h"
+
+#include <string.h>
 
 void *mm67_take_scratch(struct mm67_executor *x, uint64_t bytes)
 {
@@ -61,6 +64,12 @@ bool mm67_kernels_take_complex(const struct mm67_executor *x, const struct mm67_
            x->where.planner->target.sm90a && mm67_has_fast_f64(&x->where.planner->target);
 }
 
+bool mm67_names_modular_kernel(const struct mm67_planner *planner)
+{
+    return planner->kernel && planner->target.sm90a &&
+           !strcmp(planner->kernel, mm67_sm90_modular_kernel.name);
+}
+
 /* For one step, which is the last to use the stack. */
 static void *borrow_scratch(struct mm67_executor *x, uint64_t bytes)
 {
@@ -82,6 +91,12 @@ mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_prob
             mm67_cpu_gemm(&p, &(mm67_options){.progress = NULL}, where->cpu_kernel, scratch);
         return MM67_OK;
     }
+    if (mm67_names_modular_kernel(where->planner))
+        return mm67_fail(
+            MM67_ERROR_UNSUPPORTED,
+            "kernel %s needs MM67_PRECISION_EMULATED, F64 or CF64, a k of 256 or more, "
+            "and no option that keeps a product native",
+            where->planner->kernel);
     struct mm67_plan plan;
     mm67_fold_batch(&p);
     MM67_TRY(mm67_plan(&plan, where->planner, &p));

@@ -28,6 +28,9 @@ void mm67_note_kernel(struct mm67_executor *x, const struct mm67_kernel *kernel,
 bool mm67_kernels_take_triangle(const struct mm67_executor *x, const struct mm67_problem *p);
 bool mm67_kernels_take_complex(const struct mm67_executor *x, const struct mm67_problem *p);
 
+/* Whether options.kernel is Hopper's kernel for residues, which is in no table. */
+bool mm67_names_modular_kernel(const struct mm67_planner *planner);
+
 /* A real product of general operands. */
 mm67_status mm67_execute_product(struct mm67_executor *x, const struct mm67_problem *given);
 mm67_status mm67_execute_pack(struct mm67_executor *x, const struct mm67_pack_step *pack);
