@@ -13,7 +13,7 @@ enum {
     /* Where FP64 is fast, emulation wants larger ones. They delay the start, so the arithmetic must
      * take longer than the bus: so many multiply-adds for each double. */
     EMULATED_EDGE = 4096,
-    LEAST_INTENSITY = 5000,
+    LEAST_INTENSITY = 8000,
     /* Where tiles must travel again and again, traffic falls as they grow. */
     STREAMED_EDGE = 8192,
     LEAST_EDGE = 16,

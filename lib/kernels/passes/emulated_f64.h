@@ -15,7 +15,7 @@ enum {
     MM67_EMULATED_F64_K_BLOCK = 128,
     MM67_EMULATED_F64_LINES = /* of a block; half as many if complex */
     MM67_EMULATED_F64_THREADS * MM67_EMULATED_F64_RUN / MM67_EMULATED_F64_K_BLOCK,
-    MM67_EMULATED_F64_SAMPLES = 512,
+    MM67_EMULATED_F64_SAMPLES = 1024,
     MM67_EMULATED_F64_SAMPLE_THREADS = 128,
     /* In a plane of C, each 64 columns lie as wgmma deals them out: column 8 j + 2 t + e is byte
      * 16 t + 2 j + e. A block takes four for each thread, of so many rows. */

@@ -19,9 +19,8 @@
 namespace
 {
 
-constexpr int threads = MM67_GUARD_THREADS, tile = MM67_GUARD_TILE, k_block = MM67_GUARD_K_BLOCK,
-              padding = 8; // elements after each row of a stage, against bank conflicts
-constexpr int side_elements = tile * (k_block + padding), chunk = 8;
+constexpr int threads = MM67_GUARD_THREADS, tile = MM67_GUARD_TILE, k_block = MM67_GUARD_K_BLOCK;
+constexpr int side_elements = tile * k_block, chunk = 8;
 constexpr uint32_t look = 4; // k blocks
 static_assert(2 * threads * chunk == tile * k_block, "a thread copies two chunks of each side");
 static_assert(threads == 2 * tile && tile == 2 * k_block, "and serves one line");
@@ -84,12 +83,13 @@ class Loader
                       (wanted < x.count ? wanted : 0) * x.line_stride +
                       (k_major ? index % k_block : row + i * k_block / 2) * x.k_stride;
         }
-        to = side * side_elements + index + row * padding;
+        to = side * side_elements +
+             offset(k_major, k_major ? row : index % tile, k_major ? index % k_block : row);
 
         const int lane = threadIdx.x % 32;
         own = side * side_elements +
-              offset(k_major, Sums::first_line(side) + lane / 8 % 2 * 8, lane / 16 * 8) +
-              lane % 8 * ((k_major ? k_block : tile) + padding);
+              offset(k_major, Sums::first_line(side) + lane / 8 % 2 * 8 + k_major * (lane % 8),
+                     lane / 16 * 8 + !k_major * (lane % 8));
 #pragma unroll
         for (int i = 0; i < 4; i++)
             unbias[i] = uint16_t(-lines[Sums::first_line(side) + lane / 4 + i * 8].bias) * 0x10001u;
@@ -99,8 +99,7 @@ class Loader
     {
 #pragma unroll
         for (int i = 0; i < 2; i++) {
-            uint16_t *const place =
-                stage + to + i * offset(k_major, k_major * tile / 2, !k_major * k_block / 2);
+            uint16_t *const place = stage + to + i * side_elements / 2;
             if constexpr (MM67_CODE_ARCH >= 80)
                 mm67::copy_async<16>(place, from[i] + k_offset, 16);
             else
@@ -113,7 +112,7 @@ class Loader
     __device__ void read(uint32_t (&pairs)[4], const uint16_t *stage, int line, int k) const
     {
         const bool along_k = KEYS || k_major;
-        mm67::load_matrices(pairs, stage + own + offset(along_k, line, k), !along_k);
+        mm67::load_matrices(pairs, stage + (own ^ offset(along_k, line, k)), !along_k);
 #pragma unroll
         for (int i = 0; i < 4; i++)
             pairs[i] = KEYS ? __viaddmax_s16x2(pairs[i], unbias[line / 8 + i % 2], 0)
@@ -122,15 +121,18 @@ class Loader
     }
 
   private:
-    static __device__ int offset(bool k_major, int line, int k)
+    // Chunks are swizzled against bank conflicts; padding would split L2's sectors. The offsets of
+    // two positions with no bit in common combine by exclusive or.
+    static __device__ uint32_t offset(bool k_major, uint32_t line, uint32_t k)
     {
-        return k_major ? line * (k_block + padding) + k : k * (tile + padding) + line;
+        return k_major ? line * k_block + (k ^ line / 2 % 4 * chunk)
+                       : k * tile + (line ^ k % 8 * chunk);
     }
 
     const bool k_major;
     uint32_t unbias[4];
     const uint16_t *from[2];
-    int to, own;
+    uint32_t to, own;
 };
 
 template <bool KEYS>

@@ -153,15 +153,16 @@ static bool choose_panels(struct mm67_emulation *best, struct mm67_emulated_f64_
 {
     const struct mm67_problem *p = &e->guard.problem;
     struct mm67_emulation plan = *best;
-    best->microseconds = INFINITY;
+    bool found = false;
     for (int64_t panels = 1;; panels += 1 + panels / 8) {
         plan.cols = panel_of(p->n, panels);
         const bool fits = fit_rows(&plan, e, room);
         plan.microseconds = fits ? passes_time(&plan, e, target, e->fewest) : INFINITY;
-        if (plan.microseconds < best->microseconds)
+        if (fits && (!found || plan.microseconds < best->microseconds))
             *best = plan;
+        found |= fits;
         if (plan.cols <= MM67_PANEL_UNIT || (fits && (panels == 1 || plan.rows >= plan.cols)))
-            return best->microseconds < INFINITY;
+            return found;
     }
 }
 
