@@ -135,10 +135,19 @@ static int64_t check_runs(const struct mm67_small_batched_operand *o, const stru
         }
     EXPECT(found == 1);
     EXPECT(o->table >= end);
-    return o->table + o->pointers * parts * (int64_t)sizeof(void *);
+    EXPECT(!o->bulk || (o->one_run && !o->pointers && o->table % sizeof(uint64_t) == 0));
+    return o->table + (o->pointers * parts + o->bulk) * (int64_t)sizeof(uint64_t);
 }
 
-static void check_block(const struct mm67_problem *p)
+/* A warp reads whole k blocks of its lines, and those of the last line must not reach C. */
+static void check_reads(const struct mm67_small_batched_operand *o, int64_t lines, int64_t k)
+{
+    const int64_t last = o->start + (params.matrices - 1) * o->matrix_pitch +
+                         (lines - 1) * o->pitches[0] + (k - 1) * o->pitches[1];
+    EXPECT(last < params.c.start);
+}
+
+static void check_block(const struct mm67_problem *p, const struct mm67_kernel *kernel)
 {
     const struct span matrices = draw_span(params.matrices, p->batch),
                       rows = draw_span(params.rows, p->m), cols = draw_span(params.cols, p->n),
@@ -157,6 +166,10 @@ static void check_block(const struct mm67_problem *p)
                 addend, {addend->row_stride, addend->col_stride}, matrices, {rows, cols}},
             end);
     EXPECT(params.c.start >= end);
+    if (((const struct mm67_small_batched_tile *)kernel->variant)->lanes > 1) {
+        check_reads(&params.a, params.rows, mm67_round_up(p->k, kernel->tile_k));
+        check_reads(&params.b, params.cols, mm67_round_up(p->k, kernel->tile_k));
+    }
     if (params.plain)
         end = check_runs(
             &params.c,
@@ -171,7 +184,7 @@ static void check_block(const struct mm67_problem *p)
 START_TEST(each_element_has_its_own_place_within_the_card)
 {
     const struct mm67_target *target = &cards[_i ? T4 : H100];
-    int refused = 0, grouped = 0, by_rows = 0, by_cols = 0;
+    int refused = 0, grouped = 0, by_rows = 0, by_cols = 0, bulk = 0;
     for (trial = 0; trial < TRIALS; trial++) {
         state = trial;
         const struct mm67_problem p = draw_problem();
@@ -190,12 +203,14 @@ START_TEST(each_element_has_its_own_place_within_the_card)
         EXPECT(geometry.grid[0] == mm67_ceil_div(p.batch, params.matrices) *
                                        mm67_ceil_div(p.m, params.rows) *
                                        mm67_ceil_div(p.n, params.cols));
-        check_block(&p);
+        check_block(&p, config.kernel);
+        EXPECT(target->code_arch >= 90 || !(params.a.bulk || params.b.bulk || params.c.bulk));
+        bulk += params.a.bulk && params.c.bulk;
         grouped += params.matrices > 1;
         by_rows += params.rows < p.m;
         by_cols += params.cols < p.n;
     }
-    ck_assert(refused > 0 && grouped > 0 && by_rows > 0 && by_cols > 0);
+    ck_assert(refused > 0 && grouped > 0 && by_rows > 0 && by_cols > 0 && (_i || bulk > 0));
 }
 END_TEST
 

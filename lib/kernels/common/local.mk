@@ -1,4 +1,5 @@
 EXTRA_DIST += \
+    lib/kernels/common/bulk.cuh \
     lib/kernels/common/cluster.cuh \
     lib/kernels/common/copy.cuh \
     lib/kernels/common/entry.cuh \

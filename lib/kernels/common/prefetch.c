@@ -71,7 +71,8 @@ struct mm67_prefetch mm67_prefetch_ahead(const struct mm67_product *x, int64_t b
     prefetch.blocks = (uint32_t)mm67_max(blocks - lead - 1, 0);
     for (int i = 0; i < 2; i++) {
         const int64_t stride = spans[i].bytes / blocks;
-        if (is_taken_in_order(i ? &x->b : &x->a) && stride >= LINE && stride <= x->target->shared_per_block)
+        if (is_taken_in_order(i ? &x->b : &x->a) && stride >= LINE &&
+            stride <= x->target->shared_per_block)
             prefetch.inputs[i] =
                 (struct mm67_prefetch_runs){spans[i].first + lead * stride, (uint32_t)stride,
                                             (uint32_t)mm67_round_up(stride, CHUNK)};

@@ -33,6 +33,10 @@ static bool is_ragged(const struct mm67_small_batched_operand *x)
 static void add_copy(struct work *work, const struct mm67_small_batched_operand *x, bool stores,
                      int64_t threads)
 {
+    if (x->bulk) {
+        add_turns(work, 1, 1, 1, h100->bulk[stores]);
+        return;
+    }
     const int64_t part_lanes = INT64_C(1) << x->part_lanes_log2;
     const int64_t lanes = INT64_C(1) << x->run_lanes_log2;
     const double run = h100->run[stores] + is_ragged(x) * h100->ends[stores] +
@@ -61,21 +65,33 @@ struct extras {
 };
 
 /* A word that is not packed is gathered an element at a time. */
-static double warp_read_extra(const struct mm67_small_batched_operand *x, int64_t size)
+static bool is_gathered(const struct mm67_small_batched_operand *x, int64_t size)
+{
+    const uint64_t starts = x->pitches[0] | (uint64_t)x->batch_stride | (uintptr_t)x->data;
+    return size < 4 && !(x->pitches[1] == size && starts % 4 == 0);
+}
+
+static double warp_read_extra(const struct mm67_small_batched_operand *x, int64_t size,
+                              bool interleaved)
 {
     const bool k_major = x->pitches[1] == size;
-    const uint64_t starts = x->pitches[0] | (uint64_t)x->batch_stride | (uintptr_t)x->data;
-    const double gathered = size < 4 && !(k_major && starts % 4 == 0) ? 4.0 / (double)size : 0;
-    const int64_t ways =
-        mm67_small_batched_bank_ways(x->run_pitch, size == 8 || (size == 4 && !k_major) ? 32 : 16);
+    const double gathered = is_gathered(x, size) ? 4.0 / (double)size : 0;
+    const int64_t width = size == 8 || (size == 4 && !k_major) ? 32
+                          : interleaved && k_major             ? 8
+                                                               : 16;
+    const int64_t ways = mm67_small_batched_bank_ways(x->run_pitch, width);
     return gathered * h100->gather + fmax(gathered, 1) * (double)(ways - 1) * h100->conflict[1];
 }
 
-static struct extras warp_extras(const struct mm67_small_batched_params *w, int64_t size)
+static struct extras warp_extras(const struct mm67_small_batched_params *w, int64_t size,
+                                 int64_t tile_n)
 {
+    const bool interleaved = MM67_SMALL_BATCHED_INTERLEAVES(size, tile_n) &&
+                             is_gathered(&w->a, size) && is_gathered(&w->b, size);
     const int64_t ways =
         mm67_small_batched_bank_ways(w->c.pitches[0], 8 * (int64_t)w->c.pitches[1]);
-    return (struct extras){warp_read_extra(&w->a, size), warp_read_extra(&w->b, size),
+    return (struct extras){warp_read_extra(&w->a, size, interleaved),
+                           warp_read_extra(&w->b, size, interleaved),
                            (double)(ways - 1) * h100->conflict[1]};
 }
 
@@ -108,7 +124,7 @@ static double tile_work(const struct mm67_small_batched_params *w, const struct 
     const struct mm67_small_batched_tile *tile = kernel->variant;
     const bool warp = tile->lanes == WARP;
     const int64_t size = x->a.element_bytes, k_step = warp ? kernel->tile_k : 1;
-    const struct extras extra = warp ? warp_extras(w, size) : thread_extras(w);
+    const struct extras extra = warp ? warp_extras(w, size, kernel->tile_n) : thread_extras(w);
     const double rows = mean_side(w->rows, kernel->tile_m),
                  cols = mean_side(w->cols, kernel->tile_n);
     /* For a lane: in the tile, and of each line in a k block. */
@@ -151,6 +167,13 @@ static double memory_time(const struct mm67_product *x, double input_waste, doub
     return (read * h100->read + written * h100->write) * 0x1p-10 / x->target->sm_count;
 }
 
+/* Whether most blocks find their inputs in L2. */
+static bool is_prefetched(const struct mm67_product *x, int64_t blocks)
+{
+    const struct mm67_prefetch ahead = mm67_prefetch_ahead(x, blocks);
+    return 2 * (int64_t)ahead.blocks > blocks && ahead.inputs[x->b.bytes > x->a.bytes].bytes;
+}
+
 /* Its arithmetic counts only the sums. */
 double mm67_small_batched_least_time(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
@@ -176,7 +199,8 @@ struct mm67_cost mm67_small_batched_cost(const struct mm67_config *config,
                   most = mm67_resident_ctas(t, grid.shared_bytes, config->ctas_per_sm);
     const double resident = (double)mm67_min(per_sm, most), waves = (double)per_sm / resident;
     const double busy = resident * work.all * h100->issue,
-                 life = h100->latency + w.pointers * h100->pointer + work.longest * h100->chain,
+                 life = h100->latency[is_prefetched(x, grid.blocks)] + w.pointers * h100->pointer +
+                        work.longest * h100->chain,
                  memory = memory_time(
                      x, h100->read_waste / (x->a.bytes > x->b.bytes ? w.a : w.b).run_bytes,
                      w.plain ? h100->write_waste[is_ragged(&w.c)] / w.c.run_bytes : 0);

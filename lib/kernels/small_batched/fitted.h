@@ -19,7 +19,7 @@ enum mm67_small_batched_core {
 /* Work is counted in instructions of a warp, and times are in microseconds. */
 struct mm67_small_batched_constants {
     double launch;
-    double latency;      /* of a block's loads */
+    double latency[2];   /* of a block's loads: from memory, and from L2 */
     double pointer;      /* and of its pointers */
     double issue, chain; /* an instruction's time: for the SM, and for its warp */
     /* What nothing overlaps: shares of the last block's life, and of its wave's work. */
@@ -27,6 +27,7 @@ struct mm67_small_batched_constants {
     /* A warp's work: to start and end; for each warp of its block; for a matrix, a run, its ragged
      * ends and a chunk, in loading and in storing; and for an element of a C that is not plain. */
     double warp, crowd, part, run[2], ends[2], chunk[2], finish;
+    double bulk[2]; /* to start such a copy, in place of those */
     double tile[2]; /* of a thread, and of a warp */
     double vectors; /* what scales or a bias add to that */
     double element; /* that a lane stages */

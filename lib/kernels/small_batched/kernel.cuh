@@ -1,11 +1,13 @@
 // Products with a short k, of any alignment: batches of small matrices, and tall or shallow ones.
 //
 // Memory bounds them, and their rows are often too short to be worth aligning. So a block copies a
-// few whole matrices, or a panel of one, into shared memory as they lie, 16 bytes at a time. Its
-// warps or threads share out the tiles of C, which leaves in the way that A and B came. Nothing
-// overlaps within a block; the other blocks on the SM hide its waits.
+// few whole matrices, or a panel of one, into shared memory as they lie: 16 bytes at a time, or by
+// one bulk copy if they are contiguous (sm_90). Its warps or threads share out the tiles of C,
+// which leaves in the way that A and B came. Nothing overlaps within a block; the other blocks on
+// the SM hide its waits, and an earlier block has had L2 fetch its inputs.
 //
-//     shared memory   | A | B | the addend | C, or its sums |, each followed by any pointers to it
+//     shared memory   | A | B | the addend | C, or its sums |, each followed by any pointers to it,
+//                     or by its bulk copy's barrier
 //     barriers        one after reading pointers, one after loading, and one before storing
 #pragma once
 
@@ -63,6 +65,7 @@ __device__ __forceinline__ void multiply_tiles(const Params &w, const WorkTile &
 template <typename Sum>
 __device__ __forceinline__ void finish_sums(const Params &w, const WorkTile &work)
 {
+    __syncthreads();
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < work.matrices.count * w.rows * w.cols; i += blockDim.x) {
         const uint32_t line = mm67_divide(i, w.by_cols), matrix = mm67_divide(line, w.by_rows);
@@ -92,13 +95,14 @@ __device__ __forceinline__ void multiply_panels(const Params &w)
     if (gate_closed(w.problem))
         return;
     const Scalars<Sum> scalars(w);
+    const uint32_t warp = uniform(threadIdx.x / WARP);
     if (w.pointers) {
         x.each([](const Panel &panel) { panel.read_pointers(); });
         finish_loading();
     }
     if (scalars.alpha != 0) {
-        start_loading(x.a);
-        start_loading(x.b);
+        start_loading(x.a, warp == 0);
+        start_loading(x.b, warp == 1);
     }
     if (scalars.beta != 0)
         start_loading(x.addend);
@@ -106,10 +110,14 @@ __device__ __forceinline__ void multiply_panels(const Params &w)
     x.a.pin();
     x.b.pin();
     x.c.pin();
+    __syncwarp();
+    if (uniform(scalars.alpha != 0)) {
+        await_bulk_copy(x.a, warp == 0);
+        await_bulk_copy(x.b, warp == 1);
+    }
     finish_loading();
     release_next_grid();
     multiply_tiles<Tile, T, Twin>(w, work, x, scalars);
-    __syncthreads();
     if (w.plain)
         store(x.c);
     else

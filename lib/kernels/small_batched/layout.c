@@ -20,9 +20,9 @@ struct axis {
  */
 struct widths {
     int64_t along[2];
-    /* Dense lines that are no multiple of a chunk may be padded too. That serves only a warp's
-     * reads: threads meet in no bank there, and ragged lines are slow to store. */
-    bool pad_ragged;
+    /* Dense lines are padded if more than so many meet: at an even multiple of the width, and at
+     * any other pitch. */
+    int64_t tolerated[2], tolerated_if_ragged;
 };
 
 /* The least pitch that holds so many bytes, and keeps what lies `stride` apart at its place within
@@ -45,11 +45,12 @@ int64_t mm67_small_batched_bank_ways(int64_t pitch, int64_t width)
 }
 
 /* Whether dense lines are worth copying one by one, to pad them. */
-static bool conflict(int64_t pitch, int64_t width, bool even_if_ragged)
+static bool conflict(int64_t pitch, const struct widths *widths, int axis)
 {
+    const int64_t width = widths->along[axis];
     return width && pitch > 2 * width &&
-           (pitch % (2 * width) == 0 ||
-            (even_if_ragged && mm67_small_batched_bank_ways(pitch, width) > 3));
+           mm67_small_batched_bank_ways(pitch, width) >
+               (pitch % (2 * width) ? widths->tolerated_if_ragged : widths->tolerated[axis]);
 }
 
 static int64_t padded(int64_t pitch, int64_t width)
@@ -84,7 +85,7 @@ static void share_out(struct mm67_small_batched_operand *o, int64_t threads)
 static struct mm67_small_batched_operand place(struct mm67_small_batched_grid *grid,
                                                const struct mm67_operand *x, int64_t matrices,
                                                int64_t batch, const struct axis axes[2],
-                                               struct widths widths)
+                                               struct widths widths, bool may_be_bulk)
 {
     const bool pointers = mm67_has_pointers(x);
     const int inner = axes[1].stride == 1 || (axes[0].stride != 1 && axes[1].whole == 1);
@@ -94,8 +95,7 @@ static struct mm67_small_batched_operand place(struct mm67_small_batched_grid *g
                   batch_stride = pointers ? 0 : x->batch_stride * size, width = widths.along[inner];
 
     const bool dense = along->extent == along->whole && stride == length;
-    const bool by_lines =
-        across->extent > 1 && (!dense || conflict(length, width, widths.pad_ragged));
+    const bool by_lines = across->extent > 1 && (!dense || conflict(length, &widths, inner));
     const bool at_once = !by_lines && count > 1 && batch_stride == across->extent * length;
     const bool ragged_starts = pointers || (uintptr_t)x->data % CHUNK ||
                                (batch_stride | (by_lines ? stride : 0) |
@@ -131,11 +131,14 @@ static struct mm67_small_batched_operand place(struct mm67_small_batched_grid *g
     o.pitches[!inner] = (uint32_t)pitch;
     o.one_run = o.parts == 1 && o.runs == 1;
     o.reused = !x->batch_stride && along->extent == along->whole && across->extent == across->whole;
+    o.bulk = may_be_bulk && o.one_run && !pointers && !o.reused;
     share_out(&o, grid->threads);
 
     grid->shared_bytes += mm67_round_up(gap + (count - 1) * matrix_pitch + bytes, CHUNK);
     o.table = (uint32_t)grid->shared_bytes;
-    grid->shared_bytes += pointers ? mm67_round_up(count * (int64_t)sizeof(void *), CHUNK) : 0;
+    grid->shared_bytes += pointers ? mm67_round_up(count * (int64_t)sizeof(void *), CHUNK)
+                          : o.bulk ? CHUNK
+                                   : 0;
     return o;
 }
 
@@ -151,28 +154,49 @@ bool mm67_small_batched_is_plain(const struct mm67_problem *p)
            (!p->addend.data || mm67_small_batched_has_runs(&p->addend, p->m, p->n));
 }
 
-static void place_inputs(struct mm67_small_batched_params *w, struct mm67_small_batched_grid *grid,
-                         const struct mm67_problem *p, bool warps)
+/* Where the reads of an input end, if they go so far beyond its k. */
+static int64_t end_of_reads(const struct mm67_small_batched_operand *x, int64_t spare_k)
 {
+    return x->table + mm67_round_up(spare_k * x->pitches[1], CHUNK);
+}
+
+static void place_inputs(struct mm67_small_batched_params *w, struct mm67_small_batched_grid *grid,
+                         const struct mm67_problem *p, int64_t k_block, bool has_tma)
+{
+    const bool warps = k_block > 1;
     /* A warp reads four words of k from each of 8 lines. Across k, those are 8 elements from each
      * of 4 lines, which lie as many apart as a word has elements. */
     const int64_t size = mm67_bytes_of(p->a.type), word = mm67_max(size, 4);
-    const struct widths widths = {
-        {warps ? (word == size ? 2 * CHUNK : CHUNK) : 0, warps ? 4 * word : CHUNK}, warps};
+    /* Padding costs more where one bulk copy could bring all the lines. Threads meet in no bank at
+     * a ragged pitch. */
+    const int64_t across_k = has_tma ? 2 : 0, along_k = has_tma && size < 4 ? 4 : across_k;
+    const struct widths widths = warps
+                                     ? (struct widths){{word == size ? 2 * CHUNK : CHUNK, 4 * word},
+                                                       {across_k, along_k},
+                                                       mm67_max(along_k, 3)}
+                                     : (struct widths){{0, CHUNK}, {0, 0}, INT64_MAX};
     const struct axis a[] = {{w->rows, p->m, p->a.row_stride}, {p->k, p->k, p->a.col_stride}},
                       b[] = {{w->cols, p->n, p->b.col_stride}, {p->k, p->k, p->b.row_stride}};
-    w->a = place(grid, &p->a, w->matrices, p->batch, a, widths);
-    w->b = place(grid, &p->b, w->matrices, p->batch, b, widths);
+    w->a = place(grid, &p->a, w->matrices, p->batch, a, widths, has_tma);
+    w->b = place(grid, &p->b, w->matrices, p->batch, b, widths, has_tma);
+    /* A warp reads whole k blocks, and must not meet another that writes C. */
+    const int64_t spare_k = mm67_round_up(p->k, k_block) - p->k;
+    grid->shared_bytes = mm67_max(
+        grid->shared_bytes, mm67_max(end_of_reads(&w->a, spare_k), end_of_reads(&w->b, spare_k)));
 }
 
 static struct mm67_small_batched_operand place_like_c(const struct mm67_small_batched_params *w,
                                                       struct mm67_small_batched_grid *grid,
                                                       const struct mm67_problem *p,
-                                                      const struct mm67_operand *x, bool warps)
+                                                      const struct mm67_operand *x, bool warps,
+                                                      bool may_be_bulk)
 {
     const struct axis axes[] = {{w->rows, p->m, x->row_stride}, {w->cols, p->n, x->col_stride}};
-    return place(grid, x, w->matrices, p->batch, axes,
-                 (struct widths){{0, warps ? 8 * mm67_bytes_of(x->type) : CHUNK}, false});
+    /* Ragged lines are slow to store one by one. */
+    return place(
+        grid, x, w->matrices, p->batch, axes,
+        (struct widths){{0, warps ? 8 * mm67_bytes_of(x->type) : CHUNK}, {0, 0}, INT64_MAX},
+        may_be_bulk);
 }
 
 static struct mm67_small_batched_operand place_sums(const struct mm67_small_batched_params *w,
@@ -193,7 +217,7 @@ struct mm67_small_batched_grid mm67_small_batched_lay_out(struct mm67_small_batc
 {
     const struct mm67_problem *p = &x->problem;
     const struct mm67_small_batched_tile *tile = config->kernel->variant;
-    const bool warps = tile->lanes == WARP;
+    const bool warps = tile->lanes == WARP, has_tma = x->target->code_arch >= 90;
     w->plain = mm67_small_batched_is_plain(p);
     w->vectors = w->plain && x->has_vectors;
     w->relu = w->plain && p->activation;
@@ -210,11 +234,11 @@ struct mm67_small_batched_grid mm67_small_batched_lay_out(struct mm67_small_batc
     struct mm67_small_batched_grid grid = {
         .blocks = mm67_ceil_div(p->batch, w->matrices) * panels,
         .threads = tile->blocks * MM67_SMALL_BATCHED_MOST_THREADS / config->ctas_per_sm};
-    place_inputs(w, &grid, p, warps);
+    place_inputs(w, &grid, p, warps ? config->kernel->tile_k : 1, has_tma);
     w->addend = w->plain && p->beta != 0
-                    ? place_like_c(w, &grid, p, p->addend.data ? &p->addend : &p->c, warps)
+                    ? place_like_c(w, &grid, p, p->addend.data ? &p->addend : &p->c, warps, false)
                     : (struct mm67_small_batched_operand){0};
-    w->c = w->plain ? place_like_c(w, &grid, p, &p->c, warps) : place_sums(w, &grid, p);
+    w->c = w->plain ? place_like_c(w, &grid, p, &p->c, warps, has_tma) : place_sums(w, &grid, p);
     w->pointers = w->a.pointers || w->b.pointers || w->c.pointers || w->addend.pointers;
     return grid;
 }

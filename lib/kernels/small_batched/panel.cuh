@@ -3,6 +3,7 @@
 
 #include "kernels/small_batched/params.h"
 
+#include "kernels/common/bulk.cuh"
 #include "kernels/common/copy.cuh"
 #include "kernels/common/entry.cuh"
 
@@ -74,13 +75,8 @@ class Panel
   public:
     __device__ __forceinline__ Panel(const mm67_small_batched_operand &operand,
                                      const WorkTile &tile, const Span &i, const Span &j = {})
-        : x(operand), work(tile), corner(i.first * x.strides[0] + j.first * x.strides[1]),
-          data(x.data + work.matrices.first * x.batch_stride),
-          start(work.origin + x.start + (x.pointers ? 0 : place_in_chunk(data + corner))),
-          parts(min(x.parts, work.matrices.count)),
-          runs(x.runs - i.missing * x.runs_per[0] - j.missing * x.runs_per[1]),
-          run_bytes(x.run_bytes - i.missing * x.bytes_per[0] - j.missing * x.bytes_per[1] -
-                    work.matrices.missing * x.bytes_per_matrix)
+        : x(operand), work(tile), spans{i, j},
+          start(work.origin + x.start + (x.pointers ? 0 : place_in_chunk(data() + corner())))
     {
     }
 
@@ -102,14 +98,14 @@ class Panel
     __device__ __forceinline__ void read_pointers() const
     {
 #pragma unroll 1
-        for (uint32_t i = threadIdx.x; x.pointers && i < parts; i += blockDim.x)
-            start_copy<char *>(pointer(i), data + i * x.batch_stride);
+        for (uint32_t i = threadIdx.x; x.pointers && i < parts(); i += blockDim.x)
+            start_copy<char *>(pointer(i), data() + i * x.batch_stride);
     }
 
     __device__ __forceinline__ uint32_t place(uint32_t matrix) const
     {
         const uint32_t slot = start + matrix * x.matrix_pitch;
-        return x.pointers ? slot + place_in_chunk(follow(min(matrix, parts - 1))) : slot;
+        return x.pointers ? slot + place_in_chunk(follow(min(matrix, parts() - 1))) : slot;
     }
 
     // Of all that is known to lie in one allocation with that matrix.
@@ -124,21 +120,21 @@ class Panel
     {
         if (x.one_run) // the usual case, and a fifth of the instructions
             return visit(
-                Run{address(0), place(0), 0, run_bytes, int(threadIdx.x), int(blockDim.x)});
+                Run{address(0), place(0), 0, run_bytes(), int(threadIdx.x), int(blockDim.x)});
         const uint32_t part_lanes = 1 << x.part_lanes_log2, lanes = 1 << x.run_lanes_log2;
         const uint32_t first = (threadIdx.x & (part_lanes - 1)) >> x.run_lanes_log2,
                        step = part_lanes >> x.run_lanes_log2;
 #pragma unroll 1
-        for (uint32_t matrix = threadIdx.x >> x.part_lanes_log2; matrix < parts;
+        for (uint32_t matrix = threadIdx.x >> x.part_lanes_log2; matrix < parts();
              matrix += blockDim.x >> x.part_lanes_log2) {
             Run run = {address(matrix) + first * x.run_stride,
                        place(matrix) + first * x.run_pitch,
                        matrix,
-                       run_bytes,
+                       run_bytes(),
                        int(threadIdx.x & (lanes - 1)),
                        int(lanes)};
 #pragma unroll 1
-            for (uint32_t i = first; i < runs; i += step) {
+            for (uint32_t i = first; i < runs(); i += step) {
                 visit(run);
                 run.address += step * x.run_stride;
                 run.place += step * x.run_pitch;
@@ -146,9 +142,47 @@ class Panel
         }
     }
 
+    // Of a bulk copy, for a warp.
+    __device__ __forceinline__ Run only_run() const
+    {
+        return {data() + corner(), start, 0, run_bytes(), int(threadIdx.x % WARP), WARP};
+    }
+
+    __device__ __forceinline__ uint32_t barrier() const
+    {
+        return work.origin + x.table;
+    }
+
     const mm67_small_batched_operand &x;
 
   private:
+    // These are worked out where they are used, so that they take no registers in between.
+    __device__ __forceinline__ int64_t corner() const
+    {
+        return spans[0].first * x.strides[0] + spans[1].first * x.strides[1];
+    }
+
+    __device__ __forceinline__ char *data() const
+    {
+        return x.data + work.matrices.first * x.batch_stride;
+    }
+
+    __device__ __forceinline__ uint32_t parts() const
+    {
+        return min(x.parts, work.matrices.count);
+    }
+
+    __device__ __forceinline__ uint32_t runs() const
+    {
+        return x.runs - spans[0].missing * x.runs_per[0] - spans[1].missing * x.runs_per[1];
+    }
+
+    __device__ __forceinline__ int run_bytes() const
+    {
+        return x.run_bytes - spans[0].missing * x.bytes_per[0] - spans[1].missing * x.bytes_per[1] -
+               work.matrices.missing * x.bytes_per_matrix;
+    }
+
     static __device__ __forceinline__ uint32_t place_in_chunk(const char *address)
     {
         return uint32_t(uintptr_t(address)) % CHUNK;
@@ -162,23 +196,31 @@ class Panel
 
     __device__ __forceinline__ char *follow(uint32_t matrix) const
     {
-        char *const first = shared<char *>(pointer(matrix)) + x.offset + corner;
+        char *const first = shared<char *>(pointer(matrix)) + x.offset + corner();
         __builtin_assume(__isGlobal(first));
         return first;
     }
 
     __device__ __forceinline__ char *address(uint32_t matrix) const
     {
-        return x.pointers ? follow(matrix) : data + corner + matrix * x.batch_stride;
+        return x.pointers ? follow(matrix) : data() + corner() + matrix * x.batch_stride;
     }
 
     const WorkTile &work;
-    const int64_t corner;
-    char *const data;
+    const Span spans[2];
     uint32_t start;
-    const uint32_t parts, runs;
-    const int run_bytes;
 };
+
+// What is left of the run that ends an operand, from `at` on.
+__device__ __forceinline__ void load_end(const Run &run, int at)
+{
+#pragma unroll 1
+    for (; at + 4 <= run.bytes; at += 4)
+        start_copy<uint32_t>(run.place + at, run.address + at);
+#pragma unroll 1
+    for (; at < run.bytes; at++)
+        start_copy<char>(run.place + at, run.address + at);
+}
 
 // A run's first chunk is read whole, since no allocation starts inside one. So is its last, unless
 // the operand ends there: cp.async could cut that short, but compute-sanitizer counts all of it.
@@ -194,13 +236,40 @@ __device__ __forceinline__ void start_loading(const Panel &panel)
             return;
         if (from + CHUNK <= panel.end(run.matrix))
             return start_copy<uint4>(run.place + at, from, panel.x.reused);
-#pragma unroll 1
-        for (; at + 4 <= run.bytes; at += 4, from += 4)
-            start_copy<uint32_t>(run.place + at, from);
-#pragma unroll 1
-        for (; at < run.bytes; at++, from++)
-            start_copy<char>(run.place + at, from);
+        load_end(run, at);
     });
+}
+
+// The same for an input that TMA may copy. One warp `leads`, and the others are spared all of that.
+__device__ __forceinline__ void start_loading(const Panel &panel, bool leads)
+{
+#if MM67_CODE_ARCH >= 90
+    if (panel.x.bulk) {
+        if (!leads || !elect_one())
+            return;
+        const Run run = panel.only_run();
+        const int before = run.place % CHUNK;
+        int end = (before + run.bytes + CHUNK - 1) / CHUNK * CHUNK - before;
+        mbarrier_init(panel.barrier(), 1);
+        mbarrier_publish();
+        if (__builtin_expect(run.address + end > panel.x.data + panel.x.span, false))
+            load_end(run, end -= CHUNK);
+        mbarrier_arrive_expecting(panel.barrier(), before + end);
+        if (before + end > 0)
+            bulk_load(run.place - before, run.address - before, before + end, panel.barrier());
+        return;
+    }
+#endif
+    start_loading(panel);
+}
+
+// Only that warp waits, and finish_loading tells the others.
+__device__ __forceinline__ void await_bulk_copy(const Panel &panel, bool leads)
+{
+#if MM67_CODE_ARCH >= 90
+    if (panel.x.bulk && leads)
+        mbarrier_wait(panel.barrier(), 0);
+#endif
 }
 
 __device__ __forceinline__ void finish_loading()
@@ -229,9 +298,29 @@ __device__ __forceinline__ void store_edges(const Run &run)
     }
 }
 
-// The lanes start at a sector, since one that is written in two parts takes L2 much longer.
+// Waits for the block's tiles. The lanes start at a sector, since one that is written in two parts
+// takes L2 much longer.
 __device__ __forceinline__ void store(const Panel &c)
 {
+#if MM67_CODE_ARCH >= 90
+    if (c.x.bulk) {
+        tma_fence();
+        __syncthreads();
+        if (threadIdx.x >= 2 * WARP)
+            return;
+        const Run run = c.only_run();
+        const int head = -run.place % CHUNK, bytes = (run.bytes - head) / CHUNK * CHUNK;
+        if (threadIdx.x >= WARP && c.x.ragged)
+            store_edges(run);
+        if (threadIdx.x == 0 && bytes > 0) {
+            bulk_store(run.address + head, run.place + head, bytes);
+            tma_store_commit();
+            tma_store_wait<0>();
+        }
+        return;
+    }
+#endif
+    __syncthreads();
     c.each_run([&](const Run &run) {
         int at = run.lane * CHUNK - uint32_t(uintptr_t(run.address)) % SECTOR;
         char *to = run.address + at;

@@ -12,6 +12,9 @@ enum {
     MM67_SMALL_BATCHED_MOST_THREADS = 256
 };
 
+/* Whether a warp's tile can interleave k; see warp_tile.cuh. A wider one has too few registers. */
+#define MM67_SMALL_BATCHED_INTERLEAVES(size, tile_n) ((size) == 2 && (tile_n) <= 16)
+
 /* A block's part of an operand, whose two axes are m and k, n and k, or m and n. It is copied in
  * runs of contiguous elements: lines, whole matrices, or all at once. Each run has the same place
  * within a chunk in shared memory as in global memory. */
@@ -23,6 +26,7 @@ struct mm67_small_batched_operand {
     bool pointers;
     bool ragged;  /* a run may start or end inside a chunk */
     bool one_run; /* for the whole block */
+    bool bulk;    /* and TMA copies it, which one warp starts */
     bool reused;  /* by every block, so L1 should keep it. Loads in flight would overflow L1. */
     /* So many matrices are copied apart, each in so many runs. */
     uint32_t parts, runs, run_bytes;
@@ -30,7 +34,8 @@ struct mm67_small_batched_operand {
      */
     uint32_t runs_per[2], bytes_per[2], bytes_per_matrix;
     uint32_t part_lanes_log2, run_lanes_log2; /* the threads that share one */
-    /* In shared memory. `start` is a chunk's, and `table` that of the pointers. */
+    /* In shared memory. `start` is a chunk's, and `table` that of the pointers, or
+     * of a bulk copy's barrier. */
     uint32_t start, table, matrix_pitch, pitches[2], run_pitch;
 };
 

@@ -87,9 +87,9 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
 /* What a block's operands may take of shared memory, and its threads. Tuned on an H100. */
 static const struct size {
     int32_t kib, threads;
-} sizes[] = {{6, 64},   {12, 64},  {14, 128}, {26, 128}, {26, 256},
+} sizes[] = {{2, 64},   {6, 64},   {12, 64},  {14, 128}, {26, 128}, {26, 256},
              {36, 128}, {36, 256}, {54, 128}, {54, 256}, {72, 256}};
-enum { USUAL_SIZE = 3 };
+enum { TINY_SIZE = 0, SMALL_SIZE = 1, USUAL_SIZE = 4 };
 
 /* The bytes of a line of A or B, and of an element of C with any addend. */
 struct footprint {
@@ -192,8 +192,8 @@ struct trial {
 static struct trial offer_likeliest(struct mm67_search *search, const struct mm67_kernel *kernel)
 {
     const struct mm67_product *x = search->products[0];
-    const bool few_blocks = x->a.bytes + x->b.bytes + x->c.bytes < x->target->sm_count * 0x1p16;
-    const int first = few_blocks ? 0 : USUAL_SIZE;
+    const double kib = (x->a.bytes + x->b.bytes + x->c.bytes) * 0x1p-10 / x->target->sm_count;
+    const int first = kib < sizes[SMALL_SIZE].kib ? TINY_SIZE : kib < 64 ? SMALL_SIZE : USUAL_SIZE;
     struct trial t = {INFINITY, first, first};
     if (!search->exhaustive && mm67_small_batched_least_time(kernel, x) > search->bound)
         return t;
@@ -215,7 +215,9 @@ static void propose(const struct mm67_kernel *const *rows, int count, struct mm6
         for (int j = 0; j < count; j++)
             better += trials[j].time < trials[i].time;
         const bool promising = better < 2 && trials[i].time < 1.5 * search->bound;
-        for (int s = 0; (promising || search->exhaustive) && s < MM67_COUNT(sizes); s++)
+        /* The tiny size serves only to give every SM a block. */
+        const int least = trials[i].first == TINY_SIZE ? TINY_SIZE : SMALL_SIZE;
+        for (int s = least; (promising || search->exhaustive) && s < MM67_COUNT(sizes); s++)
             if (s < trials[i].first || s >= trials[i].end)
                 offer_size(search, rows[i], sizes[s]);
     }

@@ -10,12 +10,26 @@ namespace mm67::small_batched
 
 constexpr int OCTET = 8;
 
+// Whether the elements of a word of that matrix are neighbours, and aligned.
+template <typename T>
+__device__ __forceinline__ bool is_packed(const Panel &panel, uint32_t matrix)
+{
+    const uint32_t *pitches = panel.x.pitches;
+    return sizeof(T) >= 4 ||
+           ((pitches[1] ^ sizeof(T)) | (panel.place(matrix) | pitches[0]) % 4) == 0;
+}
+
 // A lane's lines of A or B, one of each octet. A line past the end repeats the last.
-template <typename T, int OCTETS>
+//
+// The order of k within a k block is free. If both inputs are gathered they are INTERLEAVED: a
+// line's four lanes take neighbouring elements and not words, which halves the conflicts between
+// banks.
+template <typename T, int OCTETS, bool INTERLEAVED>
 class Lines
 {
     using Word = typename Fragment<T>::Word;
     static constexpr int WORDS = Fragment<T>::WORDS, PER_WORD = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
+    static constexpr int APART = INTERLEAVED ? 4 : 1; // in k, the elements of a word
 
   public:
     static constexpr int K_BLOCK = 4 * WORDS * PER_WORD;
@@ -24,7 +38,7 @@ class Lines
         : inside(extent - first), pitch(panel.x.pitches[1])
     {
         const uint32_t corner = panel.place(matrix), line_pitch = panel.x.pitches[0];
-        packed = PER_WORD == 1 || ((pitch ^ sizeof(T)) | (corner | line_pitch) % sizeof(Word)) == 0;
+        packed = !INTERLEAVED && is_packed<T>(panel, matrix);
 #pragma unroll
         for (int i = 0; i < OCTETS; i++)
             places[i] = pinned(corner + lane_k() * pitch +
@@ -38,28 +52,25 @@ class Lines
         return OCTETS < 4 || octet < OCTETS / 2 || OCTETS / 2 * OCTET < inside;
     }
 
-    // The k block that starts at k0. The last may end early, and is filled up with zeros.
+    // The k block that starts at k0. The last may end early: what it reads beyond becomes zeros.
     template <bool LAST>
     __device__ __forceinline__ void read(int k0, int depth)
     {
         const int left = depth - k0 - lane_k();
-        const auto offset = [&](int k, int most, uint32_t k_pitch) {
-            return (k0 + (LAST ? min(k, most) : k)) * k_pitch;
+        const auto keep = [&](Word word, int k) {
+            return LAST ? first_of(word, (left - k + APART - 1) / APART) : word;
         };
-        const auto keep = [&](Word word, int k) { return LAST ? first_of(word, left - k) : word; };
         if (packed) {
             fill([&](uint32_t line, int k) {
-                const uint32_t at =
-                    offset(k, (left - 1) & -PER_WORD, PER_WORD > 1 ? sizeof(T) : pitch);
-                return keep(shared<Word>(line + at), k);
+                const uint32_t at = line + (k0 + k) * (PER_WORD > 1 ? sizeof(T) : pitch);
+                return keep(shared<Word>(at), k);
             });
         } else if constexpr (PER_WORD > 1) {
             using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint8_t>;
             fill([&](uint32_t line, int k) {
-                return keep(pack([&](int e) {
-                                return shared<Bits>(line + offset(k + e, left - 1, pitch));
-                            }),
-                            k);
+                return keep(
+                    pack([&](int e) { return shared<Bits>(line + (k0 + k + e * APART) * pitch); }),
+                    k);
             });
         }
     }
@@ -82,7 +93,7 @@ class Lines
 
     static __device__ __forceinline__ int lane_k()
     {
-        return threadIdx.x % 4 * PER_WORD;
+        return threadIdx.x % 4 * (INTERLEAVED ? 1 : PER_WORD);
     }
 
     template <typename Element>
@@ -106,7 +117,7 @@ class Lines
 
     const int inside;
     const uint32_t pitch;
-    int packed; // a word's elements are neighbours, and aligned
+    int packed;
     uint32_t places[OCTETS];
     Word words[OCTETS][WORDS];
 };
@@ -146,8 +157,19 @@ class WarpTile
     __device__ __forceinline__ void accumulate(const Panel &a, const Panel &b, uint32_t matrix,
                                                const WorkTile &work, int depth)
     {
-        Lines<T, ROWS> rows(a, matrix, top, work.rows.count);
-        Lines<T, COLS / 2> cols(b, matrix, left, work.cols.count);
+        if constexpr (MM67_SMALL_BATCHED_INTERLEAVES(sizeof(T), N))
+            if (!is_packed<T>(a, matrix) && !is_packed<T>(b, matrix))
+                return add_up<T, true>(a, b, matrix, work, depth);
+        add_up<T, false>(a, b, matrix, work, depth);
+    }
+
+  private:
+    template <typename T, bool INTERLEAVED>
+    __device__ __forceinline__ void add_up(const Panel &a, const Panel &b, uint32_t matrix,
+                                           const WorkTile &work, int depth)
+    {
+        Lines<T, ROWS, INTERLEAVED> rows(a, matrix, top, work.rows.count);
+        Lines<T, COLS / 2, INTERLEAVED> cols(b, matrix, left, work.cols.count);
         typename Fragment<T>::Sum acc[ROWS / 2][COLS / 2][4] = {};
         constexpr int UNROLL = 2 / Fragment<T>::WORDS; // to have two words of a line in flight
         int k0 = 0;
@@ -163,7 +185,6 @@ class WarpTile
                 sums[i][j] = acc[i / 2][j / 2][i % 2 * 2 + j % 2];
     }
 
-  private:
     template <bool LAST, typename Acc, typename Rows, typename Cols>
     static __device__ __forceinline__ void add_k_block(Acc &acc, Rows &rows, Cols &cols, int k0,
                                                        int depth)
