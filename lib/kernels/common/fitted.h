@@ -40,6 +40,8 @@ struct mm67_pass_constants {
 struct mm67_common_constants {
     struct mm67_grid_constants grids[MM67_GRID_KINDS];
     struct mm67_pass_constants repack, reduce, fixup, halving;
+    /* What an input's loads gain if its lines start inside a sector: aligned, or not. */
+    double split_sectors[2];
     double strided_row;     /* of a skinny kernel's A, in lines of B */
     double transposing;     /* that a repack adds if it transposes */
     double transposed_tile; /* what each adds to `repack` */

@@ -25,7 +25,7 @@ extern __shared__ __align__(1024) char boxes[];
 template <int M, int N, int WM, int WN, int STAGES>
 struct TmaRing : WarpTiles<double, double, M, N, MM67_DMMA_BOX, WM, WN, STAGES> {
     static constexpr int STAGE = (M + N) * MM67_DMMA_BOX * sizeof(double);
-    static constexpr int CONSUMERS = M / WM * (N / WN), PRODUCERS = MM67_DMMA_PRODUCERS(N);
+    static constexpr int CONSUMERS = M / WM * (N / WN), PRODUCERS = MM67_DMMA_PRODUCERS(M, N);
 
     __device__ __forceinline__ TmaRing() : TmaRing::WarpTiles(threadIdx.x)
     {

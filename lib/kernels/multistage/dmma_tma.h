@@ -8,8 +8,8 @@
 /* A box is 16 lines of 16 elements. Each stage has two barriers. */
 enum { MM67_DMMA_BOX = 16, MM67_DMMA_BARRIER_BYTES = 16 };
 
-/* Warps, for a tile of n columns. */
-#define MM67_DMMA_PRODUCERS(n) ((n) < 64 ? 2 : 4)
+/* Warps, which share each side's boxes evenly. */
+#define MM67_DMMA_PRODUCERS(m, n) ((m) % 64 || (n) % 64 ? 2 : 4)
 
 struct mm67_dmma_tma_params {
     struct mm67_tensor_map a, b; /* of 4-byte words, two to an element */

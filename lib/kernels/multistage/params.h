@@ -45,9 +45,9 @@ struct mm67_multistage_params {
     uint32_t dp_tiles, split_tiles;
     uint32_t splits; /* of each split tile */
     uint32_t cluster_k;
-    int32_t split_k;   /* the last split may be shorter */
-    /* By cluster_k if that exceeds 1, and else by split_tiles; by the tiles of a matrix; by tiles_n;
-     * and by the rows of tiles in a matrix's last raster group. */
+    int32_t split_k; /* the last split may be shorter */
+    /* By cluster_k if that exceeds 1, and else by split_tiles; by the tiles of a matrix; by
+     * tiles_n; and by the rows of tiles in a matrix's last raster group. */
     struct mm67_divider by_parts, by_matrix, by_tiles_n, by_last_height;
     void *partials;    /* [split][split tile][tile_m][tile_n] */
     float one;         /* which the compiler cannot see through */

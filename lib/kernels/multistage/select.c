@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32 };
+enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, SECTOR_BYTES = 32 };
 enum { MOST_CANDIDATES = 64, LIKELY_CANDIDATES = 12 }; /* for one product */
 
 const char *mm67_multistage_unfit(const struct mm67_kernel *kernel, const struct mm67_target *t)
@@ -87,6 +87,12 @@ static double peak(enum mm67_grid_kind kind, const struct mm67_product *x)
     }
 }
 
+/* L2 answers several SMs at once only for whole sectors. */
+static double load_factor(const struct mm67_input *x)
+{
+    return 1 + (x->pitch % SECTOR_BYTES ? mm67_common_fitted.split_sectors[!x->aligned] : 0);
+}
+
 static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
     const struct mm67_multistage_tile *tile = kernel->variant;
@@ -101,8 +107,9 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
     /* A thread of an unaligned kernel works for its elements even beyond the operand's edge. */
     const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * (rows - 1) *
                                                        mm67_common_fitted.strided_row
-                         : tile->kind == MM67_GRID_UNALIGNED ? kernel->tile_m + kernel->tile_n
-                                                             : rows + cols;
+                         : tile->kind == MM67_GRID_UNALIGNED
+                             ? kernel->tile_m + kernel->tile_n
+                             : rows * load_factor(&x->a) + cols * load_factor(&x->b);
     const bool a_is_larger = x->a.bytes > x->b.bytes;
     const struct mm67_input *larger = a_is_larger ? &x->a : &x->b;
     const struct mm67_cta cta = {

@@ -46,7 +46,7 @@
 #define DMMA_F32(id, ...) MMA_TILE(id, MM67_GRID_DMMA_F32, 4, __VA_ARGS__) MMA_ROW(id, id, MM67_F32, 0, 80, __VA_ARGS__)
 #define DMMA(id, ...) MMA_TILE(id, MM67_GRID_DMMA, 8, __VA_ARGS__) MMA_ROW(id, id, MM67_F64, 0, 80, __VA_ARGS__)
 #define DMMA_TMA_OF(accepts, id, m, n, wm, wn, stages, blocks, efficiency) \
-    TILE(id, MM67_GRID_DMMA, 32 * (WARPS(m, n, wm, wn) + MM67_DMMA_PRODUCERS(n)), 32 * MM67_DMMA_PRODUCERS(n), 1, \
+    TILE(id, MM67_GRID_DMMA, 32 * (WARPS(m, n, wm, wn) + MM67_DMMA_PRODUCERS(m, n)), 32 * MM67_DMMA_PRODUCERS(m, n), 1, \
          blocks, stages, MM67_MMA_STAGE_BYTES(8, m, n, MM67_DMMA_BOX) + MM67_DMMA_BARRIER_BYTES, \
          efficiency, false, false) \
     ROW(id, id, MM67_F64, 0, 0, SM90A, MM67_MN_MAJOR | (accepts), m, n, MM67_DMMA_BOX)

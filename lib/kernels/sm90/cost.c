@@ -138,10 +138,13 @@ static double own_cycles(const struct run *r)
     const double unhidden = larger(r->b.tile / (double)MM67_SM90_SLAB - pauses, 0);
     const double gap =
         h100->gap_cycles * gap_factor(r) + unhidden * h100->piece_cycles[r->u->ctas_per_sm > 1];
+    const bool blocks = r->u->parts->consumer == MM67_SM90_BLOCKING;
+    const double held_up = blocks * stored * h100->blocking_store[r->b.tile > 192];
     const bool copies_last = !r->c->split_k && !r->x->c.aligned && mm67_sm90_packs(r->x);
     const double last =
         epilogue + copies_last * stored * (h100->unaligned_last - h100->unaligned[0]);
-    const double cycles = r->own_k_blocks * k_block + (tiles - 1) * (gap + epilogue) + last;
+    const double cycles =
+        r->own_k_blocks * k_block + (tiles - 1) * (gap + epilogue + held_up) + last;
     return larger(cycles, (tiles - 1) * h100->least_tile_cycles[!r->x->c.aligned]);
 }
 
@@ -279,8 +282,8 @@ static double dram_time(const struct run *r)
     const double written = r->c->split_k ? 0 : r->c_early; /* the rest stays in L2 */
     const double bytes = read_bytes(&r->a) + read_bytes(&r->b) + reread_bytes(r) +
                          written * ((splits_lines ? h100->split_lines : 1) + split_sectors);
-    const double slowdown =
-        h100->idle_sms * (1 - r->sms / r->x->target->sm_count) + h100->idle_tail * r->idle;
+    const double slowdown = h100->idle_sms * (1 - r->sms / r->x->target->sm_count) +
+                            h100->idle_tail * r->idle + h100->large_tiles * r->a.tile * r->b.tile;
     return bytes / h100->dram * (1 + slowdown);
 }
 

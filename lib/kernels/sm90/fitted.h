@@ -15,8 +15,9 @@ struct mm67_sm90_constants {
     double realign_cycles[2], realign_line_cycles[2];
     /* The gap between two tiles, and its factors. */
     double gap_cycles, shared_sm_gap, blocking_gap[2], realign_gap; /* index 1 for FP8 */
-    double piece_cycles[2]; /* for one that is not hidden; index 1 with two blocks on an SM */
-    double meeting_cycles;  /* that over two blocks of a cluster wait for each other, for a tile */
+    double blocking_store[2]; /* what each accumulator adds to that, in one pass or two */
+    double piece_cycles[2];   /* for one that is not hidden; index 1 with two blocks on an SM */
+    double meeting_cycles; /* that over two blocks of a cluster wait for each other, for a tile */
     /* Cycles for each accumulator that an epilogue takes from the tensor cores. */
     double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts;
     double by_columns[2], unaligned[3]; /* index 1 for ping-pong; 2 if it copies by strips */
@@ -64,6 +65,7 @@ struct mm67_sm90_constants {
     /* Slowdowns of memory: if all SMs were idle, throughout or in the last wave; and if rows were
      * read a slab at a time (index 1 in tiles that cut slabs). */
     double idle_sms, idle_tail, narrow_reads[2];
+    double large_tiles; /* and for each accumulator, since few large stages make it idle in turn */
     /* For writing C: the factor if tiles share its lines, and what a slab adds to it if they share
      * sectors (index 1 if it is not aligned). */
     double split_lines, split_sectors[2];
