@@ -21,11 +21,17 @@ static struct mm67_scale_format scales_of(const struct mm67_problem *p)
     return scales;
 }
 
+/* Whether F32 sums have room for them. */
+static bool is_moderate(struct mm67_scale_format s)
+{
+    return s.least >= LEAST && s.greatest <= GREATEST;
+}
+
 /* With weights that are 2^shift times too small. */
 static bool fits(const struct mm67_problem *p, int shift)
 {
     const struct mm67_scale_format s = scales_of(p);
-    if (s.least < LEAST || s.greatest > GREATEST)
+    if (!is_moderate(s))
         return false;
     if (p->a.type == MM67_BF16)
         return s.least - shift >= LEAST - MM67_BF16_LEVEL_SHIFT;
@@ -42,7 +48,7 @@ bool mm67_weights_fit(const struct mm67_problem *p)
 /* Of the decoded weights, which are 2^shift times too small. */
 static int shift_of(const struct mm67_problem *p, bool wide)
 {
-    const int greatest = scales_of(p).greatest;
+    const int greatest = (int)scales_of(p).greatest;
     if (p->a.type == MM67_F16)
         return wide || p->b.type == MM67_MXFP4 ? greatest - F16_GREATEST : 0;
     return p->b.type == MM67_U4 ? MM67_BF16_LEVEL_SHIFT
@@ -67,7 +73,7 @@ bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem 
     for (int step = 0; step < MM67_PACKED_K / MM67_PACKED_STEP; step++)
         decoding->entry_at[step] =
             step * MM67_PACKED_STEP / p->packing.group * mm67_entry_bytes(&p->packing);
-    return fits(p, shift_of(p, wide || !holds_scales));
+    return scales_sums && is_u4 && !wide ? is_moderate(s) : fits(p, shift);
 }
 
 double mm67_decoding_extra(const struct mm67_problem *p, bool scales_sums)
@@ -81,10 +87,10 @@ double mm67_decoding_extra(const struct mm67_problem *p, bool scales_sums)
     return extra + (scales_sums && d.form >= MM67_DECODES_WIDE_SCALES ? 4 : 0);
 }
 
-const char *mm67_decoding_refusal(const struct mm67_problem *p)
+const char *mm67_decoding_refusal(const struct mm67_problem *p, bool scales_sums)
 {
     struct mm67_decoding decoding;
-    return mm67_decoding_of(&decoding, p, false)
+    return mm67_decoding_of(&decoding, p, scales_sums)
                ? NULL
                : "needs scales that are finite, and within a range that A's type can hold";
 }

@@ -203,7 +203,7 @@ bool mm67_decoding_of(struct mm67_decoding *decoding, const struct mm67_problem 
 double mm67_decoding_extra(const struct mm67_problem *p, bool scales_sums);
 
 /* For a family whose kernels decode so. */
-const char *mm67_decoding_refusal(const struct mm67_problem *p);
+const char *mm67_decoding_refusal(const struct mm67_problem *p, bool scales_sums);
 
 /* Whether A's type holds them as they are. */
 bool mm67_weights_fit(const struct mm67_problem *p);

@@ -46,7 +46,10 @@ struct packed_case draw_case(uint64_t seed, int64_t m, int64_t n, int64_t k)
         c.col_scale = BELOW(3) == 0;
         c.bias = BELOW(2);
         c.activation = (int32_t)BELOW(MM67_ACTIVATION_SILU + 1);
+        c.device_scalars = BELOW(3) == 0;
+        c.alpha = c.device_scalars && BELOW(4) == 0 ? 0 : c.alpha;
     }
+    c.pointers = !c.grouped && BELOW(6) == 0;
     return c;
 #undef BELOW
 }
@@ -140,11 +143,30 @@ void packed_fill(struct packed_product *p, const struct packed_case *c)
                   data, c->seed + 4);
     if (c->grouped)
         fill_ends(p);
+    if (c->device_scalars)
+        memcpy(make(&x[SCALARS], MM67_F32, 1, 2, 1, BY_ROWS)->data,
+               (float[]){(float)c->alpha, (float)c->beta}, 2 * sizeof(float));
+    if (c->pointers && !c->grouped)
+        make(&x[POINTERS], MM67_F64, 1, 2 * batch, 1, BY_ROWS);
 }
 
 static const mm67_matrix *view_of(const struct packed_product *p, int role)
 {
     return p->arrays[role].host ? &p->arrays[role].view : NULL;
+}
+
+/* Makes the operand's view an array of pointers, which is that part of POINTERS. */
+static void point_at(struct packed_product *p, int role, int64_t part)
+{
+    mm67_matrix *x = &p->arrays[role].view;
+    void **const addresses = (void **)p->arrays[POINTERS].view.data + part * x->batch;
+    for (int64_t b = 0; b < x->batch; b++)
+        ck_assert_ok(mm67_copy(test_context(), (void *)(addresses + b),
+                               (const void *)&(void *){test_element(x, b, 0, 0)}, sizeof(void *),
+                               NULL));
+    x->data = (void *)addresses;
+    x->batch_stride = 1;
+    x->memory = MM67_MEMORY_POINTERS;
 }
 
 void packed_send(struct packed_product *p)
@@ -158,6 +180,10 @@ void packed_send(struct packed_product *p)
             ck_assert_ok(mm67_alloc(test_context(), (void **)&x->device, x->bytes));
         ck_assert_ok(mm67_copy(test_context(), x->device, x->host, x->bytes, NULL));
         x->view.data = x->device + ((char *)x->on_host.data - x->host);
+    }
+    if (p->arrays[POINTERS].host) {
+        point_at(p, A, 0);
+        point_at(p, C, 1);
     }
     free(p->expected);
     p->expected = NULL;
@@ -173,6 +199,9 @@ void packed_send(struct packed_product *p)
                                 .bias = view_of(p, BIAS),
                                 .output = c->apart ? view_of(p, C) : NULL,
                                 .group_ends = p->arrays[ENDS].view.data};
+    const float *const scalars = p->arrays[SCALARS].view.data;
+    p->options.device_alpha = scalars;
+    p->options.device_beta = scalars && !(c->flags & MM67_FLAG_GATED) ? scalars + 1 : NULL;
 }
 
 mm67_status packed_run(struct packed_product *p)

@@ -24,6 +24,7 @@ struct packed_case {
     bool codes_on_host, a_on_host, shares_b, grouped;
     double alpha, beta;
     bool row_scale, col_scale, bias, apart;
+    bool device_scalars, pointers; /* alpha and beta; for the matrices of A and C */
     int32_t activation;
     uint32_t flags;
     const char *kernel;
@@ -36,7 +37,7 @@ struct array {
     mm67_matrix on_host, view;
 };
 
-enum { CODES, SCALE, ZERO, A, C, OLD, ROW_SCALE, COL_SCALE, BIAS, ENDS, ARRAYS };
+enum { CODES, SCALE, ZERO, A, C, OLD, ROW_SCALE, COL_SCALE, BIAS, ENDS, SCALARS, POINTERS, ARRAYS };
 
 struct packed_product {
     struct packed_case spec;

@@ -14,9 +14,10 @@
 static struct mm67_problem problem_of_packed(const struct packed_product *p)
 {
     struct mm67_problem problem, blank;
-    mm67_normalise(&problem,
-                   &(struct mm67_arguments){p->spec.alpha, p->spec.beta, &p->arrays[A].view, &p->b,
-                                            &p->arrays[p->spec.apart ? OLD : C].view, p->options});
+    mm67_normalise(&problem, &(struct mm67_arguments){
+                                 p->options.device_alpha ? 1 : p->spec.alpha,
+                                 p->options.device_beta ? 1 : p->spec.beta, &p->arrays[A].view,
+                                 &p->b, &p->arrays[p->spec.apart ? OLD : C].view, p->options});
     mm67_fold_batch(&problem);
     mm67_placeholders_for(&blank, &problem);
     return blank;

@@ -32,7 +32,7 @@ static struct packed_case plain_case(mm67_type format, mm67_type type)
 /* F16 holds none of the first weights, and no one range holds the last. */
 START_TEST(scales_may_have_any_exponent)
 {
-    static const int ranges[][2] = {{14, 20},    {-40, -30}, {-20, 0},
+    static const int ranges[][2] = {{14, 20},    {-40, -30}, {-20, 0},   {-60, 20},
                                     {-100, -90}, {90, 100},  {-120, 100}};
     for (int i = 0; i < 4; i++) {
         struct packed_case spec =
@@ -113,7 +113,7 @@ START_TEST(a_may_lie_on_the_host)
     for (uint64_t seed = 200; seed < 212; seed++) {
         struct packed_case spec = draw_case(seed, 40, 600, 600);
         spec.a_on_host = true;
-        spec.grouped = false;
+        spec.grouped = spec.pointers = false;
         spec.batch = spec.batch > 1 ? 2 : 1;
         struct packed_product p;
         packed_fill(&p, &spec);
@@ -183,7 +183,7 @@ void add_product_tests(Suite *suite)
 {
     TCase *tcase = test_add_tcase(suite, "products");
     tcase_add_test(tcase, random_products_are_right);
-    tcase_add_loop_test(tcase, scales_may_have_any_exponent, 0, 6);
+    tcase_add_loop_test(tcase, scales_may_have_any_exponent, 0, 7);
     tcase_add_loop_test(tcase, each_e8m0_scale_has_its_value, 0, 2);
     tcase_add_loop_test(tcase, a_group_of_zeros_does_not_change_the_kernel, 0, 2);
     tcase_add_test(tcase, a_scale_that_is_not_a_number_spoils_only_its_column);

@@ -3,12 +3,13 @@
 import re
 import unittest
 from pathlib import Path
+from typing import Any
 
 from cases import mm67, np
 
 PAGE = (Path(__file__).parents[2] / "doc" / "weights.md").read_text(encoding="utf-8")
-DOC = {}
-exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)), DOC)
+DOC: dict[str, Any] = {}
+exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)), DOC)  # noqa: S102
 
 K, N = 256, 24
 E2M1 = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6])

@@ -7,8 +7,8 @@
 
 #include <math.h>
 
-    /* The matrices of the batch that have rows. */
-    static inline double mm67_expected_matrices(const struct mm67_problem *p)
+/* The matrices of the batch that have rows. */
+static inline double mm67_expected_matrices(const struct mm67_problem *p)
 {
     const double m = (double)p->m, groups = (double)p->batch;
     return p->group_ends ? fmin(groups * -expm1(-m / groups) + 0.5, fmin(m, groups)) : groups;

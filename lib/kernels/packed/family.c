@@ -119,23 +119,7 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
     (void)kernel;
     return x->problem.a.type == MM67_BF16 && x->target->code_arch < 80
                ? "needs code for sm_80 to multiply bf16"
-               : mm67_decoding_refusal(&x->problem);
-}
-
-static void propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *search)
-{
-    const struct mm67_product *x = search->products[0];
-    for (int i = 0; i < count; i++) {
-        if (i > 0 && kernels[i - 1]->tile_m >= x->problem.m && !search->exhaustive)
-            break;
-        struct mm67_config c = {.kernel = kernels[i]};
-        for (c.ctas_per_sm = 1; c.ctas_per_sm <= MOST_CTAS; c.ctas_per_sm *= 2)
-            for (c.panel_cols = MM67_PACKED_STRIP;
-                 c.panel_cols * c.ctas_per_sm <=
-                 MM67_PACKED_WARPS(kernels[i]->tile_m) * MM67_PACKED_STRIP;
-                 c.panel_cols += MM67_PACKED_STRIP)
-                search->offer(search, &c);
-    }
+               : mm67_decoding_refusal(&x->problem, true);
 }
 
 /* Fitted to an H100, in microseconds and bytes. */
@@ -143,10 +127,56 @@ static const struct {
     double launch, grouped, warp;   /* the last for each of a block's */
     double block, finish, round;    /* that a block takes beside its k blocks */
     double strip, mma, instruction; /* of a scheduler's time, for each k block */
-    double latency, alone; /* the least for a k block; and how much slower a lone warp is */
+    double latency, alone; /* a lone warp's k block: this, and this part of its arithmetic */
     double memory_rate, load_rate, row_rate; /* for each SM */
+    double last_wave;                        /* the part of a block that nothing hides there */
+    double epilogue;                         /* for each row of a thread, unless it only rounds */
     double hardness;
-} model = {1.5, 0.8, 0.03, 1.0, 0.1, 0.2, 0.06, 0.025, 0.005, 0.1, 1.5, 23e3, 45e3, 45e3, 4};
+} model = {.launch = 1.51,
+           .grouped = 1.12,
+           .warp = 0.0566,
+           .block = 0.857,
+           .finish = 0.167,
+           .round = 0.627,
+           .strip = 0.0737,
+           .mma = 0.0382,
+           .instruction = 0.00634,
+           .latency = 0.0837,
+           .alone = 0.209,
+           .memory_rate = 2.57e+04,
+           .load_rate = 4.16e+04,
+           .row_rate = 7.65e+04,
+           .last_wave = 0.223,
+           .epilogue = 0.506,
+           .hardness = 4.21};
+
+static double strip_time(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    return model.strip + model.mma * kernel->tile_m / MM67_PACKED_MMA_ROWS +
+           mm67_decoding_extra(p, true) * model.instruction;
+}
+
+/* A kernel is passed over if a smaller one holds all of A, or if it would lose even with every
+ * scheduler busy. */
+static void propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *search)
+{
+    const struct mm67_product *x = search->products[0];
+    const struct mm67_problem *p = &x->problem;
+    const double strips = (double)p->n * (double)p->k / MM67_PACKED_STRIP / MM67_PACKED_K /
+                          SCHEDULERS / x->target->sm_count;
+    for (int i = count; i-- > 0;) {
+        const int32_t rows = kernels[i]->tile_m, most = MM67_PACKED_WARPS(rows) * MM67_PACKED_STRIP;
+        const double least = strips * mm67_expected_tile_rows(p, rows) * strip_time(kernels[i], p);
+        if (!search->exhaustive &&
+            ((i > 0 && kernels[i - 1]->tile_m >= p->m) || model.launch + least > search->bound))
+            continue;
+        struct mm67_config c = {.kernel = kernels[i]};
+        for (c.ctas_per_sm = 1; c.ctas_per_sm <= MOST_CTAS; c.ctas_per_sm *= 2)
+            for (c.panel_cols = MM67_PACKED_STRIP; c.panel_cols * c.ctas_per_sm <= most;
+                 c.panel_cols += MM67_PACKED_STRIP)
+                search->offer(search, &c);
+    }
+}
 
 static struct mm67_cost cost(const struct mm67_config *config, const struct mm67_product *x)
 {
@@ -161,35 +191,38 @@ static struct mm67_cost cost(const struct mm67_config *config, const struct mm67
                  blocks = ceil(tile_rows * u.col_tiles / sms); /* of an SM */
     const double eights = (double)config->kernel->tile_m / MM67_PACKED_MMA_ROWS,
                  depth = (double)mm67_ceil_div(u.k_blocks, turns);
-    const double strip =
-        model.strip + eights * model.mma + mm67_decoding_extra(p, true) * model.instruction;
+    const double strip = strip_time(config->kernel, p);
     const double weights = mm67_packed_bytes(p),
                  rows_time = rows * 2 * (double)p->k / model.row_rate;
-    const double block = model.block + eights * model.finish + rows_time +
+    const double block = model.block + eights * model.finish +
+                         (mm67_only_rounds(x) ? 0 : ceil(2 * eights / turns) * model.epilogue) +
                          ceil(depth / MM67_PACKED_DEPTH) * model.round +
                          depth * (model.alone * strip + model.latency);
     const double limits[] = {
         blocks * depth_of(config, u.k_blocks, turns, blocks) * strip,
-        blocks * (weights * config->panel_cols / (double)p->n / model.load_rate + rows_time),
+        blocks * (weights * config->panel_cols / (double)p->n / model.load_rate),
         (x->b.batch > 1 ? mm67_expected_matrices(p) : 1) * weights / (model.memory_rate * sms),
         ceil(blocks / config->ctas_per_sm) * block};
+    const double exposed =
+        (blocks > config->ctas_per_sm) * block * model.last_wave + blocks * rows_time;
     const double warps = (double)turns * config->panel_cols / MM67_PACKED_STRIP;
     return (struct mm67_cost){
         .microseconds = model.launch + (p->group_ends ? model.grouped : 0) + warps * model.warp +
-                        mm67_soft_maximum(limits, MM67_COUNT(limits), model.hardness)};
+                        exposed + mm67_soft_maximum(limits, MM67_COUNT(limits), model.hardness)};
 }
 
 /* Every block starts with the first k blocks, which lie together unless B is only a panel. */
-static struct mm67_prefetch prefetch_of(const struct mm67_product *x, int64_t blocks)
+static void choose_prefetch(struct mm67_packed_params *params, const struct mm67_product *x,
+                            int64_t blocks)
 {
-    enum { SM_BYTES = 24 << 10 }; /* tuned on an H100 */
+    enum { SM_BYTES = 8 << 10 }; /* tuned on an H100, where more only delays the first stages */
     const struct mm67_problem *p = &x->problem;
-    if (p->group_ends || p->packing.cols - p->n >= MM67_PACKED_COLS)
-        return (struct mm67_prefetch){.blocks = 0};
     const int64_t askers = mm67_min(blocks, x->sms),
                   all = mm67_min((int64_t)mm67_packed_bytes(p), (int64_t)SM_BYTES * x->sms);
-    const uint32_t bytes = (uint32_t)(all / askers / MM67_ALIGNMENT * MM67_ALIGNMENT);
-    return (struct mm67_prefetch){{{p->b.data, bytes, bytes}}, (uint32_t)askers};
+    const bool is_whole = p->packing.cols - p->n < MM67_PACKED_COLS;
+    params->prefetched = p->b.data;
+    params->prefetched_bytes = (uint32_t)(all / askers / MM67_ALIGNMENT * MM67_ALIGNMENT);
+    params->askers = is_whole && !p->group_ends && params->prefetched_bytes ? (uint32_t)askers : 0;
 }
 
 static void bind(struct mm67_launch *launch, const struct mm67_config *config,
@@ -206,7 +239,7 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
         .overlap = true};
     mm67_decoding_of(&params->decoding, &x->problem, true);
     complete(params, x);
-    params->prefetch = prefetch_of(x, blocks);
+    choose_prefetch(params, x, blocks);
     params->turn_bytes = turns * params->k_block_bytes;
 }
 

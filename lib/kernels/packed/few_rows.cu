@@ -12,10 +12,10 @@
 //
 // Barriers. One before each round, and one before the warps' sums are added up, in their order. The
 // bits depend on nothing but the number of warps along k.
+#include "kernels/common/bulk_copy.cuh"
 #include "kernels/common/copy_once.cuh"
 #include "kernels/common/decode.cuh"
 #include "kernels/common/mma.cuh"
-#include "kernels/common/prefetch.cuh"
 #include "kernels/packed/tile.cuh"
 
 namespace mm67::packed
@@ -295,7 +295,11 @@ class Rounding
 template <int Eights>
 __device__ __forceinline__ void few_rows(const mm67_packed_params &params)
 {
-    start_prefetch(params.prefetch, (threadIdx.x | threadIdx.y | threadIdx.z) == 0);
+    if constexpr (MM67_CODE_ARCH >= 90) { // memory would be idle while the block finds its tile
+        if (blockIdx.x < params.askers && (threadIdx.x | threadIdx.y | threadIdx.z) == 0)
+            bulk_prefetch(params.prefetched + blockIdx.x * params.prefetched_bytes,
+                          params.prefetched_bytes, l2_policy(true));
+    }
     const Tile tile = tile_of(params, Eights * MM67_PACKED_MMA_ROWS);
     if (tile.rows <= 0)
         return;

@@ -4,7 +4,6 @@
 
 #include "base/packed.h"
 #include "kernels/common/divider.h"
-#include "kernels/common/prefetch.h"
 
 enum {
     MM67_PACKED_STRIP = 16,         /* columns of B in one mma */
@@ -22,7 +21,8 @@ enum {
 /* A block takes two runs of B's columns: neighbours, or with gating the same of each half. The
  * constant cache starts cold, so what comes before the first load lies together. */
 struct mm67_packed_params {
-    struct mm67_prefetch prefetch;
+    const char *prefetched; /* the first `askers` blocks each ask L2 for so many bytes from here */
+    uint32_t prefetched_bytes, askers;
     uint32_t row_tiles, col_tiles; /* in one matrix */
     struct mm67_divider by_row_tiles, by_col_tiles;
     int32_t run;          /* columns */

@@ -1,5 +1,6 @@
 /* With many rows of A, it may pay to write 4-bit weights out in A's type and run a dense kernel.
  * Panels bound the copy, as they do any scratch. */
+#include "base/error.h"
 #include "base/packed.h"
 #include "kernels/packed/packed.h"
 #include "plan/placeholder.h"
@@ -35,10 +36,13 @@ mm67_status mm67_select_packed(struct mm67_plan *plan, const struct mm67_problem
                    : select_decoded(plan, problem, &decoded, target, inquiry);
 
     struct mm67_plan other = *plan;
-    const mm67_status status = mm67_select_kernel(plan, problem, target, inquiry);
-    if (status == MM67_OK && plan->microseconds > other.microseconds + decoded.microseconds &&
+    MM67_TRY(mm67_select_kernel(plan, problem, target, inquiry));
+    /* The most that a dense kernel could save. Hopper's own for 4-bit weights come close to it. */
+    const double saving =
+        (plan->microseconds - other.microseconds) * (plan->config.kernel->needs_sm90a ? 0.25 : 1);
+    if (decoded.microseconds < saving &&
         select_decoded(&other, problem, &decoded, target, inquiry) == MM67_OK &&
         other.microseconds < plan->microseconds)
         *plan = other;
-    return status;
+    return MM67_OK;
 }

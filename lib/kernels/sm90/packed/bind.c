@@ -8,7 +8,7 @@ enum { SWIZZLE_PERIOD = MM67_SM90_ROW_GROUP * MM67_TMA_ROW_BYTES };
 
 /* In k blocks, tuned on an H100. These keep memory busy; more only make its queues long and uneven,
  * and the grid waits for the block that was served last. */
-enum { LEAST_STAGES = 3, MOST_STAGES = 5, PREFETCHED = 2 };
+enum { LEAST_STAGES = 3, MOST_STAGES = 5, PREFETCHED = 1 };
 
 bool mm67_sm90_lay_out_packed(struct mm67_sm90_setup *u)
 {

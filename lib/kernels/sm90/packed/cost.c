@@ -9,13 +9,29 @@ static const struct {
     double launch, grouped, multicast;
     /* Of a k block: for an element of the tile, a column, each further instruction there, and all.
      */
-    double tensor, decode, instruction, k_block, overlap;
+    double tensor, decode, instruction, k_block;
     double load_rate, memory_rate; /* for each SM */
     double tile, store, finish;    /* the last two for an element */
-    double cluster, cluster_part, stream, stream_part;
+    double cluster, cluster_block, cluster_part, stream, stream_part;
     double hardness;
-} model = {3.0,    1.0, 0.1,  3.7e-5, 1.8e-3, 7e-5, 0.03, 2.5,  65e3,
-           22.5e3, 0.3, 3e-5, 1e-4,   0.6,    5e-5, 1.5,  1e-4, 5};
+} model = {.launch = 3.16,
+           .grouped = 1.01,
+           .multicast = 0.217,
+           .tensor = 3.07e-05,
+           .decode = 0.00144,
+           .instruction = 0.000111,
+           .k_block = 0.159,
+           .load_rate = 8.51e+04,
+           .memory_rate = 2.46e+04,
+           .tile = 0.0298,
+           .store = 4.68e-05,
+           .finish = 0.000102,
+           .cluster = 0.00795,
+           .cluster_block = 0.0721,
+           .cluster_part = 9.15e-05,
+           .stream = 3.77,
+           .stream_part = 7.11e-05,
+           .hardness = 5.22};
 
 /* Of the busiest block. */
 struct work {
@@ -40,6 +56,20 @@ static struct work grouped_work(const struct mm67_sm90_setup *u)
     return dense_work(&s);
 }
 
+static double k_block_time(const struct mm67_kernel *kernel, const struct mm67_problem *p)
+{
+    const double decoding = model.decode + mm67_decoding_extra(p, false) * model.instruction;
+    return kernel->tile_n * hypot(kernel->tile_m * model.tensor, decoding) + model.k_block;
+}
+
+double mm67_sm90_packed_least(const struct mm67_kernel *kernel, const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    const double tiles = mm67_expected_tile_rows(p, kernel->tile_m) * (double)p->n / kernel->tile_n;
+    return model.launch + tiles / x->sms * (double)mm67_sm90_k_blocks(x) * k_block_time(kernel, p) +
+           model.tile + kernel->tile_m * kernel->tile_n * model.store;
+}
+
 struct mm67_cost mm67_sm90_packed_cost(const struct mm67_config *config,
                                        const struct mm67_product *x)
 {
@@ -49,19 +79,17 @@ struct mm67_cost mm67_sm90_packed_cost(const struct mm67_config *config,
     const struct mm67_problem *p = &x->problem;
     const double rows = config->kernel->tile_m, cols = config->kernel->tile_n, area = rows * cols;
     const struct work work = u.grouped ? grouped_work(&u) : dense_work(&u.schedule);
-    const double units[] = {area * model.tensor,
-                            cols *
-                                (model.decode + mm67_decoding_extra(p, false) * model.instruction)};
     const double loaded = fmin((double)p->m / rows, 1) * u.a_bytes / config->cluster_n + u.b_bytes;
     const double memory = (x->b.batch > 1 ? mm67_expected_matrices(p) : 1) * mm67_packed_bytes(p);
-    const double limits[] = {
-        work.k_blocks *
-            (mm67_soft_maximum(units, MM67_COUNT(units), model.overlap) + model.k_block),
-        work.k_blocks * loaded / model.load_rate, memory / model.memory_rate / x->target->sm_count};
+    const double limits[] = {work.k_blocks * k_block_time(config->kernel, p),
+                             work.k_blocks * loaded / model.load_rate,
+                             memory / model.memory_rate / x->target->sm_count};
     const double store = model.store + (mm67_only_rounds(x) ? 0 : model.finish);
-    const double ends = work.tiles * (model.tile + area * store) +
-                        (config->cluster_k > 1) * (model.cluster + area * model.cluster_part) +
-                        (work.parts > 0) * (model.stream + work.parts * area * model.stream_part);
+    const double ends =
+        work.tiles * (model.tile + area * store) +
+        (config->cluster_k > 1) *
+            (model.cluster + config->cluster_k * model.cluster_block + area * model.cluster_part) +
+        (work.parts > 0) * (model.stream + work.parts * area * model.stream_part);
     const double start =
         model.launch + u.grouped * model.grouped + (config->cluster_n > 1) * model.multicast;
     return (struct mm67_cost){

@@ -3,7 +3,9 @@
 #include "kernels/sm90/packed/tiles.def"
 #include "kernels/sm90/scheduler/groups.h"
 
-enum { MOST_STREAM_K = 4, MOST_SHARERS = 2 };
+#include <math.h>
+
+enum { MOST_STREAM_K = 4, MOST_SHARERS = 2, MOST_TRIED = 6 };
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
@@ -13,7 +15,7 @@ static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_p
     if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE ||
         (p->group_ends && p->batch > MM67_SM90_MAX_GROUPS))
         return "needs m, n and k to be at most 2^30, and at most 2048 groups";
-    return mm67_decoding_refusal(p);
+    return mm67_decoding_refusal(p, false);
 }
 
 static void offer_cuts(struct mm67_search *search, struct mm67_config c)
@@ -32,17 +34,22 @@ static void offer_cuts(struct mm67_search *search, struct mm67_config c)
         search->offer(search, &c);
 }
 
-/* No tile is tried that is higher than one that holds all of A. */
+/* Kernels are tried from the most promising on, until the rest cannot win. */
 static void propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *search)
 {
-    const int64_t m = search->products[0]->problem.m;
-    for (int i = 0; i < count; i++) {
-        if (i > 0 && kernels[i - 1]->tile_m >= m && kernels[i]->tile_m > kernels[i - 1]->tile_m &&
-            !search->exhaustive)
-            break;
-        for (int32_t sharers = 1; sharers <= MOST_SHARERS; sharers *= 2)
-            offer_cuts(search, (struct mm67_config){kernels[i], .cluster_m = 1,
-                                                    .cluster_n = sharers, .cluster_k = 1});
+    double least[MM67_MAX_KERNELS];
+    for (int i = 0; i < count; i++)
+        least[i] = mm67_sm90_packed_least(kernels[i], search->products[0]);
+    for (int tried = 0; tried < count; tried++) {
+        int next = 0;
+        for (int i = 1; i < count; i++)
+            next = least[i] < least[next] ? i : next;
+        if (!search->exhaustive && (tried == MOST_TRIED || least[next] > search->bound))
+            return;
+        least[next] = INFINITY;
+        struct mm67_config c = {kernels[next], .cluster_m = 1, .cluster_k = 1};
+        for (c.cluster_n = 1; c.cluster_n <= MOST_SHARERS; c.cluster_n *= 2)
+            offer_cuts(search, c);
     }
 }
 

@@ -133,6 +133,7 @@ class Decoding : Mainloop<Mma>
                 decode(part);
                 start(part);
             }
+            __syncwarp(); // one lane will hand back what all have read
             this->advance();
             if (--k_blocks == 0)
                 break;

@@ -7,7 +7,6 @@ library_sources += \
     lib/kernels/sm90/packed/tiles.def
 
 sm90a_sources += \
-    lib/kernels/common/bulk_copy.cuh \
     lib/kernels/common/wgmma_registers.cuh \
     lib/kernels/sm90/packed/dense.cu \
     lib/kernels/sm90/packed/epilogue.cuh \
