@@ -148,11 +148,16 @@ static struct shape block_shape(const struct operands *x, enum operand scale)
     return shape;
 }
 
+static bool may_have_blocks(const struct operands *x, enum operand i)
+{
+    const mm67_type type = x->views[scaled_by(i)]->type;
+    return i != BIAS && (type == MM67_F8E4M3 || type == MM67_F8E5M2);
+}
+
 static bool take_blocks(struct layout *layout, enum operand i, const struct operands *x,
                         const struct shape *sums)
 {
-    const mm67_type type = x->views[scaled_by(i)]->type;
-    if (i == BIAS || (type != MM67_F8E4M3 && type != MM67_F8E5M2))
+    if (!may_have_blocks(x, i))
         return false;
     const struct shape *shape = &x->views[i]->shape, blocks = block_shape(x, i);
     layout->axes[i] = layout->axes[scaled_by(i)];
@@ -167,19 +172,23 @@ static bool take_blocks(struct layout *layout, enum operand i, const struct oper
 
 static bool refuse_extra(enum operand i, const struct operands *x, const struct shape *sums)
 {
-    static const char *const formats[] = {
-        [BIAS] = "bias has shape %R, but must broadcast to %R as one row or one column",
-        [A_SCALE] = "a_scale has shape %R, but must broadcast to %R as one column, or have %R for "
-                    "blocks of 1 x 128 of 8-bit floats",
-        [B_SCALE] = "b_scale has shape %R, but must broadcast to %R as one row, or have %R for "
-                    "blocks of 128 x 128 of 8-bit floats",
+    static const char *const formats[][2] = {
+        [BIAS] = {"bias has shape %R, but must broadcast to %R as one row or one column"},
+        [A_SCALE] = {"a_scale has shape %R, but must broadcast to %R as one column; only 8-bit "
+                     "floats take block scales",
+                     "a_scale has shape %R, but must broadcast to %R as one column, or have %R for "
+                     "blocks of 1 x 128"},
+        [B_SCALE] = {"b_scale has shape %R, but must broadcast to %R as one row; only 8-bit floats "
+                     "take block scales",
+                     "b_scale has shape %R, but must broadcast to %R as one row, or have %R for "
+                     "blocks of 128 x 128"},
     };
     const struct shape *shape = &x->views[i]->shape, *b = &x->views[B]->shape;
     if (i == BIAS && x->group_ends)
         return refuse("bias has shape %R, but must have %R, or be one row or one column", shape,
                       &(struct shape){2, {b->extents[0], b->extents[2]}});
     const struct shape blocks = block_shape(x, i);
-    return refuse_three(formats[i], shape, sums, &blocks);
+    return refuse_three(formats[i][may_have_blocks(x, i)], shape, sums, &blocks);
 }
 
 /* A shape that could be read in two ways is read in the first. */

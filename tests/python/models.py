@@ -196,7 +196,8 @@ class Models(Case):
             ("an even number of columns", a, b[0, :, :7], {"gated": True}),
             ("an even number of columns", a, b[0, :, 0], {"gated": True}),
             (r"broadcast to \(5, 130\)", a, b[0], {"gated": True, "bias": self.draw(65)}),
-            ("8-bit floats", a, b[0], {"a_scale": self.draw(5, 3)}),
+            ("one column; only 8-bit floats", a, b[0], {"a_scale": self.draw(5, 3)}),
+            ("one row; only 8-bit floats", a, b[0], {"b_scale": self.draw(3, 2)}),
         ):
             self.refused(ValueError, text, x, y, **extras)
         self.refused(TypeError, "must be int32 or int64", a, b, group_ends=self.draw(3))
