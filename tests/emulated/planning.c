@@ -60,6 +60,7 @@ START_TEST(only_large_products_gain_on_an_h100)
     ck_assert(is_emulated(&h100, problem_of(_i, 70000, 70000, 70000, plain)));
     ck_assert(is_emulated(
         &h100, problem_of(_i, 12000, 12000, 12000, (mm67_options){.c_structure = MM67_LOWER})));
+    ck_assert(_i == MM67_F64 || is_emulated(&h100, problem_of(_i, 1000, 1000, 20000, plain)));
     ck_assert(!is_emulated(&h100, problem_of(_i, 512, 512, 512, plain)));
     ck_assert(!is_emulated(&h100, problem_of(_i, 16384, 16384, 128, plain)));
     ck_assert(!is_emulated(&h100, problem_of(_i, 32, 16384, 16384, plain)));

@@ -15,7 +15,7 @@ enum {
     LEAST_STAIR = 512,
     /* Planes of C are multiplied together up to so many elements, which fill a card. */
     GROUP_ELEMENTS = 1 << 23,
-    /* Where panels of A are converted again and again, they are at least this part of k wide. */
+    /* Where scratch is short, k is cut sooner than a panel is narrower than this part of it. */
     DEPTH = 4,
     /* On an H100 a row and a column cost so many times as much to recompute as a row of a native
      * product. */
@@ -206,6 +206,8 @@ static enum mm67_axis try_whole(struct mm67_emulation *plan, struct mm67_emulate
     struct mm67_emulation smaller = *plan;
     const uint64_t bytes = planes_bytes(e, plan),
                    kept = (uint64_t)target->scratch_limit / KEPT_FRACTION * 15 / 16;
+    if (bytes > kept && p->k > DEPTH * mm67_extent_of(p, longer) && can_halve(p, MM67_AXIS_K))
+        return MM67_AXIS_K;
     if (bytes > kept && choose_panels(&smaller, e, target, kept) &&
         smaller.microseconds < plan->microseconds + (double)(bytes - kept) * MAPPED_BYTE)
         *plan = smaller;
