@@ -160,7 +160,8 @@ END_TEST
 
 void add_lapack_tests(Suite *suite)
 {
-    TCase *tcase = test_add_tcase(suite, "lapack");
+    TCase *tcase = test_add_tcase(suite, "lu");
     tcase_add_loop_test(tcase, lu_passes_its_residual_test, 0, 2 * TEST_COUNT(kinds));
+    tcase = test_add_tcase(suite, "cholesky");
     tcase_add_loop_test(tcase, cholesky_passes_its_residual_test, 0, 2 * TEST_COUNT(kinds));
 }
