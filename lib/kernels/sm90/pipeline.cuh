@@ -135,7 +135,7 @@ enum : uint32_t {
     made_for_consumers = 1, // and the first work tile is in its slot
     ring_is_free = 2,       // no wgmma will read it again, so the last tile may leave through it
     lead_is_taken = 3,      // see the stagger in consumer/cooperative.cuh
-    first_turn = 4,         // see consumer/pingpong.cuh, and multiply_in_turns
+    first_turn = 4,         // see consumer/pingpong.cuh
     first_tile_is_read = 6, // see loader/realign.cuh
 };
 
@@ -175,7 +175,8 @@ struct Stage {
     // See loader/scaled.cuh.
     __device__ __forceinline__ float *scales(const mm67_sm90_params &p) const
     {
-        return reinterpret_cast<float *>(shared_memory + p.scales_offset + index * p.scales_bytes);
+        return reinterpret_cast<float *>(shared_memory + p.scales_offset +
+                                         index * p.scales_bytes);
     }
     __device__ __forceinline__ uint32_t full() const
     {

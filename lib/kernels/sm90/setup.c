@@ -202,7 +202,7 @@ static bool stores_whole_strips(const struct mm67_sm90_setup *u)
     return u->parts->consumer == MM67_SM90_BLOCKING && x->a.element_bytes == 1 && !u->grouped &&
            !u->gated && !u->config->split_k && x->c.aligned && mm67_sm90_packs(x) &&
            s->dp_tiles > s->clusters &&
-           (u->kernel->tile_n <= MOST_SHARING_COLS || s->k_blocks <= LONG_K);
+           (u->kernel->tile_n <= MOST_SHARING_COLS || 2 * s->k_blocks <= LONG_K);
 }
 
 /* The largest buffers that leave enough stages, or as many as any do. A ping-pong consumer's warps

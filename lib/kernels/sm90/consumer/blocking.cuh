@@ -24,15 +24,9 @@ class Blocking
 
     __device__ __forceinline__ void run()
     {
-        constexpr bool takes_turns = Mma::promoted && in_halves(tile_n);
-        static_assert(!takes_turns || warps * 32 == two_groups);
-        if (takes_turns && warp >= 4)
-            named_barrier_arrive(first_turn, two_groups);
 #pragma unroll 1
         for (uint32_t number = 0; do_work_tile(number); number++)
             ;
-        if (takes_turns && warp < 4) // the last turn, which has no stage
-            named_barrier_sync(first_turn, two_groups);
         epilogue.close();
     }
 

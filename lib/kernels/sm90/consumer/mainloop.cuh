@@ -60,14 +60,6 @@ struct Promotion {
     float rows[2];
 };
 
-// Whether multiply_in_turns takes a tile that wide in halves.
-__device__ constexpr bool in_halves(int tile_n)
-{
-    return tile_n > 192;
-}
-
-constexpr uint32_t two_groups = 256; // threads
-
 // How many of a block's arrive on an empty barrier, where all its consumers read each stage. Each
 // warp reads block scales for itself.
 template <typename Mma>
@@ -139,12 +131,12 @@ class Mainloop
 
     // The same for a promoted Mma that has registers for one set of sums only: those of a stage, or
     // of half a wide tile's. The other warpgroups have the tensor cores while this one adds, so it
-    // does all else, such as waiting for the next stage, during its own wgmma. The two groups of a
-    // wide tile start each stage in order, or they fall into step and add at the same time.
+    // does all else, such as waiting for the next stage, during its own wgmma. Each instruction
+    // between two of those shows: a barrier to order the groups costs 5%.
     template <int Count>
     __device__ __forceinline__ void multiply_in_turns(float (&acc)[Count], uint32_t k_blocks)
     {
-        constexpr int width = in_halves(2 * Count) ? Count / 2 : Count;
+        constexpr int width = Count > 96 ? Count / 2 : Count;
         transform(acc, [](int, float) { return 0.0f; });
         Promotion<Mma::scaled> next;
         const auto open = [&] {
@@ -163,15 +155,10 @@ class Mainloop
 #pragma unroll
                     for (int from = 0; from < Count; from += width) {
                         const bool ends = from + width == Count;
-                        const bool in_order = from == 0 && !ends;
                         float part[width];
-                        if (in_order)
-                            named_barrier_sync(first_turn + group, two_groups);
                         wgmma_begin();
                         form.multiply(part, a, b + (2 * from * MM67_TMA_ROW_BYTES >> 4), false);
                         wgmma_commit();
-                        if (in_order)
-                            named_barrier_arrive(first_turn + (group ^ 1), two_groups);
                         if (ends)
                             advance();
                         if (ends && k_blocks > 1)

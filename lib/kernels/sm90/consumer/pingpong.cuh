@@ -34,7 +34,7 @@ class Pingpong
             Accumulators acc;
             const Tile tile = multiply(acc, number);
             if (tile.last)
-                named_barrier_sync(ring_is_free, two_groups);
+                named_barrier_sync(ring_is_free, both_groups);
             if (in_library(p.plain) && !p.c_is_wide)
                 finish_plainly(acc, tile);
             else if (in_library(p.copies_strips))
@@ -52,6 +52,7 @@ class Pingpong
     using Acc = typename Mma::Acc;
     using Strip = Acc[tile_n / 2]; // 16 rows
     using Accumulators = Strip[2];
+    static constexpr uint32_t both_groups = 256;
 
     // A work tile that has been multiplied.
     struct Tile {
@@ -69,10 +70,10 @@ class Pingpong
     // follows.
     __device__ __forceinline__ bool take_turn(uint32_t number)
     {
-        named_barrier_sync(first_turn + group, two_groups);
+        named_barrier_sync(first_turn + group, both_groups);
         const WorkTile &before = work_tile_at(number - 1);
         if (uniform(before.is_last)) {
-            named_barrier_arrive(ring_is_free, two_groups);
+            named_barrier_arrive(ring_is_free, both_groups);
             return false;
         }
         mainloop.skip(uniform(before.k_blocks));
@@ -89,7 +90,7 @@ class Pingpong
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, 4 + rank));
         }
         mainloop.multiply_afresh(acc, uniform(work.k_blocks), [&](bool is_last) {
-            named_barrier_arrive_if(is_last, first_turn + (group ^ 1), two_groups);
+            named_barrier_arrive_if(is_last, first_turn + (group ^ 1), both_groups);
         });
         const Tile tile = {number, uniform(work.is_last), corner_of<Scheduler>(p, work, rank)};
         mainloop.finish(acc);
