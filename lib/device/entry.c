@@ -72,6 +72,7 @@ static void *unpack(void *argument)
     const struct unpacker *u = argument;
     cudaKernel_t kernel;
     cudaError_t error = mm67_cuda.set_current(u->context);
+    mm67_relax_capture(); /* a new thread does not inherit the caller's mode */
     for (const struct mm67_entry *entry = u->begin; entry != u->end && !error; entry++)
         if (is_taken(entry, u->code))
             error = cudaGetKernel(&kernel, entry->function);
