@@ -87,6 +87,23 @@ class FitTest(CommandTest):
         self.lines = [line[:7] for line in self.lines]
         self.assertIn("is not the output of tune time", self.fit(code=1))
 
+    def test_timings_with_features_are_refused(self):
+        next(line for line in self.lines if line[1] == "bf16")[1] = "bf16+gated"
+        self.assertIn("is not the output of tune time", self.fit(code=1))
+
+
+class ListTest(unittest.TestCase):
+    def test_shapes_with_features_are_passed_over(self):
+        types = ["bf16+gated", "e4m3+scaled", "f32", "bf16+grouped", "bf16+u4"]
+        shapes = "".join(f"layer {name} 256 256 256 nt 1\n" for name in types)
+        done = subprocess.run(
+            [TUNE, "list", "-"], input=shapes, capture_output=True, text=True, check=True
+        )
+        self.assertEqual([line.split()[1] for line in done.stdout.splitlines()], ["f32"])
+        self.assertEqual(
+            re.findall(r"passed over shape \d, (\S+):", done.stderr), types[:2] + types[3:]
+        )
+
 
 if __name__ == "__main__":
     unittest.main()

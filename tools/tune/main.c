@@ -148,6 +148,11 @@ static int print_races(const struct bench_shapes *shapes, struct bench_rig *rig)
     for (size_t i = 0; i < shapes->count; i++) {
         const struct bench_shape *s = &shapes->items[i];
         struct tune_race race;
+        if (bench_has_features(&s->features)) {
+            cli_note("passed over shape %zu, %s: only plain products are fitted", i + 1,
+                     s->type_name);
+            continue;
+        }
         if (!tune_race_init(&race, s) || !tune_race_enter(&race, target, i) ||
             (rig && !run(&race, rig, &method, s)) || !print_race(&race, s))
             return cli_fail(CLI_EXIT_FAILED, "stopped at shape %zu", i + 1);
