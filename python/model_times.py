@@ -22,7 +22,8 @@ import triton
 import triton.language as tl
 
 DEVICE = torch.device("cuda")
-ROTATED_BYTES = 150e6  # three times an H100's L2
+# L2 keeps prefetched lines while streamed ones pass through, so a few times its size is too little.
+ROTATED_BYTES = 2e9
 GRAPH_US = 1000
 
 # ---- What is timed ----

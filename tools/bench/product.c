@@ -11,7 +11,10 @@
 #include "cli.h"
 
 enum {
-    ROTATION_BYTES = 200 * 1000 * 1000, /* four times an H100's L2 */
+    /* L2 keeps lines that were prefetched while those with a streaming policy pass through it, so a
+     * few times its size is not enough. */
+    ROTATION_BYTES = 2000 * 1000 * 1000,
+    CPU_ROTATION_BYTES = 200 * 1000 * 1000,
     MAX_SETS = 4096,
     MAX_PACKED_SETS = 256, /* each takes a call to pack */
     ALIGNMENT = 256,
@@ -172,7 +175,7 @@ static size_t count_sets(const struct bench_product *p, size_t set_bytes)
     const double room = fmax(1, (double)p->rig->info.memory_bytes / 2 / (double)set_bytes);
     const double sets = fmin(ceil(ROTATION_BYTES / read), f->packed ? MAX_PACKED_SETS : MAX_SETS);
 
-    return (size_t)fmin(sets, p->rig->gpu ? room : ceil(ROTATION_BYTES / (double)set_bytes));
+    return (size_t)fmin(sets, p->rig->gpu ? room : ceil(CPU_ROTATION_BYTES / (double)set_bytes));
 }
 
 /* Returns *at, and moves it on. */
