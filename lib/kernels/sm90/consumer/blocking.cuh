@@ -32,6 +32,9 @@ class Blocking
 
   private:
     static constexpr int warps = tile_m / MM67_SM90_WARP_ROWS;
+    // Two groups that start a tile together stay in step, and add their sums at the same time, with
+    // the tensor cores idle. This is one group's turn at them on an H100.
+    static constexpr uint32_t head_start_ns = 150;
     using Acc = typename Mma::Acc;
 
     // Returns whether another follows.
@@ -43,6 +46,11 @@ class Blocking
         const WorkTile &work = work_tile_at(number);
         if (p.beta != 0)
             prefetch_c<tile_n>(p, corner_of<Scheduler>(p, work, warp));
+        if constexpr (Mma::promoted && in_halves(tile_n)) {
+            if (warp >= 4)
+                __nanosleep(head_start_ns);
+            __syncwarp();
+        }
         if constexpr (Mma::promoted)
             mainloop.multiply_in_turns(acc, uniform(work.k_blocks));
         else

@@ -60,6 +60,12 @@ struct Promotion {
     float rows[2];
 };
 
+// Whether multiply_in_turns takes a tile that wide in halves.
+__device__ constexpr bool in_halves(int tile_n)
+{
+    return tile_n > 192;
+}
+
 // How many of a block's arrive on an empty barrier, where all its consumers read each stage. Each
 // warp reads block scales for itself.
 template <typename Mma>
@@ -132,11 +138,11 @@ class Mainloop
     // The same for a promoted Mma that has registers for one set of sums only: those of a stage, or
     // of half a wide tile's. The other warpgroups have the tensor cores while this one adds, so it
     // does all else, such as waiting for the next stage, during its own wgmma. Each instruction
-    // between two of those shows: a barrier to order the groups costs 5%.
+    // between two of those shows, even a barrier to order the groups.
     template <int Count>
     __device__ __forceinline__ void multiply_in_turns(float (&acc)[Count], uint32_t k_blocks)
     {
-        constexpr int width = Count > 96 ? Count / 2 : Count;
+        constexpr int width = in_halves(2 * Count) ? Count / 2 : Count;
         transform(acc, [](int, float) { return 0.0f; });
         Promotion<Mma::scaled> next;
         const auto open = [&] {
