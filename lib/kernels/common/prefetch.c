@@ -18,6 +18,16 @@ struct span {
     int64_t bytes;
 };
 
+/* Whether a page could lie between its lines or matrices, and so be unmapped. */
+static bool has_wide_gaps(const struct mm67_input *x)
+{
+    enum { PAGE = 4096 };
+    const int64_t runs = x->mn_major ? x->k : x->lines,
+                  run = (x->mn_major ? x->lines : x->k) * x->element_bytes;
+    return x->pitch - run >= PAGE ||
+           x->batch_stride * x->element_bytes - ((runs - 1) * x->pitch + run) >= PAGE;
+}
+
 /* Empty unless the grid is sure to read all of it, and from memory. */
 static struct span span_of(const struct mm67_product *x, const struct mm67_input *input)
 {
@@ -28,7 +38,7 @@ static struct span span_of(const struct mm67_product *x, const struct mm67_input
                   bytes = elements * input->element_bytes;
     if (x->problem.gate || x->traits & (MM67_NO_K | MM67_COMPLEX_INPUTS | MM67_GROUPED) ||
         input->has_pointers || input->in_scratch || bytes < head ||
-        (double)bytes > 1.125 * input->bytes)
+        (double)bytes > 1.125 * input->bytes || has_wide_gaps(input))
         return (struct span){NULL, 0};
     return (struct span){(const char *)input->data + head, (bytes - head) / CHUNK * CHUNK};
 }
