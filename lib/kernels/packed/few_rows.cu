@@ -12,7 +12,7 @@
 //
 // Barriers. One before each round, and one before the warps' sums are added up, in their order. The
 // bits depend on nothing but the number of warps along k.
-#include "kernels/common/bulk_copy.cuh"
+#include "kernels/common/bulk.cuh"
 #include "kernels/common/copy_once.cuh"
 #include "kernels/common/decode.cuh"
 #include "kernels/common/mma.cuh"

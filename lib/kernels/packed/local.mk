@@ -21,7 +21,6 @@ cuda_sources += \
     lib/kernels/packed/general.cu
 
 hot_sources += \
-    lib/kernels/common/bulk_copy.cuh \
     lib/kernels/common/copy_once.cuh \
     lib/kernels/common/decode.cuh \
     lib/kernels/packed/few_rows.cu \

@@ -2,7 +2,7 @@
 // are contiguous for each run of columns, and need no tensor map.
 #pragma once
 
-#include "kernels/common/bulk_copy.cuh"
+#include "kernels/common/bulk.cuh"
 #include "kernels/sm90/loader/tma.cuh"
 #include "kernels/sm90/packed/params.h"
 
