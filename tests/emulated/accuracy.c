@@ -167,6 +167,13 @@ START_TEST(k_may_pass_the_integers_range)
 }
 END_TEST
 
+/* At this depth the bound asks for no more than the fewest moduli. */
+START_TEST(a_few_large_rows_do_not_spoil_the_norm)
+{
+    check((struct trial){kind_named("damped"), _i, 24, 17, 1 << 16, .sample = 1});
+}
+END_TEST
+
 void add_accuracy_tests(Suite *suite)
 {
     for (int i = 0; i < 2; i++)
@@ -174,5 +181,7 @@ void add_accuracy_tests(Suite *suite)
                             every_element_keeps_the_bound, i * kind_count, (i + 1) * kind_count);
     TCase *tcase = test_add_tcase(suite, "deep");
     tcase_add_loop_test(tcase, so_does_a_sample_of_a_deeper_product, 0, 10);
+    tcase_add_loop_test(test_add_tcase(suite, "norm"), a_few_large_rows_do_not_spoil_the_norm, 1,
+                        3);
     tcase_add_loop_test(test_add_tcase(suite, "long"), k_may_pass_the_integers_range, 0, 8);
 }

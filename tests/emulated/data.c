@@ -28,6 +28,12 @@ static double outliers(const struct place *x)
     return x->normal * ((x->side ? x->line : x->k) % 256 ? 1 : 150);
 }
 
+/* A quarter of the rows have large elements, which meet small ones. */
+static double damped(const struct place *x)
+{
+    return x->normal * (x->k % 2 == 0 ? 1 : x->side ? 1.0 / 32 : x->line % 4 ? 1 : 32);
+}
+
 static double triangular(const struct place *x)
 {
     return (x->side ? x->k >= x->line : x->k <= x->line) ? x->normal : 0;
@@ -159,6 +165,7 @@ const struct kind kinds[] = {
     {"relu", relu, 0, 0.1, .dense = true},
     {"softmax", softmax, 0, 1, .dense = false},
     {"outliers", outliers, 0, 0, .dense = true},
+    {"damped", damped, 0, 0.1, .dense = true},
     {"triangular", triangular, 0, 0.1, .dense = false},
     {"sparse", sparse, 0, 0.1, .dense = false},
     {"real-valued", real_valued, 0, 0.1, .dense = true},

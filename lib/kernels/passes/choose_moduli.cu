@@ -154,7 +154,7 @@ __device__ __forceinline__ void sample(const Emulation &e)
     if (threadIdx.x > 0)
         return;
     mm67_emulated_f64_sample result = {
-        passes_soon ? e.fewest + __ffs(passes_soon) - 1 : e.most + !passes, 0, 0};
+        passes_soon ? e.fewest + __ffs(passes_soon) - 1 : e.most + !passes, 0, 0, 0};
     if (all.y > 0 && !on_diagonal) { // both relative to the product of the lines' 2-norms
         const auto rounding = [](const mm67_scaling &x, const mm67_survey &s) {
             const float spacing = x.spacing / x.unit * 0x1p53f;
@@ -163,21 +163,34 @@ __device__ __forceinline__ void sample(const Emulation &e)
         result.error = (rounding(of_a, a) + rounding(of_b, b)) * overlap / p.k;
         result.native_error =
             chain_error * 0x1p106f * p.k * all.y * overlap / terms / (a.squares * b.squares);
+        if (passes)
+            result.size = 2 * (mm67_field_of(a.largest) + mm67_field_of(b.largest)) +
+                          ilogbf(a.squares * b.squares);
     }
     e.state->samples[blockIdx.x] = result;
 }
 
 // More than the most if the product is better done natively. For a block with a thread a sample.
+// The errors are added up with all lines at one norm, and also as they count in the norm of C,
+// where lines with outliers that meet small elements would otherwise go unnoticed.
 __device__ __forceinline__ int choose_moduli(const Emulation &e)
 {
     const mm67_emulated_f64_sample own = e.state->samples[threadIdx.x];
+    __shared__ int largest;
+    if (threadIdx.x == 0)
+        largest = 0;
     const float2 errors = block_sums(own.error, own.native_error);
+    atomicMax(&largest, own.size);
     const int hopeless = __syncthreads_count(own.moduli > e.most);
+    const float weight = ldexpf(1, own.size - largest);
+    const float2 weighted = block_sums(weight * own.error, weight * own.native_error);
     int moduli = hopeless > samples / e.rejected_share ? e.most + 1 : e.fewest;
     for (; moduli <= e.most; moduli++) {
-        const float finer = e.reach[e.fewest] / e.reach[moduli];
+        // Scales are powers of two, so only whole bits are sure to be gained.
+        const float allowed =
+            ldexpf(allowed_excess, 2 * ilogbf(e.reach[moduli] / e.reach[e.fewest]));
         if (__syncthreads_count(own.moduli > moduli) <= hopeless + outvoted &&
-            errors.x * finer * finer <= allowed_excess * errors.y)
+            errors.x <= allowed * errors.y && weighted.x <= allowed * weighted.y)
             break;
     }
     return moduli;

@@ -28,6 +28,7 @@ enum {
 struct mm67_emulated_f64_sample {
     int32_t moduli;            /* more than the most if none would do */
     float error, native_error; /* squared, as chance would have them; ours with the fewest moduli */
+    int32_t size; /* the biased exponent of what those are relative to; 0 if it is recomputed */
 };
 
 struct mm67_emulated_f64_state {
