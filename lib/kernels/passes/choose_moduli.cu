@@ -14,9 +14,9 @@ constexpr int outvoted = 1;
 // Likewise, this part of an element's terms should satisfy the guard. That also leaves a margin for
 // the elements that are not sampled. It would not do for sums of fewer terms, which are often tiny.
 constexpr int scanned_part = 16, least_scanned = 128, few_terms = 8;
-// The squared error of a chain of k multiply-adds, over k times the sum of its squared terms, and
-// how much larger ours may be.
-constexpr float chain_error = 0.0875f * 0x1p-106f, allowed_excess = 1.5f * 1.5f;
+// The squared error of a chain of k multiply-adds, over k times the sum of its squared terms. Ours
+// may be no larger: the promised factor of two is left for the sample's own error.
+constexpr float chain_error = 0.0875f * 0x1p-106f;
 
 __device__ __forceinline__ mm67_survey from_lane(mm67_survey s, int distance)
 {
@@ -187,8 +187,7 @@ __device__ __forceinline__ int choose_moduli(const Emulation &e)
     int moduli = hopeless > samples / e.rejected_share ? e.most + 1 : e.fewest;
     for (; moduli <= e.most; moduli++) {
         // Scales are powers of two, so only whole bits are sure to be gained.
-        const float allowed =
-            ldexpf(allowed_excess, 2 * ilogbf(e.reach[moduli] / e.reach[e.fewest]));
+        const float allowed = ldexpf(1, 2 * ilogbf(e.reach[moduli] / e.reach[e.fewest]));
         if (__syncthreads_count(own.moduli > moduli) <= hopeless + outvoted &&
             errors.x <= allowed * errors.y && weighted.x <= allowed * weighted.y)
             break;
