@@ -32,6 +32,11 @@ static bool is_hopper(const struct mm67_kernel *kernel)
     return kernel->family == &mm67_sm90_family;
 }
 
+static bool is_grouped(const struct mm67_kernel *kernel)
+{
+    return kernel->family == &mm67_sm90_grouped_family;
+}
+
 static const struct mm67_sm90_parts *parts_of(const struct mm67_kernel *kernel)
 {
     return kernel->variant;
@@ -125,6 +130,12 @@ static void draw_plain(struct draw *d)
     d->spec.max_sms = between(d, 1, 3);
 }
 
+static void draw_rounded(struct draw *d)
+{
+    draw_plain(d);
+    d->spec.c_type = MM67_BF16;
+}
+
 static void draw_plain_wide(struct draw *d)
 {
     draw_plain(d);
@@ -142,6 +153,36 @@ static void draw_plain_unaligned(struct draw *d)
     draw_plain(d);
     d->spec.n -= between(d, 0, MM67_SM90_ROW_GROUP - 2);
     misalign(d, &d->spec.c);
+}
+
+/* Its halves are whole blocks of scales, so that any tile can gate. */
+static void draw_gated(struct draw *d)
+{
+    draw_deep(d);
+    d->spec.n = INT64_C(2) * MM67_SCALE_BLOCK * between(d, 1, 3);
+    d->spec.b.col_major = true;
+    d->spec.c_type = d->spec.type == MM67_I8 ? MM67_BF16 : d->spec.c_type;
+    d->spec.flags = MM67_FLAG_GATED;
+    d->spec.beta = 0;
+}
+
+/* With a k that is long enough to share. */
+static void draw_groups(struct draw *d)
+{
+    draw_partial_wave(d);
+    d->spec.k += INT64_C(24) * d->kernel->tile_k;
+    d->spec.m *= 2;
+    d->spec.batch = between(d, 2, 5);
+    d->spec.routing = one_in(d, 3) ? TEST_WILD : TEST_UNEVEN;
+}
+
+static void draw_many_groups(struct draw *d)
+{
+    draw_sizes(d, 2, 4);
+    draw_epilogue(d);
+    d->spec.m = between(d, 400, 900);
+    d->spec.batch = between(d, 150, 300);
+    d->spec.routing = TEST_UNEVEN;
 }
 
 /* What a ping-pong consumer finishes without its general epilogue. */
@@ -288,6 +329,16 @@ static bool copies_strips(const struct trial *t)
            t->setup.schedule.dp_tiles > t->setup.schedule.clusters;
 }
 
+static bool gates_with_multicast(const struct trial *t)
+{
+    return t->setup.gated && t->config.cluster_m * t->config.cluster_n > 1;
+}
+
+static bool gates_after_cutting_k(const struct trial *t)
+{
+    return t->setup.gated && !is_whole(t);
+}
+
 static bool is_not_persistent(const struct trial *t)
 {
     struct mm67_launch launch = {.map_count = 0};
@@ -352,7 +403,29 @@ static bool stores_any_c(const struct mm67_kernel *kernel)
 /* It takes a 16-bit C. */
 static bool can_swap(const struct mm67_kernel *kernel)
 {
-    return is_hopper(kernel) && !is_realign(kernel) && kernel->a_types != MM67_TYPE_BIT(MM67_F32);
+    return is_hopper(kernel) && !is_realign(kernel) && kernel->a_types != MM67_TYPE_BIT(MM67_F32) &&
+           !(kernel->accepts & MM67_BLOCK_SCALES);
+}
+
+static bool can_gate(const struct mm67_kernel *kernel)
+{
+    return is_hopper(kernel) && kernel->accepts & MM67_GATED;
+}
+
+static bool can_gate_and_cut_k(const struct mm67_kernel *kernel)
+{
+    return can_gate(kernel) && !is_pingpong(kernel);
+}
+
+static bool is_low_grouped(const struct mm67_kernel *kernel)
+{
+    return is_grouped(kernel) && kernel->tile_m == 64;
+}
+
+static bool is_blocking_fp8(const struct mm67_kernel *kernel)
+{
+    return is_hopper(kernel) && parts_of(kernel)->consumer == MM67_SM90_BLOCKING &&
+           kernel->tile_k == 128;
 }
 
 static bool can_share_sms(const struct mm67_kernel *kernel)
@@ -432,6 +505,11 @@ static const struct kind {
     {"buffers of two strips", buffers_two_strips, draw_plain, is_halves_pingpong, SOME, 2},
     {"copied strips", copies_strips, draw_plain_unaligned, is_halves_pingpong, SOME, 2},
     {"a layer's epilogue", is_whole, draw_layer, is_halves_pingpong, EACH, 2},
+    {"FP8's strips", buffers_a_strip, draw_rounded, is_blocking_fp8, SOME, 2},
+    {"gating with multicast", gates_with_multicast, draw_gated, can_gate, EACH, 1},
+    {"gating after a cut of k", gates_after_cutting_k, draw_gated, can_gate_and_cut_k, EACH, 1},
+    {"stream-K in groups", streams_k_evenly, draw_groups, is_grouped, EACH, 4},
+    {"groups on shared SMs", shares_sms, draw_many_groups, is_low_grouped, EACH, 2},
     {"a cluster's tile", splits_k_in_clusters, draw_deep, can_share_a_tile, EACH, 2},
     {"a cut tail", cuts_the_tail, draw_deep, can_cut_the_tail, EACH, 2},
     {"panels of rows", takes_some_rows, draw_small_matrices, is_small_batched, EACH, 5},
@@ -465,7 +543,7 @@ static void consider(void *user, const struct mm67_config *config, double micros
         step++;
     t.x.problem = step->problem;
     mm67_classify(&t.x, choice->target);
-    if (is_hopper(config->kernel))
+    if (is_hopper(config->kernel) || is_grouped(config->kernel))
         mm67_sm90_set_up(&t.setup, &t.config, &t.x);
     if (choice->kind->is(&t) && test_random_below(choice->state, ++choice->count) == 0)
         mm67_config_print(choice->text, config);
@@ -484,6 +562,10 @@ static bool try_kind(struct test_product *p, const struct kind *kind, struct dra
     kind->draw(d);
     if (is_realign(d->kernel))
         suit_realign(d);
+    if (d->kernel->accepts & MM67_BLOCK_SCALES) {
+        d->spec.a_scale = (struct test_block_scales){true, {.col_major = one_in(d, 2)}};
+        d->spec.b_scale = (struct test_block_scales){true, {.col_major = one_in(d, 2)}};
+    }
     if (test_product_place(p, &d->spec) != MM67_OK)
         ck_abort_msg("%s", mm67_last_error());
 
