@@ -175,8 +175,7 @@ struct Stage {
     // See loader/scaled.cuh.
     __device__ __forceinline__ float *scales(const mm67_sm90_params &p) const
     {
-        return reinterpret_cast<float *>(shared_memory + p.scales_offset +
-                                         index * p.scales_bytes);
+        return reinterpret_cast<float *>(shared_memory + p.scales_offset + index * p.scales_bytes);
     }
     __device__ __forceinline__ uint32_t full() const
     {
