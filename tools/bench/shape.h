@@ -50,8 +50,8 @@ struct bench_shape {
     char group[BENCH_GROUP_MAX];
     char type_name[BENCH_TYPE_MAX]; /* with the features */
     const struct bench_type *type;
-    struct bench_features features;
     int64_t m, n, k, batch;
+    struct bench_features features;
     mm67_type output;
     enum bench_operation operation;
     enum bench_data data[2]; /* of A and of B */
