@@ -53,11 +53,7 @@ static mm67_status check_groups(const char *name, const mm67_matrix *x, const mm
                            ", for groups of 32, 64, 128 or all rows",
                            name, x->rows, x->cols, k, codes->cols, mm67_ceil_div(k, 32),
                            mm67_ceil_div(k, 64), mm67_ceil_div(k, 128), codes->cols);
-    if (x->batch != 1 && x->batch != codes->batch)
-        return MM67_REFUSE("%s.batch is %" PRId64 " but codes.batch is %" PRId64
-                           "; it must be that or 1",
-                           name, x->batch, codes->batch);
-    return MM67_OK;
+    return mm67_check_broadcast(name, x, "codes", codes);
 }
 
 static mm67_status validate(mm67_type format, const mm67_matrix *const *inputs)

@@ -25,11 +25,7 @@ static mm67_status check_scales(const char *name, const mm67_matrix *x, const ch
                            ", for blocks of %d x %d in %s, which is %" PRId64 " x %" PRId64,
                            name, x->rows, x->cols, rows, cols, block_rows, MM67_SCALE_BLOCK,
                            operand_name, operand->rows, operand->cols);
-    if (x->batch != 1 && x->batch != operand->batch)
-        return MM67_REFUSE("%s.batch is %" PRId64 " but %s.batch is %" PRId64
-                           "; it must be that or 1",
-                           name, x->batch, operand_name, operand->batch);
-    return MM67_OK;
+    return mm67_check_broadcast(name, x, operand_name, operand);
 }
 
 mm67_status mm67_check_block_scales(const struct mm67_arguments *call)

@@ -119,6 +119,16 @@ mm67_status mm67_check_apart(const char *name, const mm67_matrix *x, const char 
     return MM67_OK;
 }
 
+mm67_status mm67_check_broadcast(const char *name, const mm67_matrix *x, const char *other,
+                                 const mm67_matrix *y)
+{
+    if (x->batch != 1 && x->batch != y->batch)
+        return MM67_REFUSE("%s.batch is %" PRId64 " but %s.batch is %" PRId64
+                           "; it must be that or 1",
+                           name, x->batch, other, y->batch);
+    return MM67_OK;
+}
+
 mm67_status mm67_check_equal(const char *name, int64_t value, const char *other, int64_t expected)
 {
     if (value != expected)

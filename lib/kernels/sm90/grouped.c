@@ -1,9 +1,13 @@
 /* The Hopper kernel's grouped products: which it takes, their configs and their times. The host
  * does not know the routing, so the model expects rows to be dealt out at random. */
+#include "kernels/common/estimate.h"
 #include "kernels/sm90/policy.h"
 #include "kernels/sm90/scheduler/groups.h"
 
 #include <math.h>
+
+_Static_assert((int)MM67_MOST_INVARIANT_GROUPS <= (int)MM67_SM90_MAX_GROUPS,
+               "batch invariance is promised for no more groups than this kernel takes");
 
 /* Tuned on an H100. */
 static const double LAUNCH = 4, FIXUP = 2, CYCLES_PER_US = 1750;
@@ -53,9 +57,9 @@ struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *config,
         return (struct mm67_cost){.impossible = true};
     const struct mm67_kernel *kernel = config->kernel;
     const double m = (double)x->problem.m, groups = (double)x->problem.batch;
-    const double active = fmin(groups * -expm1(-m / groups) + 0.5, fmin(m, groups));
+    const double active = mm67_expected_matrices(&x->problem);
     const double share = m / active / kernel->tile_m; /* of a tile, that a group's rows fill */
-    const double tile_rows = active * (share + 0.5 + 0.5 * exp(-2 * share));
+    const double tile_rows = mm67_expected_tile_rows(&x->problem, kernel->tile_m);
     const double waves = tile_rows * u.schedule.tiles_n / x->sms, k = u.schedule.k_blocks;
     const double k_block = fmax(kernel->tile_m * kernel->tile_n / 32.0 + K_BLOCK_CYCLES,
                                 (fmin(share + 0.25, 1) * u.a_bytes + u.b_bytes) * LOAD_BYTE);
@@ -68,7 +72,7 @@ struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *config,
     const double memory = (x->a.bytes + x->b.bytes / fmin(m, groups) * active + x->c.bytes +
                            TAIL * fmin(waves, 1) * x->sms * k * u.b_bytes) /
                           DRAM;
-    const double time = pow(pow(own, HARDNESS) + pow(memory, HARDNESS), 1 / HARDNESS);
+    const double time = mm67_soft_maximum((const double[]){own, memory}, 2, HARDNESS);
     /* Two blocks on an SM pay only if they spare it a second wave. */
     const double sharing = u.ctas_per_sm == 1        ? 1
                            : waves > 1 && waves <= 2 ? SPARED_WAVE
