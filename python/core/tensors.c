@@ -7,7 +7,7 @@
 enum { OUT_DTYPE = COMMON_ARGUMENTS, TORCH, COUNT };
 
 /* The items of the argument TORCH; see _libraries.py. */
-enum { API, CLASSES, REQUIRES_GRAD, IS_NEG, IS_GRAD_ENABLED, IS_TRACING, EMPTY, USUAL, DTYPES };
+enum { API, CLASSES, REQUIRES_GRAD, IS_NEG, IS_GRAD_ENABLED, MAY_RECORD, EMPTY, USUAL, DTYPES };
 
 /* Releases x. NULL counts as true. */
 static bool is_true(PyObject *x)
@@ -134,9 +134,9 @@ PyObject *multiply_tensors(PyObject *module, PyObject *const *args, Py_ssize_t c
 {
     if (!check_count(count, COUNT))
         return NULL;
-    PyObject *is_tracing = PyTuple_GetItem(args[TORCH], IS_TRACING);
+    PyObject *may_record = PyTuple_GetItem(args[TORCH], MAY_RECORD);
     PyObject *call[MULTIPLY_ARGUMENTS] = {0}, *result = NULL;
-    if (is_tracing && !is_true(PyObject_CallNoArgs(is_tracing)) && view_arrays(call, module, args))
+    if (may_record && !is_true(PyObject_CallNoArgs(may_record)) && view_arrays(call, module, args))
         result = multiply_views(call, module, args);
     for (int i = 0; i <= ENDS; i++)
         Py_XDECREF(call[i]);

@@ -109,6 +109,16 @@ class NumPy(Library):
         return x if x.ndim else x[()]
 
 
+class MaskedNumPy(NumPy):
+    def __init__(self, ma: Any) -> None:
+        super().__init__(sys.modules["numpy"])
+
+    def view(self, x: Any) -> View | None:
+        if self.numpy.ma.is_masked(x):
+            raise BufferError("it has masked elements, and mm67 knows no masks; use filled()")
+        return super().view(x)
+
+
 class CuPy(Library):
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
@@ -137,6 +147,10 @@ class CuPy(Library):
 class PyTorch(Library):
     def __init__(self, torch: Any) -> None:
         self.torch = torch
+        is_tracing, forward_ad = torch._C._is_tracing, torch.autograd.forward_ad
+        is_in_mode = torch.utils._python_dispatch.is_in_torch_dispatch_mode
+        # Whether _refuse_if_recorded could find anything. The public ways take microseconds.
+        self.may_record = lambda: is_tracing() or forward_ad._current_level >= 0 or is_in_mode()
         # Several times quicker than `__dlpack__`, but blind to the flags that view() checks.
         self.exchange_api = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
         if self.exchange_api:
@@ -156,7 +170,7 @@ class PyTorch(Library):
             "requires_grad",
             torch.Tensor.is_neg,
             torch.is_grad_enabled,
-            torch.jit.is_tracing,
+            self.may_record,
             empty,  # quicker than new_empty
             {name: named[usual_float_result(name)] for name in named},
             named | {dtype: dtype for dtype in named.values()},
@@ -167,8 +181,8 @@ class PyTorch(Library):
             raise BufferError(
                 "it requires grad, and mm67 records none; use torch.no_grad() or detach()"
             )
-        if self.torch.jit.is_tracing():
-            raise BufferError("it is being traced, and torch.jit.trace would miss the product")
+        if self.may_record():
+            self._refuse_if_recorded(x)
         if x.is_neg():
             return None
         try:
@@ -178,6 +192,14 @@ class PyTorch(Library):
             raise BufferError(str(error).partition("\n")[0]) from None
         view.conjugate = x.is_conj()
         return view
+
+    def _refuse_if_recorded(self, x: Any) -> None:
+        """The product is no operator of PyTorch's, so whatever follows those would miss it."""
+        make_fx = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        if self.torch.jit.is_tracing() or (make_fx and make_fx.get_proxy_mode()):
+            raise BufferError("it is being traced, and the trace would miss the product")
+        if self.torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+            raise BufferError("it has a tangent, and mm67 computes none; use detach()")
 
     def _export(self, x: Any) -> View:
         view = _core.from_capsule(self.torch.utils.dlpack.to_dlpack(x.conj() if x.is_conj() else x))
@@ -238,6 +260,7 @@ class Jax(Library):
 
 
 _KNOWN = (
+    ("numpy.ma", ("MaskedArray",), MaskedNumPy),
     ("numpy", ("ndarray", "generic"), NumPy),
     ("torch", ("Tensor",), PyTorch),
     ("cupy", ("ndarray",), CuPy),

@@ -45,6 +45,13 @@ class NumPyTest(cases.Products, cases.Views, models.WrittenModels):
             with self.assertRaisesRegex(ValueError, "out is read-only"):
                 mm67.matmul(self.draw(4, 4), self.draw(4, 4), out=out)
 
+    def test_no_mask_is_dropped_in_silence(self):
+        x = self.draw(3, 3)
+        for name in ("a", "b", "out"):
+            with self.assertRaisesRegex(TypeError, f"{name}: it has masked elements"):
+                mm67.matmul(**{"a": x, "b": x, name: np.ma.array(x, mask=np.eye(3), copy=True)})
+        self.same(mm67.matmul(np.ma.array(x, mask=False)[::-1], x), x[::-1] @ x)
+
     def test_a_scalar_cannot_be_out(self):
         with self.assertRaisesRegex(ValueError, "out is read-only"):
             mm67.matmul(self.draw(3), self.draw(3), out=np.float32(0))

@@ -71,7 +71,18 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
                 self.assertIs(type(c), torch.Tensor)
                 self.same(mm67.matmul(x, weight.T, out=c), self.product(x, weight.T))
 
-    def test_nor_is_one_of_a_scale_that_is_packed(self):
+    def test_nor_is_a_tangent(self):
+        forward_ad, x = torch.autograd.forward_ad, self.draw(32, 32, dtype="float16")
+        with forward_ad.dual_level():
+            dual = forward_ad.make_dual(x.clone(), x.clone())
+            for b in (x, self.packed("u4", 32, 32)[0]):
+                for name in ("a", "out"):
+                    with self.assertRaisesRegex(TypeError, f"{name}: it has a tangent"):
+                        mm67.matmul(**{"a": x, "b": b, name: dual})
+            c = mm67.matmul(dual.detach(), x, out_dtype=torch.float32)
+        self.same(c, self.product(x, x))
+
+    def test_nor_is_the_gradient_of_a_scale_that_is_packed(self):
         codes, scale = self.array(np.ones((32, 8)), "uint8"), self.draw(1, 8).requires_grad_()
         with self.assertRaisesRegex(TypeError, "scale: it requires grad"):
             mm67.pack(codes, "u4", scale=scale)
@@ -124,8 +135,28 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
                 mm67.matmul(x, other)
 
     def test_a_trace_that_would_miss_the_product_is_refused(self):
-        with self.assertRaisesRegex(TypeError, "being traced"):
-            torch.jit.trace(lambda x: mm67.matmul(x, x), self.draw(3, 3))
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        def square(x):
+            return mm67.matmul(x, x)
+
+        x = self.draw(3, 3)
+        square(x)  # after which a GPU's products are prepared in C
+        for trace in (
+            lambda: torch.jit.trace(square, x),
+            lambda: make_fx(square)(x),
+            lambda: make_fx(square, pre_dispatch=True)(x),
+        ):
+            with self.assertRaisesRegex(TypeError, "being traced"):
+                trace()
+
+    def test_a_mode_that_only_watches_is_no_trace(self):
+        from torch.utils.flop_counter import FlopCounterMode
+
+        x = self.draw(3, 3)
+        with FlopCounterMode(display=False):
+            c = mm67.matmul(x, x)
+        self.same(c, self.product(x, x))
 
     def test_numpy_arrays_beside_tensors(self):
         a, b = self.draw(3, 4), np.arange(8, dtype="float32").reshape(4, 2)
