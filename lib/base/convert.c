@@ -1,5 +1,6 @@
 #include "base/convert.h"
 
+#include "base/bits.h"
 #include "base/error.h"
 #include "base/types.h"
 
@@ -18,21 +19,6 @@ static const struct format f16 = {5, 10, true}, bf16 = {8, 7, true};
 static const struct format e4m3 = {4, 3, false}, e5m2 = {5, 2, true};
 
 enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023 };
-
-static inline uint64_t bits_of(double x)
-{
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
-static inline double power_of_two(int exponent)
-{
-    const uint64_t bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS;
-    double x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
 
 static inline int bias_of(struct format f)
 {
@@ -60,7 +46,7 @@ static inline double decode(struct format f, uint32_t bits)
     const uint32_t exponent = magnitude >> f.fraction_bits;
     const uint32_t binade = exponent ? exponent - 1 : 0;
     const uint32_t significand = magnitude - (binade << f.fraction_bits);
-    return sign * significand * power_of_two((int)binade + 1 - bias_of(f) - f.fraction_bits);
+    return sign * significand * mm67_two_to((int)binade + 1 - bias_of(f) - f.fraction_bits);
 }
 
 static inline uint32_t encode(struct format f, double x)
@@ -68,7 +54,7 @@ static inline uint32_t encode(struct format f, double x)
     const uint32_t sign = signbit(x) ? sign_bit(f) : 0;
     if (isnan(x))
         return sign | (sign_bit(f) - 1);
-    const uint64_t bits = bits_of(fabs(x));
+    const uint64_t bits = mm67_bits_of_double(fabs(x));
     const uint64_t one = UINT64_C(1) << DOUBLE_FRACTION_BITS;
     const int binade = (int)(bits >> DOUBLE_FRACTION_BITS) - DOUBLE_BIAS + bias_of(f) - 1;
     const int dropped = DOUBLE_FRACTION_BITS - f.fraction_bits + (binade < 0 ? -binade : 0);

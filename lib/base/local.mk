@@ -1,10 +1,12 @@
 library_sources += \
+    lib/base/bits.h \
     lib/base/convert.c lib/base/convert.h \
     lib/base/entry.h \
     lib/base/error.c lib/base/error.h \
     lib/base/family.h \
     lib/base/hash.h \
     lib/base/integers.h \
+    lib/base/kernel_fn.h \
     lib/base/launch.h \
     lib/base/matrix.c \
     lib/base/partition.c lib/base/partition.h \

@@ -18,17 +18,11 @@
 #ifndef MM67_BASE_PACKED_H
 #define MM67_BASE_PACKED_H
 
+#include "base/bits.h"
 #include "base/problem.h"
 #include "base/types.h"
 
 #include <math.h>
-#include <string.h>
-
-#ifdef __CUDACC__
-#define MM67_PACKED_FN static __host__ __device__ __forceinline__
-#else
-#define MM67_PACKED_FN static inline
-#endif
 
 enum {
     MM67_PACKED_K = 128,
@@ -52,21 +46,21 @@ struct mm67_scale_format {
     /* Binary exponents: of the least scale, and of the greatest weight that a code could give. They
      * stop at -127 and 127, and the latter also stands for what is not finite. */
     int8_t least, greatest;
-    bool all_f16, all_bf16; /* that type holds each scale exactly */
+    bool all_f16, all_bf16; /* that type holds each scale exactly; only for u4 */
 };
 
-MM67_PACKED_FN int32_t mm67_entry_bytes(const struct mm67_packing *packing)
+MM67_KERNEL_FN int32_t mm67_entry_bytes(const struct mm67_packing *packing)
 {
     return packing->zero_format == MM67_ZEROS_AND_OFFSETS ? 8 : 4;
 }
 
 /* Of a column in a k block. For mxfp4, `group` is the whole block. */
-MM67_PACKED_FN int32_t mm67_entries_bytes(const struct mm67_packing *packing)
+MM67_KERNEL_FN int32_t mm67_entries_bytes(const struct mm67_packing *packing)
 {
     return mm67_entry_bytes(packing) * (packing->group == 32 ? 4 : packing->group == 64 ? 2 : 1);
 }
 
-MM67_PACKED_FN int64_t mm67_k_block_bytes(const struct mm67_packing *packing)
+MM67_KERNEL_FN int64_t mm67_k_block_bytes(const struct mm67_packing *packing)
 {
     return packing->cols * (MM67_PACKED_CODE_BYTES + mm67_entries_bytes(packing));
 }
@@ -76,7 +70,7 @@ struct mm67_packed_column {
     uint32_t *codes, *entries;
 };
 
-MM67_PACKED_FN struct mm67_packed_column mm67_packed_column_at(const struct mm67_operand *b,
+MM67_KERNEL_FN struct mm67_packed_column mm67_packed_column_at(const struct mm67_operand *b,
                                                                const struct mm67_packing *packing,
                                                                int64_t matrix, int64_t k_block,
                                                                int64_t col)
@@ -93,38 +87,24 @@ MM67_PACKED_FN struct mm67_packed_column mm67_packed_column_at(const struct mm67
 
 /* ---- One weight ---- */
 
-MM67_PACKED_FN float mm67_float_of(uint32_t bits)
-{
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
-MM67_PACKED_FN uint32_t mm67_bits_of(float x)
-{
-    uint32_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
 /* Of a row of a k block: its word, its pair there, and the shift to its half. */
-MM67_PACKED_FN int mm67_word_of(int row)
+MM67_KERNEL_FN int mm67_word_of(int row)
 {
     return row % 8 / 2 * 4 + row / MM67_PACKED_STEP;
 }
 
-MM67_PACKED_FN int mm67_pair_of(int row)
+MM67_KERNEL_FN int mm67_pair_of(int row)
 {
     return row % MM67_PACKED_STEP / 8;
 }
 
-MM67_PACKED_FN int mm67_half_of(int row)
+MM67_KERNEL_FN int mm67_half_of(int row)
 {
     return row % 2 * 16;
 }
 
 /* A pair of E2M1 codes as BF16s, which are 2^126 times too small. */
-MM67_PACKED_FN uint32_t mm67_e2m1_bits(uint32_t word, int pair)
+MM67_KERNEL_FN uint32_t mm67_e2m1_bits(uint32_t word, int pair)
 {
     return pair < 3
                ? word << 3 * pair & 0x81c081c0
@@ -132,7 +112,7 @@ MM67_PACKED_FN uint32_t mm67_e2m1_bits(uint32_t word, int pair)
 }
 
 /* A code's bits in the low half of its word. */
-MM67_PACKED_FN uint32_t mm67_placed_code(mm67_type format, uint32_t code, int pair)
+MM67_KERNEL_FN uint32_t mm67_placed_code(mm67_type format, uint32_t code, int pair)
 {
     if (format == MM67_U4)
         return code << 4 * pair;
@@ -145,7 +125,7 @@ struct mm67_weight {
     float level, scale, offset;
 };
 
-MM67_PACKED_FN struct mm67_weight mm67_weight_at(mm67_type format,
+MM67_KERNEL_FN struct mm67_weight mm67_weight_at(mm67_type format,
                                                  const struct mm67_packing *packing,
                                                  struct mm67_packed_column column, int row)
 {
@@ -155,17 +135,18 @@ MM67_PACKED_FN struct mm67_weight mm67_weight_at(mm67_type format,
     struct mm67_weight w = {0, 0, 0};
     if (format == MM67_U4) {
         w.level = (float)((int)(word >> 4 * mm67_pair_of(row) & 15) - (int)(*entry & 0xff));
-        w.scale = mm67_float_of(*entry & ~0xffu);
-        w.offset = packing->zero_format == MM67_ZEROS_AND_OFFSETS ? mm67_float_of(entry[1]) : 0;
+        w.scale = mm67_float_of_bits(*entry & ~0xffu);
+        w.offset =
+            packing->zero_format == MM67_ZEROS_AND_OFFSETS ? mm67_float_of_bits(entry[1]) : 0;
     } else {
         const uint32_t exponent = *entry >> row / MM67_PACKED_STEP * 8 & 0xff;
-        w.level = mm67_float_of(mm67_e2m1_bits(word, mm67_pair_of(row)) << 16) * 0x1p126f;
-        w.scale = mm67_float_of(exponent << 23 | (uint32_t)(exponent % 255 == 0) << 22);
+        w.level = mm67_float_of_bits(mm67_e2m1_bits(word, mm67_pair_of(row)) << 16) * 0x1p126f;
+        w.scale = mm67_float_of_bits(exponent << 23 | (uint32_t)(exponent % 255 == 0) << 22);
     }
     return w;
 }
 
-MM67_PACKED_FN double mm67_value_of(struct mm67_weight w)
+MM67_KERNEL_FN double mm67_value_of(struct mm67_weight w)
 {
     return (double)w.level * w.scale + w.offset;
 }

@@ -2,16 +2,9 @@
 #ifndef MM67_KERNELS_COMMON_DIVIDER_H
 #define MM67_KERNELS_COMMON_DIVIDER_H
 
-#include <stdint.h>
+#include "base/kernel_fn.h"
 
-/* For plain C that kernels run, and that tests run without a GPU. */
-#ifdef __CUDACC__
-#define MM67_KERNEL_FN static __device__ __forceinline__
-#define MM67_LEADING_ZEROS __clz
-#else
-#define MM67_KERNEL_FN static inline
-#define MM67_LEADING_ZEROS __builtin_clz
-#endif
+#include <stdint.h>
 
 struct mm67_divider {
     uint32_t multiplier, shift;

@@ -7,14 +7,10 @@
 
 #ifdef __CUDACC__
 #include "kernels/common/epilogue.cuh"
-#define MM67_ENCODE_FN static __device__ __forceinline__
-#define MM67_UNROLLED _Pragma("unroll")
 #else
 #include "base/convert.h"
 #include "base/launch.h"
 #include "base/types.h"
-#define MM67_ENCODE_FN static inline
-#define MM67_UNROLLED
 #endif
 
 /* What the weights turn out to be like. Each field is the greatest over all columns, and starts at
@@ -38,7 +34,7 @@ struct mm67_encode_params {
     uint32_t *findings; /* for the kernel */
 };
 
-MM67_ENCODE_FN float mm67_encode_read(const struct mm67_operand *x, int64_t matrix, int64_t row,
+MM67_KERNEL_FN float mm67_encode_read(const struct mm67_operand *x, int64_t matrix, int64_t row,
                                       int64_t col)
 {
     const int64_t at = matrix * x->batch_stride + row * x->row_stride + col * x->col_stride;
@@ -54,13 +50,13 @@ MM67_ENCODE_FN float mm67_encode_read(const struct mm67_operand *x, int64_t matr
 #endif
 }
 
-MM67_ENCODE_FN void mm67_encode_note(uint32_t *findings, int field, uint32_t value)
+MM67_KERNEL_FN void mm67_encode_note(uint32_t *findings, int field, uint32_t value)
 {
     findings[field] = value > findings[field] ? value : findings[field];
 }
 
 /* Both are the exponent fields of F32s. */
-MM67_ENCODE_FN void mm67_encode_note_range(uint32_t *findings, uint32_t scale, uint32_t weight)
+MM67_KERNEL_FN void mm67_encode_note_range(uint32_t *findings, uint32_t scale, uint32_t weight)
 {
     mm67_encode_note(findings, MM67_FOUND_SMALL, scale < 254 ? 254 - scale : 0);
     mm67_encode_note(findings, MM67_FOUND_LARGE, weight < 254 ? weight : 254);
@@ -68,7 +64,7 @@ MM67_ENCODE_FN void mm67_encode_note_range(uint32_t *findings, uint32_t scale, u
 
 /* `used` has a bit for each code that occurs. A group whose weights are all 0 often has an extreme
  * scale, which is dropped, so that it does not widen the range. */
-MM67_ENCODE_FN uint32_t mm67_encode_exponent(uint32_t exponent, uint32_t used, uint32_t *findings)
+MM67_KERNEL_FN uint32_t mm67_encode_exponent(uint32_t exponent, uint32_t used, uint32_t *findings)
 {
     if (!(used & 0xfefe) && exponent != 255)
         return 0;
@@ -76,28 +72,28 @@ MM67_ENCODE_FN uint32_t mm67_encode_exponent(uint32_t exponent, uint32_t used, u
     return exponent;
 }
 
-MM67_ENCODE_FN void mm67_encode_entry(uint32_t entry[2], float scale, float zero, uint32_t used,
+MM67_KERNEL_FN void mm67_encode_entry(uint32_t entry[2], float scale, float zero, uint32_t used,
                                       uint32_t *findings)
 {
     const float whole = fminf(fmaxf(rintf(zero), 0), MM67_PACKED_MOST_ZERO);
     const float greatest = fmaxf(fabsf(zero), fabsf(15 - zero)) * fabsf(scale);
-    const uint32_t bits = isnan(scale) ? 0x7fc00000 : (mm67_bits_of(scale) + 0x80) & ~0xffu;
+    const uint32_t bits = isnan(scale) ? 0x7fc00000 : (mm67_bits_of_float(scale) + 0x80) & ~0xffu;
     const uint32_t exponent = bits >> 23 & 0xff;
     entry[0] = entry[1] = 0;
     if (isfinite(greatest) &&
         (scale == 0 || (whole < 16 && zero == whole && used == 1u << (int)whole)))
         return;
     entry[0] = bits | (uint32_t)whole;
-    entry[1] = zero == whole ? 0 : mm67_bits_of((whole - zero) * scale);
+    entry[1] = zero == whole ? 0 : mm67_bits_of_float((whole - zero) * scale);
     const uint32_t beyond_f16 = exponent < 103 ? 31 : exponent < 113 ? 126 - exponent : 13;
     mm67_encode_note(findings, MM67_FOUND_OFFSET, zero != whole);
     mm67_encode_note(findings, MM67_FOUND_NO_F16, (bits | 1u << 23) % (1u << beyond_f16) != 0);
     mm67_encode_note(findings, MM67_FOUND_NO_BF16, (bits & 0xffff) != 0);
-    mm67_encode_note_range(findings, exponent, mm67_bits_of(greatest) >> 23 & 0xff);
+    mm67_encode_note_range(findings, exponent, mm67_bits_of_float(greatest) >> 23 & 0xff);
 }
 
 /* Returns a bit for each code among the step's 32 rows. */
-MM67_ENCODE_FN uint32_t mm67_encode_step(uint32_t words[16], const struct mm67_encode_params *job,
+MM67_KERNEL_FN uint32_t mm67_encode_step(uint32_t words[16], const struct mm67_encode_params *job,
                                          const uint8_t *codes, int step, int64_t rows,
                                          uint32_t *findings)
 {
@@ -114,7 +110,7 @@ MM67_ENCODE_FN uint32_t mm67_encode_step(uint32_t words[16], const struct mm67_e
 }
 
 /* `col` may lie in the padding. */
-MM67_ENCODE_FN void mm67_encode_column(const struct mm67_encode_params *job, int64_t matrix,
+MM67_KERNEL_FN void mm67_encode_column(const struct mm67_encode_params *job, int64_t matrix,
                                        int64_t k_block, int64_t col, uint32_t *findings)
 {
     const struct mm67_packed_column to =

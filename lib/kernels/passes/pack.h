@@ -3,14 +3,9 @@
 #ifndef MM67_KERNELS_PASSES_PACK_H
 #define MM67_KERNELS_PASSES_PACK_H
 
+#include "base/kernel_fn.h"
 #include "base/problem.h"
 #include "base/triangle.h"
-
-#ifdef __CUDACC__
-#define MM67_PACK_INLINE __host__ __device__ __forceinline__
-#else
-#define MM67_PACK_INLINE static inline
-#endif
 
 /* A term whose factor is 0 is not read, and a real factor multiplies each part alone. So a lone
  * factor of 1 copies the bits, and only that is done for types other than F32, F64 and complex. */
@@ -35,7 +30,7 @@ struct mm67_source {
     int32_t constant;
 };
 
-MM67_PACK_INLINE struct mm67_source mm67_source_of(uint32_t structure, int64_t row, int64_t col)
+MM67_KERNEL_FN struct mm67_source mm67_source_of(uint32_t structure, int64_t row, int64_t col)
 {
     const bool outside = !MM67_IS_STORED(structure, row, col);
     const bool hermitian = structure & MM67_HERMITIAN, conjugate = structure & MM67_CONJUGATE;

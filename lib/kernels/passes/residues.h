@@ -6,10 +6,9 @@
 #ifndef MM67_KERNELS_PASSES_RESIDUES_H
 #define MM67_KERNELS_PASSES_RESIDUES_H
 
-#include "kernels/common/divider.h"
+#include "base/bits.h"
 
 #include <math.h>
-#include <string.h>
 
 enum {
     MM67_MOST_REAL_MODULI = 18,
@@ -54,26 +53,6 @@ struct mm67_moduli {
     double product[MM67_LIMBS], reciprocal;
     int32_t count, unused;
 };
-
-MM67_KERNEL_FN uint64_t mm67_bits_of_double(double x)
-{
-    uint64_t bits;
-    memcpy(&bits, &x, sizeof bits);
-    return bits;
-}
-
-MM67_KERNEL_FN double mm67_double_of_bits(uint64_t bits)
-{
-    double x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
-/* For exponents from -1022 to 1023. */
-MM67_KERNEL_FN double mm67_two_to(int32_t exponent)
-{
-    return mm67_double_of_bits((uint64_t)(exponent + 1023) << 52);
-}
 
 /* x 2^exponent. Beyond twice a double's range, x must be 0 or an integer below 2^156. */
 MM67_KERNEL_FN double mm67_scale_by(double x, int32_t exponent)
@@ -191,12 +170,7 @@ MM67_KERNEL_FN double mm67_rebuild(const struct mm67_moduli *moduli, double limb
 
 /* ---- The tables, which the device makes once it has chosen the count ---- */
 
-/* Their code should be short sooner than quick. */
-#ifdef __CUDACC__
-#define MM67_ROLLED _Pragma("unroll 1")
-#else
-#define MM67_ROLLED
-#endif
+/* Their code should be short sooner than quick, so their loops are rolled. */
 
 /* What a modulus is whatever the count. */
 struct mm67_modulus_facts {

@@ -56,10 +56,7 @@ MM67_KERNEL_FN float mm67_relative(uint32_t size, uint32_t largest)
 {
     const int32_t moved =
         (int32_t)size - (mm67_field_of(largest) - 127) * (1 << MM67_HIGH_FRACTION_BITS);
-    const uint32_t bits = (uint32_t)(moved > 0 ? moved : 0) << (23 - MM67_HIGH_FRACTION_BITS);
-    float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
+    return mm67_float_of_bits((uint32_t)(moved > 0 ? moved : 0) << (23 - MM67_HIGH_FRACTION_BITS));
 }
 
 MM67_KERNEL_FN uint32_t mm67_lesser(uint32_t a, uint32_t b)

@@ -3,8 +3,8 @@
 library_sources += lib/kernels/user/stamp.h
 EXTRA_DIST += include/mm67/epilogue.cuh lib/kernels/user/module.cuh lib/kernels/user/piece.cuh
 
-private_sources = base/entry.h base/problem.h base/tensor_map.h base/tiers.h base/types.h \
-    kernels/common/*.cuh kernels/common/divider.h kernels/common/prefetch.h \
+private_sources = base/entry.h base/kernel_fn.h base/problem.h base/tensor_map.h base/tiers.h \
+    base/types.h kernels/common/*.cuh kernels/common/divider.h kernels/common/prefetch.h \
     kernels/passes/reduce.*h kernels/passes/reduce.cu \
     kernels/sm90/params.h kernels/sm90/tiles.def kernels/sm90/*.cu kernels/sm90/*.cuh kernels/sm90/*/*.*h \
     kernels/user/*.*h
