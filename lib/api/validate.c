@@ -149,9 +149,11 @@ static mm67_status check_scalar(const char *name, const void *scalar, mm67_type 
 
 static mm67_status check_group_ends(const struct mm67_arguments *call)
 {
+    if (!call->options.group_ends)
+        return MM67_OK;
     const mm67_matrix ends = mm67_row_major(call->options.group_ends, MM67_I32, 1, call->b->batch);
     MM67_TRY(check_scalar("options.group_ends", ends.data, MM67_I32));
-    return check_input("options.group_ends", ends.data ? &ends : NULL, call);
+    return check_input("options.group_ends", &ends, call);
 }
 
 const mm67_matrix *mm67_addend_of(const struct mm67_arguments *call)

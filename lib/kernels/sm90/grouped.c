@@ -1,13 +1,9 @@
-/* The Hopper kernel's grouped products: which it takes, their configs and their times. The host
- * does not know the routing, so the model expects rows to be dealt out at random. */
+/* The Hopper kernel's grouped products: their configs and their times. The host does not know the
+ * routing, so the model expects rows to be dealt out at random. */
 #include "kernels/common/estimate.h"
 #include "kernels/sm90/policy.h"
-#include "kernels/sm90/scheduler/groups.h"
 
 #include <math.h>
-
-_Static_assert((int)MM67_MOST_INVARIANT_GROUPS <= (int)MM67_SM90_MAX_GROUPS,
-               "batch invariance is promised for no more groups than this kernel takes");
 
 /* Tuned on an H100. */
 static const double LAUNCH = 4, FIXUP = 2, CYCLES_PER_US = 1750;
@@ -18,19 +14,6 @@ static const double TAIL =
     0.28; /* of a tile's time at memory's rate, lost as the blocks end apart */
 static const double SPARED_WAVE = 0.95, SHARED_SM = 1.02; /* factors */
 static const double HARDNESS = 4;                         /* of the soft maximum */
-
-const char *mm67_sm90_grouped_refusal(const struct mm67_kernel *kernel,
-                                      const struct mm67_product *x)
-{
-    const struct mm67_problem *p = &x->problem;
-    if (!(x->traits & MM67_GROUPED))
-        return "needs options.group_ends";
-    if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE ||
-        p->batch > MM67_SM90_MAX_GROUPS)
-        return "needs m, n and k to be at most 2^30, and at most 2048 groups";
-    (void)kernel;
-    return x->a.mn_major ? "needs A to have contiguous rows, since a group may start at any" : NULL;
-}
 
 void mm67_sm90_grouped_propose(const struct mm67_kernel *const *kernels, int count,
                                struct mm67_search *search)

@@ -6,6 +6,7 @@
 
 #include "base/family.h"
 #include "kernels/sm90/params.h"
+#include "kernels/sm90/scheduler/groups.h"
 
 /* A row's variant: two columns of tiles.def. */
 struct mm67_sm90_parts {
@@ -124,6 +125,13 @@ static inline int32_t mm67_sm90_strips(const struct mm67_sm90_setup *setup)
            MM67_SM90_WARP_ROWS;
 }
 
+/* Of the table of groups in shared memory. */
+static inline int32_t mm67_sm90_groups_bytes(const struct mm67_sm90_setup *setup)
+{
+    const int64_t entries = setup->grouped ? setup->x->problem.batch + 1 : 0;
+    return (int32_t)(entries * (int64_t)sizeof(struct mm67_group));
+}
+
 /* Stream-K's workspace starts with these, and goes on with its partials. */
 static inline uint64_t mm67_sm90_arrivals_bytes(const struct mm67_sm90_setup *setup)
 {
@@ -140,13 +148,15 @@ static inline uint64_t mm67_sm90_workspace(const struct mm67_sm90_setup *setup)
                                                              setup->kernel->tile_n, sizeof(float));
 }
 
+/* What the tile scheduler cannot take, whatever the loader and the consumer. */
+const char *mm67_sm90_schedule_refusal(const struct mm67_kernel *, const struct mm67_product *);
+
 const char *mm67_sm90_refusal(const struct mm67_kernel *, const struct mm67_product *);
 void mm67_sm90_propose(const struct mm67_kernel *const *kernels, int count, struct mm67_search *);
 struct mm67_cost mm67_sm90_cost(const struct mm67_config *, const struct mm67_product *);
 void mm67_sm90_bind(struct mm67_launch *, const struct mm67_config *, const struct mm67_product *,
                     void *workspace);
 
-const char *mm67_sm90_grouped_refusal(const struct mm67_kernel *, const struct mm67_product *);
 void mm67_sm90_grouped_propose(const struct mm67_kernel *const *kernels, int count,
                                struct mm67_search *);
 struct mm67_cost mm67_sm90_grouped_cost(const struct mm67_config *, const struct mm67_product *);

@@ -37,8 +37,9 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
 {
     const struct mm67_sm90_parts *parts = kernel->variant;
     const struct mm67_problem *p = &x->problem;
-    if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE)
-        return "needs m, n and k to be at most 2^30";
+    const char *const reason = mm67_sm90_schedule_refusal(kernel, x);
+    if (reason)
+        return reason;
     if (parts->loader == MM67_SM90_SCALES)
         return x->traits & MM67_BLOCK_SCALES ? NULL : "needs options.a_scale or b_scale";
     if (parts->consumer != MM67_SM90_REGISTER_A)

@@ -1,6 +1,5 @@
 /* What follows from a config: its schedule, its shared memory, and its use of L2. */
 #include "kernels/sm90/packed/policy.h"
-#include "kernels/sm90/scheduler/groups.h"
 
 /* Tuned on an H100. Lengths of k are in k blocks. */
 enum {
@@ -18,6 +17,20 @@ enum {
 };
 
 /* ---- The schedule ---- */
+
+_Static_assert((int)MM67_MOST_INVARIANT_GROUPS <= (int)MM67_SM90_MAX_GROUPS,
+               "batch invariance is promised for no more groups than this kernel takes");
+
+const char *mm67_sm90_schedule_refusal(const struct mm67_kernel *kernel,
+                                       const struct mm67_product *x)
+{
+    const struct mm67_problem *p = &x->problem;
+    if (kernel->accepts & ~x->traits & MM67_GROUPED)
+        return "needs options.group_ends";
+    if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE)
+        return "needs m, n and k to be at most 2^30";
+    return p->group_ends && p->batch > MM67_SM90_MAX_GROUPS ? "takes at most 2048 groups" : NULL;
+}
 
 static bool deal_tiles(struct mm67_sm90_setup *u)
 {
@@ -165,8 +178,7 @@ static void fit_stages(struct mm67_sm90_setup *u, int32_t buffers, int32_t piece
     const int64_t most = k > TINY_K
                              ? MM67_SM90_MAX_STAGES
                              : mm67_max(mm67_ceil_div((int64_t)k * TINY_K_BYTES, stage), k + 1);
-    const int32_t groups =
-        u->grouped ? (int32_t)((u->x->problem.batch + 1) * sizeof(struct mm67_group)) : 0;
+    const int32_t groups = mm67_sm90_groups_bytes(u);
     u->stages =
         (int32_t)mm67_min((limit - MM67_SM90_CONTROL_BYTES - all_buffers - vectors - groups) /
                               (stage + u->scales_bytes),

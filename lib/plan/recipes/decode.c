@@ -25,11 +25,11 @@ static mm67_status select_decoded(struct mm67_plan *plan, const struct mm67_prob
 mm67_status mm67_select_packed(struct mm67_plan *plan, const struct mm67_problem *problem,
                                const struct mm67_target *target, const struct mm67_inquiry *inquiry)
 {
-    const struct mm67_decoded decoded =
-        mm67_decoded_of(problem, target, mm67_scratch_placeholder(plan->scratch));
     /* Decoding gives other bits, and whether it pays depends on m. */
     if (!mm67_weights_fit(problem) || problem->flags & MM67_FLAG_BATCH_INVARIANT)
         return mm67_select_kernel(plan, problem, target, inquiry);
+    const struct mm67_decoded decoded =
+        mm67_decoded_of(problem, target, mm67_scratch_placeholder(plan->scratch));
     if (inquiry->kernel)
         return inquiry->kernel->b_types & MM67_PACKED_B_TYPES
                    ? mm67_select_kernel(plan, problem, target, inquiry)

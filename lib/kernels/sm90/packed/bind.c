@@ -1,5 +1,4 @@
 #include "kernels/sm90/packed/policy.h"
-#include "kernels/sm90/scheduler/groups.h"
 
 _Static_assert(sizeof(struct mm67_sm90_packed_params) <= MM67_MAX_PARAMS,
                "the most that a kernel may take");
@@ -14,7 +13,7 @@ bool mm67_sm90_lay_out_packed(struct mm67_sm90_setup *u)
 {
     const struct mm67_problem *p = &u->x->problem;
     const int32_t column = MM67_PACKED_CODE_BYTES + mm67_entries_bytes(&p->packing);
-    const int32_t groups = u->grouped ? (int32_t)((p->batch + 1) * sizeof(struct mm67_group)) : 0;
+    const int32_t groups = mm67_sm90_groups_bytes(u);
     u->a_bytes = u->kernel->tile_m * 2 * MM67_TMA_ROW_BYTES;
     /* The second run's entries may start inside TMA's 16 bytes. */
     const int32_t slack = u->x->traits & MM67_GATED && p->n / 2 % 4 ? 2 * MM67_TMA_ALIGN : 0;

@@ -1,7 +1,6 @@
 /* The family's rows, and their configs. */
 #include "kernels/sm90/packed/policy.h"
 #include "kernels/sm90/packed/tiles.def"
-#include "kernels/sm90/scheduler/groups.h"
 
 #include <math.h>
 
@@ -9,13 +8,8 @@ enum { MOST_STREAM_K = 4, MOST_SHARERS = 2, MOST_TRIED = 6 };
 
 static const char *refusal(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
-    const struct mm67_problem *p = &x->problem;
-    if (kernel->accepts & ~x->traits & MM67_GROUPED)
-        return "needs options.group_ends";
-    if (mm67_max(mm67_max(p->m, p->n), p->k) > MM67_SM90_MAX_SIZE ||
-        (p->group_ends && p->batch > MM67_SM90_MAX_GROUPS))
-        return "needs m, n and k to be at most 2^30, and at most 2048 groups";
-    return mm67_decoding_refusal(p, false);
+    const char *const reason = mm67_sm90_schedule_refusal(kernel, x);
+    return reason ? reason : mm67_decoding_refusal(&x->problem, false);
 }
 
 static void offer_cuts(struct mm67_search *search, struct mm67_config c)
