@@ -35,8 +35,10 @@ static bool fits(const struct mm67_problem *p, int shift)
         return false;
     if (p->a.type == MM67_BF16)
         return s.least - shift >= LEAST - MM67_BF16_LEVEL_SHIFT;
+    /* A whole multiple of an F16 loses nothing by being subnormal. */
+    const bool whole = p->b.type == MM67_U4 && p->packing.zero_format == MM67_WHOLE_ZEROS;
     return s.greatest - shift <= F16_GREATEST &&
-           ((s.all_f16 && shift <= 0) ||
+           ((whole && s.all_f16 && shift <= 0) ||
             s.least - shift >= (p->b.type == MM67_MXFP4 ? F16_LEAST_EXACT : F16_LEAST));
 }
 

@@ -62,21 +62,59 @@ START_TEST(the_choice_fits_the_card_and_its_scratch)
 }
 END_TEST
 
-/* Their shared memory does not grow steadily with k. */
+/* Their shared memory grows steadily neither with k nor with the warps along it. */
 START_TEST(each_config_for_few_rows_fits_the_card)
 {
     struct mm67_config configs[100];
-    for (trial = 1; trial <= 70 && cards[_i].code_arch >= 75; trial++) {
-        const struct mm67_problem p =
-            packed_problem(MM67_F16, 8, 512, (int64_t)trial * MM67_PACKED_K);
+    for (trial = 0; trial < 4 * 70 && cards[_i].code_arch >= 75; trial++) {
+        struct mm67_problem p = packed_problem(MM67_F16, trial % 2 ? 8 : 128, 512,
+                                               (int64_t)(trial / 4 + 1) * MM67_PACKED_K);
+        p.flags = trial / 2 % 2 ? MM67_FLAG_BATCH_INVARIANT : 0;
         const int count =
             draw_configs(configs, TEST_COUNT(configs), &p, &cards[_i], &mm67_packed_family);
-        EXPECT(count > 0);
+        EXPECT(count > 0 || (p.flags && cards[_i].sm90a));
         for (int i = 0; i < count; i++) {
             const struct mm67_plan plan = plan_with(&p, &cards[_i], &configs[i]);
             expect_fit(&plan, &p, &cards[_i]);
         }
     }
+}
+END_TEST
+
+/* Weights are 2^shift times too small when the plan rounds them to F16. False if it does not. */
+static bool rounds_weights(int *shift, const struct mm67_problem *p, const struct mm67_target *card)
+{
+    const struct mm67_family *family = plan_for(p, card, NULL).config.kernel->family;
+    const bool decodes_itself = family->kernels->b_types & MM67_PACKED_B_TYPES;
+    struct mm67_decoding decoding;
+    mm67_decoding_of(&decoding, p, family == &mm67_packed_family);
+    *shift = decodes_itself ? ilogbf(decoding.back) : 0;
+    return family != &mm67_packed_general_family;
+}
+
+/* That F16 holds the scales says nothing of weights that are no whole multiples of them. Its
+ * numbers are 2^-24 apart at the least, so half of an MXFP4 scale must be no less. With fractional
+ * zeros, half of that distance may be 2^-11 of the scale. */
+START_TEST(no_plan_leaves_small_weights_to_underflow)
+{
+    int rounded = 0;
+    for (trial = 0; trial < 300; trial++) {
+        uint64_t state = trial;
+        const bool is_u4 = trial % 2;
+        const int8_t least = (int8_t)-test_random_below(&state, is_u4 ? 25 : 50);
+        const struct mm67_scale_format scales = {
+            least, (int8_t)(least + 3 + test_random_below(&state, 40)), true, true};
+        struct mm67_problem p = packed_problem(MM67_F16, random_size(&state, 17), 4096, 4096);
+        p.b.type = is_u4 ? MM67_U4 : MM67_MXFP4;
+        p.packing.zero_format = is_u4 ? MM67_ZEROS_AND_OFFSETS : MM67_WHOLE_ZEROS;
+        memcpy(&p.packing.scale_format, &scales, sizeof scales);
+        int shift;
+        if (!rounds_weights(&shift, &p, &cards[_i]))
+            continue;
+        rounded++;
+        EXPECT(least - shift >= (is_u4 ? -14 : -23) && scales.greatest - shift <= 15);
+    }
+    ck_assert_int_gt(rounded, 20);
 }
 END_TEST
 
@@ -137,6 +175,7 @@ int main(void)
     TCase *tcase = test_add_tcase(suite, "plans");
     tcase_add_loop_test(tcase, the_choice_fits_the_card_and_its_scratch, 0, CARDS);
     tcase_add_loop_test(tcase, each_config_for_few_rows_fits_the_card, 0, CARDS);
+    tcase_add_loop_test(tcase, no_plan_leaves_small_weights_to_underflow, 0, CARDS);
     tcase_add_loop_test(tcase, a_decoding_step_takes_one_launch_that_fills_the_card, 0, CARDS);
     tcase_add_loop_test(tcase, an_invariant_product_adds_in_one_order_for_any_rows_and_groups, 0,
                         CARDS);

@@ -63,6 +63,21 @@ START_TEST(each_e8m0_scale_has_its_value)
 }
 END_TEST
 
+/* F16 holds the other columns as they are, and no range holds that one beside them. */
+START_TEST(a_column_of_tiny_weights_is_not_lost)
+{
+    const struct packed_case spec = plain_case(MM67_MXFP4, MM67_F16);
+    struct packed_product p;
+    packed_fill(&p, &spec);
+    for (int64_t i = 0; i * spec.group < spec.k; i++)
+        *(uint8_t *)test_element(&p.arrays[SCALE].on_host, 0, i, 3) = 127 - 45;
+    packed_send(&p);
+    ck_assert_ok(packed_run(&p));
+    packed_judge(&p);
+    packed_release(&p);
+}
+END_TEST
+
 /* Checkpoints give such groups the least scale. */
 START_TEST(a_group_of_zeros_does_not_change_the_kernel)
 {
@@ -185,6 +200,7 @@ void add_product_tests(Suite *suite)
     tcase_add_test(tcase, random_products_are_right);
     tcase_add_loop_test(tcase, scales_may_have_any_exponent, 0, 7);
     tcase_add_loop_test(tcase, each_e8m0_scale_has_its_value, 0, 2);
+    tcase_add_test(tcase, a_column_of_tiny_weights_is_not_lost);
     tcase_add_loop_test(tcase, a_group_of_zeros_does_not_change_the_kernel, 0, 2);
     tcase_add_test(tcase, a_scale_that_is_not_a_number_spoils_only_its_column);
     tcase_add_loop_test(tcase, an_empty_product_leaves_the_bias, 0, 2);

@@ -101,11 +101,13 @@ static int32_t turns_of(struct mm67_packed_params *params, const struct mm67_con
                    (config->panel_cols / MM67_PACKED_STRIP);
     while (most > 0 && lay_out(params, config, x, most) > room)
         most--;
+    /* Fewer may take more room, since one round of k needs no second buffer. */
     if (x->traits & MM67_INVARIANT)
-        return most >= INVARIANT_TURNS ? INVARIANT_TURNS : 0;
+        return most >= INVARIANT_TURNS && lay_out(params, config, x, INVARIANT_TURNS) <= room
+                   ? INVARIANT_TURNS
+                   : 0;
     most = (int32_t)mm67_min(most, params->k_blocks);
     int32_t best = most;
-    /* Fewer may take more room, since one round of k needs no second buffer. */
     for (int32_t turns = most - 1; 4 * turns >= 3 * most && turns > 0; turns--)
         if (lay_out(params, config, x, turns) <= room &&
             depth_of(config, params->k_blocks, turns, MOST_CTAS) <
