@@ -205,9 +205,10 @@ static bool take_extra(struct layout *layout, enum operand i, const struct opera
     if (by_group)
         sums = (struct shape){3, {b->extents[0], sums.extents[0], sums.extents[1]}};
 
-    if (!take_vector(layout, i, view, &sums) &&
-        !(x->group_ends && take_row_of_each_group(layout, i, view, b)) &&
-        !take_blocks(layout, i, x, &sums))
+    const struct shape column = {2, {extent_at(&layout->result, 2), 1}};
+    const bool may_be_rows = x->group_ends && !(i == BIAS && same_shape(&view->shape, &column));
+    if (!(may_be_rows && take_row_of_each_group(layout, i, view, b)) &&
+        !take_vector(layout, i, view, &sums) && !take_blocks(layout, i, x, &sums))
         return refuse_extra(i, x, &sums);
     const int64_t group_stride = stride_at(view, 1 + rank_of(layout->axes[i]));
     if (x->group_ends && group_stride)

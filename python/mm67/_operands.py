@@ -93,9 +93,12 @@ def shape_view(x: Any, name: str) -> View:
 
 def packing_view(x: Any, name: str, least_axes: int) -> View:
     view = _readable(x, name, None)
+    dtype = getattr(x, "dtype", "unknown")
     if not view.dtype or (name == "codes" and view.dtype != "uint8"):
         expected = "uint8, with a code in each" if name == "codes" else "uint8 or floating-point"
-        raise TypeError(f"{name} has type {getattr(x, 'dtype', 'unknown')}, but must be {expected}")
+        raise TypeError(f"{name} has type {dtype}, but must be {expected}")
+    if name != "scale" and str(dtype).endswith("e8m0fnu"):  # whose view is of its bits
+        raise TypeError(f"{name} has type {dtype}, which only the scales of mxfp4 may have")
     if not least_axes <= len(view.shape) <= 3:
         rows = "k" if name == "codes" else "k / g"
         raise ValueError(

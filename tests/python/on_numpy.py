@@ -52,6 +52,12 @@ class NumPyTest(cases.Products, cases.Views, models.WrittenModels):
                 mm67.matmul(**{"a": x, "b": x, name: np.ma.array(x, mask=np.eye(3), copy=True)})
         self.same(mm67.matmul(np.ma.array(x, mask=False)[::-1], x), x[::-1] @ x)
 
+    def test_a_broadcast_row_for_each_group_is_no_column(self):
+        a, b, ends = self.draw(2, 4), self.draw(2, 4, 3), self.ends(2, 2)
+        x = np.broadcast_to(np.float32([[10], [20]]), (2, 3))
+        self.same(mm67.matmul(a, b, group_ends=ends, bias=x), a @ b[0] + 10)
+        self.same(mm67.matmul(a, b, group_ends=ends, b_scale=x), a @ b[0] * 10)
+
     def test_a_scalar_cannot_be_out(self):
         with self.assertRaisesRegex(ValueError, "out is read-only"):
             mm67.matmul(self.draw(3), self.draw(3), out=np.float32(0))
@@ -164,6 +170,14 @@ class MlDtypesTest(cases.Products, models.Models):
         codes, scale = self.array(np.full((32, 8), 5), "uint8"), 2.0 ** np.arange(-4, 4)
         b = mm67.pack(codes, "mxfp4", scale=self.array(scale, "float8_e8m0fnu"))
         self.same(mm67.matmul(self.array(np.ones(32), "bfloat16"), b), 96 * scale)
+
+    def test_e8m0_is_no_type_for_codes_or_zeros(self):
+        codes, e8m0 = np.ones((32, 8), "uint8"), self.array(np.full((32, 8), 8), "float8_e8m0fnu")
+        extras = {"function": mm67.pack, "scale": self.draw(1, 8)}
+        self.refused(TypeError, "codes has type float8_e8m0fnu", e8m0, "u4", **extras)
+        self.refused(
+            TypeError, "zero has type float8_e8m0fnu", codes, "u4", zero=e8m0[:1], **extras
+        )
 
 
 if __name__ == "__main__":
