@@ -318,7 +318,7 @@ mm67_status mm67_refuse_budget(uint64_t budget, uint64_t needed)
 {
     return mm67_fail(MM67_ERROR_MEMORY,
                      "options.memory_budget is %" PRIu64 " but this product needs %" PRIu64
-                     " bytes; raise it, or use 0 for the default",
+                     " bytes; raise it, or keep the operands on the device",
                      budget, needed);
 }
 
