@@ -140,30 +140,37 @@ static void check(struct trial t)
     end(&t);
 }
 
+/* These loop over the kinds themselves, since each process takes long to start CUDA. */
 START_TEST(every_element_keeps_the_bound)
 {
-    /* Arithmetic on these is slow. */
-    const char *name = kinds[_i % kind_count].name;
-    const int64_t sample =
-        strstr(name, "finite") || strstr(name, "subnormal") || strstr(name, "scaled") ? 29 : 1;
-    check((struct trial){&kinds[_i % kind_count], 1 + _i / kind_count, 259, 277, 300,
-                         .sample = sample});
+    for (const struct kind *kind = kinds; kind < kinds + kind_count; kind++) {
+        /* Arithmetic on these is slow. */
+        const bool slow = strstr(kind->name, "finite") || strstr(kind->name, "subnormal") ||
+                          strstr(kind->name, "scaled");
+        check((struct trial){kind, _i, 259, 277, 300, .sample = slow ? 29 : 1});
+    }
 }
 END_TEST
 
 START_TEST(so_does_a_sample_of_a_deeper_product)
 {
-    static const char *const names[] = {"normal", "relu", "softmax", "triangular", "sparse"};
-    check((struct trial){kind_named(names[_i / 2]), 1 + _i % 2, 1100, 1031, 2500, .sample = 149});
+    static const char *const names[] = {"normal",     "relu",   "softmax",
+                                        "triangular", "sparse", "rising"};
+    for (int i = 0; i < TEST_COUNT(names); i++)
+        check((struct trial){kind_named(names[i]), _i, 1100, 1031, 2500, .sample = 149});
 }
 END_TEST
 
-/* The largest residues would overflow a sum of more than 2^17. */
+/* Without a cut, a sum of the equal elements' real residues would overflow at the last k. */
 START_TEST(k_may_pass_the_integers_range)
 {
-    static const char *const names[] = {"normal", "equal"};
-    const int64_t k = _i < 4 ? (1 << 17) + 4099 : 1 << 17;
-    check((struct trial){kind_named(names[_i / 2 % 2]), 1 + _i % 2, 13, 17, k, .sample = 1});
+    static const struct {
+        const char *name;
+        int64_t k;
+    } cases[] = {
+        {"normal", 1 << 17}, {"normal", (1 << 17) + 4099}, {"equal", 1 << 17}, {"equal", 1 << 18}};
+    for (int i = 0; i < TEST_COUNT(cases); i++)
+        check((struct trial){kind_named(cases[i].name), _i, 13, 17, cases[i].k, .sample = 1});
 }
 END_TEST
 
@@ -174,14 +181,13 @@ START_TEST(a_few_large_rows_do_not_spoil_the_norm)
 }
 END_TEST
 
+/* Each test's index is the number of parts. */
 void add_accuracy_tests(Suite *suite)
 {
-    for (int i = 0; i < 2; i++)
-        tcase_add_loop_test(test_add_tcase(suite, i ? "complex" : "real"),
-                            every_element_keeps_the_bound, i * kind_count, (i + 1) * kind_count);
-    TCase *tcase = test_add_tcase(suite, "deep");
-    tcase_add_loop_test(tcase, so_does_a_sample_of_a_deeper_product, 0, 10);
+    tcase_add_loop_test(test_add_tcase(suite, "real"), every_element_keeps_the_bound, 1, 2);
+    tcase_add_loop_test(test_add_tcase(suite, "complex"), every_element_keeps_the_bound, 2, 3);
+    tcase_add_loop_test(test_add_tcase(suite, "deep"), so_does_a_sample_of_a_deeper_product, 1, 3);
     tcase_add_loop_test(test_add_tcase(suite, "norm"), a_few_large_rows_do_not_spoil_the_norm, 1,
                         3);
-    tcase_add_loop_test(test_add_tcase(suite, "long"), k_may_pass_the_integers_range, 0, 8);
+    tcase_add_loop_test(test_add_tcase(suite, "long"), k_may_pass_the_integers_range, 1, 3);
 }

@@ -34,6 +34,12 @@ static double damped(const struct place *x)
     return x->normal * (x->k % 2 == 0 ? 1 : x->side ? 1.0 / 32 : x->line % 4 ? 1 : 32);
 }
 
+/* V D V', with eigenvalues in the order that LAPACK gives. A chain rounds the large terms least. */
+static double rising(const struct place *x)
+{
+    return x->normal * (x->side ? 1 : pow(1e8, (double)x->k / (double)x->depth));
+}
+
 static double triangular(const struct place *x)
 {
     return (x->side ? x->k >= x->line : x->k <= x->line) ? x->normal : 0;
@@ -166,6 +172,7 @@ const struct kind kinds[] = {
     {"softmax", softmax, 0, 1, .dense = false},
     {"outliers", outliers, 0, 0, .dense = true},
     {"damped", damped, 0, 0.1, .dense = true},
+    {"rising", rising, 0, 0.1, .dense = true},
     {"triangular", triangular, 0, 0.1, .dense = false},
     {"sparse", sparse, 0, 0.1, .dense = false},
     {"real-valued", real_valued, 0, 0.1, .dense = true},

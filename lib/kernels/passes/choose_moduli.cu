@@ -14,8 +14,9 @@ constexpr int outvoted = 1;
 // Likewise, this part of an element's terms should satisfy the guard. That also leaves a margin for
 // the elements that are not sampled. It would not do for sums of fewer terms, which are often tiny.
 constexpr int scanned_part = 16, least_scanned = 128, few_terms = 8;
-// The squared error of a chain of k multiply-adds, over k times the sum of its squared terms. Ours
-// may be no larger: the promised factor of two is left for the sample's own error.
+// The squared error of a chain of k multiply-adds, over k times the sum of its squared terms. Each
+// of those is weighted by the roundings that follow it, and the mean weight is 1. Our error may be
+// no larger: the promised factor of two is left for the sample's own error.
 constexpr float chain_error = 0.0875f * 0x1p-106f;
 
 __device__ __forceinline__ mm67_survey from_lane(mm67_survey s, int distance)
@@ -142,9 +143,9 @@ __device__ __forceinline__ void sample(const Emulation &e)
         const float2 x = measure(e, 0, row, first + i * step, a.largest),
                      y = measure(e, 1, col, first + i * step, b.largest);
         sum += x.x * y.x;
-        squares += x.y * y.y;
+        squares += x.y * y.y * (2 * (terms - i) - 1);
     }
-    const float2 all = block_sums(sum, squares);
+    const float2 all = block_sums(sum, squares / max(terms, 1));
 
     const float losses = mm67_guard_losses_of(&e.guard, &of_a.measures, &of_b.measures, true);
     const float allowed = all.x * of_a.unit * of_b.unit * e.guard.certain * overlap / max(terms, 1);
