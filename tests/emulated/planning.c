@@ -1,7 +1,7 @@
 /* When the planner emulates, and with how much scratch, on recorded GPUs. */
 #include "api/normalise.h"
 #include "emulated/cpu.h"
-#include "plan/level3/level3.h"
+#include "plan/level3/emulation.h"
 #include "plan/placeholder.h"
 #include "support/data.h"
 #include "support/h100.h"
@@ -129,6 +129,33 @@ START_TEST(scratch_keeps_to_its_limits)
 }
 END_TEST
 
+/* A complex product whose elements straddle 16 bytes is copied, if it falls back. */
+START_TEST(so_do_the_copies_of_a_product_that_falls_back)
+{
+    struct mm67_target roomy = h100;
+    roomy.scratch_limit *= _i;
+    struct mm67_problem p = problem_of(MM67_CF64, 1000, 24000, 7000, plain);
+    for (int role = MM67_A; role <= MM67_C; role++)
+        mm67_operand_of(&p, role)->data = (char *)mm67_operand_of(&p, role)->data + sizeof(double);
+    ck_assert(is_emulated(&roomy, p));
+    ck_assert_uint_le(needs_of(&roomy, &p).scratch, (INT64_C(7000) * 25000 + 24000000) * 16);
+}
+END_TEST
+
+/* With 256 rows, the tensor cores wait for B. */
+START_TEST(panels_of_a_large_product_are_not_needlessly_low)
+{
+    const struct mm67_planner planner = {.target = h100};
+    const struct mm67_executor x = {.where = mm67_level3_on_gpu(&planner)};
+    for (int64_t size = 8192; size <= 32768; size += 512) {
+        const struct mm67_problem p = problem_of(_i, size, size, size, plain);
+        struct mm67_emulation plan;
+        ck_assert(mm67_plan_emulation(&plan, &x, &p));
+        ck_assert_msg(plan.rows > MM67_PANEL_UNIT, "at %d", (int)size);
+    }
+}
+END_TEST
+
 static mm67_status count_launch(struct mm67_launch *launch, void *count)
 {
     const struct mm67_geometry *g = &launch->geometry;
@@ -164,7 +191,10 @@ void add_planning_tests(Suite *suite)
         tcase_add_loop_test(tcase, smaller_ones_gain_where_fp64_is_slow, types[i], types[i] + 1);
         tcase_add_loop_test(tcase, grids_keep_to_their_limits, types[i], types[i] + 1);
         tcase_add_loop_test(tcase, scratch_keeps_to_its_limits, types[i], types[i] + 1);
+        tcase_add_loop_test(tcase, panels_of_a_large_product_are_not_needlessly_low, types[i],
+                            types[i] + 1);
     }
+    tcase_add_loop_test(tcase, so_do_the_copies_of_a_product_that_falls_back, 1, 5);
     tcase_add_test(tcase, the_kernel_that_is_reported_may_be_named);
     tcase_add_test(tcase, what_depends_on_other_rows_is_not_invariant);
 }

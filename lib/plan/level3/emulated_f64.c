@@ -110,8 +110,11 @@ mm67_status mm67_execute_natively(struct mm67_executor *x, const struct mm67_pro
     struct mm67_executor native = *x;
     struct mm67_problem plain = *p;
     planner.kernel = NULL;
+    planner.target.scratch_limit = mm67_emulation_scratch_limit(&planner.target, p);
+    native.where.copy_limit = (uint64_t)mm67_min((int64_t)x->where.copy_limit,
+                                                 (int64_t)mm67_level3_on_gpu(&planner).copy_limit);
     planner.target.scratch_limit -=
-        mm67_min((int64_t)(x->used + x->where.copy_limit), planner.target.scratch_limit / 2);
+        mm67_min((int64_t)(x->used + native.where.copy_limit), planner.target.scratch_limit / 2);
     native.where.planner = &planner;
     native.gate = gate;
     plain.precision = MM67_PRECISION_DEFAULT;

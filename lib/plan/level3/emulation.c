@@ -126,96 +126,6 @@ static double passes_time(const struct mm67_emulation *plan,
                (double)(mm67_ceil_div(p->m, plan->rows) * mm67_ceil_div(p->n, plan->cols));
 }
 
-/* The tallest even panels of A that fit beside those of B. */
-static bool fit_rows(struct mm67_emulation *plan, struct mm67_emulated_f64_params *e, uint64_t room)
-{
-    const struct mm67_problem *p = &e->guard.problem;
-    const int64_t tallest =
-        p->structure[MM67_C] ? mm67_max(panel_of(p->m, STAIRS), LEAST_STAIR) : MOST_PANEL_ROWS;
-    plan->group = plan->reduces ? 0 : e->parts;
-    for (int64_t panels = mm67_ceil_div(p->m, mm67_min(tallest, MOST_PANEL_ROWS));;
-         panels += 1 + panels / 8) {
-        plan->rows = panel_of(p->m, panels);
-        if (planes_bytes(e, plan) <= room)
-            break;
-        if (plan->rows <= MM67_PANEL_UNIT)
-            return false;
-    }
-    const int64_t spare = (int64_t)((room - planes_bytes(e, plan)) / sizeof *e->sums);
-    if (!plan->reduces)
-        plan->group *= (int32_t)mm67_min(e->fewest, 1 + mm67_min(spare, GROUP_ELEMENTS) / e->parts /
-                                                            e->plane_stride);
-    return true;
-}
-
-static bool choose_panels(struct mm67_emulation *best, struct mm67_emulated_f64_params *e,
-                          const struct mm67_target *target, uint64_t room)
-{
-    const struct mm67_problem *p = &e->guard.problem;
-    struct mm67_emulation plan = *best;
-    bool found = false;
-    for (int64_t panels = 1;; panels += 1 + panels / 8) {
-        plan.cols = panel_of(p->n, panels);
-        const bool fits = fit_rows(&plan, e, room);
-        plan.microseconds = fits ? passes_time(&plan, e, target, e->fewest) : INFINITY;
-        if (fits && (!found || plan.microseconds < best->microseconds))
-            *best = plan;
-        found |= fits;
-        if (plan.cols <= MM67_PANEL_UNIT || (fits && (panels == 1 || plan.rows >= plan.cols)))
-            return found;
-    }
-}
-
-/* ---- Cuts ---- */
-
-static uint64_t scratch_limit(const struct mm67_executor *x, const struct mm67_problem *p)
-{
-    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
-    const double allowed = fmax((double)(INT64_C(1) << FREE_SCRATCH_BITS),
-                                (m * k + k * n + m * n) * mm67_bytes_of(p->c.type));
-    /* A kernel that does not reduce may want a little itself. */
-    const double own = fmin(allowed, (double)x->where.planner->target.scratch_limit) * 63 / 64;
-    return (uint64_t)fmax(own - (double)x->used, 0);
-}
-
-/* Parts of k add up in C. */
-static bool can_halve(const struct mm67_problem *p, enum mm67_axis axis)
-{
-    return axis == MM67_AXIS_BATCH || (mm67_extent_of(p, axis) >= 3 * MM67_LEAST_EMULATED_K &&
-                                       (axis != MM67_AXIS_K || MM67_IS_LINEAR(p)));
-}
-
-/* The axis to halve. If there is none, it has chosen the panels. */
-static enum mm67_axis try_whole(struct mm67_emulation *plan, struct mm67_emulated_f64_params *e,
-                                const struct mm67_executor *x, const struct mm67_problem *p)
-{
-    const enum mm67_axis longer = p->m >= p->n ? MM67_AXIS_M : MM67_AXIS_N;
-    if (p->batch > 1 || p->k > MM67_MOST_RESIDUE_K)
-        return p->batch > 1 ? MM67_AXIS_BATCH : MM67_AXIS_K;
-    if (mm67_extent_of(p, longer) > MM67_MOST_EMULATED_LINES)
-        return longer;
-    const uint64_t limit = scratch_limit(x, p);
-    uint64_t lasting;
-    if (mm67_emulation_lay_out(e, p, RECOMPUTE_COST, mm67_scratch_placeholder(0), &lasting) > limit)
-        return p->k > mm67_extent_of(p, longer) && can_halve(p, MM67_AXIS_K) ? MM67_AXIS_K : longer;
-    plan->most = e->most;
-    const struct mm67_target *target = &x->where.planner->target;
-    if (!choose_panels(plan, e, target, limit - lasting) ||
-        (conversions(plan, p) > 1 && p->k > DEPTH * plan->cols && can_halve(p, MM67_AXIS_K)))
-        return MM67_AXIS_K;
-    struct mm67_emulation smaller = *plan;
-    const uint64_t bytes = planes_bytes(e, plan),
-                   kept = (uint64_t)target->scratch_limit / KEPT_FRACTION * 15 / 16;
-    if (bytes > kept && p->k > DEPTH * mm67_extent_of(p, longer) && can_halve(p, MM67_AXIS_K))
-        return MM67_AXIS_K;
-    if (bytes > kept && choose_panels(&smaller, e, target, kept) &&
-        smaller.microseconds < plan->microseconds + (double)(bytes - kept) * MAPPED_BYTE)
-        *plan = smaller;
-    return MM67_AXES;
-}
-
-/* ---- The choice ---- */
-
 /* Sets the kernel. Returns its time for each modulus, or INFINITY if the kernel that is named
  * cannot multiply the planes. */
 static double products_time(struct mm67_emulation *plan, struct mm67_emulated_f64_params *e,
@@ -238,6 +148,104 @@ static double products_time(struct mm67_emulation *plan, struct mm67_emulated_f6
     return product.microseconds * RESIDUES_SLOWDOWN * e->parts / planes * rows /
            (double)plan->rows * (double)p->n / (double)plan->cols;
 }
+
+/* The tallest even panels of A that fit beside those of B. */
+static bool fit_rows(struct mm67_emulation *plan, struct mm67_emulated_f64_params *e, uint64_t room)
+{
+    const struct mm67_problem *p = &e->guard.problem;
+    const int64_t tallest =
+        p->structure[MM67_C] ? mm67_max(panel_of(p->m, STAIRS), LEAST_STAIR) : MOST_PANEL_ROWS;
+    plan->group = plan->reduces ? 0 : e->parts;
+    for (int64_t panels = mm67_ceil_div(p->m, mm67_min(tallest, MOST_PANEL_ROWS));;
+         panels += 1 + panels / 8) {
+        plan->rows = panel_of(p->m, panels);
+        if (planes_bytes(e, plan) <= room)
+            break;
+        if (plan->rows <= MM67_PANEL_UNIT)
+            return false;
+    }
+    const int64_t spare = (int64_t)((room - planes_bytes(e, plan)) / sizeof *e->sums);
+    if (!plan->reduces)
+        plan->group *= (int32_t)mm67_min(e->fewest, 1 + mm67_min(spare, GROUP_ELEMENTS) / e->parts /
+                                                            e->plane_stride);
+    return true;
+}
+
+/* Wide panels of B spare conversions of A, but leave it panels too low to multiply quickly. */
+static bool choose_panels(struct mm67_emulation *best, struct mm67_emulated_f64_params *e,
+                          const struct mm67_planner *planner, uint64_t room)
+{
+    const struct mm67_problem *p = &e->guard.problem;
+    struct mm67_emulation plan = *best;
+    bool found = false;
+    for (int64_t panels = 1;; panels += 1 + panels / 8) {
+        plan.cols = panel_of(p->n, panels);
+        const bool fits = fit_rows(&plan, e, room);
+        plan.microseconds = fits ? passes_time(&plan, e, &planner->target, e->fewest) +
+                                       e->fewest * products_time(&plan, e, planner)
+                                 : INFINITY;
+        if (fits && (!found || plan.microseconds < best->microseconds))
+            *best = plan;
+        found |= fits;
+        if (plan.cols <= MM67_PANEL_UNIT || (fits && plan.rows >= mm67_min(plan.cols, p->m)))
+            return found;
+    }
+}
+
+/* ---- Cuts ---- */
+
+int64_t mm67_emulation_scratch_limit(const struct mm67_target *target, const struct mm67_problem *p)
+{
+    const double m = (double)p->m, n = (double)p->n, k = (double)p->k;
+    const double allowed = fmax((double)(INT64_C(1) << FREE_SCRATCH_BITS),
+                                (m * k + k * n + m * n) * mm67_bytes_of(p->c.type));
+    return (int64_t)fmin(allowed, (double)target->scratch_limit);
+}
+
+static uint64_t scratch_left(const struct mm67_executor *x, const struct mm67_problem *p)
+{
+    /* A kernel that does not reduce may want a little itself. */
+    const double own = (double)mm67_emulation_scratch_limit(&x->where.planner->target, p) * 63 / 64;
+    return (uint64_t)fmax(own - (double)x->used, 0);
+}
+
+/* Parts of k add up in C. */
+static bool can_halve(const struct mm67_problem *p, enum mm67_axis axis)
+{
+    return axis == MM67_AXIS_BATCH || (mm67_extent_of(p, axis) >= 3 * MM67_LEAST_EMULATED_K &&
+                                       (axis != MM67_AXIS_K || MM67_IS_LINEAR(p)));
+}
+
+/* The axis to halve. If there is none, it has chosen the panels. */
+static enum mm67_axis try_whole(struct mm67_emulation *plan, struct mm67_emulated_f64_params *e,
+                                const struct mm67_executor *x, const struct mm67_problem *p)
+{
+    const enum mm67_axis longer = p->m >= p->n ? MM67_AXIS_M : MM67_AXIS_N;
+    if (p->batch > 1 || p->k > MM67_MOST_RESIDUE_K)
+        return p->batch > 1 ? MM67_AXIS_BATCH : MM67_AXIS_K;
+    if (mm67_extent_of(p, longer) > MM67_MOST_EMULATED_LINES)
+        return longer;
+    const uint64_t limit = scratch_left(x, p);
+    uint64_t lasting;
+    if (mm67_emulation_lay_out(e, p, RECOMPUTE_COST, mm67_scratch_placeholder(0), &lasting) > limit)
+        return p->k > mm67_extent_of(p, longer) && can_halve(p, MM67_AXIS_K) ? MM67_AXIS_K : longer;
+    plan->most = e->most;
+    const struct mm67_target *target = &x->where.planner->target;
+    if (!choose_panels(plan, e, x->where.planner, limit - lasting) ||
+        (conversions(plan, p) > 1 && p->k > DEPTH * plan->cols && can_halve(p, MM67_AXIS_K)))
+        return MM67_AXIS_K;
+    struct mm67_emulation smaller = *plan;
+    const uint64_t bytes = planes_bytes(e, plan),
+                   kept = (uint64_t)target->scratch_limit / KEPT_FRACTION * 15 / 16;
+    if (bytes > kept && p->k > DEPTH * mm67_extent_of(p, longer) && can_halve(p, MM67_AXIS_K))
+        return MM67_AXIS_K;
+    if (bytes > kept && choose_panels(&smaller, e, x->where.planner, kept) &&
+        smaller.microseconds < plan->microseconds + (double)(bytes - kept) * MAPPED_BYTE)
+        *plan = smaller;
+    return MM67_AXES;
+}
+
+/* ---- The choice ---- */
 
 /* NOLINTNEXTLINE(misc-no-recursion): without the permission, it does not come back here */
 static double native_time(const struct mm67_executor *x, const struct mm67_problem *p)
@@ -295,7 +303,6 @@ bool mm67_plan_emulation(struct mm67_emulation *plan, const struct mm67_executor
     while (plan->most > e.fewest &&
            passes_time(plan, &e, &planner->target, plan->most) + plan->most * products > native)
         plan->most--;
-    plan->microseconds += e.fewest * products;
     if (plan->microseconds * LEAST_GAIN >= native)
         return false;
     plan->rejected_share = (int32_t)(RECOMPUTE_COST / (1 - plan->microseconds / native));

@@ -23,6 +23,10 @@ struct mm67_emulation {
 bool mm67_plan_emulation(struct mm67_emulation *plan, const struct mm67_executor *x,
                          const struct mm67_problem *p);
 
+/* What doc/accuracy.md promises. It holds for the native product behind the gate too. */
+int64_t mm67_emulation_scratch_limit(const struct mm67_target *target,
+                                     const struct mm67_problem *p);
+
 /* Places the planes of panels of that size, and returns their bytes. */
 uint64_t mm67_lay_out_planes(struct mm67_emulated_f64_params *e, const struct mm67_emulation *plan,
                              char *workspace);
