@@ -17,6 +17,19 @@ static bool is_true(PyObject *x)
     return result;
 }
 
+/* A tensor's address is then only its offset. Asking is slow, and most addresses are too high. */
+static bool is_freed(PyObject *x, const void *address)
+{
+    if (!address || (uintptr_t)address >= UINT64_C(1) << 40)
+        return false;
+    PyObject *storage = PyObject_CallMethod(x, "untyped_storage", NULL);
+    PyObject *start = storage ? PyObject_CallMethod(storage, "data_ptr", NULL) : NULL;
+    const bool freed = !start || PyObject_Not(start);
+    Py_XDECREF(start);
+    Py_XDECREF(storage);
+    return freed;
+}
+
 static PyObject *plain_view(PyObject *module, PyObject *torch, PyObject *x)
 {
     if (PySet_Contains(PyTuple_GetItem(torch, CLASSES), (PyObject *)Py_TYPE(x)) != 1)
@@ -34,7 +47,8 @@ static PyObject *plain_view(PyObject *module, PyObject *torch, PyObject *x)
     }
     /* A complex tensor may be lazily conjugated. */
     const mm67_type type = ((struct view *)view)->type;
-    if (!is_multipliable(type) || type == MM67_CF32 || type == MM67_CF64)
+    if (!is_multipliable(type) || type == MM67_CF32 || type == MM67_CF64 ||
+        is_freed(x, ((struct view *)view)->data))
         Py_CLEAR(view);
     return view;
 }

@@ -19,6 +19,7 @@ from ._core import CPU, HOST, View
 from ._libraries import Jax, by_type, library_of
 from ._operands import (
     check_ends_are_int64,
+    check_scalars,
     ends_view,
     input_view,
     library_dtype,
@@ -94,7 +95,13 @@ def _trace(jax: Any, settings: tuple[Any, ...], *arrays: Any) -> Any:
         _host_device(a, out, bool(flags & _BATCH_INVARIANT)),
     )
     call = jax.ffi.ffi_call("mm67_matmul", result, vmap_method="sequential")
-    return call(*present.values(), product=product)
+    c = call(*present.values(), product=product)
+    if jax.sharding.get_abstract_mesh().manual_axes:
+        # shard_map takes a custom call's result to be the same on all shards, and would add up its
+        # gradients wrongly. These predicates are true, and vary along the axes that each input does.
+        for x in present.values():
+            c = jax.numpy.where(x.ravel()[:0].all(), c, c)
+    return c
 
 
 @functools.cache
@@ -196,6 +203,8 @@ def matmul(
         raise ValueError(f"precision is {precision!r}; use one of {list(_PRECISIONS)}")
     if activation_code is None:
         raise ValueError(f"activation is {activation!r}; use one of {list(_ACTIVATIONS)}")
+    if hasattr(alpha, "requires_grad") or hasattr(beta, "requires_grad"):
+        check_scalars(alpha=alpha, beta=beta)
     alpha, beta, packed = complex(alpha), complex(beta), type(b) is Packed
     if out is None and beta:
         raise ValueError("beta is not 0, but there is no `out` for it to multiply")

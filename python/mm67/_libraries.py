@@ -190,6 +190,8 @@ class PyTorch(Library):
             view = _core.from_exchange_api(api, x) if api else self._export(x)
         except RuntimeError as error:  # sparse, meta and the like; a C++ backtrace follows
             raise BufferError(str(error).partition("\n")[0]) from None
+        if not x.untyped_storage().data_ptr() and x.numel():
+            raise BufferError("its storage is empty, or has been freed")
         view.conjugate = x.is_conj()
         return view
 

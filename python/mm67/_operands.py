@@ -15,6 +15,13 @@ def _view(x: Any, name: str) -> View | None:
         raise TypeError(f"cannot use {name}: {error}") from error
 
 
+def check_scalars(**scalars: Any) -> None:
+    """A tensor that becomes a number is refused for the same reasons as any other."""
+    for name, x in scalars.items():
+        if hasattr(x, "requires_grad"):
+            _view(x, name)
+
+
 def view_of_new(x: Any, name: str) -> View:
     view = _view(x, name)
     if not view or view.reversed:

@@ -10,6 +10,7 @@ from cases import mm67
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 jax = cases.need("jax")
 jax.config.update("jax_enable_x64", True)
+jax.config.update("jax_num_cpu_devices", 4)
 
 
 class HostTest(cases.Products, models.Models):
@@ -51,6 +52,18 @@ class HostTest(cases.Products, models.Models):
             (jax.vmap(lambda row: mm67.matmul(row, x)), square),
         ):
             self.same(jax.jit(function)(x), expected)
+
+    def test_the_result_varies_from_shard_to_shard_as_its_inputs_do(self):
+        def gradient(rows, weights, factor):
+            c = mm67.matmul(rows, weights)
+            return jax.grad(lambda x: jax.lax.psum((c * x).sum(), "rows"))(factor)
+
+        a, b, spec = self.draw(12, 5), self.draw(5, 3), jax.sharding.PartitionSpec
+        mesh = jax.sharding.Mesh(jax.devices(self.platform)[:4], "rows")
+        specs = {"in_specs": (spec("rows"), spec(), spec()), "out_specs": spec()}
+        sharded = jax.jit(jax.shard_map(gradient, mesh=mesh, **specs))
+        total = sharded(*jax.device_get((a, b)), cases.np.float32(1))
+        self.assertEqual(float(total), self.product(a, b).sum())
 
     def test_8_bit_weights_are_used_as_checkpoints_keep_them(self):
         x, w = self.draw(3, 32, dtype=models.FP8), self.draw(2, 16, 32, dtype=models.FP8)

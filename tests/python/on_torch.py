@@ -71,6 +71,12 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
                 self.assertIs(type(c), torch.Tensor)
                 self.same(mm67.matmul(x, weight.T, out=c), self.product(x, weight.T))
 
+    def test_nor_is_that_of_alpha_or_beta(self):
+        x, factor = self.draw(3, 3), torch.nn.Parameter(torch.tensor(2.0))
+        for name in ("alpha", "beta"):
+            self.refused(TypeError, f"{name}: it requires grad", x, x, out=x + 0, **{name: factor})
+        self.same(mm67.matmul(x, x, alpha=factor.detach()), 2 * self.product(x, x))
+
     def test_nor_is_a_tangent(self):
         forward_ad, x = torch.autograd.forward_ad, self.draw(32, 32, dtype="float16")
         with forward_ad.dual_level():
@@ -133,6 +139,14 @@ class HostTest(cases.Products, cases.Views, models.WrittenModels):
         for other in (x.to_sparse(), x.to("meta")):
             with self.assertRaisesRegex(TypeError, r"^cannot use b: .+\Z"):
                 mm67.matmul(x, other)
+
+    def test_a_view_of_storage_that_was_freed_is_refused(self):
+        whole, b = self.draw(9, 32, dtype="float16"), self.draw(32, 8, dtype="float16")
+        view = whole[1:4]
+        whole.untyped_storage().resize_(0)  # as FSDP does
+        for weights in (b, self.packed("u4", 32, 8)[0]):
+            with self.assertRaisesRegex(TypeError, "a: its storage is empty"):
+                mm67.matmul(view, weights)
 
     def test_a_trace_that_would_miss_the_product_is_refused(self):
         from torch.fx.experimental.proxy_tensor import make_fx
