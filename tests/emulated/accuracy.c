@@ -167,8 +167,11 @@ START_TEST(k_may_pass_the_integers_range)
     static const struct {
         const char *name;
         int64_t k;
-    } cases[] = {
-        {"normal", 1 << 17}, {"normal", (1 << 17) + 4099}, {"equal", 1 << 17}, {"equal", 1 << 18}};
+    } cases[] = {{"normal", 1 << 17},
+                 {"normal", (1 << 17) + 4099},
+                 {"equal", 1 << 17},
+                 {"equal", (1 << 17) + 4099},
+                 {"equal", 1 << 18}};
     for (int i = 0; i < TEST_COUNT(cases); i++)
         check((struct trial){kind_named(cases[i].name), _i, 13, 17, cases[i].k, .sample = 1});
 }
