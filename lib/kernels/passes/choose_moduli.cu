@@ -135,13 +135,12 @@ __device__ __forceinline__ void sample(const Emulation &e)
 
     const int overlap = mm67_guard_overlap(&of_a.measures, &of_b.measures);
     const int terms = min(overlap, max(int(p.k) / scanned_part, least_scanned));
-    const int step = overlap / max(terms, 1);
-    const int first = max(a.first, b.first) + scattered(blockIdx.x, 0x9e3779b9, step);
+    const int offset = scattered(blockIdx.x, 0x9e3779b9, overlap);
     float sum = 0, squares = 0;
 #pragma unroll 4
     for (int i = threadIdx.x; i < terms; i += sample_threads) {
-        const float2 x = measure(e, 0, row, first + i * step, a.largest),
-                     y = measure(e, 1, col, first + i * step, b.largest);
+        const int k = max(a.first, b.first) + int((int64_t(i) * overlap + offset) / terms);
+        const float2 x = measure(e, 0, row, k, a.largest), y = measure(e, 1, col, k, b.largest);
         sum += x.x * y.x;
         squares += x.y * y.y * (2 * (terms - i) - 1);
     }
