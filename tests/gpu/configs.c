@@ -465,8 +465,7 @@ static bool can_cut_the_tail(const struct mm67_kernel *kernel)
 /* Clusters need code for sm_90. */
 static bool can_share_a_tile(const struct mm67_kernel *kernel)
 {
-    return can_cut_the_tail(kernel) && target_of(test_context())->code_arch >= 90 &&
-           kernel->a_types & (MM67_TYPE_BIT(MM67_F32) | MM67_TYPE_BIT(MM67_F64));
+    return can_cut_the_tail(kernel) && target_of(test_context())->code_arch >= 90;
 }
 
 static bool is_small_batched(const struct mm67_kernel *kernel)

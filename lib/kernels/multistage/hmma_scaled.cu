@@ -60,7 +60,7 @@ struct ScaledCore : PackedCore<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
             return;
 #pragma unroll
         for (int i = 0; i < WM / 8; i++)
-            scales[i] = __shfl_sync(~0u, next_a[i / 4] * next_b, i % 4 * 8 + this->lane / 4);
+            scales[i] = __shfl_sync(~0u, next_a[i / 4] * next_b, this->row_of(i) % 32);
         fetch_scales();
     }
 

@@ -4,6 +4,9 @@
 // Only the addresses of a fragment, and ldmatrix's transposing, depend on which. A type that the
 // instruction does not take is widened or rounded in registers, just before it is multiplied.
 //
+// ldmatrix can transpose bytes only in pairs. So where they lie along x, a lane gets rows or columns
+// 2g and 2g + 1 of each 16 in place of g and g + 8, and its accumulators are interleaved likewise.
+//
 // With SLICES above 1, as many groups of warps share the tile and each takes a part of every
 // k block, as in fma.cuh.
 #pragma once
@@ -73,6 +76,7 @@ struct WarpTiles {
     Acc acc[WM / 16][WN / 8][4] = {};
     uint32_t place_a, place_b; // of the lane's first fragments, in their tiles
     int lane, slice, row, col; // the last three are the warp's
+    bool interleaves_rows = false, interleaves_cols = false;
 
     __device__ __forceinline__ explicit WarpTiles(uint32_t thread)
         : lane(thread % 32), slice(SLICES == 1 ? 0 : thread / 32 / WARPS),
@@ -89,6 +93,8 @@ struct WarpTiles {
     __device__ __forceinline__ Place matrix_row(bool of_a, bool k_major) const
     {
         const int line = lane % 8, first = lane & 8, second = (lane & 16) / 2;
+        if (sizeof(T) == 1 && !k_major) // see sort_bytes
+            return {0, 2 * second + line / 2 * 4 + line % 2 + (first / 8 ^ line / 4) * 2};
         const int x = of_a ? first : second, k = (of_a ? second : first) * 2 / int(sizeof(T));
         return k_major ? Place{x + line, k} : Place{x, k + line};
     }
@@ -98,6 +104,14 @@ struct WarpTiles {
     {
         place_a = pinned(Tile<BM>::offset(t.a.k_major, row + a.x, slice * (BK / SLICES) + a.k));
         place_b = pinned(Tile<BN>::offset(t.b.k_major, col + b.x, slice * (BK / SLICES) + b.k));
+        interleaves_rows = sizeof(T) == 1 && !t.a.k_major;
+        interleaves_cols = sizeof(T) == 1 && !t.b.k_major;
+    }
+
+    // The lane's row i, in the warp's tile.
+    __device__ __forceinline__ int row_of(int i) const
+    {
+        return interleaves_rows ? i / 2 * 16 + lane / 4 * 2 + i % 2 : 8 * i + lane / 4;
     }
 
     template <typename F>
@@ -107,15 +121,16 @@ struct WarpTiles {
         for (int i = 0; i < WM / 8; i++)
 #pragma unroll
             for (int j = 0; j < WN / 8; j++) {
-                const Acc *pair = &acc[i / 2][j][i % 2 * 2];
-                f(slice, row + 8 * i + lane / 4, col + 8 * j + lane % 4 * 2,
-                  Vector<Real, 2>{{Real(pair[0]), Real(pair[1])}});
+                const auto at = [&](int block, int e) { return Real(acc[i / 2][block][i % 2 * 2 + e]); };
+                const bool mixed = interleaves_cols;
+                f(slice, row + row_of(i),
+                  col + (mixed ? j / 2 * 16 + lane % 4 * 4 + j % 2 * 2 : 8 * j + lane % 4 * 2),
+                  Vector<Real, 2>{{mixed ? at(j & ~1, j % 2) : at(j, 0), mixed ? at(j | 1, j % 2) : at(j, 1)}});
             }
     }
 };
 
-// Elements of 8 or 16 bits, read by ldmatrix, which can transpose only the latter. A part is 32
-// bytes of k.
+// Elements of 8 or 16 bits, read by ldmatrix. A part is 32 bytes of k.
 template <typename T, typename Acc, int M, int N, int K, int WM, int WN, int STAGES, int SLICES>
 struct PackedCore : WarpTiles<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
     static constexpr int PART = 32 / sizeof(T), PARTS = K / SLICES / PART;
@@ -130,6 +145,18 @@ struct PackedCore : WarpTiles<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
         this->aim(t, this->matrix_row(true, t.a.k_major), this->matrix_row(false, t.b.k_major));
     }
 
+    // Two transposed matrices give a lane four of k for each of two neighbours along x. Lanes with
+    // t of 2 and 3 find the later k in the first matrix, whose rows then lie in different banks.
+    __device__ __forceinline__ void sort_bytes(uint32_t (&r)[4], bool of_a) const
+    {
+        const uint32_t even = this->lane & 2 ? 0x2064 : 0x6420, odd = even + 0x1111;
+        const uint32_t m[4] = {r[0], r[1], r[2], r[3]};
+        r[0] = __byte_perm(m[0], m[1], even);
+        r[of_a ? 1 : 2] = __byte_perm(m[0], m[1], odd);
+        r[of_a ? 2 : 1] = __byte_perm(m[2], m[3], even);
+        r[3] = __byte_perm(m[2], m[3], odd);
+    }
+
     template <bool CONSTANT>
     __device__ __forceinline__ void read(int buffer, const char *stage, int, int part,
                                          Layout<CONSTANT> layout)
@@ -137,11 +164,17 @@ struct PackedCore : WarpTiles<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
         const auto a_at = this->fragments_a(stage, layout);
         const auto b_at = this->fragments_b(stage, layout);
 #pragma unroll
-        for (int i = 0; i < WM / 16; i++)
+        for (int i = 0; i < WM / 16; i++) {
             load_matrices(a[buffer][i], a_at(16 * i, PART * part), !layout.a);
+            if (sizeof(T) == 1 && !layout.a)
+                sort_bytes(a[buffer][i], true);
+        }
 #pragma unroll
-        for (int j = 0; j < WN / 16; j++)
+        for (int j = 0; j < WN / 16; j++) {
             load_matrices(b[buffer][j], b_at(16 * j, PART * part), !layout.b);
+            if (sizeof(T) == 1 && !layout.b)
+                sort_bytes(b[buffer][j], false);
+        }
     }
 
     __device__ __forceinline__ void multiply(int buffer)

@@ -120,8 +120,7 @@ struct Pipeline {
     __device__ __forceinline__ void run(const mm67_multistage_params &t, const WorkTile &work,
                                         uint32_t thread)
     {
-        constexpr bool bytes = sizeof(typename Core::Element) == 1; // which only lie along k
-        const Layout<false> layout = {bytes || a.panel.k_major, bytes || b.panel.k_major};
+        const Layout<false> layout = {a.panel.k_major, b.panel.k_major};
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; stage++)
             fetch(stage * STAGE, layout);

@@ -272,7 +272,7 @@ static void propose_configs(const struct candidate *c, bool cuts_k, struct mm67_
     search->offer(search, &c->config);
     if (!cuts_k || tile->teams > 1 || x->traits & (MM67_INVARIANT | MM67_GROUPED))
         return;
-    if (x->target->code_arch >= 90 && x->a.element_bytes >= 4 && c->cut.tiles < 2 * c->cut.places)
+    if (x->target->code_arch >= 90 && c->cut.tiles < 2 * c->cut.places)
         propose_clusters(c->config, &c->cut, x->target, search);
     if (c->cut.tiles % c->cut.places &&
         (search->exhaustive || c->least + mm67_common_fitted.fixup.launch < search->bound))
@@ -294,9 +294,12 @@ static bool may_gain_by_swapping(const struct mm67_kernel *kernel, const struct 
 void mm67_multistage_propose(const struct mm67_kernel *const *kernels, int count,
                              struct mm67_search *search)
 {
-    const struct mm67_problem *p = &search->products[0]->problem;
-    /* Where it can store C, it beats mma.sync in 99.9% of timed shapes: surer than the models. */
-    const bool wgmma = search->products[0]->target->sm90a && p->c.col_stride <= 1;
+    const struct mm67_product *x = search->products[0];
+    const struct mm67_problem *p = &x->problem;
+    /* Where it can load the operands and store C, it beats mma.sync in 99.9% of timed shapes: surer
+     * than the models. */
+    const bool wgmma = x->target->sm90a && p->c.col_stride <= 1 &&
+                       (x->a.element_bytes > 1 || !(x->traits & MM67_MN_MAJOR));
     const bool may_swap = !MM67_IS_ONE_SIDED(p);
     struct candidate all[MOST_CANDIDATES], *order[MOST_CANDIDATES];
     int total = 0;

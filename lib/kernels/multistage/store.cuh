@@ -244,8 +244,7 @@ __device__ __forceinline__ void store_tile(const mm67_multistage_params &t, cons
     constexpr int ROWS = rows_that_fit(Core::BM, Core::SLICES * PITCH * sizeof(Real), BYTES);
     const int rows = inside(end_row_of<typename Core::Element>(t, work), work.corner.row, Core::BM);
     const int cols = inside(t.problem.n, work.corner.col, Core::BN);
-    constexpr bool CLUSTERS =
-        MM67_CODE_ARCH >= 90 && sizeof(typename Core::Element) >= 4 && Core::THREADS > 32;
+    constexpr bool CLUSTERS = MM67_CODE_ARCH >= 90 && Core::THREADS > 32;
     const bool in_cluster = CLUSTERS && t.cluster_k > 1;
     if constexpr (Core::STORES_DIRECTLY) {
         if (t.vector_c && !in_cluster && work.partial < 0 && rows == Core::BM && cols == Core::BN &&

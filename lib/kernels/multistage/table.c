@@ -15,8 +15,8 @@
 #define AS_IT_LIES (MM67_ANY_LAYOUT | MM67_INPUT_POINTERS)
 #define IN_ORDER(slices) ((slices) > 1 ? 0 : MM67_INVARIANT)
 #define GROUPS(type) (BYTES_OF(type) <= 2 ? MM67_GROUPED : 0)
-/* cp.async copies no less than 4 bytes, and ldmatrix transposes no less than 2. */
-#define LAYOUTS(type) (BYTES_OF(type) >= 4 ? AS_IT_LIES : BYTES_OF(type) == 2 ? MM67_MN_MAJOR : 0)
+/* cp.async copies no less than 4 bytes. */
+#define LAYOUTS(type) (BYTES_OF(type) >= 4 ? AS_IT_LIES : MM67_MN_MAJOR)
 
 #define FMA_OF(type, size, id, T, m, n, k, tm, tn, slices, stages, teams, blocks, efficiency) \
     TILE(id, MM67_GRID_FMA, (m) / (tm) * ((n) / (tn)) * (slices) * (teams), 0, teams, blocks, stages, \
@@ -37,7 +37,7 @@
 #define FP8(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
     MMA_ROW(e4m3, e4m3, MM67_F8E4M3, 0, 75, __VA_ARGS__) MMA_ROW(e5m2, e4m3, MM67_F8E5M2, 0, 75, __VA_ARGS__)
 #define SCALED_ROW(id, tile, type, m, n, k, wm, wn, slices, ...) \
-    ROW(id, tile, type, 0, 75, CUDA, MM67_BLOCK_SCALES | MM67_GROUPED | IN_ORDER(slices), m, n, k)
+    ROW(id, tile, type, 0, 75, CUDA, MM67_BLOCK_SCALES | LAYOUTS(type) | MM67_GROUPED | IN_ORDER(slices), m, n, k)
 #define SCALED(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
     SCALED_ROW(e4m3, e4m3, MM67_F8E4M3, __VA_ARGS__) SCALED_ROW(e5m2, e4m3, MM67_F8E5M2, __VA_ARGS__)
 #define IMMA(id, ...) MMA_TILE(id, MM67_GRID_HMMA, 1, __VA_ARGS__) MMA_ROW(id, id, MM67_I8, 0, 75, __VA_ARGS__)
@@ -59,7 +59,8 @@
 /* A skinny kernel's k block is what it has in flight. */
 #define SKINNY(id, T, m, n, loads, warps, blocks, efficiency, along_k) \
     TILE(id, MM67_GRID_SKINNY, 32 * (warps), 0, 1, blocks, 2, 0, efficiency, along_k, true) \
-    ROW(id, id, MM67_##T, 0, BYTES_OF(MM67_##T) == 1 ? 75 : 0, CUDA, LAYOUTS(MM67_##T) & MM67_ANY_LAYOUT, m, n, \
+    ROW(id, id, MM67_##T, 0, BYTES_OF(MM67_##T) == 1 ? 75 : 0, CUDA, \
+        BYTES_OF(MM67_##T) == 1 ? 0 : LAYOUTS(MM67_##T) & MM67_ANY_LAYOUT, m, n, \
         (loads) * 32 * MM67_VECTOR_BYTES / BYTES_OF(MM67_##T) / (n))
 #define SKINNY_K(id, T, m, n, depth, warps, slices, ...) \
     SKINNY(id, T, m, n, (depth) * (n) * (slices), warps, __VA_ARGS__, true)
