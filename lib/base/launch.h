@@ -13,7 +13,7 @@ struct mm67_geometry {
     uint32_t cluster;           /* blocks along x; 0 or 1 for none */
     uint32_t shared_bytes;      /* dynamic, up to the target's shared_per_block */
     /* The kernel calls wait_for_prior_grids() before it reads or writes global memory, so it may
-     * start while its predecessor drains. */
+     * start while its predecessor drains. It calls release_next_grid() too. */
     bool overlap;
 };
 

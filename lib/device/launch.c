@@ -1,5 +1,6 @@
 #include "device/launch.h"
 
+#include "device/overlap.h"
 #include "device/runtime.h"
 
 #include <stdatomic.h>
@@ -36,11 +37,17 @@ static cudaError_t enqueue(struct mm67_launch *launch, void *stream)
     if (geometry->cluster > 1)
         attributes[config.numAttrs++] = (cudaLaunchAttribute){
             .id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {geometry->cluster, 1, 1}};
-    if (geometry->overlap)
+    const struct mm67_overlap overlap =
+        geometry->overlap ? mm67_overlap_on(stream) : (struct mm67_overlap){.gains = false};
+    if (overlap.gains)
         attributes[config.numAttrs++] =
             (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1};
-    return cudaLaunchKernelExC(&config, launch->entry->function, (void *[]){launch->params});
+    const cudaError_t error =
+        cudaLaunchKernelExC(&config, launch->entry->function, (void *[]){launch->params});
+    if (overlap.captured && error == cudaSuccess)
+        mm67_note_release(stream);
+    return error;
 }
 
 /* The same for a module's function, which the runtime does not know. The loader has prepared it. */

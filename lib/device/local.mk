@@ -6,6 +6,7 @@ library_sources += \
     lib/device/entry.c lib/device/entry.h \
     lib/device/launch.c lib/device/launch.h \
     lib/device/memory.c lib/device/memory.h \
+    lib/device/overlap.c lib/device/overlap.h \
     lib/device/pool.c lib/device/pool.h \
     lib/device/primary.c lib/device/primary.h \
     lib/device/runtime.c lib/device/runtime.h \

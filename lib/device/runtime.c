@@ -90,6 +90,8 @@ static void start_once(void)
     *(void **)&mm67_cuda.capture_info = mm67_driver_function("cuStreamGetCaptureInfo", 12000);
     *(void **)&mm67_cuda.launch = mm67_driver_function("cuLaunchKernelEx", 12000);
     *(void **)&mm67_cuda.encode_tensor_map = mm67_driver_function("cuTensorMapEncodeTiled", 12000);
+    *(void **)&mm67_cuda.capture_edges = mm67_driver_function("cuStreamGetCaptureInfo", 12030);
+    *(void **)&mm67_cuda.node_edges = mm67_driver_function("cuGraphNodeGetDependencies", 12030);
     *(void **)&mm67_cuda.green_of_stream = mm67_driver_function("cuStreamGetGreenCtx", 12040);
     *(void **)&mm67_cuda.context_of_green = mm67_driver_function("cuCtxFromGreenCtx", 12040);
     pthread_atfork(NULL, NULL, mark_forked);

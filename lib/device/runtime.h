@@ -8,6 +8,11 @@
 #include <cuda_runtime_api.h>
 #include <stdbool.h>
 
+/* CUgraphEdgeData, which headers before CUDA 12.3 lack. */
+struct mm67_graph_edge {
+    unsigned char from_port, to_port, type, reserved[5];
+};
+
 /* What the runtime cannot do. Its cudaSetDevice, for one, cannot put things back: it starts a
  * context on the device it returns to, and knows nothing of a caller's own contexts.
  *
@@ -29,6 +34,12 @@ extern struct mm67_cuda_functions {
                                 const CUgraphNode **dependencies, size_t *count);
     cudaError_t (*launch)(const CUlaunchConfig *, CUfunction, void **arguments, void **extra);
     __typeof__(cuTensorMapEncodeTiled) *encode_tensor_map;
+    /* NULL before CUDA 12.3. */
+    cudaError_t (*capture_edges)(CUstream, enum cudaStreamCaptureStatus *, cuuint64_t *id,
+                                 CUgraph *, const CUgraphNode **dependencies,
+                                 const struct mm67_graph_edge **, size_t *count);
+    cudaError_t (*node_edges)(CUgraphNode, CUgraphNode *dependencies, struct mm67_graph_edge *,
+                              size_t *count);
     /* NULL before CUDA 12.4. */
     cudaError_t (*green_of_stream)(CUstream, void **green);
     cudaError_t (*context_of_green)(CUcontext *, void *green);

@@ -12,6 +12,7 @@ int main(void)
     add_split_tests(suite);
     add_window_tests(suite);
     add_green_tests(suite);
+    add_overlap_tests(suite);
     add_subnormal_tests(suite);
     return test_run_on_gpus(suite);
 }

@@ -58,6 +58,7 @@ void add_panel_tests(Suite *suite);
 void add_split_tests(Suite *suite);
 void add_window_tests(Suite *suite);
 void add_green_tests(Suite *suite);
+void add_overlap_tests(Suite *suite);
 void add_subnormal_tests(Suite *suite);
 void add_huge_tests(Suite *suite);
 void add_exhaustion_tests(Suite *suite);

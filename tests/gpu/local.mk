@@ -12,7 +12,7 @@ tests_gpu_contract_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_contract_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
 tests_gpu_contract_SOURCES = tests/gpu/contract.c tests/gpu/bits.c tests/gpu/device.c \
     tests/gpu/green.c tests/gpu/memory.c tests/gpu/panels.c tests/gpu/split.c tests/gpu/streams.c \
-    tests/gpu/subnormal.c tests/gpu/windows.c
+    tests/gpu/overlap.c tests/gpu/subnormal.c tests/gpu/windows.c
 
 tests_gpu_no_pools_CPPFLAGS = $(TEST_CPPFLAGS)
 tests_gpu_no_pools_LDADD = tests/gpu/libfixture.la $(TEST_LDADD)
