@@ -36,9 +36,11 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
     g.store = 0x1p-10 * (cta->threads * c->thread +
                          cta->elements * c->store[cta->scattered] * (1 + (x->problem.beta != 0)));
     const double larger = x->a.bytes > x->b.bytes ? x->a.bytes : x->b.bytes;
-    g.memory = ((x->a.bytes + x->b.bytes + (x->problem.beta != 0) * x->c.bytes) * c->read +
-                x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
-               (memory_rate * (double)g.sms);
+    g.memory =
+        ((x->a.bytes + x->b.bytes + cta->reread_bytes + (x->problem.beta != 0) * x->c.bytes) *
+             c->read +
+         x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
+        (memory_rate * (double)g.sms);
     return g;
 }
 

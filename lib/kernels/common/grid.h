@@ -17,6 +17,7 @@ struct mm67_cta {
     int unaligned;            /* operands */
     double elements;          /* of C */
     bool scattered;           /* it stores them one by one */
+    double reread_bytes;      /* that the grid seems to read beyond the operands */
     double run_bytes;         /* that it reads together of the larger operand */
 };
 

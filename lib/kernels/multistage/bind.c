@@ -68,6 +68,9 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
         .linear = x->linear,
         .vector_c = mm67_multistage_stores_runs(x),
         .roomy = 2 * (cut->tiles + cut->split_tiles * (cut->splits - 1)) <= cut->places,
+        .has_gate = p->gate,
+        .plain = {x->linear && p->beta == 0 && !p->device_alpha && !p->structure[MM67_C],
+                  (float)p->alpha, p->alpha, p->c},
     };
 }
 
@@ -130,7 +133,7 @@ void mm67_multistage_bind(struct mm67_launch *launch, const struct mm67_config *
         tile->loaders && !config->fixup ? bind_maps(launch, x) : mm67_params_of(launch);
     *params = params_of(config, x, &cut, workspace);
     if (x->problem.alpha_imag != 0) /* the kernel has applied it to the sums */
-        params->problem.alpha = 1;
+        params->problem.alpha = params->plain.alpha_f64 = params->plain.alpha_f32 = 1;
     if (config->fixup) {
         mm67_multistage_bind_fixup(launch, x);
         return;

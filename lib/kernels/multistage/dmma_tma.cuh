@@ -81,7 +81,7 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
             shrink_registers<kept>();
         const WorkTile work = work_tile_of<true>(t, blockIdx.x);
         wait_for_prior_grids();
-        if (gate_closed(t.problem))
+        if (gate_closed(t))
             return;
 #pragma unroll 1
         for (uint32_t k_block = 0; k_block * MM67_DMMA_BOX < work.k_count; k_block++) {
@@ -95,7 +95,7 @@ __device__ __forceinline__ void multiply_boxes(const mm67_dmma_tma_params &param
         const WorkTile work = work_tile_of<true>(t, blockIdx.x);
         Core core(t);
         wait_for_prior_grids();
-        if (gate_closed(t.problem))
+        if (gate_closed(t))
             return;
         prefetch_c<Core>(t, work, threadIdx.x);
         core.accumulate(params, (work.k_count + MM67_DMMA_BOX - 1) / MM67_DMMA_BOX);

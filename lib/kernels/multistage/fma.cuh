@@ -23,7 +23,7 @@ template <typename T, int M, int N, int K, int TM, int TN, int SLICE_COUNT, int 
 struct FmaCore {
     using Element = T;
     using Real = std::conditional_t<sizeof(T) == 2, float, T>;
-    static constexpr bool STREAMLINED = STAGE_COUNT > 2, STORES_DIRECTLY = false;
+    static constexpr bool MN_MAJOR = true, STREAMLINED = STAGE_COUNT > 2, STORES_DIRECTLY = false;
     static constexpr int BM = M, BN = N, BK = K, SLICES = SLICE_COUNT, STAGES = STAGE_COUNT;
     static constexpr int PARTS = sizeof(Real) == 4 ? 8 : 4, ROUNDS = BK / SLICES / PARTS;
     static constexpr int ROW_THREADS = BM / TM, COL_THREADS = BN / TN;

@@ -4,8 +4,9 @@
 // Only the addresses of a fragment, and ldmatrix's transposing, depend on which. A type that the
 // instruction does not take is widened or rounded in registers, just before it is multiplied.
 //
-// ldmatrix can transpose bytes only in pairs. So where they lie along x, a lane gets rows or columns
-// 2g and 2g + 1 of each 16 in place of g and g + 8, and its accumulators are interleaved likewise.
+// ldmatrix can transpose bytes only in pairs. So where they lie along x, a lane gets rows or
+// columns 2g and 2g + 1 of each 16 in place of g and g + 8, and its accumulators are interleaved
+// likewise.
 //
 // With SLICES above 1, as many groups of warps share the tile and each takes a part of every
 // k block, as in fma.cuh.
@@ -33,6 +34,7 @@ struct WarpTiles {
     static constexpr bool STREAMLINED = sizeof(T) == 1 || sizeof(T) == 4 ||
                                         BM * BN * sizeof(T) >= 128 * 128 * 2,
                           STORES_DIRECTLY = sizeof(T) == 8 && SLICES == 1;
+    static constexpr bool MN_MAJOR = MM67_MMA_TAKES_MN_MAJOR(sizeof(T), WM, WN);
 
     template <int EXTENT>
     using Tile = SwizzledTile<T, EXTENT, BK>;
@@ -104,8 +106,8 @@ struct WarpTiles {
     {
         place_a = pinned(Tile<BM>::offset(t.a.k_major, row + a.x, slice * (BK / SLICES) + a.k));
         place_b = pinned(Tile<BN>::offset(t.b.k_major, col + b.x, slice * (BK / SLICES) + b.k));
-        interleaves_rows = sizeof(T) == 1 && !t.a.k_major;
-        interleaves_cols = sizeof(T) == 1 && !t.b.k_major;
+        interleaves_rows = sizeof(T) == 1 && MN_MAJOR && !t.a.k_major;
+        interleaves_cols = sizeof(T) == 1 && MN_MAJOR && !t.b.k_major;
     }
 
     // The lane's row i, in the warp's tile.
@@ -121,11 +123,14 @@ struct WarpTiles {
         for (int i = 0; i < WM / 8; i++)
 #pragma unroll
             for (int j = 0; j < WN / 8; j++) {
-                const auto at = [&](int block, int e) { return Real(acc[i / 2][block][i % 2 * 2 + e]); };
+                const auto at = [&](int block, int e) {
+                    return Real(acc[i / 2][block][i % 2 * 2 + e]);
+                };
                 const bool mixed = interleaves_cols;
                 f(slice, row + row_of(i),
                   col + (mixed ? j / 2 * 16 + lane % 4 * 4 + j % 2 * 2 : 8 * j + lane % 4 * 2),
-                  Vector<Real, 2>{{mixed ? at(j & ~1, j % 2) : at(j, 0), mixed ? at(j | 1, j % 2) : at(j, 1)}});
+                  Vector<Real, 2>{
+                      {mixed ? at(j & ~1, j % 2) : at(j, 0), mixed ? at(j | 1, j % 2) : at(j, 1)}});
             }
     }
 };

@@ -55,7 +55,15 @@ struct mm67_multistage_params {
     bool linear;       /* as in mm67_product */
     bool vector_c;     /* the product is linear, and C's rows are dense and aligned for runs */
     bool roomy;        /* the card holds this grid and another like it at once */
+    bool has_gate;     /* which spares a block that line of the problem */
     struct mm67_panel a, b;
+    /* All that the usual store needs, which lies in four lines of the problem. */
+    struct {
+        bool serves; /* C is the host's alpha times the sums, and is not a triangle */
+        float alpha_f32;
+        double alpha_f64;
+        struct mm67_operand c;
+    } plain;
     struct mm67_problem problem;
 };
 

@@ -13,7 +13,7 @@
 //
 // Most kernels have one loop, which learns the layouts at run time. A STREAMLINED core has one for
 // each layout, with constant offsets; with cp.async it starts a regular k block's copies without a
-// branch.
+// branch. Unless a core takes MN_MAJOR operands, its lines run along k.
 #pragma once
 
 #include "kernels/common/entry.cuh"
@@ -120,7 +120,8 @@ struct Pipeline {
     __device__ __forceinline__ void run(const mm67_multistage_params &t, const WorkTile &work,
                                         uint32_t thread)
     {
-        const Layout<false> layout = {a.panel.k_major, b.panel.k_major};
+        const Layout<false> layout = {!Core::MN_MAJOR || a.panel.k_major,
+                                      !Core::MN_MAJOR || b.panel.k_major};
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; stage++)
             fetch(stage * STAGE, layout);
@@ -161,7 +162,7 @@ __device__ __forceinline__ void multiply_tile(const mm67_multistage_params &t)
     Pipeline<Core> pipeline(t, work, core, shared, thread);
     wait_for_prior_grids();
     using T = typename Core::Element; // only these types stand behind SPLIT's or EMULATED's gate
-    if ((sizeof(T) >= 4 || std::is_integral_v<T>)&&gate_closed(t.problem))
+    if ((sizeof(T) >= 4 || std::is_integral_v<T>)&&gate_closed(t))
         return;
     start_core(core, work);
     pipeline.run(t, work, thread);

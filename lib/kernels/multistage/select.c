@@ -105,11 +105,12 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
     const double depth = skinny ? (double)p->k / (double)mm67_ceil_div(p->k, kernel->tile_k)
                                 : tile->teams * kernel->tile_k;
     /* A thread of an unaligned kernel works for its elements even beyond the operand's edge. */
-    const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * (rows - 1) *
+    const double lines = skinny ? kernel->tile_n + (tile->along_k && x->a.mn_major) * rows *
                                                        mm67_common_fitted.strided_row
                          : tile->kind == MM67_GRID_UNALIGNED
                              ? kernel->tile_m + kernel->tile_n
                              : rows * load_factor(&x->a) + cols * load_factor(&x->b);
+    const double further_rows = skinny ? (double)(mm67_ceil_div(p->m, kernel->tile_m) - 1) : 0;
     const bool a_is_larger = x->a.bytes > x->b.bytes;
     const struct mm67_input *larger = a_is_larger ? &x->a : &x->b;
     const struct mm67_cta cta = {
@@ -124,7 +125,9 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
         .arithmetic = depth * kernel->tile_m * kernel->tile_n / peak(tile->kind, x),
         .bytes = depth * lines * x->a.element_bytes,
         .unaligned = !x->a.aligned + !x->b.aligned,
-        .elements = tile->teams * rows * cols,
+        .elements =
+            tile->teams * rows * cols * (1 + (p->c.col_stride > 1) * mm67_common_fitted.strided_c),
+        .reread_bytes = further_rows * x->b.bytes * mm67_common_fitted.reread,
         .scattered = !mm67_multistage_stores_runs(x),
         .run_bytes = larger->element_bytes * (double)(!larger->mn_major ? kernel->tile_k
                                                       : a_is_larger     ? kernel->tile_m

@@ -124,52 +124,53 @@ template <typename T, int M, int N, int DEPTH, int WARPS, int TN = MM67_VECTOR_B
 struct AlongN : SkinnyCore<T, M, N, TN, 32 / (N / TN), WARPS> {
     static constexpr int LINES = 32 * WARPS / (N / TN); // that the block reads with one load each
 
-    // Adds COUNT lines to a thread's accumulators, for as long as so many are left.
+    const char *a[M], *b[1];
+    int left, cols; // of k and of B, from the thread's next chunk
+
+    // Adds the thread's lines, COUNT at a time.
     template <int COUNT, typename Load>
-    __device__ __forceinline__ void add_lines(const mm67_multistage_params &t,
-                                              const char *const (&a)[M], const char *b, int &k,
-                                              int k_count, Load load)
+    __device__ __forceinline__ void add_lines(const mm67_multistage_params &t, Load load)
     {
 #pragma unroll 1
-        for (; k + (COUNT - 1) * LINES < k_count; k += COUNT * LINES) {
-            uint4 chunks[COUNT];
+        for (; left > 0; left -= COUNT * LINES) {
+            uint4 chunks[COUNT] = {};
+            T x[COUNT][M];
 #pragma unroll
-            for (int d = 0; d < COUNT; d++)
-                chunks[d] = load(b + (k + d * LINES) * t.b.k_stride);
+            for (int d = 0; d < COUNT; d++, b[0] = pinned(b[0] + LINES * t.b.k_stride))
+                if (d * LINES < left)
+                    chunks[d] = load(b[0]);
 #pragma unroll
-            for (int d = 0; d < COUNT; d++)
+            for (int i = 0; i < COUNT * M; i++) {
+                x[i / M][i % M] = i / M * LINES < left ? as<T>(a[i % M]) : T(0.0f);
+                a[i % M] = pinned(a[i % M] + LINES * t.a.k_stride);
+            }
+            keep_order(); // or a sum would wait for its load before the last had started
 #pragma unroll
-                for (int i = 0; i < M; i++) {
-                    const typename AlongN::Real x = as<T>(a[i] + (k + d * LINES) * t.a.k_stride);
+            for (uint4 &words : chunks) // or each would be copied into doubles as it came
+                words = {pinned(words.x), pinned(words.y), pinned(words.z), pinned(words.w)};
 #pragma unroll
-                    for (int j = 0; j < TN; j++)
-                        this->acc[i][j] = fma(x, element_of<T>(chunks[d], j), this->acc[i][j]);
-                }
+            for (int i = 0; i < COUNT * M; i++)
+#pragma unroll
+                for (int j = 0; j < TN; j++)
+                    this->acc[i % M][j] = fma(typename AlongN::Real(x[i / M][i % M]),
+                                              element_of<T>(chunks[i / M], j), this->acc[i % M][j]);
         }
     }
 
     __device__ __forceinline__ void accumulate(const mm67_multistage_params &t,
                                                const WorkTile &work)
     {
+        const int k = threadIdx.x / (N / TN), side = inside(t.b.extent, work.corner.col, N);
         this->slice = threadIdx.x / 32;
         this->col = threadIdx.x % (N / TN) * TN;
-        const int cols = inside(t.b.extent, work.corner.col, N);
-        const char *a[M];
-#pragma unroll
-        for (int i = 0; i < M; i++)
-            a[i] = address_in(t.a, work, work.corner.row + i, 0);
-        const char *b =
-            address_in(t.b, work, work.corner.col + (this->col < cols ? this->col : 0), 0);
-
-        int k = threadIdx.x / (N / TN);
-        const auto ragged = [&](const char *from) {
-            return gather_chunk<T>(from, t.b.x_stride, cols - this->col);
-        };
-        if (t.b.aligned && !t.b.k_major && cols % TN == 0)
-            add_lines<DEPTH>(t, a, b, k, work.k_count,
-                             [](const char *from) { return stream<T, true>(from); });
-        add_lines<4>(t, a, b, k, work.k_count, ragged);
-        add_lines<1>(t, a, b, k, work.k_count, ragged);
+        this->aim(a, b, t, work, k);
+        cols = side - this->col;
+        left = cols > 0 ? work.k_count - k : 0;
+        if (t.b.aligned && !t.b.k_major && side % TN == 0)
+            add_lines<DEPTH>(t, [](const char *from) { return stream<T, true>(from); });
+        else
+            add_lines<4>(
+                t, [&](const char *from) { return gather_chunk<T>(from, t.b.x_stride, cols); });
     }
 };
 

@@ -27,7 +27,8 @@ struct SkinnyCore {
     int slice, col;
 
     // Where the thread's rows of A and columns of B have that k.
-    __device__ __forceinline__ void aim(const char *(&a)[M], const char *(&b)[TN],
+    template <int COLS>
+    __device__ __forceinline__ void aim(const char *(&a)[M], const char *(&b)[COLS],
                                         const mm67_multistage_params &t, const WorkTile &work,
                                         int k) const
     {
@@ -35,13 +36,14 @@ struct SkinnyCore {
         for (int i = 0; i < M; i++)
             a[i] = address_in(t.a, work, work.corner.row + i, k);
 #pragma unroll
-        for (int j = 0; j < TN; j++)
+        for (int j = 0; j < COLS; j++)
             b[j] = address_in(t.b, work, work.corner.col + col + j * GAP, k);
     }
 
     __device__ __forceinline__ void add_lanes()
     {
-#pragma unroll 1
+        constexpr int UNROLLED = M * TN <= 8 ? 5 : 1;
+#pragma unroll UNROLLED
         for (int distance = 32 / LANES; distance < 32; distance *= 2)
 #pragma unroll
             for (int i = 0; i < M * TN; i++)
@@ -94,7 +96,7 @@ __device__ __forceinline__ void multiply_skinny(const mm67_multistage_params &t)
     wait_for_prior_grids();
     if (is_eager)
         release_next_grid();
-    if (gate_closed(t.problem))
+    if (gate_closed(t))
         return;
     core.accumulate(t, work);
     release_next_grid();

@@ -25,7 +25,7 @@ __device__ __forceinline__ void fix_up(const mm67_multistage_params &t)
     const Addend *from = partial_tile<Addend>(t, blockIdx.x) + place + threadIdx.y * stride;
     release_next_grid();
     wait_for_prior_grids();
-    const bool wanted = y < t.tile_m && row < p.m && col < p.n && !gate_closed(p);
+    const bool wanted = y < t.tile_m && row < p.m && col < p.n && !gate_closed(t);
 
     Vector<Addend> total = {};
 #pragma unroll 1
@@ -54,8 +54,7 @@ __device__ __forceinline__ void fix_up(const mm67_multistage_params &t)
     for (int e = 0; e < RUN; e++)
         sum.at[e] = total.at[e];
     if (t.vector_c && col + RUN <= p.n && !is_on_diagonal<Real>(t, corner))
-        return store_plain<T, RUN>(p, offset_of(p.c, corner.batch, row, col), 0, 1,
-                                   [&](int) { return sum; });
+        return store_linear<T, RUN>(t, {corner.batch, row, col}, 0, 1, [&](int) { return sum; });
 #pragma unroll 1
     for (int e = 0; e < RUN && col + e < p.n; e++) {
         if (is_stored(t, row, col + e))

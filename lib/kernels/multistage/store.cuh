@@ -24,32 +24,67 @@ __device__ __forceinline__ ptrdiff_t addend_distance(const mm67_problem &p)
 
 // Calls f with a value of C's type, among those that a product of T may have.
 template <typename T, typename F>
-__device__ __forceinline__ void with_output_type(const mm67_problem &p, F f)
+__device__ __forceinline__ void with_output_type(const mm67_operand &c, F f)
 {
     constexpr bool INTEGER = std::is_integral_v<T>;
     if constexpr (sizeof(T) < 4)
-        if (p.c.type == MM67_F32)
+        if (c.type == MM67_F32)
             return f(float());
     if constexpr (sizeof(T) == 1)
-        if (p.c.type == MM67_F16)
+        if (c.type == MM67_F16)
             return f(__half());
     if constexpr (INTEGER)
-        if (p.c.type == MM67_I32)
+        if (c.type == MM67_I32)
             return f(int32_t());
     f(std::conditional_t<sizeof(T) == 1, __nv_bfloat16, T>());
 }
 
-// Finishes `count` runs of RUN elements, `stride` elements apart in C, with only alpha and beta;
-// run_at(i) gives run i. Four runs of the old C are in flight at a time. T is the operands' type.
+template <typename Real>
+__device__ __forceinline__ Real plain_alpha(const mm67_multistage_params &t)
+{
+    return sizeof(Real) == 8 ? Real(t.plain.alpha_f64) : Real(t.plain.alpha_f32);
+}
+
+// The usual case of the next. A short product ends with it, and so waits for each instruction.
 template <typename T, int RUN, typename RunAt>
-__device__ __forceinline__ void store_plain(const mm67_problem &p, int64_t offset, int64_t stride,
-                                            int count, RunAt run_at)
+__device__ __forceinline__ void store_plain(const mm67_multistage_params &t, const Corner &at,
+                                            int gap, int count, RunAt run_at)
 {
     using Real = std::conditional_t<sizeof(T) == 8, double, float>;
+    const mm67_operand &c = t.plain.c;
+    with_output_type<T>(c, [&](auto tag) {
+        using Out = decltype(tag);
+        Out *to = static_cast<Out *>(c.data) + offset_of(c, at.batch, at.row, at.col);
+#pragma unroll 1
+        for (int i = 0; i < count; i++, to += gap * c.row_stride) {
+            const auto sum = run_at(i);
+            Vector<Out, RUN> run;
+#pragma unroll
+            for (int e = 0; e < RUN; e++)
+                if constexpr (std::is_integral_v<Out>)
+                    run.at[e] = sum.at[e];
+                else
+                    run.at[e] = Out(times_alpha(Real(sum.at[e]), plain_alpha<Real>(t)));
+            as<Vector<Out, RUN>>(to) = run;
+        }
+    });
+}
+
+// Finishes `count` runs of RUN elements, `gap` rows apart in C, with only alpha and beta; run_at(i)
+// gives run i. Four runs of the old C are in flight at a time. T is the operands' type.
+template <typename T, int RUN, typename RunAt>
+__device__ __forceinline__ void store_linear(const mm67_multistage_params &t, const Corner &at,
+                                             int gap, int count, RunAt run_at)
+{
+    if (__builtin_expect(t.plain.serves, true))
+        return store_plain<T, RUN>(t, at, gap, count, run_at);
+    using Real = std::conditional_t<sizeof(T) == 8, double, float>;
     constexpr int GROUP = 4;
+    const mm67_problem &p = t.problem;
+    const int64_t offset = offset_of(p.c, at.batch, at.row, at.col), stride = gap * p.c.row_stride;
     const Real alpha = alpha_of<Real>(p), beta = beta_of<Real>(p);
     const bool reads_c = beta != 0;
-    with_output_type<T>(p, [&](auto tag) {
+    with_output_type<T>(p.c, [&](auto tag) {
         using Out = decltype(tag);
         using Run = Vector<Out, RUN>;
         Out *c = static_cast<Out *>(p.c.data) + offset;
@@ -118,16 +153,15 @@ __device__ __forceinline__ void store_rows(const mm67_multistage_params &t, cons
         for (int i = 0; i < count; i++)
             as<Vector<Real>>(to + i * GAP * BN) = run_at(i);
     } else if (t.vector_c && cols % RUN == 0 && !is_on_diagonal<T>(t, at)) {
-        const int64_t offset = offset_of(p.c, at.batch, at.row + row + y, at.col + x);
-        store_plain<T, RUN>(p, offset, GAP * p.c.row_stride, count, run_at);
+        store_linear<T, RUN>(t, {at.batch, at.row + row + y, at.col + x}, GAP, count, run_at);
     } else if (t.linear && !is_on_diagonal<T>(t, at)) {
         // Unaligned rows take this way. The next would cost a short product most of its time.
         static_assert(THREADS % BN == 0, "a thread keeps to one column");
         constexpr int STEP = THREADS / BN;
         const int first = thread / BN, col = thread % BN;
-        store_plain<T, 1>(p, offset_of(p.c, at.batch, at.row + row + first, at.col + col),
-                          STEP * p.c.row_stride, col < cols ? (rows - first + STEP - 1) / STEP : 0,
-                          [&](int i) { return Vector<Real, 1>{{sum_at(thread + i * THREADS)}}; });
+        store_linear<T, 1>(t, {at.batch, at.row + row + first, at.col + col}, STEP,
+                           col < cols ? (rows - first + STEP - 1) / STEP : 0,
+                           [&](int i) { return Vector<Real, 1>{{sum_at(thread + i * THREADS)}}; });
     } else {
 #pragma unroll 1
         for (uint32_t i = thread; i < rows * BN; i += THREADS)
@@ -164,19 +198,22 @@ __host__ __device__ constexpr int rows_that_fit(int rows, int row_bytes, int byt
 
 // Stores a whole tile from registers, for a core whose runs fill sectors and have C's type.
 template <typename Core>
-__device__ __forceinline__ void store_directly(const mm67_problem &p, const Corner &at,
+__device__ __forceinline__ void store_directly(const mm67_multistage_params &t, const Corner &at,
                                                const Core &core)
 {
     using Real = typename Core::Real;
-    Real *c = static_cast<Real *>(p.c.data) + offset_of(p.c, at.batch, at.row, at.col);
-    const Real alpha = alpha_of<Real>(p), beta = beta_of<Real>(p);
+    const mm67_problem &p = t.problem;
+    Real *c = static_cast<Real *>(t.plain.c.data) + offset_of(t.plain.c, at.batch, at.row, at.col);
+    Real alpha = plain_alpha<Real>(t), beta = 0;
+    if (!__builtin_expect(t.plain.serves, true))
+        alpha = alpha_of<Real>(p), beta = beta_of<Real>(p);
     constexpr int GROUP = 8; // runs of the old C in flight
     constexpr int RUNS = Core::BM * Core::BN * sizeof(Real) / MM67_VECTOR_BYTES / Core::THREADS;
     const auto for_group = [&](int first, auto f) {
         int n = -first;
         core.for_each_run([&](int, int row, int col, Vector<Real> run) {
             if (n >= 0 && n < GROUP)
-                f(n, as<Vector<Real>>(c + row * p.c.row_stride + col), run);
+                f(n, as<Vector<Real>>(c + row * t.plain.c.row_stride + col), run);
             n++;
         });
     };
@@ -249,7 +286,7 @@ __device__ __forceinline__ void store_tile(const mm67_multistage_params &t, cons
     if constexpr (Core::STORES_DIRECTLY) {
         if (t.vector_c && !in_cluster && work.partial < 0 && rows == Core::BM && cols == Core::BN &&
             !is_on_diagonal<typename Core::Element>(t, work.corner))
-            return store_directly(t.problem, work.corner, core);
+            return store_directly(t, work.corner, core);
     }
     Real *staged = static_cast<Real *>(shared);
 #pragma unroll 1

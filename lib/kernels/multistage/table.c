@@ -30,7 +30,8 @@
          MM67_MMA_STAGE_BYTES(size, m, n, k), efficiency, false, (m) <= 32 && (m) < (n))
 /* F32 has FMA's bits wherever they must not vary. */
 #define MMA_ROW(id, tile, type, precision, arch, m, n, k, wm, wn, slices, ...) \
-    ROW(id, tile, type, precision, arch, CUDA, LAYOUTS(type) | GROUPS(type) | \
+    ROW(id, tile, type, precision, arch, CUDA, \
+        (MM67_MMA_TAKES_MN_MAJOR(BYTES_OF(type), wm, wn) ? LAYOUTS(type) : 0) | GROUPS(type) | \
         ((type) == MM67_F32 ? 0 : IN_ORDER(slices)), m, n, k)
 #define HMMA(f16, bf16, ...) MMA_TILE(f16, MM67_GRID_HMMA, 2, __VA_ARGS__) \
     MMA_ROW(f16, f16, MM67_F16, 0, 75, __VA_ARGS__) MMA_ROW(bf16, f16, MM67_BF16, 0, 80, __VA_ARGS__)

@@ -137,6 +137,11 @@ __device__ __forceinline__ bool find_work_tile(WorkTile &work, const mm67_multis
     return true;
 }
 
+__device__ __forceinline__ bool gate_closed(const mm67_multistage_params &t)
+{
+    return t.has_gate && gate_closed(t.problem);
+}
+
 // Where the rows that a work tile may store end. It may load those of the next group.
 template <typename T>
 __device__ __forceinline__ int64_t end_row_of(const mm67_multistage_params &t, const WorkTile &work)

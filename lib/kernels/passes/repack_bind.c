@@ -84,7 +84,7 @@ const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_p
                               bool k_major, void *workspace)
 {
     struct mm67_repack_params params;
-    double bytes = 0, rows = 0, tiles = 0;
+    double bytes = 0, rows = 0, tiles[2] = {0, 0};
     for (int i = lay_out(&params, copies, x, k_major, workspace); i-- > 0;) {
         const struct mm67_repack_copy *c = &params.copies[i];
         if (c->element_bytes == 8 && c->col_stride != 1)
@@ -93,11 +93,12 @@ const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_p
         if (c->col_stride == 1)
             rows += (double)c->batch * (double)c->rows;
         else
-            tiles += (double)blocks_for(c);
+            tiles[MM67_REPACK_TRANSPOSES_BYTES(c)] += (double)blocks_for(c);
     }
-    copies->microseconds = mm67_pass_time(&mm67_common_fitted.repack, bytes, rows) +
-                           (tiles > 0) * mm67_common_fitted.transposing +
-                           tiles * mm67_common_fitted.transposed_tile;
+    copies->microseconds = mm67_pass_time(&mm67_common_fitted.repack, bytes, rows);
+    for (int i = 0; i < MM67_COUNT(tiles); i++)
+        copies->microseconds += (tiles[i] > 0) * mm67_common_fitted.transposing[i] +
+                                tiles[i] * mm67_common_fitted.transposed_tile[i];
     return NULL;
 }
 

@@ -317,7 +317,7 @@ static double exposed_time(const struct run *r)
     return h100->launch + (cluster > 1 ? h100->cluster[(cluster > 2) + (cluster > 4)] : 0) +
            r->realigns * r->sms * h100->realign_start +
            accumulators / r->c->cluster_k * (1 + wide) * (last + r->sms * h100->last_by_sm) +
-
+           (r->waves > 1) * h100->later_waves +
            r->pingpong * ((r->waves < 2) * h100->one_turn + wide * h100->wide_last_turn) +
            fixup_time(r, accumulators);
 }

@@ -75,6 +75,7 @@ struct mm67_sm90_constants {
     /* To store an accumulator of the last tile (index 1 for ping-pong); the factor with a stagger;
      * and what each SM adds that stores at the same time. */
     double last[2], staggered_last, last_by_sm;
+    double later_waves;    /* if a block has several tiles, whose code starts cold */
     double one_turn;       /* if ping-pong's second group has nothing to do */
     double wide_last_turn; /* if one group stores the last tile in 32 bits */
     /* What realigning adds to a launch for each SM, and where split-K follows. */
