@@ -2,6 +2,7 @@
 
 #include "device/runtime.h"
 
+enum { REMEMBERED = 16 };
 enum { PROGRAMMATIC = 1 }; /* CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC */
 
 /* What a stream's next node would follow. */
@@ -10,7 +11,9 @@ struct tail {
     CUgraphNode node; /* NULL for none, or several */
 };
 
-static _Thread_local struct tail releasing;
+/* The last kernels of ours that this thread captured. It may take several streams in turn. */
+static _Thread_local struct tail releasing[REMEMBERED];
+static _Thread_local unsigned noted;
 
 /* False unless the stream is being captured. */
 static bool find_tail(struct tail *tail, void *stream)
@@ -43,11 +46,13 @@ struct mm67_overlap mm67_overlap_on(void *stream)
     struct tail tail;
     if (!find_tail(&tail, stream))
         return (struct mm67_overlap){.gains = true};
-    const bool is_ours = tail.capture == releasing.capture && tail.node == releasing.node;
+    bool is_ours = false;
+    for (int i = 0; i < REMEMBERED; i++)
+        is_ours |= tail.capture == releasing[i].capture && tail.node == releasing[i].node;
     return (struct mm67_overlap){tail.node && (is_ours || overlaps(tail.node)), .captured = true};
 }
 
 void mm67_note_release(void *stream)
 {
-    find_tail(&releasing, stream);
+    find_tail(&releasing[noted++ % REMEMBERED], stream);
 }

@@ -5,7 +5,7 @@
 #if CUDA_VERSION >= 12030
 #define DRIVER(name, form) ((__typeof__(form) *)mm67_driver_function(#name, 12030))
 
-enum before { PLAIN_KERNEL, OVERLAPPING_KERNEL, PRODUCT, BEFORES };
+enum before { PLAIN_KERNEL, OVERLAPPING_KERNEL, PRODUCT, PRODUCT_BESIDE_ANOTHER, BEFORES };
 
 static CUfunction load_empty_kernel(void)
 {
@@ -50,17 +50,24 @@ START_TEST(a_captured_product_overlaps_only_what_releases_it)
                                          .k = 16,
                                          .alpha = 1,
                                          .kernel = "fma_f32_128x128x16"});
+    ck_assert_msg(mm67_cuda.node_edges, "this test needs a driver for CUDA 12.3");
     const bool can_overlap = target_of(p.ctx)->code_arch >= 90,
                other_overlaps = can_overlap && _i == OVERLAPPING_KERNEL;
     CUfunction empty = load_empty_kernel();
+    cudaStream_t side = new_stream();
     cudaGraph_t graph;
     cudaGraphExec_t replay;
-    ck_assert_cuda(cudaStreamBeginCapture(p.options.stream, cudaStreamCaptureModeGlobal));
+    ck_assert_cuda(cudaStreamBeginCapture(p.options.stream, cudaStreamCaptureModeRelaxed));
     launch(empty, p.options.stream, false);
-    if (_i == PRODUCT)
+    if (_i >= PRODUCT)
         ck_assert_ok(test_product_run(&p));
     else
         launch(empty, p.options.stream, other_overlaps);
+    if (_i == PRODUCT_BESIDE_ANOTHER) {
+        struct test_product beside = p;
+        beside.options.stream = side;
+        ck_assert_cuda(cudaGraphDestroy(capture(&beside)));
+    }
     ck_assert_ok(test_product_run(&p));
     ck_assert_cuda(cudaStreamEndCapture(p.options.stream, &graph));
 

@@ -122,6 +122,18 @@ START_TEST(a_large_product_gets_the_best_unit_that_the_code_has)
 }
 END_TEST
 
+START_TEST(many_rows_keep_off_the_skinny_kernels)
+{
+    for (trial = 0; trial < 12; trial++) {
+        struct mm67_problem p =
+            dense_problem(trial % 2 ? MM67_F64 : MM67_F32, 64 << trial / 4 * 3, 4096, 4096);
+        if (trial / 2 % 2)
+            p.b = mm67_transposed_operand(p.b);
+        EXPECT(fnmatch("skinny_*", plan_for(&p, &cards[_i], NULL).config.kernel->name, 0) != 0);
+    }
+}
+END_TEST
+
 START_TEST(single_precision_keeps_off_slow_f64_units)
 {
     const struct mm67_planner planner = {.target = cards[_i ? H20 : RTX_3090]};
@@ -167,6 +179,7 @@ END_TEST
 void add_select_tests(TCase *tcase)
 {
     tcase_add_loop_test(tcase, every_problem_gets_a_kernel_that_may_run, 0, CARDS);
+    tcase_add_loop_test(tcase, many_rows_keep_off_the_skinny_kernels, 0, CARDS);
     tcase_add_loop_test(tcase, single_precision_keeps_off_slow_f64_units, 0, 2);
     tcase_add_loop_test(tcase, few_configs_are_priced, H100, RTX_3090 + 1);
     if (!MM67_FEW_TILES) { /* which makes no promise of speed */

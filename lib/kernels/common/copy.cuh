@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <type_traits>
 
 // The architecture being compiled, as in mm67_target; 0 in the host's pass.
 #ifdef __CUDA_ARCH__
@@ -22,7 +23,10 @@ struct alignas(N * sizeof(T)) Vector {
     {
 #pragma unroll
         for (int e = 0; e < N; e++)
-            at[e] += more.at[e];
+            if constexpr (std::is_same_v<T, int32_t>) // which wraps
+                at[e] += uint32_t(more.at[e]);
+            else
+                at[e] += more.at[e];
     }
 };
 

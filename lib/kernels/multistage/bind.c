@@ -69,8 +69,7 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
         .vector_c = mm67_multistage_stores_runs(x),
         .roomy = 2 * (cut->tiles + cut->split_tiles * (cut->splits - 1)) <= cut->places,
         .has_gate = p->gate,
-        .plain = {x->linear && p->beta == 0 && !p->device_alpha && !p->structure[MM67_C],
-                  (float)p->alpha, p->alpha, p->c},
+        .plain = {x->linear && p->beta == 0 && !p->device_alpha, (float)p->alpha, p->alpha, p->c},
     };
 }
 

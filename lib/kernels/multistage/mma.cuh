@@ -34,7 +34,7 @@ struct WarpTiles {
     static constexpr bool STREAMLINED = sizeof(T) == 1 || sizeof(T) == 4 ||
                                         BM * BN * sizeof(T) >= 128 * 128 * 2,
                           STORES_DIRECTLY = sizeof(T) == 8 && SLICES == 1;
-    static constexpr bool MN_MAJOR = MM67_MMA_TAKES_MN_MAJOR(sizeof(T), WM, WN);
+    static constexpr bool MN_MAJOR = MM67_MMA_TAKES_MN_MAJOR(sizeof(T), WM);
 
     template <int EXTENT>
     using Tile = SwizzledTile<T, EXTENT, BK>;
@@ -266,9 +266,11 @@ struct WideCore : WarpTiles<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
 
 } // namespace mm67
 
-// Code older than `least` has an empty kernel, which the planner never offers.
+// Code older than `least` has an empty kernel, which the planner never offers. Before sm_80 loads
+// pass through registers, so a large warp tile leaves room for only two blocks.
 #define MM67_MMA_KERNEL(name, least, Kind, T, Acc, m, n, k, wm, wn, slices, stages, blocks, share) \
-    MM67_KERNEL(mm67_##name, mm67_multistage_params, m / wm * (n / wn) * slices * 32, blocks)      \
+    MM67_KERNEL(mm67_##name, mm67_multistage_params, m / wm * (n / wn) * slices * 32,              \
+                MM67_CODE_ARCH < 80 && wm * wn >= 32 * 64 && blocks > 2 ? 2 : blocks)              \
     {                                                                                              \
         using Core = mm67::Kind<T, Acc, m, n, k, wm, wn, stages, slices>;                          \
         if constexpr (MM67_CODE_ARCH >= least)                                                     \

@@ -25,7 +25,7 @@ struct mm67_panel {
     int64_t line_stride, element_stride;      /* between lines, and within one */
     bool k_major;                             /* lines run along k */
     bool dense;   /* a line has no gaps, and a tile's offsets fit 32 bits */
-    bool aligned; /* dense, and lines start on 16 bytes, as 16-bit operands must */
+    bool aligned; /* dense, and lines start on 16 bytes, as those of up to 16 bits must */
     /* `data` is an array of pointers, each matrix starts `offset` bytes after its own, and
      * `aligned` holds only for those that start on 16 bytes. */
     bool has_pointers;
@@ -57,9 +57,9 @@ struct mm67_multistage_params {
     bool roomy;        /* the card holds this grid and another like it at once */
     bool has_gate;     /* which spares a block that line of the problem */
     struct mm67_panel a, b;
-    /* All that the usual store needs, which lies in four lines of the problem. */
+    /* Copies for the usual store, which would else wait for four lines of the constant cache. */
     struct {
-        bool serves; /* C is the host's alpha times the sums, and is not a triangle */
+        bool serves; /* C is the host's alpha times the sums */
         float alpha_f32;
         double alpha_f64;
         struct mm67_operand c;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, SECTOR_BYTES = 32 };
+enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, FEW_READS = 8, SECTOR_BYTES = 32 };
 enum { MOST_CANDIDATES = 64, LIKELY_CANDIDATES = 12 }; /* for one product */
 
 const char *mm67_multistage_unfit(const struct mm67_kernel *kernel, const struct mm67_target *t)
@@ -135,13 +135,22 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
     return mm67_grid_of(&cta, x);
 }
 
+/* A skinny kernel reads B again for each row of tiles. Where arithmetic is slow, the model would
+ * not notice. */
+static bool rereads_too_much(const struct mm67_kernel *kernel, const struct mm67_product *x)
+{
+    const int64_t reads = mm67_ceil_div(x->problem.m, kernel->tile_m);
+    return reads > FEW_READS &&
+           (double)reads * x->b.bytes > (double)x->b.batch * (double)x->target->l2_bytes;
+}
+
 /* Rows that the model would misjudge, or that would give an invariant product other bits. */
 static bool runs_only_by_name(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
     const struct mm67_multistage_tile *tile = kernel->variant;
     const bool has_dmma = x->target->code_arch >= 80 && mm67_has_fast_f64(x->target);
     if (!tile->stage_bytes) /* a skinny row is fast only along B's lines */
-        return x->b.mn_major == tile->along_k;
+        return x->b.mn_major == tile->along_k || rereads_too_much(kernel, x);
     if (tile->kind == MM67_GRID_DMMA || tile->kind == MM67_GRID_DMMA_F32)
         return !has_dmma;
     return x->problem.a.type == MM67_F64 && has_dmma && x->traits & MM67_INVARIANT;

@@ -17,6 +17,7 @@
 #define GROUPS(type) (BYTES_OF(type) <= 2 ? MM67_GROUPED : 0)
 /* cp.async copies no less than 4 bytes. */
 #define LAYOUTS(type) (BYTES_OF(type) >= 4 ? AS_IT_LIES : MM67_MN_MAJOR)
+#define MMA_LAYOUTS(type, wm) (MM67_MMA_TAKES_MN_MAJOR(BYTES_OF(type), wm) ? LAYOUTS(type) : 0)
 
 #define FMA_OF(type, size, id, T, m, n, k, tm, tn, slices, stages, teams, blocks, efficiency) \
     TILE(id, MM67_GRID_FMA, (m) / (tm) * ((n) / (tn)) * (slices) * (teams), 0, teams, blocks, stages, \
@@ -31,14 +32,14 @@
 /* F32 has FMA's bits wherever they must not vary. */
 #define MMA_ROW(id, tile, type, precision, arch, m, n, k, wm, wn, slices, ...) \
     ROW(id, tile, type, precision, arch, CUDA, \
-        (MM67_MMA_TAKES_MN_MAJOR(BYTES_OF(type), wm, wn) ? LAYOUTS(type) : 0) | GROUPS(type) | \
+        MMA_LAYOUTS(type, wm) | GROUPS(type) | \
         ((type) == MM67_F32 ? 0 : IN_ORDER(slices)), m, n, k)
 #define HMMA(f16, bf16, ...) MMA_TILE(f16, MM67_GRID_HMMA, 2, __VA_ARGS__) \
     MMA_ROW(f16, f16, MM67_F16, 0, 75, __VA_ARGS__) MMA_ROW(bf16, f16, MM67_BF16, 0, 80, __VA_ARGS__)
 #define FP8(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
     MMA_ROW(e4m3, e4m3, MM67_F8E4M3, 0, 75, __VA_ARGS__) MMA_ROW(e5m2, e4m3, MM67_F8E5M2, 0, 75, __VA_ARGS__)
 #define SCALED_ROW(id, tile, type, m, n, k, wm, wn, slices, ...) \
-    ROW(id, tile, type, 0, 75, CUDA, MM67_BLOCK_SCALES | LAYOUTS(type) | MM67_GROUPED | IN_ORDER(slices), m, n, k)
+    ROW(id, tile, type, 0, 75, CUDA, MM67_BLOCK_SCALES | MMA_LAYOUTS(type, wm) | MM67_GROUPED | IN_ORDER(slices), m, n, k)
 #define SCALED(e4m3, e5m2, ...) MMA_TILE(e4m3, MM67_GRID_HMMA, 1, __VA_ARGS__) \
     SCALED_ROW(e4m3, e4m3, MM67_F8E4M3, __VA_ARGS__) SCALED_ROW(e5m2, e4m3, MM67_F8E5M2, __VA_ARGS__)
 #define IMMA(id, ...) MMA_TILE(id, MM67_GRID_HMMA, 1, __VA_ARGS__) MMA_ROW(id, id, MM67_I8, 0, 75, __VA_ARGS__)

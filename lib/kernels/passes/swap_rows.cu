@@ -43,6 +43,7 @@ MM67_KERNEL(mm67_move_rows, mm67_swap_params, MM67_SWAP_MOVES)
     moves[threadIdx.x] = params.moves[threadIdx.x];
     __syncthreads();
     wait_for_prior_grids();
+    release_next_grid();
     if (params.x.type == MM67_CF32) // whose address need not be aligned as a double's
         move_rows<Number<uint32_t, true>>(params, moves);
     else if (params.element_bytes == 16)
