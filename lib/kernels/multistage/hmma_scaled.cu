@@ -20,6 +20,8 @@ struct ScaledCore : PackedCore<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
     float next_a[FETCHED], next_b;
     int next_k;
     float scales[WM / 8] = {};
+    int k_left;         // from the warp's slice of the k block that is being read
+    bool has_k[2] = {}; // a part past k's end holds zeros, which an infinite scale would make NaN
 
     __device__ __forceinline__ ScaledCore(const mm67_multistage_params &t, uint32_t thread)
         : Base(t, thread), p(t.problem)
@@ -37,6 +39,7 @@ struct ScaledCore : PackedCore<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
         b_scales = static_cast<const float *>(p.b_scale.data) +
                    offset_of(p.b_scale, at.batch, 0, at.col / MM67_SCALE_BLOCK);
         next_k = work.k_begin;
+        k_left = work.k_count - this->slice * (K / SLICES);
         fetch_scales();
     }
 
@@ -56,6 +59,9 @@ struct ScaledCore : PackedCore<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
                                          Layout<CONSTANT> layout)
     {
         Base::read(buffer, stage, round, part, layout);
+        has_k[buffer] = k_left > part * Base::PART;
+        if (part == Base::PARTS - 1)
+            k_left -= K;
         if (part != 1)
             return;
 #pragma unroll
@@ -76,7 +82,8 @@ struct ScaledCore : PackedCore<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
                      &this->b[buffer][j / 2][j % 2 * 2 + 2 * k / Base::PART]);
 #pragma unroll
             for (int e = 0; e < 4; e++)
-                this->acc[i][j][e] = fmaf(sums[e], scales[2 * i + e / 2], this->acc[i][j][e]);
+                this->acc[i][j][e] =
+                    fmaf(sums[e], has_k[buffer] ? scales[2 * i + e / 2] : 0, this->acc[i][j][e]);
         }
     }
 };
