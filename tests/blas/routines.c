@@ -331,8 +331,9 @@ static void check(enum mm67_blas_routine routine, int64_t most, bool singular, i
     struct problem p, expected, got;
     draw(&p, routine, most, singular);
     compute_expected(&expected, &p);
-    /* As for a program that has no other library. */
-    if (stride && below(3) == 0)
+    /* As for a program that has no other library. OpenBLAS's own gemmt cannot serve with a
+     * conjugated B: 0.3.26 gives wrong values, and 0.3.28 changes B. */
+    if (stride && (below(3) == 0 || (IS(&p.call, MM67_BLAS_GEMMT) && parts_of(p.call.type) == 2)))
         p.call.next.function = NULL;
     for (failing_call = stride ? 1 + (int)below(stride) : 0;; failing_call += stride) {
         duplicate(&got, &p);
