@@ -1,5 +1,7 @@
 #include "kernels/common/grid.h"
 
+#include <math.h>
+
 static const double memory_rate = 24e3; /* bytes a microsecond, for each SM */
 
 static double soft_maximum(double overlap, double a, double b)
@@ -32,7 +34,7 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
     g.busy = soft_maximum(c->overlap[0], cta->arithmetic, cta->bytes * 0x1p-10 * c->load) /
              cta->efficiency * (1 + cta->unaligned * c->unaligned);
     g.alone = soft_maximum(c->overlap[0], g.busy * (1 + c->starved * 128 / cta->threads),
-                           c->latency / (cta->stages - 1));
+                           fmax(c->latency / (cta->stages - 1), cta->least_wait));
     g.store = 0x1p-10 * (cta->threads * c->thread +
                          cta->elements * c->store[cta->scattered] * (1 + (x->problem.beta != 0)));
     const double larger = x->a.bytes > x->b.bytes ? x->a.bytes : x->b.bytes;

@@ -14,6 +14,7 @@ struct mm67_cta {
     int32_t most_per_sm;     /* that the registers allow */
     int64_t shared_bytes;
     double arithmetic, bytes; /* of a k block: its time at the SM's peak rate, and what it loads */
+    double least_wait;        /* for a k block's loads, whatever the fitted latency */
     int unaligned;            /* operands */
     double elements;          /* of C */
     bool scattered;           /* it stores them one by one */

@@ -270,7 +270,7 @@ struct WideCore : WarpTiles<T, Acc, M, N, K, WM, WN, STAGES, SLICES> {
 // pass through registers, so a large warp tile leaves room for only two blocks.
 #define MM67_MMA_KERNEL(name, least, Kind, T, Acc, m, n, k, wm, wn, slices, stages, blocks, share) \
     MM67_KERNEL(mm67_##name, mm67_multistage_params, m / wm * (n / wn) * slices * 32,              \
-                MM67_CODE_ARCH < 80 && wm * wn >= 32 * 64 && blocks > 2 ? 2 : blocks)              \
+                blocks - (MM67_CODE_ARCH < 80 && wm * wn >= 32 * 64 && blocks == 3))               \
     {                                                                                              \
         using Core = mm67::Kind<T, Acc, m, n, k, wm, wn, stages, slices>;                          \
         if constexpr (MM67_CODE_ARCH >= least)                                                     \

@@ -87,6 +87,10 @@ static double peak(enum mm67_grid_kind kind, const struct mm67_product *x)
     }
 }
 
+/* The models are fitted with cp.async. Without it, a block waits at least so long for each k block
+ * of an operand that no other block has read. In microseconds, on an H100. */
+static const double MEMORY_LATENCY = 0.4;
+
 /* L2 answers several SMs at once only for whole sectors. */
 static double load_factor(const struct mm67_input *x)
 {
@@ -113,6 +117,7 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
     const double further_rows = skinny ? (double)(mm67_ceil_div(p->m, kernel->tile_m) - 1) : 0;
     const bool a_is_larger = x->a.bytes > x->b.bytes;
     const struct mm67_input *larger = a_is_larger ? &x->a : &x->b;
+    const bool streams = a_is_larger ? p->n <= kernel->tile_n : p->m <= kernel->tile_m;
     const struct mm67_cta cta = {
         .kind = tile->kind,
         /* On an H100, complex inputs gain 5% more from a second block than real ones do. */
@@ -124,6 +129,7 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
         .shared_bytes = mm67_multistage_shared_bytes(tile, x->target),
         .arithmetic = depth * kernel->tile_m * kernel->tile_n / peak(tile->kind, x),
         .bytes = depth * lines * x->a.element_bytes,
+        .least_wait = !skinny && x->target->code_arch < 80 && streams ? MEMORY_LATENCY : 0,
         .unaligned = !x->a.aligned + !x->b.aligned,
         .elements =
             tile->teams * rows * cols * (1 + (p->c.col_stride > 1) * mm67_common_fitted.strided_c),
