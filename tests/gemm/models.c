@@ -225,37 +225,48 @@ static void make_ones(double *line, int64_t k, int index, int factor)
         line[l] = 1;
 }
 
-/* The zeros past the end of k must not meet it. */
+/* The zeros past the end of k must not meet the last block's scale. False if the kernel refuses. */
+static bool check_infinite_scale(struct test_product *p, const char *kernel, int64_t k)
+{
+    const float infinity = INFINITY;
+    const struct test_case spec = {kernel,
+                                   .type = MM67_F8E4M3,
+                                   .m = 3,
+                                   .n = 16,
+                                   .k = k,
+                                   .alpha = 1,
+                                   .reshape = make_ones,
+                                   .b_scale.present = true};
+    mm67_gemm_info info;
+    ck_assert_ok(test_product_place(p, &spec));
+    if (test_product_query(p, &info) != MM67_OK)
+        return false;
+    ck_assert_ok(test_product_fill(p));
+    ck_assert_ok(mm67_copy(p->ctx, test_element(&p->b_scale.view, 0, test_blocks_in(k) - 1, 0),
+                           &infinity, sizeof infinity, NULL));
+    ck_assert_ok(test_product_run(p));
+    ck_assert_ok(test_product_fetch(p));
+    const mm67_matrix c = test_operand_in(&p->c, p->c.after);
+    for (int64_t e = 0; e < spec.m * spec.n; e++) {
+        const double x = test_get(&c, 0, e / spec.n, e % spec.n);
+        ck_assert_msg(x == INFINITY, "%s gives %g for k = %d", kernel, x, (int)k);
+    }
+    return true;
+}
+
 START_TEST(an_infinite_scale_gives_infinity)
 {
-    static const int64_t depths[] = {1, 33, 65, 97};
-    const float infinity = INFINITY;
+    static const int64_t depths[] = {1, 33, 65, 97, 640};
     struct test_product p = {.ctx = test_context()};
-    struct test_case spec = {.type = MM67_F8E4M3,
-                             .m = 3,
-                             .n = 16,
-                             .k = depths[_i],
-                             .alpha = 1,
-                             .reshape = make_ones,
-                             .b_scale.present = true};
-    mm67_gemm_info info;
-    int tested = 0;
-    for (int i = 0; (spec.kernel = mm67_kernel_name(p.ctx, i)); i++) {
-        ck_assert_ok(test_product_place(&p, &spec));
-        if (test_product_query(&p, &info) != MM67_OK)
-            continue;
-        ck_assert_ok(test_product_fill(&p));
-        ck_assert_ok(mm67_copy(p.ctx, p.b_scale.view.data, &infinity, sizeof infinity, NULL));
-        ck_assert_ok(test_product_run(&p));
-        ck_assert_ok(test_product_fetch(&p));
-        const mm67_matrix c = test_operand_in(&p.c, p.c.after);
-        for (int64_t e = 0; e < spec.m * spec.n; e++) {
-            const double x = test_get(&c, 0, e / spec.n, e % spec.n);
-            ck_assert_msg(x == INFINITY, "%s gives %g for k = %d", spec.kernel, x, (int)spec.k);
-        }
-        tested++;
+    const char *kernel;
+    for (int d = 0; d < TEST_COUNT(depths); d++) {
+        int tested = 0;
+        for (int i = 0; (kernel = mm67_kernel_name(p.ctx, i)); i++)
+            tested += check_infinite_scale(&p, kernel, depths[d]);
+        ck_assert_int_gt(tested, 0);
     }
-    ck_assert_int_gt(tested, 0);
+    if (target_of(p.ctx)->sm90a) /* five k blocks in two parts of three */
+        ck_assert(check_infinite_scale(&p, "sm90_f8_64x64x128_scaled,c1x1x2", 640));
     test_product_release(&p);
 }
 END_TEST
@@ -271,6 +282,6 @@ int main(void)
     tcase_add_loop_test(panels, the_planner_cuts_only_where_it_may, 0, 2);
     tcase_add_loop_test(host, operands_may_be_on_the_host, 0, 4);
     tcase_add_test(host, ends_on_the_host_are_refused);
-    tcase_add_loop_test(test_add_tcase(suite, "scales"), an_infinite_scale_gives_infinity, 0, 4);
+    tcase_add_test(test_add_tcase(suite, "scales"), an_infinite_scale_gives_infinity);
     return test_run_on_gpus(suite);
 }

@@ -47,7 +47,8 @@ struct ScaledLoader : TmaLoader {
         return x.data ? static_cast<const float *>(x.data) + offset_of(x, product, row, col) : &one;
     }
 
-    // Parts of k may run past its end, where the operands are zeros, and take the last scales.
+    // Parts of k may run past its end, where the operands are zeros. So are the scales then, since
+    // an infinite one would give NaN.
     template <typename Scheduler>
     static __device__ __forceinline__ void load_scales(const mm67_sm90_params &p, const Work &work,
                                                        Stage &stage)
@@ -62,14 +63,18 @@ struct ScaledLoader : TmaLoader {
         const float *a = scale_at(of_a, work.product, row, first),
                     *b = scale_at(of_b, work.product, first, col / MM67_SCALE_BLOCK);
 #pragma unroll 1
-        for (int left = work.tile.k_blocks, steps = last - first; left > 0; left--) {
+        for (int left = work.tile.k_blocks, steps = int(last) - int(work.first_k_block); left > 0;
+             left--) {
             float *const slot = stage.scales(p) + lane;
             mbarrier_wait(stage.empty(), stage.parity ^ 1);
-            copy_async_if<sizeof *b>(lane < 2, slot, b);
+            const int valid = steps >= 0 ? sizeof *b : 0;
+            if (lane < 2)
+                copy_async<sizeof *b>(slot, b, valid);
             const float *from = a;
 #pragma unroll
             for (int i = 0; i < Scheduler::tile_m; i += 32, from += 32 * of_a.row_stride)
-                copy_async_if<sizeof *a>(i < rows, slot + MM67_SM90_COLUMN_SCALES + i, from);
+                if (i < rows)
+                    copy_async<sizeof *a>(slot + MM67_SM90_COLUMN_SCALES + i, from, valid);
             mbarrier_arrive_after_copies(stage.full());
             if (steps-- > 0) {
                 a += of_a.col_stride;
