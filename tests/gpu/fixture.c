@@ -120,6 +120,16 @@ cudaGraph_t capture(const struct test_product *p)
     return graph;
 }
 
+void replay_once(const struct test_product *p, cudaGraph_t graph)
+{
+    cudaGraphExec_t replay;
+    ck_assert_cuda(cudaGraphInstantiate(&replay, graph, 0));
+    ck_assert_cuda(cudaGraphLaunch(replay, p->options.stream));
+    ck_assert_ok(mm67_wait(p->ctx, p->options.stream));
+    ck_assert_cuda(cudaGraphExecDestroy(replay));
+    ck_assert_cuda(cudaGraphDestroy(graph));
+}
+
 void run_in_panels(const struct test_product *p, unsigned axes, int64_t edge)
 {
     struct mm67_plan plan = {.scratch = 256 << 20};

@@ -43,6 +43,9 @@ cudaStream_t new_stream(void);
 /* The calls that `p` makes on its stream, captured in CUDA's strictest mode. */
 cudaGraph_t capture(const struct test_product *p);
 
+/* Runs a graph on the stream of `p`, waits for it, and destroys it. */
+void replay_once(const struct test_product *p, cudaGraph_t graph);
+
 /* Runs the product with those of the axes cut that may be: the batch into pairs, and the others at
  * `edge`. The planner chooses only within a panel. */
 void run_in_panels(const struct test_product *p, unsigned axes, int64_t edge);

@@ -56,7 +56,6 @@ START_TEST(a_captured_product_overlaps_only_what_releases_it)
     CUfunction empty = load_empty_kernel();
     cudaStream_t side = new_stream();
     cudaGraph_t graph;
-    cudaGraphExec_t replay;
     ck_assert_cuda(cudaStreamBeginCapture(p.options.stream, cudaStreamCaptureModeRelaxed));
     launch(empty, p.options.stream, false);
     if (_i >= PRODUCT)
@@ -73,11 +72,8 @@ START_TEST(a_captured_product_overlaps_only_what_releases_it)
 
     ck_assert_int_eq(programmatic_edges(graph, 2),
                      other_overlaps + (can_overlap && _i != PLAIN_KERNEL));
-    ck_assert_cuda(cudaGraphInstantiate(&replay, graph, 0));
-    ck_assert_cuda(cudaGraphLaunch(replay, p.options.stream));
+    replay_once(&p, graph);
     test_assert_right(&p);
-    ck_assert_cuda(cudaGraphExecDestroy(replay));
-    ck_assert_cuda(cudaGraphDestroy(graph));
     test_product_release(&p);
 }
 END_TEST

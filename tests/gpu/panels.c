@@ -43,17 +43,6 @@ START_TEST(any_cut_is_right)
 }
 END_TEST
 
-static void run_as_graph(const struct test_product *p)
-{
-    cudaGraph_t graph = capture(p);
-    cudaGraphExec_t executable = NULL;
-    ck_assert_cuda(cudaGraphInstantiateWithFlags(&executable, graph, 0));
-    ck_assert_cuda(cudaGraphLaunch(executable, p->options.stream));
-    ck_assert_ok(mm67_wait(p->ctx, p->options.stream));
-    ck_assert_cuda(cudaGraphExecDestroy(executable));
-    ck_assert_cuda(cudaGraphDestroy(graph));
-}
-
 START_TEST(panels_take_a_workspace_and_a_capture)
 {
     struct test_product p = {.ctx = test_context(), .options.stream = new_stream()};
@@ -65,7 +54,7 @@ START_TEST(panels_take_a_workspace_and_a_capture)
         test_prepare(&p, &spec);
         ck_assert_uint_eq(cuts_of(&p), invariant_cuts(&p, true));
         if (_i & 2)
-            run_as_graph(&p);
+            replay_once(&p, capture(&p));
         else
             ck_assert_ok(test_product_run(&p));
         test_assert_right(&p);

@@ -155,7 +155,6 @@ START_TEST(operands_may_be_memory_of_the_graph)
                                          .b.by_pointers = true,
                                          .c.by_pointers = true});
     cudaGraph_t graph;
-    cudaGraphExec_t replay;
     ck_assert_cuda(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     void *const a = move_into_graph(&p.a, stream), *const rest =
                                                        move_into_graph(&p.indirect, stream);
@@ -163,11 +162,8 @@ START_TEST(operands_may_be_memory_of_the_graph)
     ck_assert_cuda(cudaFreeAsync(a, stream));
     ck_assert_cuda(cudaFreeAsync(rest, stream));
     ck_assert_cuda(cudaStreamEndCapture(stream, &graph));
-    ck_assert_cuda(cudaGraphInstantiate(&replay, graph, 0));
-    ck_assert_cuda(cudaGraphLaunch(replay, stream));
+    replay_once(&p, graph);
     test_assert_right(&p);
-    ck_assert_cuda(cudaGraphExecDestroy(replay));
-    ck_assert_cuda(cudaGraphDestroy(graph));
     test_product_release(&p);
 }
 END_TEST
