@@ -120,6 +120,13 @@ MM67_KERNEL_FN uint32_t mm67_placed_code(mm67_type format, uint32_t code, int pa
                     : (code & 8) << 11 | (code & 6) << 9 | (code & 1) << 13;
 }
 
+/* The offset beside such a scale is added to the level instead, so that it cannot overflow. Only
+ * the CPU and packed_general take these. */
+MM67_KERNEL_FN bool mm67_is_huge_scale(float scale)
+{
+    return fabsf(scale) >= 0x1p64f;
+}
+
 /* A weight is level * scale + offset. */
 struct mm67_weight {
     float level, scale, offset;
@@ -148,7 +155,8 @@ MM67_KERNEL_FN struct mm67_weight mm67_weight_at(mm67_type format,
 
 MM67_KERNEL_FN double mm67_value_of(struct mm67_weight w)
 {
-    return (double)w.level * w.scale + w.offset;
+    return mm67_is_huge_scale(w.scale) ? ((double)w.level + w.offset) * w.scale
+                                       : (double)w.level * w.scale + w.offset;
 }
 
 /* ---- Decoding to A's type, for the tensor cores ---- */

@@ -1,6 +1,7 @@
 /* What holds on the CPU and on each GPU, whichever kernel is chosen. */
 #include "packed/case.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -113,6 +114,32 @@ START_TEST(a_scale_that_is_not_a_number_spoils_only_its_column)
 }
 END_TEST
 
+/* With one row of B, column j has code j. */
+START_TEST(a_scale_may_be_infinite_or_the_greatest)
+{
+    static const double scales[] = {INFINITY, -INFINITY, FLT_MAX}, zeros[] = {8, 7.25, 7.75, -2};
+    struct packed_case spec = plain_case(MM67_U4, MM67_BF16);
+    spec.n = 16;
+    spec.k = 1;
+    spec.zeros = FRACTIONAL_ZEROS;
+    for (int z = 0; z < TEST_COUNT(zeros); z++) {
+        struct packed_product p;
+        packed_fill(&p, &spec);
+        for (int j = 0; j < spec.n; j++) {
+            *(uint8_t *)test_element(&p.arrays[CODES].on_host, 0, 0, j) = (uint8_t)j;
+            test_set(&p.arrays[SCALE].on_host, 0, 0, j, scales[_i]);
+            test_set(&p.arrays[ZERO].on_host, 0, 0, j, zeros[z]);
+        }
+        for (int i = 0; i < spec.m; i++)
+            test_set(&p.arrays[A].on_host, 0, i, 0, ldexp(i - 2, -8));
+        packed_send(&p);
+        ck_assert_ok(packed_run(&p));
+        packed_judge(&p);
+        packed_release(&p);
+    }
+}
+END_TEST
+
 START_TEST(an_empty_product_leaves_the_bias)
 {
     struct packed_case spec = plain_case(MM67_U4, MM67_F16);
@@ -203,6 +230,7 @@ void add_product_tests(Suite *suite)
     tcase_add_test(tcase, a_column_of_tiny_weights_is_not_lost);
     tcase_add_loop_test(tcase, a_group_of_zeros_does_not_change_the_kernel, 0, 2);
     tcase_add_test(tcase, a_scale_that_is_not_a_number_spoils_only_its_column);
+    tcase_add_loop_test(tcase, a_scale_may_be_infinite_or_the_greatest, 0, 3);
     tcase_add_loop_test(tcase, an_empty_product_leaves_the_bias, 0, 2);
     tcase_add_test(tcase, a_may_lie_on_the_host);
     tcase_add_loop_test(tcase, an_invariant_row_has_the_same_bits_for_any_m_and_routing, 0, 2);

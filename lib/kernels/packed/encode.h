@@ -77,14 +77,16 @@ MM67_KERNEL_FN void mm67_encode_entry(uint32_t entry[2], float scale, float zero
 {
     const float whole = fminf(fmaxf(rintf(zero), 0), MM67_PACKED_MOST_ZERO);
     const float greatest = fmaxf(fabsf(zero), fabsf(15 - zero)) * fabsf(scale);
-    const uint32_t bits = isnan(scale) ? 0x7fc00000 : (mm67_bits_of_float(scale) + 0x80) & ~0xffu;
+    const uint32_t half = fabsf(scale) < 0x1.ffffp127f ? 0x80 : 0; /* never up to infinity */
+    const uint32_t bits = isnan(scale) ? 0x7fc00000 : (mm67_bits_of_float(scale) + half) & ~0xffu;
     const uint32_t exponent = bits >> 23 & 0xff;
     entry[0] = entry[1] = 0;
     if (isfinite(greatest) &&
         (scale == 0 || (whole < 16 && zero == whole && used == 1u << (int)whole)))
         return;
     entry[0] = bits | (uint32_t)whole;
-    entry[1] = zero == whole ? 0 : mm67_bits_of_float((whole - zero) * scale);
+    const float unit = mm67_is_huge_scale(mm67_float_of_bits(bits)) ? 1 : scale;
+    entry[1] = zero == whole ? 0 : mm67_bits_of_float((whole - zero) * unit);
     const uint32_t beyond_f16 = exponent < 103 ? 31 : exponent < 113 ? 126 - exponent : 13;
     mm67_encode_note(findings, MM67_FOUND_OFFSET, zero != whole);
     mm67_encode_note(findings, MM67_FOUND_NO_F16, (bits | 1u << 23) % (1u << beyond_f16) != 0);
