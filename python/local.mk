@@ -1,7 +1,7 @@
 ## The Python package. setup.py builds the same for pip.
 python_files = python/mm67/__init__.py python/mm67/_libraries.py python/mm67/_operands.py \
     python/mm67/_core.pyi python/mm67/py.typed
-EXTRA_DIST += $(python_files) python/host_time.py python/model_times.py \
+EXTRA_DIST += $(python_files) python/bench/host_time.py python/bench/model_times.py \
     python/pyproject.toml python/setup.py
 
 if HAVE_PYTHON
