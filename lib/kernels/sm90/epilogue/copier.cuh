@@ -69,24 +69,29 @@ __device__ __forceinline__ void copy_strip(const mm67_sm90_params &p, Place corn
         };
         const int head = -uint32_t(uintptr_t(out)) % chunk,
                   tail = max(end - ((end - head) & (chunk - 1)), 0);
-        const int first = head + lane * chunk, early = lane * element, late = tail + lane * element;
-        // The last buffer has no next one, and the chunk that would reach into it is not stored.
-        const uint8_t *const low = held(lane * chunk), *const high = held((lane + 1) * chunk),
-                             *const last_high = held((lane + 1) % lanes * chunk);
+        const int early = lane * element, late = tail + lane * element;
         const uint8_t *const early_from = held(early), *const late_from =
                                                            held(min(late, end - element));
 #pragma unroll
         for (int down = 0; down <= apart; down += apart) {
             const bool inside = row + down < rows;
             char *const to = out + down * pitch;
+            // If the first chunk ends a sector, the lanes start after it and the last wraps round
+            // to it. A chunk that would reach beyond the buffers is not stored.
+            const int first = lane * chunk + (uint32_t(uintptr_t(to)) + head & chunk),
+                      last = first < width ? first + (Pieces - 1) * width : 0;
+            const uint8_t *const low = held(first), *const high = held(first + chunk);
+            const uint8_t *const last_low = held(last), *const last_high =
+                                                            held((last + chunk) % (Pieces * width));
 #pragma unroll
             for (int piece = 0; piece < Pieces; piece++) {
-                const int on = down * width + piece * MM67_SM90_BUFFER_BYTES;
-                const uint4 x = chunk_across(
-                    mm67::as<uint4>(low + on),
-                    mm67::as<uint4>((piece + 1 < Pieces ? high : last_high) + on), head);
-                store_if(inside && first + piece * width + chunk <= end, to + first + piece * width,
-                         x);
+                const bool is_last = piece + 1 == Pieces;
+                const int on = down * width + (is_last ? 0 : piece * MM67_SM90_BUFFER_BYTES);
+                const int at = head + (is_last ? last : first + piece * width);
+                const uint4 x =
+                    chunk_across(mm67::as<uint4>((is_last ? last_low : low) + on),
+                                 mm67::as<uint4>((is_last ? last_high : high) + on), head);
+                store_if(inside && at + chunk <= end, to + at, x);
             }
             store_if(inside && early < min(head, end), to + early,
                      mm67::as<uint16_t>(early_from + down * width));
