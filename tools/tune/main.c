@@ -88,16 +88,23 @@ static bool enqueue(const struct bench_contender *self, const struct bench_opera
 }
 
 /* Replaces the race's times by measured ones. */
-static bool run(struct tune_race *race, struct bench_rig *rig, const struct bench_method *method,
+static bool run(struct tune_race *race, struct bench_rig *rig, struct bench_method method,
                 const struct bench_shape *shape)
 {
+    /* A large product runs until the power limit lowers the clock, as it would in a program. L2
+     * keeps its pace, so other configs win then. */
+    const double size =
+        (double)shape->m * (double)shape->n * (double)shape->k * (double)shape->batch;
+    method.graph_us *= size >= 0x1p34 ? 5 : 1;
+
     struct bench_product product;
     struct entrant entrants[TUNE_MOST_CONFIGS];
     struct bench_contender all[TUNE_MOST_CONFIGS];
     const struct bench_operands *x = &product.first;
 
-    /* A slow shape gets fewer, so that none takes much over 50 ms. */
-    race->count = (int)fmin(race->count, fmax(5e4 / method->rounds / race->us[0], 4));
+    /* A slow shape gets fewer, so that none takes much longer than others. */
+    const double round_us = 2 * TUNE_MOST_CONFIGS * method.graph_us;
+    race->count = (int)fmin(race->count, fmax(round_us / race->us[0], 4));
     if (!bench_product_make(&product, rig, shape, &(struct bench_epilogue){0}))
         return false;
     for (int i = 0; i < race->count; i++) {
@@ -112,7 +119,7 @@ static bool run(struct tune_race *race, struct bench_rig *rig, const struct benc
             !bench_reserve(rig, &rig->workspace, info.workspace_size))
             return false;
     }
-    if (!bench_race(&product, method, all, race->count))
+    if (!bench_race(&product, &method, all, race->count))
         return false;
     for (int i = 0; i < race->count; i++) {
         if (all[i].out || !all[i].verdict.correct) {
@@ -154,7 +161,7 @@ static int print_races(const struct bench_shapes *shapes, struct bench_rig *rig)
             continue;
         }
         if (!tune_race_init(&race, s) || !tune_race_enter(&race, target, i) ||
-            (rig && !run(&race, rig, &method, s)) || !print_race(&race, s))
+            (rig && !run(&race, rig, method, s)) || !print_race(&race, s))
             return cli_fail(CLI_EXIT_FAILED, "stopped at shape %zu", i + 1);
     }
     return CLI_EXIT_OK;
