@@ -93,15 +93,15 @@ class FitTest(CommandTest):
 
 
 class ListTest(unittest.TestCase):
-    def test_shapes_with_features_are_passed_over(self):
+    def test_features_but_block_scales_are_passed_over(self):
         types = ["bf16+gated", "e4m3+scaled", "f32", "bf16+grouped", "bf16+u4"]
         shapes = "".join(f"layer {name} 256 256 256 nt 1\n" for name in types)
         done = subprocess.run(
             [TUNE, "list", "-"], input=shapes, capture_output=True, text=True, check=True
         )
-        self.assertEqual([line.split()[1] for line in done.stdout.splitlines()], ["f32"])
+        self.assertEqual([line.split()[1] for line in done.stdout.splitlines()], types[1:3])
         self.assertEqual(
-            re.findall(r"passed over shape \d, (\S+):", done.stderr), types[:2] + types[3:]
+            re.findall(r"passed over shape \d, (\S+):", done.stderr), types[:1] + types[3:]
         )
 
 

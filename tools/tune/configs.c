@@ -1,6 +1,7 @@
 #include "tune/configs.h"
 
 #include "api/normalise.h"
+#include "bench/scales.h"
 #include "bench/util.h"
 #include "plan/placeholder.h"
 #include "plan/recipes/recipes.h"
@@ -10,12 +11,22 @@
 #include <math.h>
 #include <stdlib.h>
 
+bool tune_is_fitted(const struct bench_shape *s)
+{
+    return !s->features.gated && !s->features.grouped && !s->features.packed;
+}
+
 /* Far from the others, and never touched. */
+static void *address(int index)
+{
+    return (void *)((uintptr_t)(index + 1) << 44); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 static mm67_matrix operand(enum mm67_role role, mm67_type type, int64_t rows, int64_t cols,
                            int64_t batch, bool transposed)
 {
-    void *data = (void *)((uintptr_t)(role + 1) << 44); /* NOLINT(performance-no-int-to-ptr) */
-    const mm67_matrix x = (transposed ? mm67_col_major : mm67_row_major)(data, type, rows, cols);
+    const mm67_matrix x =
+        (transposed ? mm67_col_major : mm67_row_major)(address(role), type, rows, cols);
     return mm67_batched(x, batch, rows * cols);
 }
 
@@ -25,8 +36,14 @@ bool tune_race_init(struct tune_race *race, const struct bench_shape *s)
     const mm67_matrix b = operand(MM67_B, s->type->input, s->k, s->n, s->batch, s->trans_b);
     const mm67_matrix c = operand(MM67_C, s->output, s->m, s->n, s->batch, false);
     struct mm67_arguments call = {1, 0, &a, &b, &c, MM67_OPTIONS_INIT};
+    mm67_matrix a_scale = bench_a_scale_view(s), b_scale = bench_b_scale_view(s);
     struct mm67_problem problem;
 
+    if (s->features.scaled) {
+        a_scale.data = b_scale.data = address(MM67_C + 1);
+        call.options.a_scale = &a_scale;
+        call.options.b_scale = &b_scale;
+    }
     call.options.precision = s->type->precision;
     if (!bench_ok(mm67_validate(&call)))
         return false;

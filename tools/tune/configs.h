@@ -15,6 +15,9 @@ struct tune_race {
     double us[TUNE_MOST_CONFIGS];
 };
 
+/* Whether the fitted models price it: a plain product, or one with only block scales. */
+bool tune_is_fitted(const struct bench_shape *shape);
+
 /* Starts a race without configs. Each function here reports its failure. */
 bool tune_race_init(struct tune_race *race, const struct bench_shape *shape);
 

@@ -67,7 +67,7 @@ struct entrant {
     char text[MM67_CONFIG_TEXT];
 };
 
-static mm67_options options_of(const struct entrant *e)
+static mm67_options options_of(const struct entrant *e, const struct bench_operands *x)
 {
     mm67_options options = MM67_OPTIONS_INIT;
 
@@ -76,13 +76,17 @@ static mm67_options options_of(const struct entrant *e)
     options.stream = e->product->rig->stream;
     options.workspace = e->product->rig->workspace.data;
     options.workspace_size = e->product->rig->workspace.bytes;
+    if (e->product->shape->features.scaled) {
+        options.a_scale = &x->a_scale;
+        options.b_scale = &x->b_scale;
+    }
     return options;
 }
 
 static bool enqueue(const struct bench_contender *self, const struct bench_operands *x)
 {
     const struct entrant *e = self->state;
-    const mm67_options options = options_of(e);
+    const mm67_options options = options_of(e, x);
 
     return bench_ok(mm67_gemm(e->product->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options));
 }
@@ -112,7 +116,7 @@ static bool run(struct tune_race *race, struct bench_rig *rig, struct bench_meth
         mm67_config_print(entrants[i].text, &race->configs[i]);
         all[i] = (struct bench_contender){
             .name = entrants[i].text, .enqueue = enqueue, .state = &entrants[i]};
-        const mm67_options options = options_of(&entrants[i]);
+        const mm67_options options = options_of(&entrants[i], x);
         mm67_gemm_info info;
         if (!bench_ok(mm67_gemm_query(rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options, &info,
                                       sizeof info)) ||
@@ -133,7 +137,7 @@ static bool run(struct tune_race *race, struct bench_rig *rig, struct bench_meth
 
 static bool print_race(const struct tune_race *race, const struct bench_shape *s)
 {
-    printf("%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64, s->group, s->type->name,
+    printf("%s\t%s\t%" PRId64 "\t%" PRId64 "\t%" PRId64 "\t%s\t%" PRId64, s->group, s->type_name,
            s->m, s->n, s->k, bench_trans_name(s), s->batch);
     for (int i = 0; i < race->count; i++) {
         char text[MM67_CONFIG_TEXT];
@@ -155,8 +159,8 @@ static int print_races(const struct bench_shapes *shapes, struct bench_rig *rig)
     for (size_t i = 0; i < shapes->count; i++) {
         const struct bench_shape *s = &shapes->items[i];
         struct tune_race race;
-        if (bench_has_features(&s->features)) {
-            cli_note("passed over shape %zu, %s: only plain products are fitted", i + 1,
+        if (!tune_is_fitted(s)) {
+            cli_note("passed over shape %zu, %s: of features, only block scales are fitted", i + 1,
                      s->type_name);
             continue;
         }

@@ -67,7 +67,7 @@ static int read_races(struct tune_race *races, const struct bench_shapes *shapes
         return cli_fail(CLI_EXIT_USAGE, "cannot open %s: %s", path, strerror(errno));
     while (ok && fgets(line, sizeof line, file))
         if (strchr(line, '=') && line[0] != '#') {
-            ok = count < shapes->count && !bench_has_features(&shapes->items[count].features) &&
+            ok = count < shapes->count && tune_is_fitted(&shapes->items[count]) &&
                  tune_race_init(&races[count], &shapes->items[count]) &&
                  read_configs(&races[count], line, target);
             count++;

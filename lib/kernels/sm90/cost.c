@@ -112,6 +112,8 @@ static double k_block_cycles(const struct run *r, double accumulators)
     const double cycles =
         larger(factor * accumulators / 32 + h100->k_block_cycles[r->u->parts->consumer],
                h100->least_k_block_cycles);
+    if (r->u->parts->loader == MM67_SM90_SCALES)
+        return cycles + h100->scaled_cycles[blocks];
     const int a = !r->x->a.aligned * r->a.tile, b = !r->x->b.aligned * r->b.tile;
     return !r->realigns ? cycles
                         : cycles + h100->realign_cycles[a && b] + a * h100->realign_line_cycles[0] +
@@ -148,14 +150,18 @@ static double own_cycles(const struct run *r)
     return larger(cycles, (tiles - 1) * h100->least_tile_cycles[!r->x->c.aligned]);
 }
 
-/* The longer the tensor cores of all SMs are busy, the more the power limit lowers the clock. */
+double mm67_sm90_throttling(double time, double busy)
+{
+    return 1 + h100->throttling * busy * busy * time / (time + h100->half_throttled);
+}
+
 static double own_time(const struct run *r)
 {
     const double meetings =
         r->u->cluster_size > 2 ? larger(r->waves - 1, 0) * h100->meeting_cycles : 0;
     const double time = (own_cycles(r) + meetings) / h100->cycles_per_us,
                  busy = r->sms / r->x->target->sm_count;
-    return time * (1 + h100->throttling * busy * busy * time / (time + h100->half_throttled));
+    return time * mm67_sm90_throttling(time, busy);
 }
 
 /* ---- Its loads ---- */
@@ -174,7 +180,7 @@ static double load_time(const struct run *r)
     const double requested = requested_bytes(r, a) + requested_bytes(r, b);
     const double read = a->tile * (MM67_TMA_ROW_BYTES + b->block_bytes / MM67_SM90_GROUP_ROWS);
     const double k_block = requested * h100->request + read * h100->operand;
-    return r->own_k_blocks * k_block * (r->crowded ? 1 : h100->unshared);
+    return r->own_k_blocks * k_block * (r->crowded ? 1 : h100->unshared[r->realigns]);
 }
 
 /* ---- L2 ---- */

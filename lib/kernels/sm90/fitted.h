@@ -11,6 +11,7 @@ struct mm67_sm90_constants {
     double fp8[2], emulated, register_a; /* factors on a k block; index 1 if blocking */
     double throttling, half_throttled;   /* the slowdown at its worst, and a time with half of it */
     double least_tile_cycles[2];         /* index 1 if C is not aligned */
+    double scaled_cycles[2];             /* that block scales add to a k block; 1 if blocking */
     /* What realigning adds to a k block (index 1 for both operands), and for a line of A or B. */
     double realign_cycles[2], realign_line_cycles[2];
     /* The gap between two tiles, and its factors. */
@@ -32,8 +33,8 @@ struct mm67_sm90_constants {
     /* The share that an edge tile saves, and what rows add that end before their 128 bytes. */
     double edge_requests, short_rows;
     /* For each that wgmma reads; and the factor for both if it has the way to L2, which two SMs
-     * share, to itself. */
-    double operand, unshared;
+     * share, to itself (index 1 if it realigns). */
+    double operand, unshared[2];
 
     /* L2's work for each byte that reaches a block. It merges requests best if they come from
      * neighbouring clusters, if many clusters want the same tile, and before they drift apart: the

@@ -29,7 +29,8 @@ static struct mm67_config config_of(const struct mm67_product *x)
 double mm67_sm90_modular_time(const struct mm67_product *x)
 {
     const struct mm67_config config = config_of(x);
-    return mm67_sm90_cost(&config, x).microseconds;
+    const double time = mm67_sm90_cost(&config, x).microseconds;
+    return time / mm67_sm90_throttling(time, 1);
 }
 
 void mm67_sm90_bind_modular(struct mm67_launch *launch, const struct mm67_product *x,

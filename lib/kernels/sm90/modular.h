@@ -9,6 +9,7 @@ struct mm67_moduli;
 
 extern const struct mm67_kernel mm67_sm90_modular_kernel;
 
+/* At the full clock, as the model of native FP64 has it. The power limit slows both. */
 double mm67_sm90_modular_time(const struct mm67_product *x);
 
 /* Only the matrices of the device's count of moduli are multiplied, `parts` for each. */

@@ -148,6 +148,10 @@ static inline uint64_t mm67_sm90_workspace(const struct mm67_sm90_setup *setup)
                                                              setup->kernel->tile_n, sizeof(float));
 }
 
+/* The factor by which the power limit slows a kernel that keeps the tensor cores of that share of
+ * the SMs busy for so many microseconds. */
+double mm67_sm90_throttling(double time, double busy);
+
 /* What the tile scheduler cannot take, whatever the loader and the consumer. */
 const char *mm67_sm90_schedule_refusal(const struct mm67_kernel *, const struct mm67_product *);
 

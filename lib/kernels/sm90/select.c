@@ -197,6 +197,15 @@ static int likely_cluster(const struct candidate *t, const struct mm67_product *
     return along_m ? TWO_ALONG_M : along_n ? TWO_ALONG_N : ALONE;
 }
 
+/* The cut with the largest clusters, up to four blocks, that the card holds at once. */
+static int likely_cluster_k(const struct mm67_product *x, int64_t tiles, int64_t splits)
+{
+    int32_t size = (int32_t)mm67_min(splits, 4);
+    while (size > 2 && tiles > mm67_sm90_clusters(x, size))
+        size--;
+    return CLUSTER_K + size - 2;
+}
+
 /* Sets a rough time, in cycles, and the cut that gives it. Returns the grid's work tiles. */
 static int64_t screen(struct candidate *t, const struct mm67_product *x)
 {
@@ -228,7 +237,7 @@ static int64_t screen(struct candidate *t, const struct mm67_product *x)
     if (splits > MM67_MAX_CLUSTER && !t->swap_ab)
         t->cut = SPLIT_K;
     else
-        t->cut = splits >= 4 ? CLUSTER_K + 2 : splits >= 2 ? CLUSTER_K : STREAM_K;
+        t->cut = splits >= 2 ? likely_cluster_k(x, tiles, splits) : STREAM_K;
     return tiles * mm67_max(splits, 1);
 }
 
