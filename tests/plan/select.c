@@ -122,6 +122,15 @@ START_TEST(a_large_product_gets_the_best_unit_that_the_code_has)
 }
 END_TEST
 
+/* Hopper's timings, to which the models are fitted, say little about these tiles. */
+START_TEST(a_large_product_gets_a_large_tile_without_wgmma)
+{
+    const struct mm67_problem p = k_major_problem(_i ? MM67_F8E4M3 : MM67_F16, 4096, 4096, 4096);
+    expect_unit("mma_*_128x128x*", &p, H100_FOR_75);
+    expect_unit("mma_*_128x*", &p, A100);
+}
+END_TEST
+
 START_TEST(many_rows_keep_off_the_skinny_kernels)
 {
     for (trial = 0; trial < 12; trial++) {
@@ -187,6 +196,7 @@ void add_select_tests(TCase *tcase)
                             RTX_3090 + 1);
         tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0,
                             TEST_COUNT(units));
+        tcase_add_loop_test(tcase, a_large_product_gets_a_large_tile_without_wgmma, 0, 2);
     }
     tcase_add_loop_test(tcase, max_sms_keeps_a_large_product_on_the_kernels_that_obey_it, 0, 2);
     tcase_add_loop_test(tcase, each_kernel_that_a_card_lists_takes_a_product, HOPPERS, CARDS);

@@ -176,6 +176,7 @@ struct AlongN : SkinnyCore<T, M, N, TN, 32 / (N / TN), WARPS> {
 
 using F64 = double;
 using F32 = float;
+using F16 = __half;
 using BF16 = __nv_bfloat16;
 using F8E4M3 = __nv_fp8_e4m3;
 using F8E5M2 = __nv_fp8_e5m2;
