@@ -10,7 +10,7 @@
  * each pair lies in its low half.
  *     u4     Pair i is at bit 4i of each half. An entry serves a group of rows: the top 24 bits of
  *            an F32 scale, above a whole zero. If some zero is no such number, a second word has
- *            the F32 offset in (code - whole zero) * scale + offset.
+ *            the F32 offset in (code - whole zero) * scale + offset; but see mm67_is_huge_scale.
  *     mxfp4  The bits lie where few shifts bring them to those of a BF16; see mm67_e2m1_bits. The
  *            one entry has four exponents, each for 32 rows.
  *
@@ -120,14 +120,14 @@ MM67_KERNEL_FN uint32_t mm67_placed_code(mm67_type format, uint32_t code, int pa
                     : (code & 8) << 11 | (code & 6) << 9 | (code & 1) << 13;
 }
 
-/* The offset beside such a scale is added to the level instead, so that it cannot overflow. Only
- * the CPU and packed_general take these. */
+/* Beside a scale of 2^64 or more, the offset is added to the level instead, so that it cannot
+ * overflow. Only the CPU and packed_general take such weights. */
 MM67_KERNEL_FN bool mm67_is_huge_scale(float scale)
 {
     return fabsf(scale) >= 0x1p64f;
 }
 
-/* A weight is level * scale + offset. */
+/* A weight is level * scale + offset, unless its scale is huge. */
 struct mm67_weight {
     float level, scale, offset;
 };

@@ -71,7 +71,7 @@ void mm67_classify(struct mm67_product *x, const struct mm67_target *target)
 {
     const struct mm67_problem *p = &x->problem;
     x->target = target;
-    x->sms = p->max_sms > 0 && p->max_sms < target->sm_count ? p->max_sms : target->sm_count;
+    x->sms = mm67_sms_of(p, target);
     x->a = input_of(p, &p->a, p->m, p->a.row_stride, p->a.col_stride);
     x->a.aligned &= !(p->group_ends && x->a.mn_major); /* a group may start anywhere in a run */
     x->b = input_of(p, &p->b, p->n, p->b.col_stride, p->b.row_stride);

@@ -94,4 +94,10 @@ static inline bool mm67_is_aligned_stride(int64_t extent, int64_t stride, int32_
                            stride * element_bytes % MM67_ALIGNMENT == 0);
 }
 
+/* The SMs that a persistent kernel may fill. */
+static inline int32_t mm67_sms_of(const struct mm67_problem *p, const struct mm67_target *target)
+{
+    return p->max_sms > 0 && p->max_sms < target->sm_count ? p->max_sms : target->sm_count;
+}
+
 #endif

@@ -55,6 +55,7 @@ static const mm67_options plain = MM67_OPTIONS_INIT;
 
 START_TEST(only_large_products_gain_on_an_h100)
 {
+    ck_assert(is_emulated(&h100, problem_of(_i, 4096, 4096, 4096, plain)));
     ck_assert(is_emulated(&h100, problem_of(_i, 8192, 8192, 8192, plain)));
     ck_assert(is_emulated(&h100, problem_of(_i, 4000, 5001, 300000, plain)));
     ck_assert(is_emulated(&h100, problem_of(_i, 70000, 70000, 70000, plain)));

@@ -62,6 +62,17 @@ START_TEST(the_choice_fits_the_card_and_its_scratch)
 }
 END_TEST
 
+/* Small groups with fractional zeros take the most instructions, which many rows would repeat. */
+START_TEST(costly_weights_are_decoded_once_for_many_rows)
+{
+    struct mm67_problem p = packed_problem(MM67_BF16, _i ? 16384 : 64, 4096, 4096);
+    p.packing.group = 32;
+    p.packing.zero_format = MM67_ZEROS_AND_OFFSETS;
+    const struct mm67_plan plan = plan_for(&p, &cards[H100], NULL);
+    ck_assert_int_eq(plan.steps[0].config.kernel == &mm67_decode_pass, _i);
+}
+END_TEST
+
 /* Their shared memory grows steadily neither with k nor with the warps along it. */
 START_TEST(each_config_for_few_rows_fits_the_card)
 {
@@ -179,7 +190,9 @@ int main(void)
     tcase_add_loop_test(tcase, a_decoding_step_takes_one_launch_that_fills_the_card, 0, CARDS);
     tcase_add_loop_test(tcase, an_invariant_product_adds_in_one_order_for_any_rows_and_groups, 0,
                         CARDS);
-    if (!MM67_FEW_TILES) /* which makes no promise of speed */
+    if (!MM67_FEW_TILES) { /* which makes no promise of speed */
         tcase_add_loop_test(tcase, no_number_of_rows_is_priced_far_above_16_bit_weights, 0, CARDS);
+        tcase_add_loop_test(tcase, costly_weights_are_decoded_once_for_many_rows, 0, 2);
+    }
     return test_run(suite);
 }

@@ -30,7 +30,7 @@ double mm67_sm90_modular_time(const struct mm67_product *x)
 {
     const struct mm67_config config = config_of(x);
     const double time = mm67_sm90_cost(&config, x).microseconds;
-    return time / mm67_sm90_throttling(time, 1);
+    return time / mm67_sm90_throttling(time, (double)x->sms / x->target->sm_count);
 }
 
 void mm67_sm90_bind_modular(struct mm67_launch *launch, const struct mm67_product *x,

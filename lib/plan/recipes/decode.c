@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/packed.h"
 #include "kernels/packed/packed.h"
+#include "kernels/sm90/policy.h"
 #include "plan/placeholder.h"
 #include "plan/recipes/recipes.h"
 #include "plan/select.h"
@@ -37,12 +38,15 @@ mm67_status mm67_select_packed(struct mm67_plan *plan, const struct mm67_problem
 
     struct mm67_plan other = *plan;
     MM67_TRY(mm67_select_kernel(plan, problem, target, inquiry));
-    /* The most that a dense kernel could save. Hopper's own for 4-bit weights come close to it. */
-    const double saving =
-        (plan->microseconds - other.microseconds) * (plan->config.kernel->needs_sm90a ? 0.25 : 1);
-    if (decoded.microseconds < saving &&
+    /* Of the Hopper kernels' models, only the dense one has the power limit. */
+    const bool hopper = plan->config.kernel->needs_sm90a;
+    const double start = other.microseconds, unlimited = plan->microseconds - start,
+                 busy = (double)mm67_sms_of(problem, target) / target->sm_count;
+    const double time = unlimited * (hopper ? mm67_sm90_throttling(unlimited, busy) : 1);
+    /* Hopper's kernels for 4-bit weights come close to a dense one, which has little to save. */
+    if (decoded.microseconds < time * (hopper ? 0.25 : 1) &&
         select_decoded(&other, problem, &decoded, target, inquiry) == MM67_OK &&
-        other.microseconds < plan->microseconds)
+        other.microseconds - start < time)
         *plan = other;
     return MM67_OK;
 }
