@@ -46,6 +46,8 @@ class RunTest(unittest.TestCase):
         self.assertEqual(self.finish("sh", "-c", "kill -TERM $$")[2], -signal.SIGTERM)
 
     def test_signals_reach_the_program(self):
+        # Under nohup it would be ignored, and a shell cannot trap it then.
+        self.addCleanup(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL))
         for name in ("TERM", "HUP", "USR1"):
             process = self.start("sh", "-c", f"trap 'exit 9' {name}; echo; read x")
             process.stdout.readline()
