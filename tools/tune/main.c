@@ -67,7 +67,7 @@ struct entrant {
     char text[MM67_CONFIG_TEXT];
 };
 
-static mm67_options options_of(const struct entrant *e, const struct bench_operands *x)
+static mm67_options options_of(const struct entrant *e)
 {
     mm67_options options = MM67_OPTIONS_INIT;
 
@@ -76,19 +76,14 @@ static mm67_options options_of(const struct entrant *e, const struct bench_opera
     options.stream = e->product->rig->stream;
     options.workspace = e->product->rig->workspace.data;
     options.workspace_size = e->product->rig->workspace.bytes;
-    if (e->product->shape->features.scaled) {
-        options.a_scale = &x->a_scale;
-        options.b_scale = &x->b_scale;
-    }
     return options;
 }
 
 static bool enqueue(const struct bench_contender *self, const struct bench_operands *x)
 {
     const struct entrant *e = self->state;
-    const mm67_options options = options_of(e, x);
 
-    return bench_ok(mm67_gemm(e->product->rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options));
+    return bench_ok(bench_product_call(e->product, x, options_of(e), NULL));
 }
 
 /* Replaces the race's times by measured ones. */
@@ -104,7 +99,6 @@ static bool run(struct tune_race *race, struct bench_rig *rig, struct bench_meth
     struct bench_product product;
     struct entrant entrants[TUNE_MOST_CONFIGS];
     struct bench_contender all[TUNE_MOST_CONFIGS];
-    const struct bench_operands *x = &product.first;
 
     /* A slow shape gets fewer, so that none takes much longer than others. */
     const double round_us = 2 * TUNE_MOST_CONFIGS * method.graph_us;
@@ -116,10 +110,9 @@ static bool run(struct tune_race *race, struct bench_rig *rig, struct bench_meth
         mm67_config_print(entrants[i].text, &race->configs[i]);
         all[i] = (struct bench_contender){
             .name = entrants[i].text, .enqueue = enqueue, .state = &entrants[i]};
-        const mm67_options options = options_of(&entrants[i], x);
         mm67_gemm_info info;
-        if (!bench_ok(mm67_gemm_query(rig->ctx, 1, &x->a, &x->b, 0, &x->c, &options, &info,
-                                      sizeof info)) ||
+        if (!bench_ok(
+                bench_product_call(&product, &product.first, options_of(&entrants[i]), &info)) ||
             !bench_reserve(rig, &rig->workspace, info.workspace_size))
             return false;
     }
