@@ -15,6 +15,9 @@ struct mm67_geometry {
     /* The kernel calls wait_for_prior_grids() before it reads or writes global memory, so it may
      * start while its predecessor drains. It calls release_next_grid() too. */
     bool overlap;
+    /* It should start on an idle card even so, since only there do neighbouring blocks get
+     * neighbouring SMs. */
+    bool in_order;
 };
 
 struct mm67_launch {

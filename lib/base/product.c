@@ -81,7 +81,8 @@ void mm67_classify(struct mm67_product *x, const struct mm67_target *target)
     x->linear = MM67_IS_LINEAR(p) && !mm67_has_pointers(&p->c) &&
                 (!p->addend.data || lies_parallel(&p->addend, &p->c));
     x->traits = (x->a.aligned && x->b.aligned ? 0 : MM67_UNALIGNED) |
-                (x->a.mn_major || x->b.mn_major ? MM67_MN_MAJOR : 0) | (p->k ? 0 : MM67_NO_K) |
+                (x->a.mn_major || x->b.mn_major ? MM67_ONE_MN_MAJOR : 0) |
+                (x->a.mn_major && x->b.mn_major ? MM67_BOTH_MN_MAJOR : 0) | (p->k ? 0 : MM67_NO_K) |
                 (p->flags & MM67_FLAG_BATCH_INVARIANT ? MM67_INVARIANT : 0) |
                 (x->a.has_pointers || x->b.has_pointers ? MM67_INPUT_POINTERS : 0) |
                 (p->a_scale.data || p->b_scale.data ? MM67_BLOCK_SCALES : 0) |

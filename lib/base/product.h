@@ -40,8 +40,8 @@ struct mm67_output {
 
 /* What sets a product apart. A kernel takes one only if it accepts all of them. */
 enum {
-    MM67_UNALIGNED = 1 << 0, /* A or B */
-    MM67_MN_MAJOR = 1 << 1,  /* A or B */
+    MM67_UNALIGNED = 1 << 0,    /* A or B */
+    MM67_ONE_MN_MAJOR = 1 << 1, /* A or B, at least */
     MM67_NO_K = 1 << 2,
     /* MM67_FLAG_BATCH_INVARIANT. Whether some kernel of a family takes such a product may not
      * depend on the caller's m, the batch, strides or addresses, and all that do must give the same
@@ -64,6 +64,8 @@ enum {
     MM67_GROUPED = 1 << 12,
     /* The problem is MM67_IS_ONE_SIDED, and C's col_stride exceeds 1. */
     MM67_STRIDED_OUTPUT = 1 << 13,
+    MM67_BOTH_MN_MAJOR = 1 << 14,
+    MM67_MN_MAJOR = MM67_ONE_MN_MAJOR | MM67_BOTH_MN_MAJOR,
     MM67_ANY_LAYOUT = MM67_UNALIGNED | MM67_MN_MAJOR,
     /* What finish_and_store of kernels/common/epilogue.cuh serves. */
     MM67_ANY_OUTPUT = MM67_OUTPUT_POINTERS | MM67_UNLIKE_ADDEND | MM67_STRIDED_OUTPUT,

@@ -39,7 +39,7 @@ static cudaError_t enqueue(struct mm67_launch *launch, void *stream)
             .id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {geometry->cluster, 1, 1}};
     const struct mm67_overlap overlap =
         geometry->overlap ? mm67_overlap_on(stream) : (struct mm67_overlap){.gains = false};
-    if (overlap.gains)
+    if (overlap.gains && !geometry->in_order)
         attributes[config.numAttrs++] =
             (cudaLaunchAttribute){.id = cudaLaunchAttributeProgrammaticStreamSerialization,
                                   .val.programmaticStreamSerializationAllowed = 1};

@@ -9,7 +9,12 @@
 
 /* ---- Routes: the recipes that bring a product to a kernel that cannot take it as it is ---- */
 
-enum inputs { AS_GIVEN, REPACKED, REPACKED_K_MAJOR, EMULATED, INPUTS };
+enum inputs {
+    AS_GIVEN,
+    REPACKED, /* and up, by enum mm67_k_major */
+    EMULATED = REPACKED + MM67_BOTH_K_MAJOR + 1,
+    INPUTS,
+};
 
 /* A route is an `enum inputs`, plus THROUGH_PARTIALS if the reduce pass must finish C. */
 enum { THROUGH_PARTIALS = INPUTS, ROUTES = 2 * INPUTS };
@@ -17,14 +22,16 @@ enum { THROUGH_PARTIALS = INPUTS, ROUTES = 2 * INPUTS };
 static int route_to(const struct mm67_kernel *kernel, const struct mm67_product *x)
 {
     const uint32_t lacks = x->traits & ~kernel->accepts;
-    const enum inputs inputs = kernel->precision == MM67_PRECISION_SPLIT            ? EMULATED
-                               : !(lacks & (MM67_ANY_LAYOUT | MM67_INPUT_POINTERS)) ? AS_GIVEN
-                               : kernel->accepts & MM67_MN_MAJOR                    ? REPACKED
-                                                                 : REPACKED_K_MAJOR;
+    const enum mm67_k_major k_major = !(kernel->accepts & MM67_MN_MAJOR) ? MM67_BOTH_K_MAJOR
+                                      : lacks & MM67_BOTH_MN_MAJOR       ? MM67_ONE_K_MAJOR
+                                                                         : MM67_ANY_MAJOR;
+    const int inputs = kernel->precision == MM67_PRECISION_SPLIT         ? EMULATED
+                       : lacks & (MM67_ANY_LAYOUT | MM67_INPUT_POINTERS) ? REPACKED + (int)k_major
+                                                                         : AS_GIVEN;
     const bool by_pass =
         lacks & (MM67_ANY_OUTPUT | MM67_USER_FUNCTION | MM67_GATED) ||
         (x->traits & MM67_USER_FUNCTION && !mm67_user_function(&x->problem, kernel->entry));
-    return (int)inputs + by_pass * THROUGH_PARTIALS;
+    return inputs + by_pass * THROUGH_PARTIALS;
 }
 
 /* Adds the steps before the kernel, and turns *x into the product that it sees. Each refusal in
@@ -33,10 +40,11 @@ static const char *follow(struct mm67_plan *plan, int route, struct mm67_product
 {
     if (route >= THROUGH_PARTIALS)
         mm67_divert_to_partials(plan, x);
-    const enum inputs inputs = route % INPUTS;
-    return inputs == AS_GIVEN   ? NULL
-           : inputs == EMULATED ? mm67_add_halving(plan, x)
-                                : mm67_add_repacking(plan, x, inputs == REPACKED_K_MAJOR);
+    const int inputs = route % INPUTS;
+    return inputs == AS_GIVEN ? NULL
+           : inputs == EMULATED
+               ? mm67_add_halving(plan, x)
+               : mm67_add_repacking(plan, x, (enum mm67_k_major)(inputs - REPACKED));
 }
 
 /* What no route mends. */

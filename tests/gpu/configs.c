@@ -261,6 +261,11 @@ static bool swaps(const struct trial *t)
     return t->config.swap_ab;
 }
 
+static bool stores_by_rows(const struct trial *t)
+{
+    return !swaps(t);
+}
+
 static bool shares_sms(const struct trial *t)
 {
     return t->config.ctas_per_sm > 1;
@@ -487,6 +492,8 @@ static const struct kind {
     {"multicast in pairs", multicasts_in_pairs, draw_wide, is_hopper, EACH, 1},
     {"multicast in large clusters", multicasts_widely, draw_wide, is_hopper, EACH, 2},
     {"swap_ab", swaps, draw_for_swap, can_swap, EACH, 3},
+    {"A in registers", stores_by_rows, draw_wide, is_register_a, EACH, 8},
+    {"B in registers", swaps, draw_wide, is_register_a, EACH, 8},
     {"two CTAs an SM", shares_sms, draw_many_tiles, can_share_sms, EACH, 2},
     {"a grid that is not persistent", is_not_persistent, draw_long_batch, is_bf16_64x64, EACH, 1},
     {"even stream-K", streams_k_evenly, draw_partial_wave, can_cut_k, EACH, 2},

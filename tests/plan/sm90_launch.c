@@ -30,10 +30,10 @@ START_TEST(a_pingpong_consumer_copies_strips_only_to_a_plain_unaligned_c)
 }
 END_TEST
 
-START_TEST(a_register_a_consumer_needs_no_copy_and_stores_by_itself)
+START_TEST(a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major)
 {
-    int launches = 0;
-    for (trial = 0; trial < TRIALS; trial++) {
+    int launches[2][2] = {{0}}; /* by copies, and by whether it swaps */
+    for (trial = 0; trial < 4 * TRIALS; trial++) {
         struct mm67_product x = {.problem = random_problem(3, 0)};
         struct mm67_problem *p = &x.problem;
         struct mm67_plan plan;
@@ -42,14 +42,17 @@ START_TEST(a_register_a_consumer_needs_no_copy_and_stores_by_itself)
         if (x.traits & MM67_UNALIGNED ||
             try_plan(&plan, p, &cards[_i], "sm90_tf32_64x128x32_register_a") != MM67_OK)
             continue;
-        const struct mm67_sm90_params *params = mm67_params_of(record(&plan, p, &cards[_i]));
+        const int copies = x.a.mn_major && x.b.mn_major;
+        const bool swaps = copies ? x.b.bytes >= x.a.bytes : x.b.mn_major;
+        EXPECT(plan.count == 1 + copies && plan.config.swap_ab == swaps);
+        const struct mm67_sm90_params *params =
+            mm67_params_of(record(&plan, p, &cards[_i]) + copies);
         const struct mm67_problem *run = &params->problem;
-        EXPECT(plan.count == 1 && run->c.data == p->c.data);
-        EXPECT(run->c.row_stride <= 1 && run->m == p->n);
+        EXPECT(run->c.data == p->c.data && run->a.data == (swaps ? p->b.data : p->a.data));
         EXPECT(params->inputs[MM67_SM90_A].mn_major && !params->inputs[MM67_SM90_B].mn_major);
-        launches++;
+        launches[copies][swaps]++;
     }
-    ck_assert_int_gt(launches, 0);
+    ck_assert(launches[0][0] && launches[0][1] && launches[1][0] && launches[1][1]);
 }
 END_TEST
 
@@ -121,7 +124,7 @@ END_TEST
 void add_sm90_launch_tests(TCase *tcase)
 {
     tcase_add_test(tcase, a_pingpong_consumer_copies_strips_only_to_a_plain_unaligned_c);
-    tcase_add_loop_test(tcase, a_register_a_consumer_needs_no_copy_and_stores_by_itself, 0,
-                        HOPPERS);
+    tcase_add_loop_test(tcase, a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major,
+                        0, HOPPERS);
     tcase_add_test(tcase, a_realigned_operand_is_read_where_it_lies);
 }

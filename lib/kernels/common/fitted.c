@@ -33,12 +33,14 @@ struct mm67_common_constants mm67_common_fitted = {
     .fixup = {.launch = 1.88, .mib = 0.108, .item = 0.00674},
     .halving = {.launch = 17.2, .mib = 0.504, .item = 1.48},
     .split_sectors = {0.785, 0.697},
+    .split_lines = 0.1,
+    .sliced_kib = 0.006,
     .strided_row = 25.5,
     .reread = 0.17,
     .strided_c = 1.9,
-    .transposing = {2.49, 0.02},
-    .transposed_tile = {0.00432, 0.000941},
+    .transposing = {0.2, 0.02},
+    .transposed_tile = {0.001, 0.000941},
     .split = 0.0114,
-    .cluster = {.launch = 0.433, .block = 0.118, .kib = 0.0316},
+    .cluster = {.launch = 0.433, .block = 0.118, .kib = 0.0316, .queue = 0.05},
 };
 /* clang-format on */

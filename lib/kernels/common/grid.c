@@ -35,8 +35,10 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
              cta->efficiency * (1 + cta->unaligned * c->unaligned);
     g.alone = soft_maximum(c->overlap[0], g.busy * (1 + c->starved * 128 / cta->threads),
                            fmax(c->latency / (cta->stages - 1), cta->least_wait));
-    g.store = 0x1p-10 * (cta->threads * c->thread +
-                         cta->elements * c->store[cta->scattered] * (1 + (x->problem.beta != 0)));
+    g.slices = 0x1p-10 * cta->sliced_bytes * mm67_common_fitted.sliced_kib;
+    g.store =
+        g.slices + 0x1p-10 * (cta->threads * c->thread + cta->elements * c->store[cta->scattered] *
+                                                             (1 + (x->problem.beta != 0)));
     const double larger = x->a.bytes > x->b.bytes ? x->a.bytes : x->b.bytes;
     g.memory =
         ((x->a.bytes + x->b.bytes + cta->reread_bytes + (x->problem.beta != 0) * x->c.bytes) *

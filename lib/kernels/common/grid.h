@@ -18,6 +18,7 @@ struct mm67_cta {
     int unaligned;            /* operands */
     double elements;          /* of C */
     bool scattered;           /* it stores them one by one */
+    double sliced_bytes;      /* of sums that its warps add up in shared memory */
     double reread_bytes;      /* that the grid seems to read beyond the operands */
     double run_bytes;         /* that it reads together of the larger operand */
 };
@@ -27,6 +28,7 @@ struct mm67_grid {
     int64_t sms, resident; /* blocks on each */
     /* The SM's time for a k block; that block's if no other hides its waits; and a tile's end. */
     double busy, alone, store;
+    double slices; /* the part of the latter that adds up its warps' sums */
     double memory; /* the time of the product's traffic */
 };
 

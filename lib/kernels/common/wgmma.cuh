@@ -156,9 +156,10 @@ template <int Count>
 __device__ __forceinline__ void wgmma_tf32(float (&d)[Count], const float2 (&a)[2], uint32_t b,
                                            uint32_t keep)
 {
-    static_assert(Count == 64 || Count == 128, "N is 128 or 256");
+    static_assert(Count == 64 || Count == 96 || Count == 128, "N is 128, 192 or 256");
     uint32_t first = __float_as_uint(a[0].x);
     MM67_WGMMA_TF32_N(128, "%67, %68, %69");
+    MM67_WGMMA_TF32_N(192, "%99, %100, %101");
     MM67_WGMMA_TF32_N(256, "%131, %132, %133");
 }
 

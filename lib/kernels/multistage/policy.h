@@ -13,6 +13,7 @@ struct mm67_multistage_tile {
     enum mm67_grid_kind kind;
     int32_t threads; /* in a block */
     int32_t loaders; /* of those, the threads that only start TMA */
+    int32_t slices;  /* of k, whose sums meet in shared memory; 1 in a skinny row */
     int32_t teams;   /* tiles in a block */
     int32_t blocks;  /* that an SM's registers hold */
     int32_t stages;  /* more than 2 need cp.async */

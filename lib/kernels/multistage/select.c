@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, FEW_READS = 8, SECTOR_BYTES = 32 };
+enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, FEW_READS = 8, LONG_F64_K = 256 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 enum { MOST_CANDIDATES = 64, LIKELY_CANDIDATES = 12 }; /* for one product */
 
 const char *mm67_multistage_unfit(const struct mm67_kernel *kernel, const struct mm67_target *t)
@@ -91,10 +92,12 @@ static double peak(enum mm67_grid_kind kind, const struct mm67_product *x)
  * of an operand that no other block has read. In microseconds, on an H100. */
 static const double MEMORY_LATENCY = 0.4;
 
-/* L2 answers several SMs at once only for whole sectors. */
+/* L2 answers several SMs at once only for whole sectors, and best for whole lines. */
 static double load_factor(const struct mm67_input *x)
 {
-    return 1 + (x->pitch % SECTOR_BYTES ? mm67_common_fitted.split_sectors[!x->aligned] : 0);
+    return 1 + (x->pitch % SECTOR_BYTES ? mm67_common_fitted.split_sectors[!x->aligned]
+                : x->pitch % LINE_BYTES ? mm67_common_fitted.split_lines
+                                        : 0);
 }
 
 static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct mm67_product *x)
@@ -133,6 +136,9 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
         .unaligned = !x->a.aligned + !x->b.aligned,
         .elements =
             tile->teams * rows * cols * (1 + (p->c.col_stride > 1) * mm67_common_fitted.strided_c),
+        .sliced_bytes = tile->slices > 1 ? tile->slices * kernel->tile_m * kernel->tile_n *
+                                               (double)accumulator_bytes(x)
+                                         : 0,
         .reread_bytes = further_rows * x->b.bytes * mm67_common_fitted.reread,
         .scattered = !mm67_multistage_stores_runs(x),
         .run_bytes = larger->element_bytes * (double)(!larger->mn_major ? kernel->tile_k
@@ -181,9 +187,16 @@ static double clusters_time(struct mm67_grid grid, const struct mm67_multistage_
                             const struct mm67_target *t, int64_t size)
 {
     grid.sms = t->clusters_of[size] * size;
-    grid.store = grid.store / (double)size +
+    grid.store = (grid.store - grid.slices) / (double)size + grid.slices +
                  (double)cut->tile_bytes * 0x1p-10 * mm67_common_fitted.cluster.kib;
-    return mm67_ctas_time(&grid, cut->tiles * size, (double)mm67_ceil_div(cut->k_blocks, size));
+    const int64_t ctas = cut->tiles * size;
+    const double k_blocks = (double)mm67_ceil_div(cut->k_blocks, size);
+    /* A later wave's cluster must wait until all of its places are free. */
+    const double queue =
+        ctas > grid.sms * grid.resident
+            ? mm67_common_fitted.cluster.queue * mm67_wave_time(&grid, grid.resident, k_blocks)
+            : 0;
+    return mm67_ctas_time(&grid, ctas, k_blocks) + queue;
 }
 
 struct mm67_cost mm67_multistage_cost(const struct mm67_config *config,
@@ -298,14 +311,16 @@ static void propose_configs(const struct candidate *c, bool cuts_k, struct mm67_
 }
 
 /* A narrow tile may cover C's transpose with less to spare. It then stores down C's columns, which
- * is slow unless they are short, or C is small beside the operands. */
+ * is slow unless they are short, C is small beside the operands, or the arithmetic is slower still.
+ */
 static bool may_gain_by_swapping(const struct mm67_kernel *kernel, const struct mm67_search *search)
 {
     const struct mm67_product *x = search->products[0];
     const struct mm67_problem *p = &x->problem;
+    const bool hides_stores = p->a.type == MM67_F64 && p->k >= LONG_F64_K;
     return kernel->tile_n <= NARROW && kernel->tile_n < kernel->tile_m &&
            !(x->traits & (MM67_C_TRIANGLE | MM67_COMPLEX_INPUTS)) &&
-           mm67_min(p->m, p->n) <= mm67_max(NARROW, p->k / NARROW) &&
+           (mm67_min(p->m, p->n) <= mm67_max(NARROW, p->k / NARROW) || hides_stores) &&
            mm67_count_tiles(kernel, &search->products[1]->problem) < mm67_count_tiles(kernel, p);
 }
 

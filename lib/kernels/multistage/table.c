@@ -20,14 +20,14 @@
 #define MMA_LAYOUTS(type, wm) (MM67_MMA_TAKES_MN_MAJOR(BYTES_OF(type), wm) ? LAYOUTS(type) : 0)
 
 #define FMA_OF(type, size, id, T, m, n, k, tm, tn, slices, stages, teams, blocks, efficiency) \
-    TILE(id, MM67_GRID_FMA, (m) / (tm) * ((n) / (tn)) * (slices) * (teams), 0, teams, blocks, stages, \
+    TILE(id, MM67_GRID_FMA, (m) / (tm) * ((n) / (tn)) * (slices) * (teams), 0, slices, teams, blocks, stages, \
          MM67_FMA_STAGE_BYTES(size, m, n, k, stages), efficiency, false, (m) <= 32 && (m) < (n)) \
     ROW(id, id, type, 0, (stages) > 2 ? 80 : 0, CUDA, AS_IT_LIES | GROUPS(type) | IN_ORDER(slices), m, n, k)
 #define FMA(id, T, ...) FMA_OF(TYPE_OF(T), sizeof(T), id, T, __VA_ARGS__)
 #define FMA_BF16(...) FMA_OF(MM67_BF16, sizeof(float), __VA_ARGS__)
 
 #define MMA_TILE(id, kind, size, m, n, k, wm, wn, slices, stages, blocks, efficiency) \
-    TILE(id, kind, 32 * WARPS(m, n, wm, wn) * (slices), 0, 1, blocks, stages, \
+    TILE(id, kind, 32 * WARPS(m, n, wm, wn) * (slices), 0, slices, 1, blocks, stages, \
          MM67_MMA_STAGE_BYTES(size, m, n, k), efficiency, false, (m) <= 32 && (m) < (n))
 /* F32 has FMA's bits wherever they must not vary. */
 #define MMA_ROW(id, tile, type, precision, arch, m, n, k, wm, wn, slices, ...) \
@@ -48,19 +48,19 @@
 #define DMMA_F32(id, ...) MMA_TILE(id, MM67_GRID_DMMA_F32, 4, __VA_ARGS__) MMA_ROW(id, id, MM67_F32, 0, 80, __VA_ARGS__)
 #define DMMA(id, ...) MMA_TILE(id, MM67_GRID_DMMA, 8, __VA_ARGS__) MMA_ROW(id, id, MM67_F64, 0, 80, __VA_ARGS__)
 #define DMMA_TMA_OF(accepts, id, m, n, wm, wn, stages, blocks, efficiency) \
-    TILE(id, MM67_GRID_DMMA, 32 * (WARPS(m, n, wm, wn) + MM67_DMMA_PRODUCERS(m, n)), 32 * MM67_DMMA_PRODUCERS(m, n), 1, \
+    TILE(id, MM67_GRID_DMMA, 32 * (WARPS(m, n, wm, wn) + MM67_DMMA_PRODUCERS(m, n)), 32 * MM67_DMMA_PRODUCERS(m, n), 1, 1, \
          blocks, stages, MM67_MMA_STAGE_BYTES(8, m, n, MM67_DMMA_BOX) + MM67_DMMA_BARRIER_BYTES, \
          efficiency, false, false) \
     ROW(id, id, MM67_F64, 0, 0, SM90A, MM67_MN_MAJOR | (accepts), m, n, MM67_DMMA_BOX)
 #define DMMA_TMA(...) DMMA_TMA_OF(MM67_COMPLEX_INPUTS, __VA_ARGS__)
 #define DMMA_TMA_SMALL(...) DMMA_TMA_OF(0, __VA_ARGS__)
 #define UNALIGNED(f16, bf16, m, n, k, wm, wn, slices, stages, blocks, efficiency) \
-    TILE(f16, MM67_GRID_UNALIGNED, 32 * WARPS(m, n, wm, wn) * (slices), 0, 1, blocks, stages, \
+    TILE(f16, MM67_GRID_UNALIGNED, 32 * WARPS(m, n, wm, wn) * (slices), 0, slices, 1, blocks, stages, \
          MM67_UNALIGNED_TILE_BYTES(m, k) + MM67_UNALIGNED_TILE_BYTES(n, k), efficiency, false, (m) < (n)) \
     ROWS_16(f16, bf16, 80, CUDA, MM67_ANY_LAYOUT, m, n, k)
 /* A skinny kernel's k block is what it has in flight. */
 #define SKINNY(id, T, m, n, loads, warps, blocks, efficiency, along_k) \
-    TILE(id, MM67_GRID_SKINNY, 32 * (warps), 0, 1, blocks, 2, 0, efficiency, along_k, true) \
+    TILE(id, MM67_GRID_SKINNY, 32 * (warps), 0, 1, 1, blocks, 2, 0, efficiency, along_k, true) \
     ROW(id, id, MM67_##T, 0, BYTES_OF(MM67_##T) == 1 ? 75 : 0, CUDA, \
         BYTES_OF(MM67_##T) == 1 ? 0 : LAYOUTS(MM67_##T) & MM67_ANY_LAYOUT, m, n, \
         (loads) * 32 * MM67_VECTOR_BYTES / BYTES_OF(MM67_##T) / (n))
@@ -68,7 +68,7 @@
     SKINNY(id, T, m, n, (depth) * (n) * (slices), warps, __VA_ARGS__, true)
 #define SKINNY_N(id, T, m, n, depth, warps, ...) SKINNY(id, T, m, n, (depth) * (warps), warps, __VA_ARGS__, false)
 #define SKINNY_UNALIGNED(f16, bf16, m, n, depth, warps, blocks, along_k, efficiency) \
-    TILE(f16, MM67_GRID_SKINNY_UNALIGNED, 32 * (warps), 0, 1, blocks, 2, 0, efficiency, along_k, true) \
+    TILE(f16, MM67_GRID_SKINNY_UNALIGNED, 32 * (warps), 0, 1, 1, blocks, 2, 0, efficiency, along_k, true) \
     ROWS_16(f16, bf16, 0, CUDA, MM67_ANY_LAYOUT, m, n, (depth) * ((along_k) ? 32 : (warps)))
 
 #define LISTS \

@@ -5,8 +5,10 @@
 
 #include "base/family.h"
 
-/* By whether the copies must be K-major. */
-extern const struct mm67_kernel mm67_repack_passes[2];
+/* Which of A and B the repack pass must leave K-major. */
+enum mm67_k_major { MM67_ANY_MAJOR, MM67_ONE_K_MAJOR, MM67_BOTH_K_MAJOR };
+
+extern const struct mm67_kernel mm67_repack_passes[MM67_BOTH_K_MAJOR + 1];
 
 struct mm67_repacking {
     struct mm67_operand a, b; /* afterwards */
@@ -16,7 +18,7 @@ struct mm67_repacking {
 
 /* Returns NULL, or why the pass cannot make them, to follow "kernel NAME ". */
 const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_product *x,
-                              bool k_major, void *workspace);
+                              enum mm67_k_major k_major, void *workspace);
 
 /* Adds up the config's split_k partials, and finishes C. */
 extern const struct mm67_kernel mm67_reduce_pass;

@@ -33,9 +33,12 @@ struct Place {
 __device__ const uint8_t *source_of(const mm67_repack_copy &c, int64_t matrix)
 {
     const int64_t index = matrix * c.batch_stride;
-    return c.has_pointers
-               ? static_cast<const uint8_t *const *>(c.from)[index] + c.offset * c.element_bytes
-               : static_cast<const uint8_t *>(c.from) + index * c.element_bytes;
+    const uint8_t *const source =
+        c.has_pointers
+            ? static_cast<const uint8_t *const *>(c.from)[index] + c.offset * c.element_bytes
+            : static_cast<const uint8_t *>(c.from) + index * c.element_bytes;
+    __builtin_assume(__isGlobal(source)); // or each load would wait for stores to shared memory
+    return source;
 }
 
 // The aligned 16 bytes at `from`, with zeros in place of those from `end` on.
@@ -103,31 +106,44 @@ __device__ void shift_rows(const mm67_repack_copy &c)
     }
 }
 
+// A small copy takes as long as its loads' latency, so a thread has all of them in flight at once.
 template <typename Element>
 __device__ void gather_tiles(const mm67_repack_copy &c, uint32_t (&staged)[tile][tile + 1])
 {
-    constexpr int lines = threads / tile; // that the block covers at a time
+    constexpr int lines = threads / tile, each = tile / lines; // at a time, and for a thread
     const int along = threadIdx.x % tile, across = threadIdx.x / tile;
     const bool by_columns = c.row_stride < c.col_stride;
+    const int64_t near = by_columns ? c.row_stride : c.col_stride,
+                  far = by_columns ? c.col_stride : c.row_stride;
+    uint32_t *const first = by_columns ? &staged[along][across] : &staged[across][along];
+    const int step = by_columns ? lines : lines * (tile + 1);
     const uint64_t tiles_x = (c.cols + tile - 1) / tile, tiles_y = (c.rows + tile - 1) / tile;
     for (uint64_t t = blockIdx.x; t < tiles_x * tiles_y * c.batch; t += gridDim.x) {
         const int64_t col = t % tiles_x * tile, row = t / tiles_x % tiles_y * tile;
         const int64_t batch = t / tiles_x / tiles_y;
         const int rows = min(c.rows - row, int64_t(tile)), cols = min(c.cols - col, int64_t(tile));
-        const Element *const from = reinterpret_cast<const Element *>(source_of(c, batch)) +
-                                    row * c.row_stride + col * c.col_stride;
-#pragma unroll 8
-        for (int line = across; line < across + tile; line += lines) {
-            const int i = by_columns ? along : line, j = by_columns ? line : along;
-            staged[i][j] = i < rows && j < cols ? from[i * c.row_stride + j * c.col_stride] : 0;
-        }
+        const Element *from = reinterpret_cast<const Element *>(source_of(c, batch)) +
+                              row * c.row_stride + col * c.col_stride + along * near + across * far;
+        const int loaded = along < (by_columns ? rows : cols) ? (by_columns ? cols : rows) : 0;
+        uint32_t x[each] = {};
+#pragma unroll
+        for (int i = 0; i < each; i++, from += lines * far)
+            if (across + i * lines < loaded)
+                x[i] = *from;
+#pragma unroll
+        for (int i = 0; i < each; i++)
+            first[i * step] = x[i];
         __syncthreads();
-        Element *const to =
-            static_cast<Element *>(c.to) + (batch * c.rows + row) * c.to_stride + col;
-#pragma unroll 8
-        for (int i = across; i < across + tile; i += lines)
-            if (i < rows && along < cols)
-                to[i * c.to_stride + along] = Element(staged[i][along]);
+        Element *to = static_cast<Element *>(c.to) + (batch * c.rows + row + across) * c.to_stride +
+                      col + along;
+        const int stored = along < cols ? rows : 0;
+#pragma unroll
+        for (int i = 0; i < each; i++)
+            x[i] = staged[across + i * lines][along];
+#pragma unroll
+        for (int i = 0; i < each; i++, to += lines * c.to_stride)
+            if (across + i * lines < stored)
+                *to = Element(x[i]);
         __syncthreads();
     }
 }

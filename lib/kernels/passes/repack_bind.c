@@ -49,19 +49,28 @@ static void point_at(struct mm67_operand *x, const struct mm67_repack_copy *c, b
     x->batch_stride = c->batch > 1 ? c->rows * c->to_stride : 0;
 }
 
+/* Where either will do, it is one that must be copied anyway, or else the smaller. */
+static bool must_be_k_major(const struct mm67_product *x, enum mm67_k_major k_major, bool is_b)
+{
+    if (k_major != MM67_ONE_K_MAJOR)
+        return k_major == MM67_BOTH_K_MAJOR;
+    return is_b == (x->a.aligned != x->b.aligned ? x->a.aligned : x->b.bytes < x->a.bytes);
+}
+
 /* Returns the number of copies. */
 static int lay_out(struct mm67_repack_params *params, struct mm67_repacking *result,
-                   const struct mm67_product *x, bool k_major, char *workspace)
+                   const struct mm67_product *x, enum mm67_k_major k_major, char *workspace)
 {
     int count = 0;
     *result = (struct mm67_repacking){x->problem.a, x->problem.b, 0, 0};
     for (int is_b = 0; is_b < 2; is_b++) {
         const struct mm67_input *input = is_b ? &x->b : &x->a;
-        if (input->aligned && !(k_major && input->mn_major))
+        const bool along_k = must_be_k_major(x, k_major, is_b);
+        if (input->aligned && !(along_k && input->mn_major))
             continue;
         /* Copying rows is faster than transposing, unless they are so short that padding dominates.
          */
-        const bool mn_major = !k_major && (is_b || !x->problem.group_ends) &&
+        const bool mn_major = !along_k && (is_b || !x->problem.group_ends) &&
                               input->line_stride == 1 && input->lines >= MM67_REPACK_TILE;
         struct mm67_repack_copy *copy = &params->copies[count++];
         *copy = copy_of(input, mn_major, workspace + result->bytes);
@@ -81,7 +90,7 @@ static int64_t blocks_for(const struct mm67_repack_copy *c)
 }
 
 const char *mm67_repacking_of(struct mm67_repacking *copies, const struct mm67_product *x,
-                              bool k_major, void *workspace)
+                              enum mm67_k_major k_major, void *workspace)
 {
     struct mm67_repack_params params;
     double bytes = 0, rows = 0, tiles[2] = {0, 0};
@@ -108,7 +117,8 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
     struct mm67_repack_params *params = mm67_params_of(launch);
     struct mm67_repacking result;
     *params = (struct mm67_repack_params){0};
-    const int count = lay_out(params, &result, x, config->kernel != mm67_repack_passes, workspace);
+    const enum mm67_k_major k_major = (enum mm67_k_major)(config->kernel - mm67_repack_passes);
+    const int count = lay_out(params, &result, x, k_major, workspace);
     const int64_t blocks =
         mm67_max(blocks_for(params->copies), blocks_for(&params->copies[count - 1]));
     launch->geometry =
@@ -118,7 +128,8 @@ static void bind(struct mm67_launch *launch, const struct mm67_config *config,
 }
 
 static const struct mm67_family family = {.bind = bind};
-const struct mm67_kernel mm67_repack_passes[2] = {
+const struct mm67_kernel mm67_repack_passes[] = {
     {"repack", &family, .entry = MM67_IF_CUDA(&mm67_repack_entry)},
+    {"repack_one_k_major", &family, .entry = MM67_IF_CUDA(&mm67_repack_entry)},
     {"repack_k_major", &family, .entry = MM67_IF_CUDA(&mm67_repack_entry)},
 };

@@ -74,7 +74,7 @@ static double epilogue_cycles(const struct run *r)
     const bool smooth = p->user.kernels || (p->activation && p->activation != MM67_ACTIVATION_RELU);
     const bool spills = p->user.kernels && r->u->parts->consumer == MM67_SM90_BLOCKING;
     if (r->u->parts->consumer == MM67_SM90_REGISTER_A)
-        return (p->beta != 0) * h100->beta;
+        return h100->direct_store[r->c->swap_ab] + (p->beta != 0) * h100->beta;
     const double unaligned =
         x->c.element_bytes == 4 ? h100->unaligned_wide[r->pingpong]
                                 : h100->unaligned[r->pingpong + mm67_sm90_buffers_fit_strips(r->u)];
@@ -242,9 +242,12 @@ static double requests_of(const struct run *r, const struct operand *o)
 static double request_time(const struct run *r)
 {
     const struct mm67_product *x = r->x;
-    const double stores = x->c.by_columns ? 4
-                          : x->c.aligned  ? requests_a_row(r->c_pitch)
-                                          : h100->copied_requests;
+    const bool direct = r->u->parts->consumer == MM67_SM90_REGISTER_A;
+    const double stores =
+        direct ? h100->direct_requests[r->c->swap_ab] * requests_a_row(r->c_pitch % SECTOR_BYTES)
+        : x->c.by_columns ? 4
+        : x->c.aligned    ? requests_a_row(r->c_pitch)
+                          : h100->copied_requests;
     const double others = x->c.bytes * stores * h100->store_requests +
                           (x->a.bytes + x->b.bytes) * h100->fill_requests;
     return (r->all_k_blocks * r->k_filled * (requests_of(r, &r->a) + requests_of(r, &r->b)) *

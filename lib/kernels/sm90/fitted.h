@@ -22,6 +22,7 @@ struct mm67_sm90_constants {
     /* Cycles for each accumulator that an epilogue takes from the tensor cores. */
     double vectors, smooth, beta, beta_by_pieces, wide_c, two_parts;
     double by_columns[2], unaligned[3]; /* index 1 for ping-pong; 2 if it copies by strips */
+    double direct_store[2];   /* from a register-A consumer's registers; index 1 by columns */
     double unaligned_last;    /* in place of the first, for a last tile that is copied by strips */
     double unaligned_wide[2]; /* in place of those, for 32-bit elements */
     /* Ping-pong's for storing one (index 1 by strips), its factor for the rest, what a turn adds,
@@ -57,7 +58,8 @@ struct mm67_sm90_constants {
     double one_wave_merging[2]; /* their factor, and what it adds over the clusters that share */
     double store_requests, fill_requests; /* the weights of C's, and of a line of A or B */
     double copied_requests;               /* for 128 bytes of a C that is not aligned */
-    double idle_requests;                 /* the share of the last wave's idle SMs that is lost */
+    double direct_requests[2]; /* of one that is stored from registers; index 1 by columns */
+    double idle_requests;      /* the share of the last wave's idle SMs that is lost */
 
     double dram;     /* bytes a microsecond */
     double l2_share; /* of its bytes, from which an operand starts to fall out */

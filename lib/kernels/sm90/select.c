@@ -47,8 +47,10 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
     if (!x->linear)
         return "takes no scales, bias, activation or array of pointers, nor an output that lies "
                "otherwise than C";
-    if (x->a.mn_major || !x->b.mn_major || p->c.col_stride > 1 || !x->c.aligned)
-        return "needs A, B and C to be in the same order, with C's lines aligned to 16 bytes";
+    if (!(x->traits & MM67_MN_MAJOR))
+        return "needs A's columns or B's rows to be contiguous, where C is row-major";
+    if (p->c.col_stride > 1 || !x->c.aligned)
+        return "needs C's lines to be contiguous, and aligned to 16 bytes";
     return NULL;
 }
 
@@ -105,6 +107,13 @@ static bool may_cut_k(const struct mm67_kernel *kernel, const struct mm67_produc
     return !(x->traits & MM67_INVARIANT) && parts->consumer != MM67_SM90_PINGPONG;
 }
 
+/* The pass would write a swapped C across its lines, and its partials need not be aligned. */
+static bool may_split_k(const struct candidate *t)
+{
+    const struct mm67_sm90_parts *parts = t->kernel->variant;
+    return !t->swap_ab && parts->consumer != MM67_SM90_REGISTER_A;
+}
+
 /* False if the product has no such config. set_up may still find it impossible. */
 static bool make_config(struct mm67_config *c, const struct candidate *t,
                         const struct mm67_product *x)
@@ -125,8 +134,7 @@ static bool make_config(struct mm67_config *c, const struct candidate *t,
         const int64_t most = mm67_min(mm67_sm90_clusters(x, m * n * k) / tiles, k_blocks / 2 / k);
         const bool by_pass = t->cut < CLUSTER_K || t->cut >= BOTH;
         splits = by_pass ? most / (1 + (t->cut == HALF_SPLIT_K)) : splits;
-        /* The pass would write a swapped C across its lines. */
-        if (most == 0 || (by_pass && (splits < 2 || t->swap_ab)))
+        if (most == 0 || (by_pass && (splits < 2 || !may_split_k(t))))
             return false;
     } else if (t->cut >= STREAM_K) {
         c->stream_k = t->cut - STREAM_K + 1;
@@ -155,8 +163,10 @@ static bool may_run(const struct mm67_kernel *kernel, const struct mm67_product 
 {
     const struct mm67_sm90_parts *parts = kernel->variant;
     const struct mm67_problem *p = &x->problem;
-    if (parts->consumer == MM67_SM90_REGISTER_A || !swap_ab)
-        return swap_ab == (parts->consumer == MM67_SM90_REGISTER_A);
+    if (parts->consumer == MM67_SM90_REGISTER_A)
+        return swap_ab == x->b.mn_major;
+    if (!swap_ab)
+        return true;
     return parts->loader == MM67_SM90_TMA && p->m > 1 && p->n % MM67_SM90_ROW_GROUP == 0 &&
            p->c.col_stride == 1 && x->c.aligned && mm67_sm90_packs(x) && p->beta == 0 &&
            !p->row_scale.data && !p->col_scale.data &&
@@ -234,7 +244,7 @@ static int64_t screen(struct candidate *t, const struct mm67_product *x)
     if (cut >= t->time || k < LEAST_K_TO_CUT || !may_cut_k(kernel, x))
         return tiles;
     t->time = cut;
-    if (splits > MM67_MAX_CLUSTER && !t->swap_ab)
+    if (splits > MM67_MAX_CLUSTER && may_split_k(t))
         t->cut = SPLIT_K;
     else
         t->cut = splits >= 2 ? likely_cluster_k(x, tiles, splits) : STREAM_K;

@@ -28,7 +28,8 @@ static inline void mm67_add_step(struct mm67_plan *plan, struct mm67_config conf
 /* ---- Before a kernel. Each turns *x into what the kernel sees, and may say why it cannot. ---- */
 
 /* Copies the inputs that are not aligned, or not K-major. */
-const char *mm67_add_repacking(struct mm67_plan *plan, struct mm67_product *x, bool k_major);
+const char *mm67_add_repacking(struct mm67_plan *plan, struct mm67_product *x,
+                               enum mm67_k_major k_major);
 
 /* Splits F32 inputs into pairs of F16. */
 const char *mm67_add_halving(struct mm67_plan *plan, struct mm67_product *x);

@@ -3,7 +3,8 @@
 #include "plan/placeholder.h"
 #include "plan/recipes/recipes.h"
 
-const char *mm67_add_repacking(struct mm67_plan *plan, struct mm67_product *x, bool k_major)
+const char *mm67_add_repacking(struct mm67_plan *plan, struct mm67_product *x,
+                               enum mm67_k_major k_major)
 {
     struct mm67_repacking copies;
     const char *refusal =

@@ -1,6 +1,6 @@
-// A consumer for TF32 where B has n as its contiguous axis. wgmma cannot transpose 32-bit elements,
-// but its first operand may come from registers, and those can be filled in any order. So by
-// swap_ab the kernel is given C' = B' A': its A is MN-major, and its C has contiguous columns.
+// A consumer for TF32 where A is MN-major. wgmma cannot transpose 32-bit elements, but its first
+// operand may come from registers, and those can be filled in any order. Where B is the MN-major
+// one, swap_ab gives the kernel C' = B' A', and its C has contiguous columns.
 //
 // A stage holds A as slabs of 32 rows by 32 of k, and two warps share each slab. Which rows wgmma
 // takes for which is free. A lane's two are neighbours, so that they load and store as a pair, and
@@ -34,8 +34,12 @@ class RegisterA : Mainloop<Mma>
             last = uniform(work.is_last);
             Accumulators acc = {};
             multiply(acc, uniform(work.k_blocks));
-            if (add_parts<readers, true, Mma>(p, work, *this, warp, acc))
-                beta_of(p) != 0 ? store<true>(work, acc) : store<false>(work, acc);
+            if (!add_parts<readers, true, Mma>(p, work, *this, warp, acc))
+                continue;
+            if (p.problem.c.col_stride > 1)
+                beta_of(p) != 0 ? store<true, true>(work, acc) : store<true, false>(work, acc);
+            else
+                beta_of(p) != 0 ? store<false, true>(work, acc) : store<false, false>(work, acc);
         }
     }
 
@@ -88,16 +92,19 @@ class RegisterA : Mainloop<Mma>
         this->finish(acc);
     }
 
-    // Straight from the registers: for each column a warp writes two whole sectors. Everything is
-    // predicated, and C is read several columns ahead.
-    template <bool AddsC>
+    // Straight from the registers, in pairs of neighbours in memory, so that a warp writes whole
+    // sectors. Everything is predicated, and C is read several pairs ahead.
+    template <bool ByColumns, bool AddsC>
     __device__ __forceinline__ void store(const WorkTile &work, const Accumulators &acc) const
     {
         constexpr int together = 16; // pairs
+        // In the accumulators: from one of a pair to the other, and to the lane's other line of C.
+        constexpr int to_second = ByColumns ? 2 : 1, to_line = 3 - to_second;
         const mm67_operand &c = p.problem.c;
         const int row = work.row + first_row(), col = work.col + lane_id() % 4 * 2;
         const int rows = Scheduler::end_row(p, work) - row, cols = int(p.problem.n) - col;
-        const int paired_cols = rows > 1 ? cols : 0, lone_cols = rows == 1 ? cols : 0;
+        const int of_first_row = rows > 0 ? cols : 0,
+                  of_second_row = rows > 1 ? cols : 0; // columns
         float *const first = static_cast<float *>(c.data) + offset_of(c, work.matrix, row, col);
         const int64_t to_addend =
             static_cast<float *>(p.problem.addend.data) - static_cast<float *>(c.data);
@@ -107,8 +114,12 @@ class RegisterA : Mainloop<Mma>
             const auto each = [&](auto use) {
 #pragma unroll
                 for (int i = 0; i < together; i++) {
-                    const int across = (from + i) / 2 * 8 + i % 2;
-                    use(i, first + across * c.col_stride, across < paired_cols, across < lone_cols);
+                    const int line = i % 2, across = (from + i) / 2 * 8 + ByColumns * line;
+                    const int of_row = !ByColumns && line ? of_second_row : of_first_row;
+                    const bool both = ByColumns ? across < of_second_row : across + 1 < of_row;
+                    use(i,
+                        first + (ByColumns ? across * c.col_stride : across + line * c.row_stride),
+                        both, !both && across < of_row);
                 }
             };
             float2 old[together] = {};
@@ -117,8 +128,9 @@ class RegisterA : Mainloop<Mma>
                     load_pair_if(old[i], at + to_addend, paired, lone);
                 });
             each([&](int i, float *at, bool paired, bool lone) {
-                const int index = (from + i) / 2 * 4 + i % 2;
-                float2 x = {times_alpha(acc[index], alpha), times_alpha(acc[index + 2], alpha)};
+                const int index = (from + i) / 2 * 4 + i % 2 * to_line;
+                float2 x = {times_alpha(acc[index], alpha),
+                            times_alpha(acc[index + to_second], alpha)};
                 if constexpr (AddsC)
                     x = {fma(beta, old[i].x, x.x), fma(beta, old[i].y, x.y)};
                 store_pair_if(at, x, paired, lone);
