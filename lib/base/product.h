@@ -23,7 +23,7 @@ struct mm67_input {
     bool mn_major;
     bool contiguous; /* those runs have no gaps */
     bool aligned;    /* and TMA can load them */
-    bool in_scratch; /* an earlier step writes it; known only when a kernel is bound */
+    bool in_scratch; /* an earlier step writes it, which mm67_classify cannot tell */
     /* `data` is an array of pointers, as in struct mm67_operand, and this is the offset. */
     bool has_pointers;
     int64_t offset;
@@ -94,6 +94,12 @@ static inline bool mm67_is_aligned_stride(int64_t extent, int64_t stride, int32_
     const int64_t limit = INT64_C(1) << 40; /* bytes */
     return extent == 1 || (stride > 0 && stride < limit && stride * element_bytes < limit &&
                            stride * element_bytes % MM67_ALIGNMENT == 0);
+}
+
+/* Whether one matrix of the input can be read again and again from L2, while the others pass. */
+static inline bool mm67_stays_in_l2(const struct mm67_input *x, const struct mm67_target *target)
+{
+    return x->bytes <= (double)x->batch * (double)target->l2_bytes / 4;
 }
 
 /* The SMs that a persistent kernel may fill. */

@@ -23,9 +23,17 @@ static int source_of(const void *blank)
     return (int)((uintptr_t)blank >> OFFSET_BITS) - 1;
 }
 
-bool mm67_is_scratch_placeholder(const void *blank)
+static bool is_scratch(const void *blank)
 {
     return source_of(blank) == SCRATCH;
+}
+
+void mm67_classify_step(struct mm67_product *x, const struct mm67_problem *blank,
+                        const struct mm67_target *target)
+{
+    mm67_classify(x, target);
+    x->a.in_scratch = is_scratch(blank->a.data);
+    x->b.in_scratch = is_scratch(blank->b.data);
 }
 
 static double blank_scalar(double x)

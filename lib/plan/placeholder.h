@@ -12,7 +12,11 @@
 void mm67_placeholders_for(struct mm67_problem *blank, const struct mm67_problem *problem);
 
 void *mm67_scratch_placeholder(uint64_t offset);
-bool mm67_is_scratch_placeholder(const void *blank);
+
+/* mm67_classify, which also notes the inputs that lie in scratch. `blank` is x's problem with
+ * placeholders. */
+void mm67_classify_step(struct mm67_product *x, const struct mm67_problem *blank,
+                        const struct mm67_target *target);
 
 /* Gives a step's problem the addresses and scalars of this call. */
 void mm67_placeholders_fill(struct mm67_problem *step, const struct mm67_problem *problem,

@@ -20,9 +20,7 @@ static mm67_status run_step(const struct mm67_step *step, const struct mm67_targ
     struct mm67_product x;
     x.problem = step->problem;
     mm67_placeholders_fill(&x.problem, problem, scratch);
-    mm67_classify(&x, target);
-    x.a.in_scratch = mm67_is_scratch_placeholder(step->problem.a.data);
-    x.b.in_scratch = mm67_is_scratch_placeholder(step->problem.b.data);
+    mm67_classify_step(&x, &step->problem, target);
 
     struct mm67_launch launch;
     mm67_launch_start(&launch, kernel->entry);

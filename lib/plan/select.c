@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/user.h"
+#include "plan/placeholder.h"
 #include "plan/recipes/recipes.h"
 #include "plan/table.h"
 
@@ -157,7 +158,7 @@ static void search_route(struct search *s, int route, const struct mm67_kernel *
         return;
     swapped.problem = x.problem;
     mm67_swap_ab(&swapped.problem);
-    mm67_classify(&swapped, x.target);
+    mm67_classify_step(&swapped, &swapped.problem, x.target);
     s->proposals.products[0] = &x;
     s->proposals.products[1] = &swapped;
     propose(s, kernels, takers); /* NOLINT(*.StackAddressEscape): each route sets them anew */
@@ -209,7 +210,7 @@ mm67_status mm67_select_kernel(struct mm67_plan *plan, const struct mm67_problem
                        .inquiry = inquiry,
                        .given = &given,
                        .best_time = INFINITY};
-    mm67_classify(&given, target);
+    mm67_classify_step(&given, problem, target);
     /* Another family would give an invariant product other bits. */
     for (const struct mm67_family *const *f = mm67_families;
          *f && !(s.best.kernel && given.traits & MM67_INVARIANT); f++)

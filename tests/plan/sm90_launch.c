@@ -56,6 +56,24 @@ START_TEST(a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major)
 }
 END_TEST
 
+static bool starts_in_order(int64_t m, int64_t k, const char *config)
+{
+    const struct mm67_problem p = k_major_problem(MM67_BF16, m, 640, k);
+    const struct mm67_plan plan = plan_for(&p, &cards[H100], config);
+    const struct mm67_geometry geometry = record(&plan, &p, &cards[H100])->geometry;
+    EXPECT(geometry.overlap); /* the next kernel may start early in any case */
+    return geometry.in_order;
+}
+
+START_TEST(only_long_grids_that_rely_on_merging_wait_for_an_idle_card)
+{
+    ck_assert(starts_in_order(640, 8192, "sm90_bf16_64x64x64,c1x1"));
+    ck_assert(!starts_in_order(640, 8192, "sm90_bf16_64x64x64,c2x1"));
+    ck_assert(!starts_in_order(640, 512, "sm90_bf16_64x64x64,c1x1"));
+    ck_assert(!starts_in_order(16, 8192, "sm90_bf16_64x64x64,c1x1"));
+}
+END_TEST
+
 static const struct mm67_map_request *request_for(const struct mm67_launch *launch,
                                                   const struct mm67_tensor_map *map)
 {
@@ -126,5 +144,6 @@ void add_sm90_launch_tests(TCase *tcase)
     tcase_add_test(tcase, a_pingpong_consumer_copies_strips_only_to_a_plain_unaligned_c);
     tcase_add_loop_test(tcase, a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major,
                         0, HOPPERS);
+    tcase_add_test(tcase, only_long_grids_that_rely_on_merging_wait_for_an_idle_card);
     tcase_add_test(tcase, a_realigned_operand_is_read_where_it_lies);
 }

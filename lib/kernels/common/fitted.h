@@ -42,11 +42,12 @@ struct mm67_common_constants {
     struct mm67_pass_constants repack, reduce, fixup, halving;
     /* What an input's loads gain if its lines start inside a sector: aligned, or not. */
     double split_sectors[2];
-    double split_lines; /* and if only inside a cache line */
-    double sliced_kib;  /* the SM's time to add up its warps' sums */
-    double strided_row; /* of a skinny kernel's A, in lines of B */
-    double reread;      /* the weight of its B in memory's time, for each further row of tiles */
-    double strided_c;   /* the share that a tile's stores add if they go down C's columns */
+    double split_lines;  /* and if only inside a cache line */
+    double split_stores; /* what memory's factor to write gains if tiles share sectors */
+    double sliced_kib;   /* the SM's time to add up its warps' sums */
+    double strided_row;  /* of a skinny kernel's A, in lines of B */
+    double reread;       /* the weight of its B in memory's time, for each further row of tiles */
+    double strided_c;    /* the share that a tile's stores add if they go down C's columns */
     /* What a repack adds if it transposes, and for each tile. Index 1 is for tiles of bytes. */
     double transposing[2], transposed_tile[2];
     double split; /* for each part of k that `reduce` or `fixup` adds to an element */

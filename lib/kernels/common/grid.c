@@ -43,7 +43,8 @@ struct mm67_grid mm67_grid_of(const struct mm67_cta *cta, const struct mm67_prod
     g.memory =
         ((x->a.bytes + x->b.bytes + cta->reread_bytes + (x->problem.beta != 0) * x->c.bytes) *
              c->read +
-         x->c.bytes * c->write + larger * c->run_waste / cta->run_bytes) /
+         x->c.bytes * (c->write + cta->splits_sectors * mm67_common_fitted.split_stores) +
+         larger * c->run_waste / cta->run_bytes) /
         (memory_rate * (double)g.sms);
     return g;
 }

@@ -18,6 +18,7 @@ struct mm67_cta {
     int unaligned;            /* operands */
     double elements;          /* of C */
     bool scattered;           /* it stores them one by one */
+    bool splits_sectors;      /* of C, with its neighbours */
     double sliced_bytes;      /* of sums that its warps add up in shared memory */
     double reread_bytes;      /* that the grid seems to read beyond the operands */
     double run_bytes;         /* that it reads together of the larger operand */

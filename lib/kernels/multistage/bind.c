@@ -28,6 +28,12 @@ static struct mm67_panel panel_of(const struct mm67_input *x)
     return panel;
 }
 
+/* Memory takes C best in whole rows, but each raster group reads all of B again. */
+static uint32_t raster_log2_of(const struct mm67_product *x)
+{
+    return mm67_stays_in_l2(&x->b, x->target) ? 1 : __builtin_ctz(MM67_MULTISTAGE_RASTER_GROUP);
+}
+
 static struct mm67_multistage_params params_of(const struct mm67_config *config,
                                                const struct mm67_product *x,
                                                const struct mm67_multistage_cut *cut,
@@ -37,6 +43,7 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
     const struct mm67_problem *p = &x->problem;
     const uint32_t tiles_m = (uint32_t)mm67_ceil_div(p->m, kernel->tile_m),
                    tiles_n = (uint32_t)mm67_ceil_div(p->n, kernel->tile_n);
+    const uint32_t raster_log2 = raster_log2_of(x);
     return (struct mm67_multistage_params){
         .problem = *p,
         .a = panel_of(&x->a),
@@ -45,6 +52,7 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
         .tile_n = kernel->tile_n,
         .tiles_m = tiles_m,
         .tiles_n = tiles_n,
+        .raster_log2 = raster_log2,
         .triangle = p->structure[MM67_C] & MM67_TRIANGLE,
         .triangle_tiles = (uint32_t)(p->structure[MM67_C] ? cut->tiles / p->batch : 0),
         .stair = (uint32_t)mm67_stair_of(kernel, p),
@@ -60,7 +68,7 @@ static struct mm67_multistage_params params_of(const struct mm67_config *config,
             (uint32_t)(config->cluster_k > 1 ? config->cluster_k : cut->split_tiles)),
         .by_matrix = mm67_divider_of(tiles_m * tiles_n),
         .by_tiles_n = mm67_divider_of(tiles_n),
-        .by_last_height = mm67_divider_of(tiles_m % MM67_MULTISTAGE_RASTER_GROUP),
+        .by_last_height = mm67_divider_of(tiles_m % (1u << raster_log2)),
         .partials = workspace,
         .one = 1,
         .prefetches_c = p->beta != 0 && p->k <= MAX_PREFETCH_K && p->c.type == p->a.type &&

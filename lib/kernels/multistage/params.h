@@ -38,6 +38,7 @@ struct mm67_multistage_params {
     struct mm67_prefetch prefetch;
     int32_t tile_m, tile_n;
     uint32_t tiles_m, tiles_n; /* in one matrix */
+    uint32_t raster_log2;      /* of the rows of tiles in a raster group, outside triangles */
     /* With MM67_LOWER or MM67_UPPER, only the tiles that meet that triangle of C are numbered. */
     uint32_t triangle, triangle_tiles; /* the latter in one matrix */
     uint32_t stair;                    /* tiles of a row that lie on the diagonal */
@@ -70,6 +71,6 @@ struct mm67_multistage_params {
 /* A thread moves 16 bytes at a time: a chunk of an operand, or a run of accumulators. */
 enum { MM67_VECTOR_BYTES = 16, MM67_FIXUP_THREADS = 128 };
 
-enum { MM67_MULTISTAGE_RASTER_GROUP = 8 }; /* rows of tiles */
+enum { MM67_MULTISTAGE_RASTER_GROUP = 8 }; /* rows of tiles, at most */
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, FEW_READS = 8, LONG_F64_K = 256 };
+enum { MAX_SPLITS = 512, LIKELY_SPLITS = 3, NARROW = 32, FEW_READS = 8 };
 enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
 enum { MOST_CANDIDATES = 64, LIKELY_CANDIDATES = 12 }; /* for one product */
 
@@ -141,6 +141,8 @@ static struct mm67_grid grid_of(const struct mm67_kernel *kernel, const struct m
                                          : 0,
         .reread_bytes = further_rows * x->b.bytes * mm67_common_fitted.reread,
         .scattered = !mm67_multistage_stores_runs(x),
+        .splits_sectors =
+            p->c.row_stride * x->c.element_bytes % SECTOR_BYTES != 0 && p->n > kernel->tile_n,
         .run_bytes = larger->element_bytes * (double)(!larger->mn_major ? kernel->tile_k
                                                       : a_is_larger     ? kernel->tile_m
                                                                         : kernel->tile_n)};
@@ -311,16 +313,14 @@ static void propose_configs(const struct candidate *c, bool cuts_k, struct mm67_
 }
 
 /* A narrow tile may cover C's transpose with less to spare. It then stores down C's columns, which
- * is slow unless they are short, C is small beside the operands, or the arithmetic is slower still.
- */
+ * is slow unless they are short, or C is small beside the operands. */
 static bool may_gain_by_swapping(const struct mm67_kernel *kernel, const struct mm67_search *search)
 {
     const struct mm67_product *x = search->products[0];
     const struct mm67_problem *p = &x->problem;
-    const bool hides_stores = p->a.type == MM67_F64 && p->k >= LONG_F64_K;
     return kernel->tile_n <= NARROW && kernel->tile_n < kernel->tile_m &&
            !(x->traits & (MM67_C_TRIANGLE | MM67_COMPLEX_INPUTS)) &&
-           (mm67_min(p->m, p->n) <= mm67_max(NARROW, p->k / NARROW) || hides_stores) &&
+           mm67_min(p->m, p->n) <= mm67_max(NARROW, p->k / NARROW) &&
            mm67_count_tiles(kernel, &search->products[1]->problem) < mm67_count_tiles(kernel, p);
 }
 

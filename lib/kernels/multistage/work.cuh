@@ -54,10 +54,11 @@ __device__ __forceinline__ Corner corner_in_triangle(const mm67_multistage_param
 __device__ __forceinline__ Corner corner_in_matrix(const mm67_multistage_params &t, uint32_t batch,
                                                    uint32_t tiles_m, uint32_t tile)
 {
-    const uint32_t top = mm67_divide(tile, t.by_tiles_n) / RASTER_GROUP * RASTER_GROUP;
+    const uint32_t group = 1 << t.raster_log2;
+    const uint32_t top = mm67_divide(tile, t.by_tiles_n) & -group;
     const uint32_t in_group = tile - top * t.tiles_n;
-    const uint32_t height = min(RASTER_GROUP, tiles_m - top);
-    const uint32_t col = height == RASTER_GROUP ? in_group / RASTER_GROUP
+    const uint32_t height = min(group, tiles_m - top);
+    const uint32_t col = height == group        ? in_group >> t.raster_log2
                          : tiles_m == t.tiles_m ? mm67_divide(in_group, t.by_last_height)
                                                 : in_group / height;
     return {batch, int64_t(top + in_group - col * height) * t.tile_m, int64_t(col) * t.tile_n};

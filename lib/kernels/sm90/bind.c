@@ -244,18 +244,6 @@ static uint32_t clusters_to_start(const struct mm67_sm90_setup *u)
     return (uint32_t)fmax(ceil(s->dp_tiles / ceil(BLOCK_BYTES * blocks / all)), s->clusters);
 }
 
-/* Small tiles that multicast nothing rely on L2 to merge the requests of neighbouring SMs. A grid
- * that starts early is scattered over whichever come free, and on an H100 then takes up to 40%
- * longer. Waiting costs about a microsecond. */
-static bool needs_neighbours(const struct mm67_sm90_setup *u)
-{
-    enum { MOST_ACCUMULATORS = 128 * 160, LEAST_K_BLOCKS = 48, LEAST_TILES = 6 };
-    const struct mm67_schedule *s = &u->schedule;
-    return u->parts->loader == MM67_SM90_TMA && u->cluster_size == 1 &&
-           u->kernel->tile_m * u->kernel->tile_n <= MOST_ACCUMULATORS &&
-           s->k_blocks >= LEAST_K_BLOCKS && mm67_min(s->tiles_m, s->tiles_n) >= LEAST_TILES;
-}
-
 /* As DenseScheduler would find them. It saves the GPU a quarter of a microsecond and costs the host
  * more, so only short products have it. */
 static void list_first_work(struct mm67_sm90_tma_params *params, const struct mm67_sm90_setup *u)
@@ -348,5 +336,5 @@ void mm67_sm90_bind(struct mm67_launch *launch, const struct mm67_config *config
                                               .cluster = u.cluster_size,
                                               .shared_bytes = u.end,
                                               .overlap = true,
-                                              .in_order = needs_neighbours(&u)};
+                                              .in_order = u.in_order};
 }

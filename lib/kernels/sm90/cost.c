@@ -27,6 +27,7 @@ struct run {
     const struct mm67_schedule *s;
     const struct mm67_product *x;
     bool pingpong, realigns;
+    bool follows_pass;
     bool uneven;                       /* stream-K's shares run across the ends of tiles */
     bool crowded;                      /* over half of the SMs that could have a block do */
     double sms, waves;                 /* that are busy; of whole tiles, for an SM */
@@ -206,7 +207,9 @@ static double l2_time(const struct run *r)
     const int age = (r->waves > 1 || r->uneven) + drifts;
     const double near = r->u->in_squares ? h100->squares[cuts_k ? 2 : age > 0] : h100->near[age],
                  far = r->u->in_squares ? near : h100->far[age];
-    const double slowdown = (cuts_k ? h100->cluster_k_l2 : 1) * (both_split ? h100->both_split : 1);
+    const bool scattered = r->follows_pass && !r->u->in_order && r->u->cluster_size == 1;
+    const double slowdown = (scattered ? h100->scattered : 1) * (cuts_k ? h100->cluster_k_l2 : 1) *
+                            (both_split ? h100->both_split : 1);
     const double k_block =
         l2_bytes(&r->a, a_is_near ? near : far) + l2_bytes(&r->b, a_is_near ? far : near);
     return (r->all_k_blocks * r->k_filled * k_block * slowdown +
@@ -324,6 +327,7 @@ static double exposed_time(const struct run *r)
     const bool wide = !r->c->split_k && x->c.element_bytes == 4; /* the pass counts its own */
     const double last = h100->last[r->pingpong] * (r->u->stagger ? h100->staggered_last : 1);
     return h100->launch + (cluster > 1 ? h100->cluster[(cluster > 2) + (cluster > 4)] : 0) +
+           (r->follows_pass && r->u->in_order) * h100->idle_start +
            r->realigns * r->sms * h100->realign_start +
            accumulators / r->c->cluster_k * (1 + wide) * (last + r->sms * h100->last_by_sm) +
            (r->waves > 1) * h100->later_waves +
@@ -366,6 +370,7 @@ struct mm67_cost mm67_sm90_cost(const struct mm67_config *config, const struct m
     r.u = &u, r.c = config, r.s = s, r.x = x;
     r.pingpong = u.parts->consumer == MM67_SM90_PINGPONG;
     r.realigns = u.parts->loader == MM67_SM90_REALIGN;
+    r.follows_pass = x->a.in_scratch || x->b.in_scratch;
     r.uneven = 2 * s->stream_k_share > s->k_blocks + 1;
     r.sms = (double)s->clusters * size / u.ctas_per_sm;
     r.crowded = 2 * r.sms > (size > 2 ? size * x->target->clusters_of[size] : x->target->sm_count);

@@ -48,6 +48,7 @@ struct mm67_sm90_constants {
     double realigned_l2[2]; /* in their place; index 1 if MN-major */
     double multicast_straddle;       /* the share of those which a multicast pays */
     double both_split, cluster_k_l2; /* factors */
+    double scattered;                /* likewise, for lone blocks that start while a pass ends */
     /* For a byte of C, by rows or by short columns, and in whole sectors or not. */
     double store[2][2];
 
@@ -81,6 +82,7 @@ struct mm67_sm90_constants {
     double later_waves;    /* if a block has several tiles, whose code starts cold */
     double one_turn;       /* if ping-pong's second group has nothing to do */
     double wide_last_turn; /* if one group stores the last tile in 32 bits */
+    double idle_start;     /* if the grid does not start until a pass has ended */
     /* What realigning adds to a launch for each SM, and where split-K follows. */
     double realign_start, realign_split;
     /* For each cluster that wants the same first tile (index 1 if its rows straddle lines, or are

@@ -38,6 +38,7 @@ struct mm67_sm90_setup {
     bool grouped, gated;           /* the latter unless it is left to the reduce pass */
     struct mm67_schedule schedule; /* not yet prepared */
     bool in_squares;               /* consecutive clusters share some of A and some of B */
+    bool in_order;                 /* as in mm67_geometry */
 
     /* Shared memory, in bytes; kernel.cuh has the map. */
     int32_t a_bytes, b_bytes, stages, buffers, buffer_bytes;

@@ -75,7 +75,7 @@ static void choose_order(struct mm67_sm90_setup *u)
 {
     const struct mm67_product *x = u->x;
     struct mm67_schedule *s = &u->schedule;
-    const bool b_stays = x->b.bytes <= (double)x->b.batch * (double)x->target->l2_bytes / 4;
+    const bool b_stays = mm67_stays_in_l2(&x->b, x->target);
     s->raster_group = (uint32_t)mm67_ceil_div(s->tiles_m, mm67_ceil_div(x->problem.m, RASTER_ROWS));
     if (u->grouped) {
         s->tiles_m = 1; /* see scheduler/groups.h */
@@ -93,6 +93,18 @@ static void choose_order(struct mm67_sm90_setup *u)
         s->raster_group = side;
     else if (mm67_sm90_neighbours_share_a(u))
         s->raster_group = 1;
+}
+
+/* Small tiles that multicast nothing rely on L2 to merge the requests of neighbouring SMs. A grid
+ * that starts early is scattered over whichever come free, and on an H100 then takes up to 40%
+ * longer. Waiting costs about a microsecond. */
+static bool needs_neighbours(const struct mm67_sm90_setup *u)
+{
+    enum { MOST_ACCUMULATORS = 128 * 160, LEAST_K_BLOCKS = 48, LEAST_TILES = 6 };
+    const struct mm67_schedule *s = &u->schedule;
+    return u->parts->loader == MM67_SM90_TMA && u->cluster_size == 1 &&
+           u->kernel->tile_m * u->kernel->tile_n <= MOST_ACCUMULATORS &&
+           s->k_blocks >= LEAST_K_BLOCKS && mm67_min(s->tiles_m, s->tiles_n) >= LEAST_TILES;
 }
 
 /* Two blocks on an SM hide each other's gaps between tiles. Blocks spread over all SMs before they
@@ -305,6 +317,7 @@ bool mm67_sm90_set_up(struct mm67_sm90_setup *u, const struct mm67_config *c,
     if (!deal_tiles(u))
         return false;
     choose_order(u);
+    u->in_order = needs_neighbours(u);
     if (u->ctas_per_sm > 1 && !share_sms(u))
         return false;
     if (u->parts->loader != MM67_SM90_PACKED) {

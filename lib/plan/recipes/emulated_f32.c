@@ -25,7 +25,7 @@ const char *mm67_add_halving(struct mm67_plan *plan, struct mm67_product *x)
         add_pass(plan, pass, &x->problem, workspace);
     plan->microseconds += halving.microseconds;
     x->problem = halving.halves;
-    mm67_classify(x, x->target);
+    mm67_classify_step(x, &x->problem, x->target);
     return NULL;
 }
 

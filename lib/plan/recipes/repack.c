@@ -16,6 +16,6 @@ const char *mm67_add_repacking(struct mm67_plan *plan, struct mm67_product *x,
     plan->microseconds += copies.microseconds;
     x->problem.a = copies.a;
     x->problem.b = copies.b;
-    mm67_classify(x, x->target);
+    mm67_classify_step(x, &x->problem, x->target);
     return NULL;
 }
