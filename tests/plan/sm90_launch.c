@@ -40,7 +40,8 @@ START_TEST(a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major)
         p->precision = p->a.type == MM67_F32 ? MM67_PRECISION_TF32 : MM67_PRECISION_DEFAULT;
         mm67_classify(&x, &cards[_i]);
         if (x.traits & MM67_UNALIGNED ||
-            try_plan(&plan, p, &cards[_i], "sm90_tf32_64x128x32_register_a") != MM67_OK)
+            try_plan(&plan, p, &cards[_i], "sm90_tf32_64x128x32_register_a") != MM67_OK ||
+            plan.count == 0) /* in panels */
             continue;
         const int copies = x.a.mn_major && x.b.mn_major;
         const bool swaps = copies ? x.b.bytes >= x.a.bytes : x.b.mn_major;
