@@ -75,6 +75,15 @@ static const char *mismatch(const struct mm67_kernel *kernel, const struct mm67_
                              : mm67_kernel_unfit(kernel, x->target);
 }
 
+/* A route is chosen by the layout that was given, and a copy may have another major axis. */
+static const char *refusal_after_route(const struct mm67_kernel *kernel,
+                                       const struct mm67_product *x)
+{
+    if (x->traits & ~kernel->accepts & MM67_ANY_LAYOUT)
+        return "does not take A and B in this layout, even repacked";
+    return kernel->family->refusal ? kernel->family->refusal(kernel, x) : NULL;
+}
+
 /* ---- The search ---- */
 
 struct search {
@@ -152,7 +161,7 @@ static void search_route(struct search *s, int route, const struct mm67_kernel *
 
     int takers = 0;
     for (int i = 0; i < count; i++)
-        if (!family->refusal || !(s->refusal = family->refusal(kernels[i], &x)))
+        if (!(s->refusal = refusal_after_route(kernels[i], &x)))
             kernels[takers++] = kernels[i];
     if (takers == 0)
         return;

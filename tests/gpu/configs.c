@@ -201,6 +201,15 @@ static void draw_long_batch(struct draw *d)
     d->spec.batch = 8191;
 }
 
+/* A B that L2 does not keep, beside a whole raster group and part of another. */
+static void draw_large_b(struct draw *d)
+{
+    d->spec.m = d->kernel->tile_m *
+                between(d, MM67_MULTISTAGE_RASTER_GROUP + 2, 2 * MM67_MULTISTAGE_RASTER_GROUP - 1);
+    d->spec.k = 1024;
+    d->spec.n = target_of(test_context())->l2_bytes / 4 / (int64_t)sizeof(float) / d->spec.k + 1;
+}
+
 static void draw_small_matrices(struct draw *d)
 {
     draw_sizes(d, 1, 4);
@@ -358,6 +367,11 @@ static bool cuts_the_tail(const struct trial *t)
     return t->config.tail_k;
 }
 
+static bool has_tall_raster_groups(const struct trial *t)
+{
+    return !mm67_stays_in_l2(&t->x.b, t->x.target);
+}
+
 static bool takes_some_rows(const struct trial *t)
 {
     return t->config.panel_rows < t->x.problem.m;
@@ -455,6 +469,11 @@ static bool is_bf16_64x64(const struct mm67_kernel *kernel)
     return strcmp(kernel->name, "sm90_bf16_64x64x64") == 0;
 }
 
+static bool is_f32_8x8(const struct mm67_kernel *kernel)
+{
+    return strcmp(kernel->name, "fma_f32_8x8x8") == 0;
+}
+
 static bool is_multistage(const struct mm67_kernel *kernel)
 {
     return kernel->family == &mm67_multistage_family;
@@ -518,6 +537,7 @@ static const struct kind {
     {"groups on shared SMs", shares_sms, draw_many_groups, is_low_grouped, EACH, 2},
     {"a cluster's tile", splits_k_in_clusters, draw_deep, can_share_a_tile, EACH, 2},
     {"a cut tail", cuts_the_tail, draw_deep, can_cut_the_tail, EACH, 2},
+    {"tall raster groups", has_tall_raster_groups, draw_large_b, is_f32_8x8, EACH, 1},
     {"panels of rows", takes_some_rows, draw_small_matrices, is_small_batched, EACH, 5},
     {"panels of columns", takes_some_columns, draw_small_matrices, is_small_batched, EACH, 5},
     {"several matrices", takes_several_matrices, draw_tiny_matrices, is_small_batched, EACH, 5},

@@ -77,13 +77,43 @@ START_TEST(a_captured_product_overlaps_only_what_releases_it)
     test_product_release(&p);
 }
 END_TEST
+
+/* The graph is a product that wants neighbouring SMs, the same again, and one that does not. */
+START_TEST(a_grid_that_waits_for_an_idle_card_still_releases_the_next)
+{
+    struct test_product p = {.ctx = test_context(), .options.stream = new_stream()};
+    if (!target_of(p.ctx)->sm90a) {
+        puts("SKIP: in part, as only the Hopper kernel waits for an idle card");
+        return;
+    }
+    test_prepare(&p, &(struct test_case){.type = MM67_BF16,
+                                         .m = 328,
+                                         .n = 328,
+                                         .k = 3072,
+                                         .alpha = 1,
+                                         .kernel = "sm90_bf16_64x64x64,c1x1"});
+    cudaGraph_t graph;
+    ck_assert_cuda(cudaStreamBeginCapture(p.options.stream, cudaStreamCaptureModeRelaxed));
+    ck_assert_ok(test_product_run(&p));
+    ck_assert_ok(test_product_run(&p));
+    p.options.kernel = "sm90_bf16_64x64x64,c2x1";
+    ck_assert_ok(test_product_run(&p));
+    ck_assert_cuda(cudaStreamEndCapture(p.options.stream, &graph));
+
+    ck_assert_int_eq(programmatic_edges(graph, 2), 1);
+    replay_once(&p, graph);
+    test_assert_right(&p);
+    test_product_release(&p);
+}
+END_TEST
 #endif
 
 void add_overlap_tests(Suite *suite)
 {
 #if CUDA_VERSION >= 12030
-    tcase_add_loop_test(test_add_tcase(suite, "overlap"),
-                        a_captured_product_overlaps_only_what_releases_it, 0, BEFORES);
+    TCase *tcase = test_add_tcase(suite, "overlap");
+    tcase_add_loop_test(tcase, a_captured_product_overlaps_only_what_releases_it, 0, BEFORES);
+    tcase_add_test(tcase, a_grid_that_waits_for_an_idle_card_still_releases_the_next);
 #else
     (void)suite;
 #endif

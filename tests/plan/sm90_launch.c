@@ -57,6 +57,29 @@ START_TEST(a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major)
 }
 END_TEST
 
+/* A sliding window counts as K-major, but its copy need not be. */
+START_TEST(a_register_a_consumer_never_gets_two_mn_major_inputs)
+{
+    static const int64_t strides[][2] = {{1, 1}, {0, 1}, {1, 0}, {1, 256}, {256, 1}, {1, 257}};
+    const int layouts = TEST_COUNT(strides);
+    int launches = 0;
+    for (trial = 0; trial < (uint64_t)layouts * layouts; trial++) {
+        struct mm67_problem p = dense_problem(MM67_F32, 256, 256, 256);
+        struct mm67_plan plan;
+        p.precision = MM67_PRECISION_TF32;
+        p.a.row_stride = strides[trial / layouts][0], p.a.col_stride = strides[trial / layouts][1];
+        p.b.row_stride = strides[trial % layouts][0], p.b.col_stride = strides[trial % layouts][1];
+        if (try_plan(&plan, &p, &cards[H100], "sm90_tf32_64x128x32_register_a") != MM67_OK)
+            continue;
+        const struct mm67_sm90_params *params =
+            mm67_params_of(record(&plan, &p, &cards[H100]) + plan.count - 1);
+        EXPECT(params->inputs[MM67_SM90_A].mn_major && !params->inputs[MM67_SM90_B].mn_major);
+        launches++;
+    }
+    ck_assert_int_gt(launches, 0);
+}
+END_TEST
+
 static bool starts_in_order(int64_t m, int64_t k, const char *config)
 {
     const struct mm67_problem p = k_major_problem(MM67_BF16, m, 640, k);
@@ -145,6 +168,7 @@ void add_sm90_launch_tests(TCase *tcase)
     tcase_add_test(tcase, a_pingpong_consumer_copies_strips_only_to_a_plain_unaligned_c);
     tcase_add_loop_test(tcase, a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major,
                         0, HOPPERS);
+    tcase_add_test(tcase, a_register_a_consumer_never_gets_two_mn_major_inputs);
     tcase_add_test(tcase, only_long_grids_that_rely_on_merging_wait_for_an_idle_card);
     tcase_add_test(tcase, a_realigned_operand_is_read_where_it_lies);
 }

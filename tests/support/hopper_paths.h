@@ -1,4 +1,4 @@
-/* Small row-major products, each in a config for one of the Hopper kernel's rarer paths, which
+/* Small products, each in a config for one of the Hopper kernel's rarer paths, which
  * tests/gpu puts under stress. Every build for 90 has these tiles. max_sms keeps a config valid
  * whatever the card's SMs. */
 #ifndef MM67_TESTS_SUPPORT_HOPPER_PATHS_H
@@ -17,6 +17,8 @@ static const struct test_case hopper_paths[] = {
     {"sm90_f16_64x128x64_realign,c1x1",     251,  259,  509, .type = MM67_F16,  .max_sms = 8},
     {"sm90_tf32_64x128x32_register_a,swap", 256, 256,  512, .type = MM67_F32,  .max_sms = 4,
      .precision = MM67_PRECISION_TF32},
+    {"sm90_tf32_64x128x32_register_a,c1x1", 256, 192,  512, .type = MM67_F32,  .max_sms = 4,
+     .precision = MM67_PRECISION_TF32, .a.col_major = true},
 };
 /* clang-format on */
 

@@ -48,7 +48,7 @@ const char *mm67_sm90_refusal(const struct mm67_kernel *kernel, const struct mm6
         return "takes no scales, bias, activation or array of pointers, nor an output that lies "
                "otherwise than C";
     if (!(x->traits & MM67_MN_MAJOR))
-        return "needs A's columns or B's rows to be contiguous, where C is row-major";
+        return "needs A or B to be MN-major, and to stay so if it is repacked";
     if (p->c.col_stride > 1 || !x->c.aligned)
         return "needs C's lines to be contiguous, and aligned to 16 bytes";
     return NULL;
