@@ -131,6 +131,16 @@ START_TEST(a_large_product_gets_a_large_tile_without_wgmma)
 }
 END_TEST
 
+/* Without cp.async, only other blocks hide a block's loads. */
+START_TEST(one_row_gets_several_blocks_for_each_sm_without_cp_async)
+{
+    const struct mm67_target *card = &cards[H100_FOR_75];
+    const struct mm67_problem p = k_major_problem(MM67_F8E4M3, 1, 8192, 8192);
+    const struct mm67_plan plan = plan_for(&p, card, NULL);
+    ck_assert_int_ge(record(&plan, &p, card)->geometry.grid[0], INT64_C(3) * card->sm_count);
+}
+END_TEST
+
 START_TEST(many_rows_keep_off_the_skinny_kernels)
 {
     for (trial = 0; trial < 12; trial++) {
@@ -197,6 +207,7 @@ void add_select_tests(TCase *tcase)
         tcase_add_loop_test(tcase, a_large_product_gets_the_best_unit_that_the_code_has, 0,
                             TEST_COUNT(units));
         tcase_add_loop_test(tcase, a_large_product_gets_a_large_tile_without_wgmma, 0, 2);
+        tcase_add_test(tcase, one_row_gets_several_blocks_for_each_sm_without_cp_async);
     }
     tcase_add_loop_test(tcase, max_sms_keeps_a_large_product_on_the_kernels_that_obey_it, 0, 2);
     tcase_add_loop_test(tcase, each_kernel_that_a_card_lists_takes_a_product, HOPPERS, CARDS);

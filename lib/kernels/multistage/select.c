@@ -90,7 +90,7 @@ static double peak(enum mm67_grid_kind kind, const struct mm67_product *x)
 
 /* The models are fitted with cp.async. Without it, a block waits at least so long for each k block
  * of an operand that no other block has read. In microseconds, on an H100. */
-static const double MEMORY_LATENCY = 0.4;
+static const double MEMORY_LATENCY = 0.65;
 
 /* L2 answers several SMs at once only for whole sectors, and best for whole lines. */
 static double load_factor(const struct mm67_input *x)
