@@ -50,6 +50,8 @@ START_TEST(a_register_a_consumer_needs_a_copy_only_if_both_inputs_are_mn_major)
             mm67_params_of(record(&plan, p, &cards[_i]) + copies);
         const struct mm67_problem *run = &params->problem;
         EXPECT(run->c.data == p->c.data && run->a.data == (swaps ? p->b.data : p->a.data));
+        EXPECT(swaps ? run->c.row_stride <= 1 && run->m == p->n
+                     : run->c.col_stride <= 1 && run->m == p->m);
         EXPECT(params->inputs[MM67_SM90_A].mn_major && !params->inputs[MM67_SM90_B].mn_major);
         launches[copies][swaps]++;
     }
